@@ -1,0 +1,94 @@
+//! Machine code for one kernel, and the facts that it may rely on.
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+/// Buffers below this size and global ids below this value allow [`Version::narrow`].
+pub const NARROW_LIMIT: u64 = (1 << 31) - (1 << 26);
+
+/// Which version of a kernel to generate. All versions give the same results; a launch may use one only if it
+/// satisfies all of its facts.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Version {
+    pub tier: Tier,
+    /// Forces the work-items of a gang: a power of two up to 64. One gives the scalar reference.
+    pub width: Option<u32>,
+    /// Every pointer argument points into an allocation smaller than [`NARROW_LIMIT`], and every global id is below it.
+    pub narrow: bool,
+    /// The enqueued local size, which also divides the global size.
+    pub local_size: Option<[u32; 3]>,
+    /// The launch has one dimension.
+    pub one_dimensional: bool,
+    /// No two pointer or image arguments overlap.
+    pub disjoint: bool,
+    /// Value and sampler arguments by index, with their bytes in the argument block.
+    pub values: Vec<(u32, ByteBuf)>,
+    /// Image arguments by index, with their [`Image::format`](crate::launch::Image::format).
+    pub image_formats: Vec<(u32, u32)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Tier {
+    /// Cheap to compile.
+    #[default]
+    Quick,
+    /// Fast to run.
+    Full,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Format {
+    /// What the device loads: a shared object, or PTX.
+    Loadable,
+    Assembly,
+    LlvmIr,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Code {
+    #[serde(with = "serde_bytes")]
+    pub bytes: Vec<u8>,
+    /// The symbol of the [`Entry`](crate::launch::Entry).
+    pub entry: String,
+    pub needs: Needs,
+    /// What the vectorizer decided.
+    pub remarks: Vec<Remark>,
+}
+
+/// What a CPU launch must provide, and what it is free to choose.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Needs {
+    /// Local memory taken by the kernel's own variables. Local arguments follow it.
+    pub local_bytes: u64,
+    /// Private memory is `private_bytes + private_bytes_per_item × items`, where `items` is the size of a tile rounded
+    /// up to a multiple of 64.
+    pub private_bytes: u64,
+    pub private_bytes_per_item: u64,
+    /// Present if the kernel cannot tell which work-group an item is in, so that a launch may cut the range into any
+    /// tiles. Their sides are best multiples of these.
+    pub free_tiling: Option<[u32; 3]>,
+    /// Integer arguments that bound a loop, divide or make a stride, and so gain most from [`Version::values`].
+    pub worth_fixing: Vec<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Remark {
+    /// The source line, or zero if the remark is about the kernel or the program has no line table.
+    pub line: u32,
+    pub kind: RemarkKind,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum RemarkKind {
+    Gang,
+    DivergentBranch,
+    DivergentLoop,
+    Contiguous,
+    Shuffled,
+    TestedAtRunTime,
+    Gather,
+    Scatter,
+    Serialized,
+    BarrierState,
+}

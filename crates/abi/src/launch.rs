@@ -1,0 +1,72 @@
+//! The records that a running kernel reads.
+
+use std::ffi::c_void;
+
+/// Runs the tiles `first..end`, numbered with dimension 0 fastest. `memory` is the calling thread's own, aligned to
+/// 128 bytes: local memory, then private memory from [`Launch::private_offset`].
+pub type Entry = unsafe extern "C" fn(launch: *const Launch, first: u64, end: u64, memory: *mut u8);
+
+/// Does a [`Service`] for one work-item. Several threads may call at once.
+pub type Serve = unsafe extern "C" fn(launch: *const Launch, service: u32, request: *mut c_void) -> i64;
+
+/// Unused dimensions have size one and offset zero.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Launch {
+    pub global_offset: [u64; 3],
+    pub global_size: [u64; 3],
+    /// As enqueued. The last group of a dimension may be smaller.
+    pub local_size: [u64; 3],
+    pub groups: [u64; 3],
+    /// The unit of scheduling: equal to `local_size` and `groups` unless the code allows free tiling.
+    pub tile_size: [u64; 3],
+    pub tiles: [u64; 3],
+    pub dimensions: u64,
+    /// The argument block, which needs no alignment.
+    pub arguments: *const u8,
+    /// The block of program-scope variables.
+    pub variables: *mut u8,
+    /// A multiple of 128.
+    pub private_offset: u64,
+    /// The size of the entry's `memory`.
+    pub memory_size: u64,
+    pub serve: Serve,
+    /// The driver's own state, for `serve`.
+    pub context: *const c_void,
+}
+
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Service {
+    Printf = 0,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Image {
+    pub data: *mut u8,
+    pub row_pitch: u64,
+    /// Between the slices of a 3D image, or the layers of any array.
+    pub slice_pitch: u64,
+    pub width: u32,
+    pub height: u32,
+    pub depth: u32,
+    pub layers: u32,
+    /// `cl_channel_order << 16 | cl_channel_type`.
+    pub format: u32,
+}
+
+/// The start of a pipe's memory, which is otherwise zeroed: [`Pipe::bytes`] in all.
+#[repr(C, align(128))]
+#[derive(Clone, Copy, Debug)]
+pub struct Pipe {
+    pub packet_size: u32,
+    pub capacity: u32,
+}
+
+impl Pipe {
+    /// The header, then a sequence number and a packet for each slot.
+    pub fn bytes(self) -> u64 {
+        size_of::<Self>() as u64 + u64::from(self.capacity) * (8 + u64::from(self.packet_size))
+    }
+}

@@ -1,0 +1,51 @@
+//! The processors that code is generated for.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Target {
+    Cpu(CpuLevel),
+    /// An NVIDIA GPU: 90 stands for `sm_90`.
+    Nvidia {
+        compute_capability: u32,
+    },
+}
+
+/// The x86-64 micro-architecture levels: SSE4.2, AVX2 and AVX-512.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum CpuLevel {
+    V2,
+    V3,
+    V4,
+}
+
+impl CpuLevel {
+    pub const ALL: [Self; 3] = [Self::V2, Self::V3, Self::V4];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::V2 => "x86-64-v2",
+            Self::V3 => "x86-64-v3",
+            Self::V4 => "x86-64-v4",
+        }
+    }
+
+    /// The 32-bit lanes of one vector register.
+    pub fn lanes(self) -> u32 {
+        match self {
+            Self::V2 => 4,
+            Self::V3 => 8,
+            Self::V4 => 16,
+        }
+    }
+}
+
+impl Target {
+    /// The sub-group size of a kernel that does not require one.
+    pub fn sub_group_size(&self) -> u32 {
+        match self {
+            Self::Cpu(level) => level.lanes(),
+            Self::Nvidia { .. } => 32,
+        }
+    }
+}
