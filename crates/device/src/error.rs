@@ -1,0 +1,26 @@
+//! How a device fails.
+
+use std::fmt;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// The text goes to the context's callback.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Error {
+    OutOfMemory,
+    /// The command could not start: it needs too much, or its code could not be made.
+    OutOfResources(String),
+    /// The command went wrong as it ran.
+    Fault(String),
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::OutOfMemory => formatter.write_str("the device is out of memory"),
+            Self::OutOfResources(cause) | Self::Fault(cause) => formatter.write_str(cause),
+        }
+    }
+}
+
+impl std::error::Error for Error {}

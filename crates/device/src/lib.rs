@@ -1,0 +1,80 @@
+//! What the runtime asks of a device. A device runs commands that are already valid, and knows no OpenCL handle.
+//!
+//! Memory is named by address, in one space that the host and all devices share without overlap. The runtime keeps
+//! alive all that a command names until the command has finished, and moves buffers between devices by itself.
+
+pub mod clock;
+mod command;
+mod description;
+mod error;
+mod program;
+mod stream;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ferrocl_abi::launch::Image;
+use ferrocl_abi::program::{ImageShape, Program};
+
+pub use command::{Command, Extent, Launch, NdRange, Place, Span};
+pub use description::{Description, DeviceKind, ImageLimits};
+pub use error::{Error, Result};
+pub use program::{Executable, Kernel, KernelLimits};
+pub use stream::{Graph, Mark, Stream};
+
+/// The least alignment of all memory that a device allocates: the size of `long16`.
+pub const ALIGNMENT: u64 = 128;
+
+/// A family of devices, which is not looked for until a program asks for its kind.
+#[derive(Clone, Copy)]
+pub struct Backend {
+    pub kind: DeviceKind,
+    pub discover: fn() -> Vec<Arc<dyn Device>>,
+}
+
+pub trait Device: Send + Sync {
+    fn description(&self) -> &Description;
+
+    /// Allocates `size` bytes of any content. `alignment` is a power of two from [`ALIGNMENT`] to 4096.
+    fn allocate(&self, size: u64, alignment: u64, residence: Residence) -> Result<Box<dyn Resource>>;
+
+    /// Makes what a kernel takes for an image whose pixels lie in this device's memory, as `image` describes.
+    fn view_image(&self, image: &Image, shape: ImageShape) -> Result<Box<dyn Resource>>;
+
+    /// Makes a queue of `size` bytes for kernels to enqueue to. Only devices with that feature are asked.
+    fn create_device_queue(&self, _size: u32, _profiling: bool) -> Result<Box<dyn Resource>> {
+        Err(Error::OutOfResources("the device has no queues of its own".into()))
+    }
+
+    /// Takes in an executable program. Each call gives a new set of program-scope variables.
+    fn load(&self, program: Arc<Program>) -> Result<Arc<dyn Executable>>;
+
+    /// Does `command` and returns when it, and all that it enqueued, has finished and printed. `units` are the compute
+    /// units that it may use.
+    ///
+    /// Any number of threads, the host program's among them, may call this at once, and no call may wait for another:
+    /// one kernel may be spinning until another has run.
+    ///
+    /// # Safety
+    /// All memory that the command names must be valid until this returns.
+    unsafe fn run(&self, command: &Command<'_>, units: Range<u32>) -> Result<()>;
+
+    /// Opens a stream if the device works by itself. The runtime then prefers it to [`Device::run`].
+    fn open_stream(&self) -> Result<Option<Box<dyn Stream>>> {
+        Ok(None)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Residence {
+    /// The device's own memory, which the host reaches only if [`Description::shares_host_memory`].
+    Device,
+    /// Host memory that kernels reach at the same address.
+    Host,
+}
+
+/// Something that a device holds until this is dropped: memory, an image view or a queue.
+pub trait Resource: Send + Sync {
+    /// What stands for it in an argument block.
+    fn address(&self) -> u64;
+}
