@@ -1,7 +1,10 @@
 //! What the driver, the compiler and generated kernels agree on.
 
+pub mod binary;
 pub mod code;
 pub mod launch;
 pub mod message;
 pub mod program;
+pub mod sealed;
 pub mod target;
+pub mod wire;
