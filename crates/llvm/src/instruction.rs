@@ -1,0 +1,179 @@
+//! Reading and changing instructions.
+
+use llvm_sys::core::*;
+use llvm_sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
+
+use crate::{AtomicOp, Block, FloatPredicate, IntPredicate, Opcode, Ordering, Type, Value};
+
+impl Value {
+    /// The operation, if this is an instruction.
+    pub fn opcode(self) -> Option<Opcode> {
+        self.is_instruction().then(|| ffi!(LLVMGetInstructionOpcode(self.0)))
+    }
+
+    pub fn is(self, opcode: Opcode) -> bool {
+        self.opcode() == Some(opcode)
+    }
+
+    pub fn block(self) -> Block {
+        Block(ffi!(LLVMGetInstructionParent(self.0)))
+    }
+
+    pub fn next(self) -> Option<Self> {
+        Self::from_nullable(ffi!(LLVMGetNextInstruction(self.0)))
+    }
+
+    pub fn previous(self) -> Option<Self> {
+        Self::from_nullable(ffi!(LLVMGetPreviousInstruction(self.0)))
+    }
+
+    /// A copy that is in no block yet.
+    pub fn duplicate(self) -> Self {
+        Self(ffi!(LLVMInstructionClone(self.0)))
+    }
+
+    pub fn detach(self) -> Self {
+        ffi!(LLVMInstructionRemoveFromParent(self.0));
+        self
+    }
+
+    /// The source line, or zero.
+    pub fn line(self) -> u32 {
+        ffi!(LLVMGetDebugLocLine(self.0))
+    }
+
+    pub fn copy_location(self, from: Self) {
+        ffi!(LLVMInstructionSetDebugLoc(self.0, LLVMInstructionGetDebugLoc(from.0)));
+    }
+
+    pub fn metadata(self, kind: &str) -> Option<Self> {
+        Self::from_nullable(ffi!(LLVMGetMetadata(self.0, self.context().metadata_kind(kind))))
+    }
+
+    pub fn set_metadata(self, kind: &str, node: Option<Self>) {
+        let node = node.map_or(std::ptr::null_mut(), |node| node.0);
+        ffi!(LLVMSetMetadata(self.0, self.context().metadata_kind(kind), node));
+    }
+
+    /// The function that a call names, if this is such a call.
+    pub fn callee(self) -> Option<Self> {
+        self.is(Opcode::LLVMCall).then(|| Self(ffi!(LLVMGetCalledValue(self.0)))).filter(|callee| callee.is_function())
+    }
+
+    pub fn arguments(self) -> Vec<Self> {
+        self.operands().take(ffi!(LLVMGetNumArgOperands(self.0)) as usize).collect()
+    }
+
+    pub fn incoming(self) -> Vec<(Self, Block)> {
+        let edge = |index| (self.operand(index), Block(ffi!(LLVMGetIncomingBlock(self.0, index))));
+        (0..self.operand_count()).map(edge).collect()
+    }
+
+    pub fn incoming_from(self, block: Block) -> Option<Self> {
+        (0..self.operand_count())
+            .find(|&index| ffi!(LLVMGetIncomingBlock(self.0, index)) == block.0)
+            .map(|index| self.operand(index))
+    }
+
+    pub fn add_incoming(self, mut value: Self, mut block: Block) {
+        ffi!(LLVMAddIncoming(self.0, &mut value.0, &mut block.0, 1));
+    }
+
+    /// The condition of a branch that has one.
+    pub fn condition(self) -> Option<Self> {
+        let conditional = self.is(Opcode::LLVMBr) && ffi!(LLVMIsConditional(self.0)) != 0;
+        conditional.then(|| Self(ffi!(LLVMGetCondition(self.0))))
+    }
+
+    pub fn set_successor(self, index: u32, block: Block) {
+        ffi!(LLVMSetSuccessor(self.0, index, block.0));
+    }
+
+    pub fn add_case(self, value: Self, block: Block) {
+        ffi!(LLVMAddCase(self.0, value.0, block.0));
+    }
+
+    pub fn int_predicate(self) -> IntPredicate {
+        ffi!(LLVMGetICmpPredicate(self.0))
+    }
+
+    pub fn float_predicate(self) -> FloatPredicate {
+        ffi!(LLVMGetFCmpPredicate(self.0))
+    }
+
+    pub fn allocated_type(self) -> Type {
+        Type(ffi!(LLVMGetAllocatedType(self.0)))
+    }
+
+    /// The type that the first index of a `getelementptr` steps over.
+    pub fn indexed_type(self) -> Type {
+        Type(ffi!(LLVMGetGEPSourceElementType(self.0)))
+    }
+
+    /// The path of an `extractvalue` or `insertvalue`.
+    pub fn member_path(self) -> Vec<u32> {
+        ffi!(std::slice::from_raw_parts(LLVMGetIndices(self.0), LLVMGetNumIndices(self.0) as usize)).to_vec()
+    }
+
+    /// Of a `shufflevector`; negative where the element is poison.
+    pub fn shuffle_mask(self) -> Vec<i32> {
+        (0..ffi!(LLVMGetNumMaskElements(self.0))).map(|index| ffi!(LLVMGetMaskValue(self.0, index))).collect()
+    }
+
+    pub fn is_volatile(self) -> bool {
+        ffi!(LLVMGetVolatile(self.0)) != 0
+    }
+
+    pub fn set_volatile(self, volatile: bool) {
+        ffi!(LLVMSetVolatile(self.0, volatile.into()));
+    }
+
+    pub fn is_atomic(self) -> bool {
+        ffi!(LLVMIsAtomic(self.0)) != 0
+    }
+
+    pub fn set_ordering(self, ordering: Ordering) {
+        ffi!(LLVMSetOrdering(self.0, ordering));
+    }
+
+    pub fn atomic_op(self) -> AtomicOp {
+        ffi!(LLVMGetAtomicRMWBinOp(self.0))
+    }
+
+    pub fn has_nsw(self) -> bool {
+        ffi!(LLVMGetNSW(self.0)) != 0
+    }
+
+    pub fn has_nuw(self) -> bool {
+        ffi!(LLVMGetNUW(self.0)) != 0
+    }
+
+    pub fn is_exact(self) -> bool {
+        ffi!(LLVMGetExact(self.0)) != 0
+    }
+
+    /// Whether an `or` has no bit set in both operands.
+    pub fn is_disjoint(self) -> bool {
+        ffi!(LLVMGetIsDisjoint(self.0)) != 0
+    }
+
+    /// Whether the operand of a `zext` is known not to be negative.
+    pub fn is_non_negative(self) -> bool {
+        ffi!(LLVMGetNNeg(self.0)) != 0
+    }
+
+    /// Marks a sum, difference, product or shift, unless it has been folded to a constant.
+    pub fn without_wrap(self, signed: bool, unsigned: bool) -> Self {
+        if self.is_instruction() {
+            ffi!(LLVMSetNSW(self.0, signed.into()));
+            ffi!(LLVMSetNUW(self.0, unsigned.into()));
+        }
+        self
+    }
+
+    /// The `LLVMFastMath*` flags, or zero for any other kind of value.
+    pub fn fast_math(self) -> u32 {
+        let can = self.is_instruction() && ffi!(LLVMCanValueUseFastMathFlags(self.0)) != 0;
+        if can { ffi!(LLVMGetFastMathFlags(self.0)) } else { 0 }
+    }
+}
