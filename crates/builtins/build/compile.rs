@@ -10,7 +10,7 @@ use crate::{Result, split};
 
 const CLANG: &str = "clang-22";
 const ASSEMBLER: &str = "llvm-as-22";
-const FLAGS: &str = "--target=spir64 -cl-std=CL3.0 -O2 -S -emit-llvm -o - -Icl -Wall -Werror -Wno-unused-function \
+const FLAGS: &str = "--target=spirv64 -cl-std=CL3.0 -O2 -S -emit-llvm -o - -Icl -Wall -Werror -Wno-unused-function \
     -cl-fp32-correctly-rounded-divide-sqrt -ffp-contract=off -fno-strict-aliasing -fno-jump-tables -fno-vectorize \
     -fno-slp-vectorize -fomit-frame-pointer -fdiscard-value-names -Xclang -no-enable-noundef-analysis";
 

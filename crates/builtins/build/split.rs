@@ -5,6 +5,11 @@
 use std::collections::{BTreeSet, HashMap};
 
 const FUNCTIONS_PER_PART: usize = 80;
+/// The input is for `spirv64`, which differs in that Clang keeps the scopes of atomics and fences.
+const TARGET: &str = r#"
+target datalayout = "e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-G1"
+target triple = "spir64"
+"#;
 
 pub struct Part {
     pub symbols: Vec<String>,
@@ -26,7 +31,7 @@ struct Item<'a> {
 
 #[derive(Default)]
 struct Module<'a> {
-    /// The target, types, attribute groups and numbered metadata.
+    /// Types, attribute groups and numbered metadata.
     shared: String,
     items: Vec<Item<'a>>,
     by_name: HashMap<&'a str, usize>,
@@ -78,7 +83,7 @@ impl<'a> Module<'a> {
         } else if starts(&["attributes "]) && text.contains("memory(none)") {
             // Clang takes every function for convergent, but one that touches no memory is no collective.
             self.shared += &text.replace("convergent ", "");
-        } else if starts(&["attributes ", "target ", "%"]) || is_numbered_metadata(text) {
+        } else if starts(&["attributes ", "%"]) || is_numbered_metadata(text) {
             self.shared += text;
         }
     }
@@ -92,7 +97,7 @@ impl<'a> Module<'a> {
                 pending.extend(references(self.items[index].text).filter_map(|name| self.by_name.get(name)));
             }
         }
-        let mut ir = self.shared.clone();
+        let mut ir = TARGET.to_owned() + &self.shared;
         for index in reached {
             let text = self.items[index].text;
             ir += &if is_whole(index) { text.to_owned() } else { declaration(text) };
