@@ -52,8 +52,25 @@ pub struct Image {
     pub height: u32,
     pub depth: u32,
     pub layers: u32,
-    /// `cl_channel_order << 16 | cl_channel_type`.
+    /// `cl_channel_order << 16 | cl_channel_type`, and perhaps [`Image::COMPACT`].
     pub format: u32,
+}
+
+impl Image {
+    /// A bit of the format: offsets fit 31 bits, and a row holds at least two texels.
+    pub const COMPACT: u32 = 1 << 31;
+
+    /// Adds the bits of the format that let kernels read and write faster.
+    pub fn with_hints(mut self) -> Self {
+        const LARGEST_TEXEL: u128 = 16;
+        let span = u128::from(self.slice_pitch) * u128::from(self.depth.max(self.layers).saturating_sub(1))
+            + u128::from(self.row_pitch) * u128::from(self.height.saturating_sub(1))
+            + LARGEST_TEXEL * u128::from(self.width);
+        if self.width >= 2 && span < 1 << 31 {
+            self.format |= Self::COMPACT;
+        }
+        self
+    }
 }
 
 /// The start of a pipe's memory, which is otherwise zeroed: [`Pipe::bytes`] in all.
