@@ -41,6 +41,12 @@ pub enum Service {
     Printf = 0,
 }
 
+/// The record of a `printf` call is made of 64-bit words: their number, the address of the format, and for each
+/// argument this descriptor and then its bytes, padded to whole words. Pointers and strings are 8-byte integers.
+pub const fn printf_descriptor(is_float: bool, element_bytes: u8, lanes: u8) -> u64 {
+    (is_float as u64) << 16 | (lanes as u64) << 8 | element_bytes as u64
+}
+
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Image {

@@ -5,9 +5,14 @@
 
 pub mod clock;
 mod command;
+pub mod compiler;
 mod description;
 mod error;
+pub mod facts;
+pub mod printf;
+pub mod process;
 mod program;
+pub mod settings;
 mod stream;
 
 use std::ops::Range;

@@ -1,0 +1,82 @@
+//! Descriptors that stay open between calls, in a process whose host may fork or close all that it finds.
+
+use std::io;
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::ops::Deref;
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::sync::atomic::{AtomicI32, AtomicU64, Ordering};
+
+/// The most descriptors that are held at once.
+const CAPACITY: usize = 64;
+
+/// A fork handler can take no lock, so it finds the descriptors in a fixed table. Zero marks a free slot.
+static TABLE: [Slot; CAPACITY] = [const { Slot { number: AtomicI32::new(0), inode: AtomicU64::new(0) } }; CAPACITY];
+
+struct Slot {
+    number: AtomicI32,
+    inode: AtomicU64,
+}
+
+impl Slot {
+    /// Closes the descriptor, unless its number has come to mean one of the host's files.
+    fn close(&self) {
+        let inode = self.inode.load(Ordering::Acquire);
+        let number = self.number.swap(0, Ordering::AcqRel);
+        if number != 0 && inode_of(number) == Some(inode) {
+            // SAFETY: the slot owned this descriptor, and no longer names it.
+            unsafe { libc::close(number) };
+        }
+    }
+}
+
+fn inode_of(number: RawFd) -> Option<u64> {
+    let mut status = MaybeUninit::<libc::stat>::uninit();
+    // SAFETY: `fstat` fills `status` when it succeeds.
+    unsafe { (libc::fstat(number, status.as_mut_ptr()) == 0).then(|| status.assume_init().st_ino) }
+}
+
+pub fn close_inherited() {
+    TABLE.iter().for_each(Slot::close);
+}
+
+/// A file or socket that a forked child does not keep.
+pub struct Held<T> {
+    file: ManuallyDrop<T>,
+    slot: &'static Slot,
+}
+
+impl<T: From<OwnedFd> + AsRawFd> Held<T> {
+    pub fn new(descriptor: OwnedFd) -> io::Result<Self> {
+        let descriptor = above_standard_streams(descriptor)?;
+        let number = descriptor.as_raw_fd();
+        let inode = inode_of(number).ok_or_else(io::Error::last_os_error)?;
+        let claim = |slot: &&Slot| slot.number.compare_exchange(0, number, Ordering::AcqRel, Ordering::Relaxed).is_ok();
+        let slot = TABLE.iter().find(claim).ok_or_else(|| io::Error::from_raw_os_error(libc::EMFILE))?;
+        slot.inode.store(inode, Ordering::Release);
+        Ok(Self { file: ManuallyDrop::new(descriptor.into()), slot })
+    }
+
+    /// False if the host has closed it.
+    pub fn is_intact(&self) -> bool {
+        inode_of(self.file.as_raw_fd()) == Some(self.slot.inode.load(Ordering::Acquire))
+    }
+}
+
+impl<T> Deref for Held<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.file
+    }
+}
+
+impl<T> Drop for Held<T> {
+    fn drop(&mut self) {
+        self.slot.close();
+    }
+}
+
+/// A host that has closed its standard output must not end up printing to a compiler.
+pub fn above_standard_streams(descriptor: OwnedFd) -> io::Result<OwnedFd> {
+    if descriptor.as_raw_fd() > libc::STDERR_FILENO { Ok(descriptor) } else { descriptor.try_clone() }
+}

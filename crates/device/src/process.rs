@@ -1,0 +1,134 @@
+//! Living in somebody else's process: state that starts anew after `fork`, and threads that take no signals.
+
+use std::ffi::CStr;
+use std::fs::File;
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::os::fd::FromRawFd;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::{io, ptr};
+
+/// How many forks lie between the process that loaded the driver and this one.
+static GENERATION: AtomicU32 = AtomicU32::new(0);
+
+extern "C" fn after_fork() {
+    GENERATION.fetch_add(1, Ordering::Relaxed);
+    crate::compiler::close_inherited_descriptors();
+}
+
+fn watch_for_forks() {
+    static WATCHING: AtomicBool = AtomicBool::new(false);
+    if !WATCHING.swap(true, Ordering::Relaxed) {
+        // SAFETY: the handler makes only calls that are safe in the child of a threaded process.
+        unsafe { libc::pthread_atfork(None, None, Some(after_fork)) };
+    }
+}
+
+/// A value that is made on first use, and again in each child after `fork`.
+///
+/// The child never touches or drops its parent's value, whose locks may be held by threads that it does not have.
+pub struct PerProcess<T> {
+    current: AtomicPtr<(u32, T)>,
+    owns: PhantomData<*mut T>,
+}
+
+// SAFETY: this owns a `T`, as a `Box` does.
+unsafe impl<T: Send> Send for PerProcess<T> {}
+// SAFETY: any thread may make the `T`, and all of them share it.
+unsafe impl<T: Send + Sync> Sync for PerProcess<T> {}
+
+impl<T> PerProcess<T> {
+    pub const fn new() -> Self {
+        Self { current: AtomicPtr::new(ptr::null_mut()), owns: PhantomData }
+    }
+
+    #[inline]
+    pub fn get(&self) -> Option<&T> {
+        self.look().ok()
+    }
+
+    /// Threads that come first together may each call `make`. One result is kept.
+    #[inline]
+    pub fn get_or_init(&self, make: impl FnOnce() -> T) -> &T {
+        self.look().unwrap_or_else(|stale| self.replace(stale, make()))
+    }
+
+    #[inline]
+    fn look(&self) -> Result<&T, *mut (u32, T)> {
+        let seen = self.current.load(Ordering::Acquire);
+        // SAFETY: a published value is freed only with `self`.
+        match unsafe { seen.as_ref() } {
+            Some((generation, value)) if *generation == GENERATION.load(Ordering::Relaxed) => Ok(value),
+            _ => Err(seen),
+        }
+    }
+
+    #[cold]
+    fn replace(&self, stale: *mut (u32, T), value: T) -> &T {
+        watch_for_forks();
+        let fresh = Box::into_raw(Box::new((GENERATION.load(Ordering::Relaxed), value)));
+        let outcome = self.current.compare_exchange(stale, fresh, Ordering::AcqRel, Ordering::Acquire);
+        let kept = outcome.err().unwrap_or(fresh);
+        if kept != fresh {
+            // SAFETY: `fresh` came from a box, and was never published.
+            drop(unsafe { Box::from_raw(fresh) });
+        }
+        // SAFETY: a published value is freed only with `self`.
+        unsafe { &(*kept).1 }
+    }
+}
+
+impl<T> Default for PerProcess<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> Drop for PerProcess<T> {
+    fn drop(&mut self) {
+        if self.get().is_some() {
+            // SAFETY: the pointer came from a box, and nothing borrows from `self` any more.
+            drop(unsafe { Box::from_raw(*self.current.get_mut()) });
+        }
+    }
+}
+
+/// Locks a mutex even if a thread panicked with it: one failed call must not fail all later ones.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The stack of each of the driver's threads.
+pub const STACK_BYTES: usize = 8 << 20;
+
+/// Starts a thread that leaves the host's signals to the host's own threads.
+pub fn spawn<T: Send + 'static>(name: &str, work: impl FnOnce() -> T + Send + 'static) -> io::Result<JoinHandle<T>> {
+    const OWN_SIGNALS: [i32; 7] =
+        [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP, libc::SIGSYS, libc::SIGPROF];
+    let (mut blocked, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: `sigfillset` initializes `blocked`, and `before` is only written.
+    unsafe {
+        libc::sigfillset(blocked.as_mut_ptr());
+        for signal in OWN_SIGNALS {
+            libc::sigdelset(blocked.as_mut_ptr(), signal);
+        }
+        libc::pthread_sigmask(libc::SIG_SETMASK, blocked.as_ptr(), before.as_mut_ptr());
+    }
+    let thread = thread::Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(work);
+    // SAFETY: `before` was filled in above.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
+    thread
+}
+
+/// A file in memory, which has a name only for people to read.
+pub fn memory_file(name: &CStr) -> io::Result<File> {
+    // SAFETY: `name` is a C string.
+    let number = unsafe { libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC) };
+    if number < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: the descriptor is new, so nothing else owns it.
+    Ok(unsafe { File::from_raw_fd(number) })
+}

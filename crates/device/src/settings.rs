@@ -1,0 +1,48 @@
+//! Environment variables. An empty one counts as unset, and a set-user-id program has none.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::PathBuf;
+use std::{env, fmt, io};
+
+use crate::process::PerProcess;
+
+fn raw(name: &str) -> Option<OsString> {
+    // SAFETY: `getauxval` only reads the process's auxiliary vector.
+    let privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
+    env::var_os(name).filter(|value| !privileged && !value.is_empty())
+}
+
+/// A path that no later change of the working folder affects.
+pub fn path(name: &str) -> Option<PathBuf> {
+    std::path::absolute(raw(name)?).ok()
+}
+
+/// A value that `parse` accepts. Any other is ignored, with a line that says what was `expected`.
+pub fn parsed<T>(name: &str, expected: &str, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+    let value = raw(name)?;
+    let text = value.to_string_lossy();
+    let result = parse(text.trim());
+    if result.is_none() {
+        say(format_args!("ignoring {name}={text}: expected {expected}"));
+    }
+    result
+}
+
+/// Whether `FERROCL_LOG` asks for an account of the driver's work.
+pub fn logging() -> bool {
+    static LOGGING: PerProcess<bool> = PerProcess::new();
+    let parse = |text: &str| ["0", "1"].contains(&text).then(|| text == "1");
+    *LOGGING.get_or_init(|| parsed("FERROCL_LOG", "0 or 1", parse).unwrap_or(false))
+}
+
+pub fn log(line: fmt::Arguments<'_>) {
+    if logging() {
+        say(line);
+    }
+}
+
+fn say(line: fmt::Arguments<'_>) {
+    // There is nobody to tell if standard error is closed.
+    let _ = io::stderr().write_all(format!("ferrocl: {line}\n").as_bytes());
+}
