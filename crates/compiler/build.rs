@@ -1,0 +1,82 @@
+//! Compiles the C++ that reaches Clang and lld, links both statically, and makes what kernels are linked with.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+const CLANG_LIBRARIES: &str = "Frontend CodeGen Driver Options Serialization Parse Sema APINotes Analysis \
+    AnalysisLifetimeSafety ASTMatchers AST Edit Lex Basic Support";
+const LLVM_COMPONENTS: &str =
+    "lto dtlto option coverage debuginfodwarf frontenddriver frontendhlsl frontendopenmp windowsdriver";
+
+fn run(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}; `make` installs it"));
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).trim().to_owned()
+}
+
+fn llvm_config(arguments: &str) -> String {
+    let program = env::var("LLVM_CONFIG").unwrap_or_else(|_| "llvm-config-22".into());
+    run(Command::new(program).args(arguments.split_whitespace()))
+}
+
+/// lld registers every target that LLVM was built with. Empty functions keep the unused ones out of the executable.
+fn write_absent_targets(path: &Path) {
+    let mut source = String::new();
+    for target in llvm_config("--targets-built").split_whitespace().filter(|name| !["X86", "NVPTX"].contains(name)) {
+        for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser"] {
+            source += &format!("extern \"C\" void LLVMInitialize{target}{part}() {{}}\n");
+        }
+    }
+    fs::write(path, source).expect("the build folder is writable");
+}
+
+/// Every build parses this header, so its comments are left out.
+fn write_base_header(clang: &Path, path: &Path) {
+    let resources = PathBuf::from(run(Command::new(clang).arg("-print-resource-dir")));
+    let header = fs::read_to_string(resources.join("include/opencl-c-base.h")).expect("Clang has its OpenCL header");
+    let is_comment = |line: &str| ["//", "/**", "* ", "*/"].iter().any(|start| line.starts_with(start)) || line == "*";
+    let code: Vec<_> = header.lines().map(str::trim).filter(|line| !is_comment(line)).collect();
+    fs::write(path, code.join("\n") + "\n").expect("the build folder is writable");
+}
+
+fn link_libraries() {
+    let llvm = llvm_config(&format!("--link-static --libs {LLVM_COMPONENTS}"));
+    let llvm = llvm.split_whitespace().filter_map(|flag| flag.strip_prefix("-l"));
+    let llvm = llvm.filter(|name| !name.starts_with("Polly")).map(String::from);
+    let clang = CLANG_LIBRARIES.split_whitespace().map(|name| format!("clang{name}"));
+    for library in clang.chain(["lldELF".into(), "lldCommon".into()]).chain(llvm) {
+        println!("cargo::rustc-link-lib=static:-bundle={library}");
+    }
+    // A fixed address saves relocating some megabytes of tables at every start.
+    println!("cargo::rustc-link-arg-bins=-no-pie");
+    println!("cargo::rustc-link-arg-bins=-Wl,--build-id");
+}
+
+fn main() {
+    println!("cargo::rerun-if-changed=native");
+    println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
+    let out = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo names the build folder"));
+    let tools = PathBuf::from(llvm_config("--bindir"));
+    let clang = tools.join("clang");
+
+    write_base_header(&clang, &out.join("base.h"));
+    write_absent_targets(&out.join("absent_targets.cpp"));
+    run(Command::new(&clang).args(["-O2", "-fPIC", "-c", "native/half.c", "-o"]).arg(out.join("half.o")));
+    run(Command::new(&clang)
+        .args(["-shared", "-nostdlib", "-fno-builtin", "-s", "-Wl,-soname,libm.so.6", "native/libm.c", "-o"])
+        .arg(out.join("names.so")));
+
+    cc::Build::new()
+        .cpp(true)
+        .cpp_link_stdlib(None)
+        .compiler(tools.join("clang++"))
+        .std("c++17")
+        .opt_level(1)
+        .define("NDEBUG", None)
+        .flags(["-fno-exceptions", "-isystem", &llvm_config("--includedir")])
+        .files(["native/clang.cpp", "native/ir.cpp", "native/lld.cpp"])
+        .file(out.join("absent_targets.cpp"))
+        .compile("ferrocl_native");
+    link_libraries();
+}

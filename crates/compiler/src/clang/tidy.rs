@@ -1,0 +1,43 @@
+//! Brings what Clang wrote into the form of portable IR.
+
+use ferrocl_llvm::{Builder, Linkage, Module, Value};
+
+use crate::options::Language;
+use crate::portable::{self, HIDDEN, UNIFORM_GROUPS};
+
+pub fn tidy(module: Module, language: Language) {
+    for function in module.functions() {
+        // C99 leaves the definition of an `inline` function to another file, which kernels never have.
+        if function.linkage() == Linkage::LLVMAvailableExternallyLinkage {
+            function.set_linkage(Linkage::LLVMLinkOnceODRLinkage);
+        }
+        if let Some(name) = function.name().strip_prefix("__dtor_") {
+            pass_object_to_destructor(function, name);
+        }
+    }
+    for kernel in portable::kernels(module) {
+        if language < Language::C20 {
+            kernel.set_property(UNIFORM_GROUPS, "");
+        }
+        // The kernel of an enqueued block has no source of its own.
+        if portable::description(kernel, "kernel_arg_addr_space").is_none() {
+            kernel.set_property(HIDDEN, "");
+            kernel.set_linkage(Linkage::LLVMInternalLinkage);
+        }
+    }
+}
+
+/// Clang passes a null pointer of the wrong type to the destructor of a global object. It does name the calling stub
+/// after the object.
+fn pass_object_to_destructor(stub: Value, name: &str) {
+    let Some(object) = stub.module().variables().into_iter().find(|variable| variable.name() == name) else { return };
+    for call in stub.instructions() {
+        if let Some([this]) = call.callee().map(Value::parameters).as_deref()
+            && this.ty().is_pointer()
+            && call.operand(0).is_zero()
+        {
+            let same_space = this.ty() == object.ty();
+            call.set_operand(0, if same_space { object } else { Builder::before(call).reinterpret(object, this.ty()) });
+        }
+    }
+}

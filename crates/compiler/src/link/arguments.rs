@@ -1,0 +1,85 @@
+//! Describes the arguments of a kernel and lays out its argument block.
+
+use ferrocl_abi::program::{Access, Argument, ArgumentInfo, ArgumentKind, ImageShape};
+use ferrocl_llvm::{Place, Type, Value};
+
+use crate::portable::{self, CONSTANT, LOCAL};
+
+/// One kind of Clang's `kernel_arg_*` metadata, which SPIR-V may lack.
+struct Column(Vec<Value>);
+
+impl Column {
+    fn of(kernel: Value, kind: &str) -> Self {
+        Self(portable::description(kernel, &format!("kernel_arg_{kind}")).unwrap_or_default())
+    }
+
+    fn get(&self, index: usize) -> Option<String> {
+        self.0.get(index).and_then(|text| text.metadata_text())
+    }
+}
+
+/// The arguments, each at its natural alignment, and the size of their block.
+pub fn describe(kernel: Value) -> Result<(Vec<Argument>, u32), String> {
+    let module = kernel.module();
+    let [names, types, base_types, qualifiers, accesses] =
+        ["name", "type", "base_type", "type_qual", "access_qual"].map(|kind| Column::of(kernel, kind));
+    let mut arguments = Vec::new();
+    let mut end = 0_u64;
+    for (index, parameter) in kernel.parameters().into_iter().enumerate() {
+        let place = Place::Parameter(index as u32);
+        let qualifiers = qualifiers.get(index).unwrap_or_default();
+        let has = |qualifier| qualifiers.split(' ').any(|word| word == qualifier);
+        let (ty, kind) = match kernel.attribute_type(place, "byval") {
+            Some(structure) => (structure, ArgumentKind::Value { integer: false }),
+            None if has("pipe") => (parameter.ty(), ArgumentKind::Pipe { access: access(accesses.get(index)) }),
+            None => {
+                let base_type = base_types.get(index).unwrap_or_default();
+                (parameter.ty(), kind_of(parameter.ty(), &base_type, access(accesses.get(index))))
+            }
+        };
+        let info = names.get(index).zip(types.get(index)).map(|(name, type_name)| ArgumentInfo {
+            name,
+            type_name,
+            is_const: has("const"),
+            is_restrict: has("restrict"),
+            is_volatile: has("volatile"),
+        });
+        let (offset, size) = (end.next_multiple_of(module.alignment_of(ty).into()), module.size_of(ty));
+        end = offset.saturating_add(size);
+        if u32::try_from(end).is_err() {
+            return Err(format!("the arguments of `{}` are over the limit of 4 GiB", kernel.name()));
+        }
+        arguments.push(Argument { kind, offset: offset as u32, size: size as u32, info });
+    }
+    Ok((arguments, end as u32))
+}
+
+fn access(qualifier: Option<String>) -> Access {
+    match qualifier.as_deref() {
+        Some("write_only") => Access::WriteOnly,
+        Some("read_write") => Access::ReadWrite,
+        _ => Access::ReadOnly,
+    }
+}
+
+fn kind_of(ty: Type, base_type: &str, access: Access) -> ArgumentKind {
+    if !ty.is_pointer() {
+        return ArgumentKind::Value { integer: ty.is_int() };
+    }
+    let shape = match base_type {
+        "image1d_t" => ImageShape::Image1d,
+        "image1d_buffer_t" => ImageShape::Image1dBuffer,
+        "image1d_array_t" => ImageShape::Image1dArray,
+        "image2d_t" => ImageShape::Image2d,
+        "image2d_array_t" => ImageShape::Image2dArray,
+        "image2d_depth_t" => ImageShape::Image2dDepth,
+        "image2d_array_depth_t" => ImageShape::Image2dArrayDepth,
+        "image3d_t" => ImageShape::Image3d,
+        "sampler_t" => return ArgumentKind::Sampler,
+        "queue_t" => return ArgumentKind::Queue,
+        _ if ty.address_space() == LOCAL => return ArgumentKind::Local,
+        _ if ty.address_space() == CONSTANT => return ArgumentKind::Constant,
+        _ => return ArgumentKind::Global,
+    };
+    ArgumentKind::Image { shape, access }
+}

@@ -1,0 +1,77 @@
+//! Joins compiled programs, and finishes an executable: checks it, lays out its variables and describes its kernels.
+
+mod arguments;
+mod graph;
+mod kernels;
+mod lifetime;
+mod variables;
+
+use ferrocl_abi::message::{Built, Cause, Failure, Link};
+use ferrocl_abi::program::{Program, ProgramKind, Variables};
+use ferrocl_llvm::{Context, Linkage, Module};
+
+use self::graph::Graph;
+use crate::options::Options;
+use crate::{compile, failure, portable};
+
+pub fn link(context: Context, request: &Link) -> Result<Built, Failure> {
+    let options = Options::for_linking(&request.options).map_err(|cause| failure(Cause::Options, &cause))?;
+    let program = join(context, request, &options).map_err(|cause| failure(Cause::Program, &cause))?;
+    Ok(Built { program, log: String::new(), files: Vec::new(), repeatable: true })
+}
+
+fn join(context: Context, request: &Link, options: &Options) -> Result<Program, String> {
+    let joined = context.module("program");
+    for input in &request.inputs {
+        let module = context.parse(&input.ir)?;
+        let input_options = || Options::for_linking(input.options.as_bytes()).unwrap_or_default();
+        if input.kind == ProgramKind::Object || input_options().enable_link_options {
+            compile::apply(module, options);
+        }
+        // LLVM drops the inline functions that no earlier input uses, though a later one may.
+        for function in module.functions() {
+            if function.linkage() == Linkage::LLVMLinkOnceODRLinkage {
+                function.set_linkage(Linkage::LLVMWeakODRLinkage);
+            }
+        }
+        joined.link(module)?;
+    }
+    if options.create_library {
+        Ok(unfinished(joined, ProgramKind::Library, &request.options))
+    } else {
+        executable(joined, &request.options)
+    }
+}
+
+/// An object or a library.
+pub fn unfinished(module: Module, kind: ProgramKind, options: &[u8]) -> Program {
+    let options = String::from_utf8_lossy(options).into_owned();
+    Program { kind, options, ir: module.bitcode(), kernels: Vec::new(), variables: Variables::default() }
+}
+
+pub fn executable(module: Module, options: &[u8]) -> Result<Program, String> {
+    let lifetime = lifetime::Kernels::gather(module);
+    keep_only_kernels(module);
+    let variables = variables::lay_out(module, lifetime)?;
+    let graph = Graph::checked(module)?;
+    let kernels = kernels::describe(module, &graph)?;
+    Ok(Program { kernels, variables, ..unfinished(module, ProgramKind::Executable, options) })
+}
+
+/// Variables stay even if they are unused, since a program may ask for their size.
+fn keep_only_kernels(module: Module) {
+    for function in module.functions().into_iter().filter(|function| !function.is_declaration()) {
+        let is_kernel = function.calling_convention() == portable::KERNEL_CONVENTION;
+        function.set_linkage(if is_kernel { Linkage::LLVMExternalLinkage } else { Linkage::LLVMInternalLinkage });
+        portable::leave_comdat(function);
+    }
+    for variable in module.variables().into_iter().filter(|variable| !variable.is_declaration()) {
+        if variable.name().starts_with("llvm.") {
+            variable.erase();
+        } else if variable.is_read_only() || variable.ty().address_space() != portable::GLOBAL {
+            variable.set_linkage(Linkage::LLVMInternalLinkage);
+            portable::leave_comdat(variable);
+        }
+    }
+    module.optimize("globaldce");
+}

@@ -1,0 +1,110 @@
+//! The C++ side of the compiler, in `native/`.
+
+use std::ffi::{CString, c_char, c_void};
+
+use ferrocl_llvm::sys::prelude::{LLVMContextRef, LLVMModuleRef, LLVMValueRef};
+use ferrocl_llvm::{Context, Module, Value, ffi};
+
+use crate::clang::Files;
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct Bytes {
+    start: *const u8,
+    length: usize,
+}
+
+impl From<&[u8]> for Bytes {
+    fn from(bytes: &[u8]) -> Self {
+        Self { start: bytes.as_ptr(), length: bytes.len() }
+    }
+}
+
+#[repr(C)]
+struct Found {
+    content: Bytes,
+    identity: u64,
+}
+
+unsafe extern "C" {
+    fn ferrocl_clang(
+        context: LLVMContextRef,
+        arguments: *const *const c_char,
+        count: usize,
+        name: Bytes,
+        files: *mut c_void,
+        log: *mut c_void,
+        uses_time: *mut bool,
+    ) -> LLVMModuleRef;
+    fn ferrocl_lld(arguments: *const *const c_char, count: usize, log: *mut c_void) -> bool;
+    fn ferrocl_link_needed(into: LLVMModuleRef, from: LLVMModuleRef) -> bool;
+    fn ferrocl_expand_constant_users(constants: *const LLVMValueRef, count: u32);
+    fn ferrocl_demangle(name: Bytes, result: *mut c_void);
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ferrocl_append(vector: &mut Vec<u8>, start: *const u8, length: usize) {
+    // SAFETY: the caller passes the bytes of a `std::string`.
+    vector.extend_from_slice(unsafe { std::slice::from_raw_parts(start, length) });
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ferrocl_open(files: &mut Files, path: Bytes, found: *mut Found) -> i32 {
+    // SAFETY: the caller passes the bytes of a `std::string`.
+    match files.open(unsafe { std::slice::from_raw_parts(path.start, path.length) }) {
+        Ok((identity, content)) => {
+            // SAFETY: `found` is the caller's place for the result.
+            unsafe { found.write(Found { content: content.into(), identity }) };
+            0
+        }
+        Err(error) => error.raw_os_error(),
+    }
+}
+
+/// Calls `write` with a vector that C++ appends to, and returns its text too.
+fn with_text<T>(write: impl FnOnce(*mut c_void) -> T) -> (T, String) {
+    let mut bytes = Vec::<u8>::new();
+    let result = write((&raw mut bytes).cast());
+    (result, String::from_utf8_lossy(&bytes).into_owned())
+}
+
+fn pointers(arguments: &[CString]) -> Vec<*const c_char> {
+    arguments.iter().map(|argument| argument.as_ptr()).collect()
+}
+
+pub struct Translation {
+    pub module: Option<Module>,
+    pub log: String,
+    pub uses_time: bool,
+}
+
+/// Runs `clang -cc1` on the file `name`.
+pub fn clang(context: Context, arguments: &[CString], name: &str, files: &mut Files) -> Translation {
+    let (arguments, name, files) = (pointers(arguments), name.as_bytes().into(), (&raw mut *files).cast());
+    let mut uses_time = false;
+    let (module, log) = with_text(|log| {
+        ffi!(ferrocl_clang(context.0, arguments.as_ptr(), arguments.len(), name, files, log, &mut uses_time))
+    });
+    Translation { module: (!module.is_null()).then_some(Module(module)), log, uses_time }
+}
+
+pub fn lld(arguments: &[CString]) -> Result<(), String> {
+    let arguments = pointers(arguments);
+    let (linked, log) = with_text(|log| ffi!(ferrocl_lld(arguments.as_ptr(), arguments.len(), log)));
+    if linked { Ok(()) } else { Err(log) }
+}
+
+/// Moves what `into` declares, and all that this needs, out of `from`, and frees the rest.
+pub fn link_needed(into: Module, from: Module) -> Result<(), String> {
+    if ffi!(ferrocl_link_needed(into.0, from.0)) { Ok(()) } else { Err(into.context().take_errors()) }
+}
+
+/// Turns the constant expressions through which instructions use `constants` into instructions.
+pub fn expand_constant_users(constants: &[Value]) {
+    ffi!(ferrocl_expand_constant_users(constants.as_ptr().cast(), constants.len() as u32));
+}
+
+/// A symbol as the source spells it.
+pub fn demangle(name: &str) -> String {
+    with_text(|result| ffi!(ferrocl_demangle(name.as_bytes().into(), result))).1
+}

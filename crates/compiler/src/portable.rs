@@ -1,0 +1,68 @@
+//! The conventions of portable IR. Program binaries store it, so they never change.
+
+use std::collections::HashSet;
+
+use ferrocl_llvm::sys::LLVMCallConv;
+use ferrocl_llvm::sys::core::*;
+use ferrocl_llvm::{Module, Type, Value, ffi};
+
+pub const PRIVATE: u32 = 0;
+pub const GLOBAL: u32 = 1;
+pub const CONSTANT: u32 = 2;
+pub const LOCAL: u32 = 3;
+
+pub const KERNEL_CONVENTION: u32 = LLVMCallConv::LLVMSPIRKERNELCallConv as u32;
+
+/// Properties of a kernel.
+pub const HIDDEN: &str = "ferrocl-hidden";
+pub const UNIFORM_GROUPS: &str = "ferrocl-uniform-groups";
+pub const FLUSHES_DENORMALS: &str = "ferrocl-flushes-denormals";
+
+/// Returns the address of the block of program-scope variables.
+pub const VARIABLES: &str = "__ferrocl_variables";
+
+pub fn kernels(module: Module) -> Vec<Value> {
+    let is_kernel = |function: &Value| function.calling_convention() == KERNEL_CONVENTION && !function.is_declaration();
+    module.functions().into_iter().filter(is_kernel).collect()
+}
+
+/// The operands of one kind of a function's metadata.
+pub fn description(function: Value, kind: &str) -> Option<Vec<Value>> {
+    let context = function.context();
+    let (kind, mut count) = (context.metadata_kind(kind), 0);
+    let entries = ffi!(LLVMGlobalCopyAllMetadata(function.0, &mut count));
+    let index = (0..count as u32).find(|&index| ffi!(LLVMValueMetadataEntriesGetKind(entries, index)) == kind);
+    let node = index.map(|index| ffi!(LLVMValueMetadataEntriesGetMetadata(entries, index)));
+    ffi!(LLVMDisposeValueMetadataEntries(entries));
+    node.map(|node| Value(ffi!(LLVMMetadataAsValue(context.0, node))).operands().collect())
+}
+
+/// The functions and variables that a function's instructions or a variable's initializer name, each once.
+pub fn references(global: Value) -> Vec<Value> {
+    let mut pending: Vec<_> = if global.is_function() {
+        global.instructions().into_iter().flat_map(Value::operands).filter(|operand| operand.is_constant()).collect()
+    } else {
+        global.initializer().into_iter().collect()
+    };
+    pending.reverse();
+    let mut seen = HashSet::new();
+    let mut found = Vec::new();
+    while let Some(constant) = pending.pop() {
+        if constant.is_function() || constant.is_variable() {
+            found.extend(seen.insert(constant).then_some(constant));
+        } else if constant.operand_count() > 0 && seen.insert(constant) {
+            pending.extend(constant.operands().filter(|operand| operand.is_constant()));
+        }
+    }
+    found
+}
+
+/// Makes a C++ definition an ordinary one, once nothing more will be linked with it.
+pub fn leave_comdat(global: Value) {
+    ffi!(ferrocl_llvm::sys::comdat::LLVMSetComdat(global.0, std::ptr::null_mut()));
+}
+
+/// The type that a call takes its function to have.
+pub fn called_type(call: Value) -> Type {
+    Type(ffi!(LLVMGetCalledFunctionType(call.0)))
+}

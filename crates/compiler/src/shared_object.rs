@@ -1,0 +1,38 @@
+//! Links an x86-64 object into a library that `dlopen` loads. No file is written.
+
+use std::ffi::CString;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
+
+use rustix::fs::{MemfdFlags, memfd_create};
+
+use crate::native;
+
+const HALF_CONVERSIONS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/half.o"));
+const C_LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/names.so"));
+
+/// Few segments make for few system calls when the library is loaded.
+const OPTIONS: &str = "-shared -Bsymbolic -z defs -z now -z norelro --no-rosegment --hash-style=gnu --eh-frame-hdr \
+    --as-needed --threads=1 --no-mmap-output-file";
+
+pub fn link(object: &[u8]) -> Result<Vec<u8>, String> {
+    link_in_memory(object).map_err(|error| format!("the kernel could not be linked: {error}"))
+}
+
+fn link_in_memory(object: &[u8]) -> io::Result<Vec<u8>> {
+    let mut files = [memory_file(&[])?, memory_file(object)?, memory_file(HALF_CONVERSIONS)?, memory_file(C_LIBRARY)?];
+    let [output, object, half, library] = files.each_ref().map(|file| format!("/proc/self/fd/{}", file.as_raw_fd()));
+    let command = format!("ld.lld {OPTIONS} -o {output} {object} --start-lib {half} --end-lib {library}");
+    let arguments = command.split_whitespace().map(CString::new).collect::<Result<Vec<_>, _>>()?;
+    native::lld(&arguments).map_err(io::Error::other)?;
+    let mut bytes = Vec::new();
+    files[0].read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn memory_file(content: &[u8]) -> io::Result<File> {
+    let mut file = File::from(memfd_create("ferrocl", MemfdFlags::CLOEXEC)?);
+    file.write_all(content)?;
+    Ok(file)
+}

@@ -1,0 +1,8 @@
+//! Tests of the compiler's requests, made without a driver.
+
+mod files;
+mod kernels;
+mod linking;
+mod options;
+mod support;
+mod tolerance;
