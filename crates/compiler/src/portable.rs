@@ -11,6 +11,7 @@ pub const GLOBAL: u32 = 1;
 pub const CONSTANT: u32 = 2;
 pub const LOCAL: u32 = 3;
 
+pub const C_CONVENTION: u32 = LLVMCallConv::LLVMCCallConv as u32;
 pub const KERNEL_CONVENTION: u32 = LLVMCallConv::LLVMSPIRKERNELCallConv as u32;
 
 /// Properties of a kernel.

@@ -11,6 +11,10 @@ pub fn tidy(module: Module, language: Language) {
         if function.linkage() == Linkage::LLVMAvailableExternallyLinkage {
             function.set_linkage(Linkage::LLVMLinkOnceODRLinkage);
         }
+        // The initializer kernel of the whole program calls the constructors of each of its files.
+        if function.name().starts_with("_GLOBAL__") {
+            function.set_calling_convention(portable::C_CONVENTION);
+        }
         if let Some(name) = function.name().strip_prefix("__dtor_") {
             pass_object_to_destructor(function, name);
         }

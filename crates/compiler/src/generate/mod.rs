@@ -7,10 +7,10 @@ use ferrocl_abi::code::Code;
 use ferrocl_abi::message::Generate;
 use ferrocl_abi::program::Kernel;
 use ferrocl_abi::target::Target;
-use ferrocl_llvm::sys::LLVMCallConv;
 use ferrocl_llvm::{Builder, Context, Linkage, Module, Opcode, Value};
 
 use crate::native;
+use crate::portable::{C_CONVENTION, VARIABLES};
 
 const SAMPLER_CONSTANT: &str = "__translate_sampler_initializer";
 
@@ -18,7 +18,7 @@ const SAMPLER_CONSTANT: &str = "__translate_sampler_initializer";
 pub fn is_provided(function: Value) -> bool {
     let name = function.name();
     function.is_intrinsic()
-        || ["printf", SAMPLER_CONSTANT, crate::portable::VARIABLES].contains(&&*name)
+        || ["printf", SAMPLER_CONSTANT, VARIABLES].contains(&&*name)
         || ferrocl_builtins::shard_of(&name).is_some()
 }
 
@@ -60,12 +60,11 @@ fn fold_samplers(module: Module) {
 
 /// Leaves the kernel as the only visible definition, and gives all functions the C calling convention.
 fn isolate(module: Module, kernel: &Kernel) -> Result<Value, String> {
-    let convention = LLVMCallConv::LLVMCCallConv as u32;
     let kernel = find(module, kernel)?;
     for function in module.functions() {
-        function.set_calling_convention(convention);
+        function.set_calling_convention(C_CONVENTION);
         for call in function.users().into_iter().filter(|user| user.is(Opcode::LLVMCall)) {
-            call.set_calling_convention(convention);
+            call.set_calling_convention(C_CONVENTION);
         }
     }
     for global in module.functions().into_iter().chain(module.variables()) {

@@ -1,6 +1,6 @@
 //! Turns each call of `printf` into a record for the driver, which does the formatting.
 
-use ferrocl_abi::launch::Service;
+use ferrocl_abi::launch::{Service, printf_descriptor};
 use ferrocl_llvm::{Builder, Module, Type, Value};
 
 use crate::portable::PRIVATE;
@@ -24,11 +24,11 @@ fn pack(module: Module, call: Value) {
 
     let builder = Builder::before(call);
     let put = |offset: u64, value| builder.store(value, builder.offset_by(record, offset as i64)).aligned(8);
-    put(0, arguments[0]);
-    put(8, context.i64(values.len() as i64));
+    put(0, context.i64(size as i64 / 8));
+    put(8, arguments[0]);
     let mut offset = HEADER_BYTES;
     for value in &values {
-        put(offset, context.i64(tag(module, value.ty())));
+        put(offset, context.i64(descriptor(module, value.ty())));
         put(offset + 8, *value);
         offset += slot_bytes(value);
     }
@@ -40,8 +40,7 @@ fn pack(module: Module, call: Value) {
     call.erase();
 }
 
-fn tag(module: Module, ty: Type) -> i64 {
+fn descriptor(module: Module, ty: Type) -> i64 {
     let lanes = if ty.is_vector() { ty.length() } else { 1 };
-    let kind = if ty.scalar().is_pointer() { 2 } else { u64::from(ty.scalar().is_float()) };
-    (lanes | module.size_of(ty.scalar()) << 8 | kind << 16) as i64
+    printf_descriptor(ty.scalar().is_float(), module.size_of(ty.scalar()) as u8, lanes as u8) as i64
 }
