@@ -7,14 +7,15 @@ use ferrocl_llvm::{Context, Module};
 use crate::clang::{self, Translated};
 use crate::options::Options;
 use crate::portable::{self, FLUSHES_DENORMALS, UNIFORM_GROUPS};
-use crate::{failure, link};
+use crate::{failure, link, spirv};
 
 pub fn compile(context: Context, request: &Compile) -> Result<Built, Failure> {
     let options = Options::for_compiling(&request.options).map_err(|cause| failure(Cause::Options, &cause))?;
     let Translated { module, log, files, repeatable } = match &request.source {
         Source::Text { name, text } => clang::translate(context, request, &options, name, text)
             .map_err(|log| Failure { cause: Cause::Program, log })?,
-        Source::SpirV { .. } => return Err(failure(Cause::Program, "SPIR-V is not supported")),
+        Source::SpirV { words, constants } => spirv::translate(context, words, constants, &request.dialect)
+            .map_err(|cause| failure(Cause::Program, &cause))?,
     };
     module.verify().map_err(|cause| failure(Cause::Program, &format!("the program is not valid: {cause}")))?;
     apply(module, &options);

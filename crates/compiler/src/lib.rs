@@ -13,6 +13,7 @@ pub mod options;
 mod portable;
 pub mod server;
 pub mod shared_object;
+mod spirv;
 
 use ferrocl_abi::message::{Cause, Failure, Request, Response};
 use ferrocl_llvm::OwnedContext;
