@@ -29,11 +29,15 @@ pub fn parsed<T>(name: &str, expected: &str, parse: impl FnOnce(&str) -> Option<
     result
 }
 
+/// A switch, which is off unless it is set to 1.
+pub fn is_on(name: &str) -> bool {
+    parsed(name, "0 or 1", |text| ["0", "1"].contains(&text).then(|| text == "1")).unwrap_or(false)
+}
+
 /// Whether `FERROCL_LOG` asks for an account of the driver's work.
 pub fn logging() -> bool {
     static LOGGING: PerProcess<bool> = PerProcess::new();
-    let parse = |text: &str| ["0", "1"].contains(&text).then(|| text == "1");
-    *LOGGING.get_or_init(|| parsed("FERROCL_LOG", "0 or 1", parse).unwrap_or(false))
+    *LOGGING.get_or_init(|| is_on("FERROCL_LOG"))
 }
 
 pub fn log(line: fmt::Arguments<'_>) {

@@ -31,6 +31,11 @@ impl Key {
         Self(hasher.finalize().into())
     }
 
+    /// Half of the key, as a name that stays the same from run to run.
+    pub fn uuid(self) -> [u8; 16] {
+        std::array::from_fn(|index| self.0[index])
+    }
+
     fn file_name(self, extension: &str) -> String {
         format!("{}.{extension}", blake3::Hash::from(self.0))
     }

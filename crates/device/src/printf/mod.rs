@@ -36,18 +36,27 @@ pub fn format(record: &[u64], text: &dyn Fn(u64) -> Vec<u8>, out: &mut Vec<u8>) 
     agreed
 }
 
+unsafe extern "C" {
+    static stdout: *mut libc::FILE;
+}
+
 /// Writes to standard output, after all that the host program has printed through the C library.
 pub fn print(text: &[u8]) {
-    unsafe extern "C" {
-        static stdout: *mut libc::FILE;
-    }
     if !text.is_empty() {
-        // SAFETY: `text` is valid for its length, and the C library locks the stream.
-        unsafe {
-            libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout);
-            libc::fflush(stdout);
-        }
+        write(text);
+        flush();
     }
+}
+
+/// As [`print`], but the text may stay in the C library's buffer until [`flush`].
+pub fn write(text: &[u8]) {
+    // SAFETY: `text` is valid for its length, and the C library locks the stream.
+    unsafe { libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout) };
+}
+
+pub fn flush() {
+    // SAFETY: the C library locks the stream.
+    unsafe { libc::fflush(stdout) };
 }
 
 /// A scalar or a vector, as the kernel passed it.

@@ -1,0 +1,105 @@
+//! How a range is cut up: into work-groups if the program leaves that open, and into tiles for the threads.
+
+use ferrocl_abi::code::Needs;
+use ferrocl_abi::program::Kernel;
+use ferrocl_abi::target::CpuLevel;
+use ferrocl_device::{KernelLimits, NdRange};
+
+use crate::description::MAX_GROUP_SIZE;
+
+const GROUP_PRIVATE_BYTES: u64 = 1 << 30;
+const USUAL_GROUP: u64 = 256;
+const GROUPS_PER_UNIT: u64 = 4;
+const LARGEST_TILE: u64 = 8192;
+const TILE_PRIVATE_BYTES: u64 = 256 << 10;
+const TILES_PER_UNIT: u64 = 32;
+
+pub fn product(sizes: [u64; 3]) -> u64 {
+    sizes.into_iter().fold(1, u64::saturating_mul)
+}
+
+pub fn limits(kernel: &Kernel, level: CpuLevel) -> KernelLimits {
+    let sub_group_size = kernel.required_sub_group_size.unwrap_or(level.lanes()).into();
+    let affordable = GROUP_PRIVATE_BYTES / kernel.private_bytes.max(1);
+    KernelLimits {
+        max_group_size: 1 << affordable.clamp(1, MAX_GROUP_SIZE).ilog2(),
+        preferred_group_multiple: sub_group_size,
+        sub_group_size,
+        local_bytes: kernel.local_bytes,
+        private_bytes: kernel.private_bytes,
+    }
+}
+
+/// Long rows fill the vector lanes, and a few groups for each unit keep all of them busy.
+pub fn local_size(global: [u64; 3], uniform: bool, limits: &KernelLimits, units: u64) -> [u64; 3] {
+    let (lanes, items) = (limits.preferred_group_multiple, product(global));
+    let least = lanes.min(items.div_ceil(units));
+    let mut room = (items / (units * GROUPS_PER_UNIT)).max(least).min(USUAL_GROUP).min(limits.max_group_size);
+    let mut local = [1; 3];
+    for (axis, size) in global.into_iter().enumerate() {
+        let lanes = if axis == 0 { lanes } else { 1 };
+        let divisors = || (1..=room.min(size)).rev().filter(|side| size.is_multiple_of(*side));
+        let whole_vectors = divisors().find(|side| side.is_multiple_of(lanes));
+        let ragged = (!uniform && room >= lanes && size > room).then(|| room / lanes * lanes);
+        local[axis] = whole_vectors.or(ragged).or_else(|| divisors().next()).unwrap_or(1);
+        room /= local[axis];
+    }
+    local
+}
+
+/// The size of a tile: a work-group, or whole rows as far as the code allows.
+pub fn tile_size(range: &NdRange, needs: &Needs, units: u64) -> [u64; 3] {
+    let Some(gang) = needs.free_tiling.map(|sides| sides.map(u64::from)) else { return range.local };
+    let (items, group) = (product(range.global), product(range.local));
+    // A handful of long work-items, each in a group of its own, is how programs for CPUs ask for threads.
+    if items == group && items <= USUAL_GROUP || items < units * product(gang) {
+        return range.local;
+    }
+    let affordable = TILE_PRIVATE_BYTES / needs.private_bytes_per_item.max(1);
+    let mut room = (items / (units * TILES_PER_UNIT)).max(group.min(64)).min(LARGEST_TILE).min(affordable);
+    room = (room / product(gang)).max(1);
+    [0, 1, 2].map(|axis| {
+        let gangs = range.global[axis].div_ceil(gang[axis]);
+        let even = gangs.div_ceil(gangs.div_ceil(room));
+        room /= even;
+        (even * gang[axis]).min(range.global[axis])
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn suggested(global: [u64; 3], uniform: bool, units: u64) -> [u64; 3] {
+        local_size(global, uniform, &limits(&Kernel::default(), CpuLevel::V4), units)
+    }
+
+    #[test]
+    fn groups_fill_vectors_and_units() {
+        assert_eq!(suggested([1 << 20, 1, 1], true, 8), [256, 1, 1]);
+        assert_eq!(suggested([1920, 1080, 1], true, 8), [240, 1, 1]);
+        assert_eq!(suggested([32, 1000, 1], true, 8), [32, 8, 1]);
+        assert_eq!(suggested([1_000_003, 1, 1], false, 8), [256, 1, 1]);
+        assert_eq!(suggested([8, 1, 1], true, 8), [1, 1, 1]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn sizes_are_legal(global in [1..5000_u64, 1..40, 1..4], uniform: bool, units in 1..200_u64) {
+            let local = suggested(global, uniform, units);
+            prop_assert!(product(local) <= USUAL_GROUP);
+            let needs = Needs { free_tiling: Some([32, 2, 1]), ..Needs::default() };
+            let tile = tile_size(&NdRange { dimensions: 3, offset: [0; 3], global, local }, &needs, units);
+            prop_assert!(product(tile) <= LARGEST_TILE);
+            for axis in 0..3 {
+                prop_assert!((1..=global[axis]).contains(&local[axis]) && (1..=global[axis]).contains(&tile[axis]));
+                prop_assert!(!uniform || global[axis].is_multiple_of(local[axis]));
+            }
+        }
+    }
+}

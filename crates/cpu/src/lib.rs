@@ -1,0 +1,74 @@
+//! The CPU device: it keeps memory on the host, and runs generated code on a pool of threads.
+
+mod description;
+mod host;
+mod kernel;
+mod memory;
+mod pool;
+mod program;
+mod services;
+mod transfer;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ferrocl_abi::launch::Image;
+use ferrocl_abi::program::{ImageShape, Program};
+use ferrocl_abi::target::CpuLevel;
+use ferrocl_device::{Backend, Command, Description, Device, DeviceKind, Executable, Residence, Resource, Result};
+
+pub const BACKEND: Backend = Backend { kind: DeviceKind::Cpu, discover };
+
+/// A processor without SSE4.2 gives no device.
+fn discover() -> Vec<Arc<dyn Device>> {
+    let device = |level| Arc::new(Cpu { description: description::describe(level), level }) as Arc<dyn Device>;
+    host::level().map(device).into_iter().collect()
+}
+
+struct Cpu {
+    description: Description,
+    level: CpuLevel,
+}
+
+impl Device for Cpu {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn allocate(&self, size: u64, alignment: u64, _: Residence) -> Result<Box<dyn Resource>> {
+        Ok(Box::new(memory::Block::new(size, alignment)?))
+    }
+
+    fn view_image(&self, image: &Image, _: ImageShape) -> Result<Box<dyn Resource>> {
+        Ok(Box::new(ImageView(image.with_hints())))
+    }
+
+    fn load(&self, program: Arc<Program>) -> Result<Arc<dyn Executable>> {
+        Ok(program::Loaded::new(program, self.level)?)
+    }
+
+    unsafe fn run(&self, command: &Command<'_>, units: Range<u32>) -> Result<()> {
+        // SAFETY: the caller keeps all that the command names valid.
+        unsafe {
+            match *command {
+                Command::Copy { from, to, extent } => transfer::copy(from, to, extent, units),
+                Command::Fill { to, extent, pattern } => transfer::fill(to, extent, pattern, units),
+                Command::Launch(ref launch) => return program::run(launch, units),
+            }
+        }
+        Ok(())
+    }
+}
+
+struct ImageView(Image);
+
+// SAFETY: the record is never changed, and the pixels that it points at are reached only by kernels.
+unsafe impl Send for ImageView {}
+// SAFETY: as above.
+unsafe impl Sync for ImageView {}
+
+impl Resource for ImageView {
+    fn address(&self) -> u64 {
+        &raw const self.0 as u64
+    }
+}

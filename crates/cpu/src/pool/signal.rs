@@ -1,0 +1,61 @@
+//! A number that threads wait on: they spin for a moment, since work tends to come in bursts, and then sleep.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, SeqCst};
+use std::{hint, ptr, thread};
+
+use ferrocl_device::clock;
+
+/// In nanoseconds. After the first, a waiting thread gives way to any other that wants its core.
+const SPIN: u64 = 4_000;
+const STAY_AWAKE: u64 = 200_000;
+
+#[derive(Default)]
+pub struct Signal {
+    value: AtomicU32,
+    sleepers: AtomicU32,
+}
+
+impl Signal {
+    /// Wakes nobody.
+    pub fn change(&self, from: u32, to: u32) -> bool {
+        self.value.load(Acquire) == from && self.value.compare_exchange(from, to, SeqCst, Acquire).is_ok()
+    }
+
+    pub fn announce(&self, value: u32) {
+        self.value.store(value, SeqCst);
+        if self.sleepers.load(SeqCst) > 0 {
+            self.futex(libc::FUTEX_WAKE, i32::MAX as u32);
+        }
+    }
+
+    pub fn wait_for(&self, wanted: u32) {
+        while !self.spin_for(wanted) {
+            self.sleepers.fetch_add(1, SeqCst);
+            let seen = self.value.load(SeqCst);
+            if seen != wanted {
+                self.futex(libc::FUTEX_WAIT, seen);
+            }
+            self.sleepers.fetch_sub(1, SeqCst);
+        }
+    }
+
+    fn spin_for(&self, wanted: u32) -> bool {
+        let mut start = None;
+        while self.value.load(Acquire) != wanted {
+            let now = clock::now();
+            match now - *start.get_or_insert(now) {
+                ..SPIN => hint::spin_loop(),
+                SPIN..STAY_AWAKE => thread::yield_now(),
+                _ => return false,
+            }
+        }
+        true
+    }
+
+    fn futex(&self, operation: i32, argument: u32) {
+        let (operation, no_timeout) = (operation | libc::FUTEX_PRIVATE_FLAG, ptr::null::<libc::timespec>());
+        // SAFETY: the address is that of a live, aligned 32-bit word.
+        unsafe { libc::syscall(libc::SYS_futex, self.value.as_ptr(), operation, argument, no_timeout) };
+    }
+}

@@ -1,0 +1,87 @@
+//! The pool's threads. Each is offered one task at a time, and an offer that it has not yet taken can be withdrawn.
+
+use std::cell::UnsafeCell;
+use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use ferrocl_device::process::{self, PerProcess};
+
+use super::signal::Signal;
+use crate::host;
+
+const IDLE: u32 = 0;
+const RESERVED: u32 = 1;
+const OFFERED: u32 = 2;
+const BUSY: u32 = 3;
+const DONE: u32 = 4;
+
+pub type Task<'a> = dyn Fn(Range<u32>) + Sync + 'a;
+
+#[derive(Default)]
+#[repr(align(128))]
+pub struct Worker {
+    state: Signal,
+    offer: UnsafeCell<Option<(*const Task<'static>, Range<u32>)>>,
+    started: AtomicBool,
+    panicked: AtomicBool,
+}
+
+// SAFETY: `offer` is written only by the thread that made the state `RESERVED`, and read only in the state `BUSY`.
+unsafe impl Sync for Worker {}
+// SAFETY: a task may be called from any thread.
+unsafe impl Send for Worker {}
+
+/// A worker's hold on a task. Dropping it withdraws the offer, or waits until the task is done. It must not be leaked.
+pub struct Hired<'a> {
+    worker: &'a Worker,
+}
+
+impl Worker {
+    /// One for each compute unit. A thread is started when it is first needed.
+    pub fn all() -> &'static [Self] {
+        static WORKERS: PerProcess<Box<[Worker]>> = PerProcess::new();
+        WORKERS.get_or_init(|| (0..host::units()).map(|_| Self::default()).collect())
+    }
+
+    /// Fails if the worker has another task.
+    pub fn hire<'a>(&'static self, task: &'a Task<'a>, seats: Range<u32>) -> Option<Hired<'a>> {
+        if !self.state.change(IDLE, RESERVED) {
+            return None;
+        }
+        // SAFETY: this thread has reserved the worker, and `Hired` keeps the task borrowed while the worker may use it.
+        unsafe {
+            *self.offer.get() = Some((std::mem::transmute::<*const Task<'a>, *const Task<'static>>(task), seats));
+        }
+        self.state.announce(OFFERED);
+        if !self.started.load(Ordering::Relaxed) {
+            // If no thread can be had, the offer is just never taken.
+            self.started.store(process::spawn("ferrocl-cpu", || self.serve()).is_ok(), Ordering::Relaxed);
+        }
+        Some(Hired { worker: self })
+    }
+
+    fn serve(&self) {
+        loop {
+            self.state.wait_for(OFFERED);
+            if self.state.change(OFFERED, BUSY) {
+                // SAFETY: the offer and its task stay as they are until the state is `DONE`.
+                let run = || unsafe { (*self.offer.get()).clone().map(|(task, seats)| (*task)(seats)) };
+                self.panicked.store(panic::catch_unwind(AssertUnwindSafe(run)).is_err(), Ordering::Relaxed);
+                self.state.announce(DONE);
+            }
+        }
+    }
+}
+
+impl Drop for Hired<'_> {
+    fn drop(&mut self) {
+        let Worker { state, panicked, .. } = self.worker;
+        if !state.change(OFFERED, IDLE) {
+            state.wait_for(DONE);
+            let panicked = panicked.load(Ordering::Relaxed);
+            state.change(DONE, IDLE);
+            assert!(!panicked || std::thread::panicking(), "a worker panicked");
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! A built program: its variables, and the code of its kernels.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use ferrocl_abi::program::Program;
+use ferrocl_abi::target::{CpuLevel, Target};
+use ferrocl_device::compiler::Generator;
+use ferrocl_device::process::{PerProcess, lock};
+use ferrocl_device::{Error, Executable, Kernel, KernelLimits, Launch, NdRange, Result, printf, settings};
+
+use crate::host;
+use crate::kernel::{self, Call, Versions, shape};
+use crate::memory::Pages;
+use crate::services::Services;
+
+pub struct Loaded {
+    pub program: Arc<Program>,
+    level: CpuLevel,
+    variables: Option<Pages>,
+    /// By kernel, from its first launch.
+    versions: Vec<OnceLock<Arc<Versions>>>,
+    initialized: AtomicBool,
+    initializing: PerProcess<Mutex<()>>,
+}
+
+struct Handle {
+    program: Arc<Loaded>,
+    index: usize,
+}
+
+/// # Safety
+/// All memory that the launch names must be valid.
+pub unsafe fn run(launch: &Launch<'_>, units: Range<u32>) -> Result<()> {
+    let Some(Handle { program, index }) = (launch.kernel as &dyn Any).downcast_ref() else {
+        return Err(Error::Fault("the kernel was built for another device".into()));
+    };
+    program.initialize()?;
+    // SAFETY: the caller vouches for the memory.
+    unsafe { program.launch(*index, launch, units) }
+}
+
+impl Loaded {
+    pub fn new(program: Arc<Program>, level: CpuLevel) -> Result<Arc<Self>> {
+        let (size, alignment) = (program.variables.size as usize, program.variables.alignment as usize);
+        let alignment = alignment.checked_next_power_of_two().ok_or(Error::OutOfMemory)?;
+        Ok(Arc::new(Self {
+            variables: (size > 0).then(|| Pages::new(size, alignment)).transpose()?,
+            versions: program.kernels.iter().map(|_| OnceLock::new()).collect(),
+            initialized: program.variables.initializer.is_none().into(),
+            initializing: PerProcess::new(),
+            program,
+            level,
+        }))
+    }
+
+    pub fn limits(&self, index: usize) -> KernelLimits {
+        shape::limits(&self.program.kernels[index], self.level)
+    }
+
+    fn initialize(&self) -> Result<()> {
+        if !self.initialized.load(Ordering::Acquire) {
+            let _alone = lock(self.initializing.get_or_init(Mutex::default));
+            if !self.initialized.load(Ordering::Acquire) {
+                self.run_hidden(self.program.variables.initializer.as_deref())?;
+                self.initialized.store(true, Ordering::Release);
+            }
+        }
+        Ok(())
+    }
+
+    fn run_hidden(&self, name: Option<&str>) -> Result<()> {
+        let Some(index) = self.program.kernels.iter().position(|kernel| Some(&*kernel.name) == name) else {
+            return Ok(());
+        };
+        let range = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: [1; 3] };
+        let kernel = &self.limits(index);
+        let launch =
+            Launch { kernel: &Sizes(*kernel), range, arguments: &[], local_bytes: 0, spans: &[], default_queue: 0 };
+        // SAFETY: the launch names no memory.
+        unsafe { self.launch(index, &launch, 0..1) }
+    }
+
+    /// # Safety
+    /// All memory that the launch names must be valid.
+    unsafe fn launch(&self, index: usize, launch: &Launch<'_>, units: Range<u32>) -> Result<()> {
+        let services = Services::default();
+        let variables = self.variables.as_ref().map_or(0, |pages| pages.start() as u64);
+        let call = Call { versions: self.versions(index)?, launch, variables, services: &services };
+        // SAFETY: the caller vouches for the memory.
+        let outcome = unsafe { kernel::run(&call, units) };
+        if services.has_printed() {
+            printf::flush();
+        }
+        outcome
+    }
+
+    fn versions(&self, index: usize) -> Result<&Arc<Versions>> {
+        if let Some(versions) = self.versions[index].get() {
+            return Ok(versions);
+        }
+        let kernel = &self.program.kernels[index];
+        let generator = Generator::new(self.program.clone(), &kernel.name, Target::Cpu(self.level));
+        let versions = Versions::new(kernel.clone(), generator.map_err(|failure| Error::OutOfResources(failure.log))?);
+        Ok(self.versions[index].get_or_init(|| Arc::new(versions)))
+    }
+}
+
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        let has_run = self.versions.iter().any(|versions| versions.get().is_some());
+        if has_run
+            && *self.initialized.get_mut()
+            && let Err(error) = self.run_hidden(self.program.variables.finalizer.as_deref())
+        {
+            settings::log(format_args!("cannot run a program's destructors: {error}"));
+        }
+    }
+}
+
+impl Executable for Loaded {
+    fn kernel(self: Arc<Self>, index: usize) -> Result<Arc<dyn Kernel>> {
+        Ok(Arc::new(Handle { program: self, index }))
+    }
+}
+
+impl Kernel for Handle {
+    fn limits(&self) -> Result<KernelLimits> {
+        Ok(self.program.limits(self.index))
+    }
+
+    fn suggest_local_size(&self, global: [u64; 3], uniform: bool) -> [u64; 3] {
+        Sizes(self.program.limits(self.index)).suggest_local_size(global, uniform)
+    }
+}
+
+/// Stands for a kernel that the device launches by itself.
+pub struct Sizes(pub KernelLimits);
+
+impl Kernel for Sizes {
+    fn limits(&self) -> Result<KernelLimits> {
+        Ok(self.0)
+    }
+
+    fn suggest_local_size(&self, global: [u64; 3], uniform: bool) -> [u64; 3] {
+        shape::local_size(global, uniform, &self.0, host::units().into())
+    }
+}
