@@ -53,7 +53,8 @@ PURE int __ferrocl_is_private(const generic void *pointer);
 // The `format` of an image's record, which is a constant in most versions of a kernel.
 PURE uint __ferrocl_image_format(const global void *image);
 
-// 1 / sqrt(x) to `__ferrocl_estimate_bits()` bits, the same at every width. It may take denormals for zero.
+// 1 / sqrt(x) to `__ferrocl_estimate_bits()` bits, the same at every width. With fewer than 14, it may take
+// denormals for zero.
 PURE float __ferrocl_rsqrt_estimate(float x);
 PURE int __ferrocl_estimate_bits(void);
 

@@ -2,6 +2,10 @@
 //!
 //! They come in small modules, so that a compiler loads only those that a kernel uses. What a shard declares is defined
 //! by another shard, or is an LLVM intrinsic, or is one of the primitives in `cl/primitives.h`.
+//!
+//! Most functions on vectors are in no shard: they apply a scalar function to each component. See [`scalar_form`].
+
+mod mangling;
 
 static BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/bitcode"));
 static BOUNDS: &[usize] = &include!(concat!(env!("OUT_DIR"), "/bounds.rs"));
@@ -24,6 +28,11 @@ impl Shard {
 pub fn shard_of(mangled_name: &str) -> Option<Shard> {
     let index = RECORDS.binary_search_by(|record| decode(record).0.cmp(mangled_name)).ok()?;
     Some(decode(&RECORDS[index]).1)
+}
+
+/// For a function on vectors that no shard defines: the scalar function that gives each component of its result.
+pub fn scalar_form(mangled_name: &str) -> Option<String> {
+    mangling::without_vectors(mangled_name).filter(|name| shard_of(name).is_some() && shard_of(mangled_name).is_none())
 }
 
 /// Every function with its shard, sorted by name.

@@ -17,9 +17,7 @@ const SAMPLER_CONSTANT: &str = "__translate_sampler_initializer";
 /// Whether a function that the program only declares gets a meaning here.
 pub fn is_provided(function: Value) -> bool {
     let name = function.name();
-    function.is_intrinsic()
-        || ["printf", SAMPLER_CONSTANT, VARIABLES].contains(&&*name)
-        || ferrocl_builtins::shard_of(&name).is_some()
+    function.is_intrinsic() || ["printf", SAMPLER_CONSTANT, VARIABLES].contains(&&*name) || builtins::has(function)
 }
 
 pub fn generate(context: Context, request: &Generate) -> Result<Code, String> {

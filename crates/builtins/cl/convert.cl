@@ -1,0 +1,98 @@
+// The explicit conversions, in every rounding mode.
+#include "elementary.h"
+
+typedef enum { TO_EVEN, TO_ZERO, UP, DOWN } Rounding;
+
+#define EACH_MODE(M, DEFAULT, ...)                                                       \
+    M(, DEFAULT, __VA_ARGS__) M(_rte, TO_EVEN, __VA_ARGS__) M(_rtz, TO_ZERO, __VA_ARGS__) \
+    M(_rtp, UP, __VA_ARGS__) M(_rtn, DOWN, __VA_ARGS__)
+
+// `redirect` turns the nearest value, which is above or below the exact one or neither, into that of the mode.
+#define ROUNDINGS(T, I, U, ...)                                                                     \
+    HELPER T whole(T x, Rounding mode) {                                                            \
+        return mode == TO_EVEN ? RINT(x) : mode == UP ? CEIL(x) : mode == DOWN ? FLOOR(x) : x;      \
+    }                                                                                               \
+    HELPER T redirect(T nearest, bool above, bool below, Rounding mode) {                           \
+        bool negative = AS(I, nearest) < 0;                                                         \
+        bool down = mode == DOWN || (mode == TO_ZERO && !negative);                                 \
+        bool wrong = mode != TO_EVEN && (down ? above : below);                                     \
+        return AS(T, (U)(AS(U, nearest) + (wrong ? (down == negative ? 1 : -1) : 0)));              \
+    }
+EACH_FLOAT(ROUNDINGS)
+
+HELPER double to_double(double x, Rounding mode) { return x; }
+HELPER double to_double(float x, Rounding mode) { return x; }
+HELPER double to_double(half x, Rounding mode) { return (float)x; }
+HELPER float to_float(double x, Rounding mode) { return redirect((float)x, (float)x > x, (float)x < x, mode); }
+HELPER float to_float(float x, Rounding mode) { return x; }
+HELPER float to_float(half x, Rounding mode) { return x; }
+HELPER half to_half(half x, Rounding mode) { return x; }
+HELPER half to_half(float x, Rounding mode) { return redirect((half)x, (half)x > x, (half)x < x, mode); }
+
+// Rounding to an odd `float` first does no harm to the second rounding.
+HELPER half to_half(double x, Rounding mode) {
+    float cut = to_float(x, TO_ZERO);
+    return to_half(as_float(as_uint(cut) | (cut != x)), mode);
+}
+
+// The power of two just above the integer type's range.
+#define BEYOND(REAL, T) ((REAL)(GREATEST(T) / 2 + 1) * 2)
+
+#define FROM_INTEGER(T, REAL, PRECISION)                                   \
+    HELPER REAL to_##REAL(T x, Rounding mode) {                            \
+        REAL nearest = x;                                                  \
+        if (BITS(T) <= PRECISION)                                          \
+            return nearest;                                                \
+        bool beyond = nearest >= BEYOND(REAL, T);                          \
+        T back = beyond ? GREATEST(T) : (T)nearest;                        \
+        return redirect(nearest, beyond || back > x, back < x, mode);      \
+    }
+// What `float` does not hold exactly is far beyond the range of `half`.
+#define INTEGER_TO_REALS(T, ...)                                           \
+    FROM_INTEGER(T, float, FLT_MANT_DIG)                                   \
+    FROM_INTEGER(T, double, DBL_MANT_DIG)                                  \
+    HELPER half to_half(T x, Rounding mode) { return to_half((float)x, mode); }
+EACH_INTEGER(INTEGER_TO_REALS)
+
+#define TO_REAL(SUFFIX, MODE, TO, FROM) BUILTIN TO convert_##TO##SUFFIX(FROM x) { return to_##TO(x, MODE); }
+#define TO_REALS(FROM, ...)                       \
+    EACH_MODE(TO_REAL, TO_EVEN, half, FROM)       \
+    EACH_MODE(TO_REAL, TO_EVEN, float, FROM)      \
+    EACH_MODE(TO_REAL, TO_EVEN, double, FROM)
+EACH_TYPE(TO_REALS)
+
+// Narrow types go through `int`, as the hardware does: a value out of range then wraps as it does on other drivers.
+#define CAST(TO, x) (sizeof(TO) < 4 ? (TO)(int)(x) : (TO)(x))
+
+#define SATURATE(TO, REAL, PRECISION)                                                     \
+    HELPER TO saturate_##TO(REAL x) {                                                     \
+        REAL above = FMAX(IS_SIGNED(TO) && x != x ? 0 : x, (REAL)LEAST(TO));              \
+        if (BITS(TO) <= PRECISION)                                                        \
+            return CAST(TO, at_most(above, (REAL)GREATEST(TO)));                          \
+        return above >= BEYOND(REAL, TO) ? GREATEST(TO) : (TO)above;                      \
+    }
+#define REAL_TO_INTEGER(SUFFIX, MODE, TO, FROM, REAL)                                               \
+    BUILTIN TO convert_##TO##SUFFIX(FROM x) { return CAST(TO, whole((REAL)x, MODE)); }              \
+    BUILTIN TO convert_##TO##_sat##SUFFIX(FROM x) { return saturate_##TO(whole((REAL)x, MODE)); }
+#define INTEGER_TO_INTEGER(SUFFIX, MODE, TO, FROM)                                                  \
+    BUILTIN TO convert_##TO##SUFFIX(FROM x) { return x; }                                           \
+    BUILTIN TO convert_##TO##_sat##SUFFIX(FROM x) {                                                 \
+        FROM low = at_least((long)LEAST(FROM), (long)LEAST(TO));                                    \
+        return between(x, low, (FROM)at_most((ulong)GREATEST(FROM), (ulong)GREATEST(TO)));          \
+    }
+#define FROM_EACH_INTEGER(FROM, I, U, TO) EACH_MODE(INTEGER_TO_INTEGER, TO_ZERO, TO, FROM)
+#define TO_INTEGER(TO)                                          \
+    SATURATE(TO, float, FLT_MANT_DIG)                           \
+    SATURATE(TO, double, DBL_MANT_DIG)                          \
+    EACH_MODE(REAL_TO_INTEGER, TO_ZERO, TO, half, float)        \
+    EACH_MODE(REAL_TO_INTEGER, TO_ZERO, TO, float, float)       \
+    EACH_MODE(REAL_TO_INTEGER, TO_ZERO, TO, double, double)     \
+    EACH_INTEGER(FROM_EACH_INTEGER, TO)
+TO_INTEGER(char)
+TO_INTEGER(uchar)
+TO_INTEGER(short)
+TO_INTEGER(ushort)
+TO_INTEGER(int)
+TO_INTEGER(uint)
+TO_INTEGER(long)
+TO_INTEGER(ulong)

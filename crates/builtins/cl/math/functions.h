@@ -1,0 +1,15 @@
+// The functions that are written once for `float` and `double`. `T` is the type, and `U` the integer of its size.
+// Each header builds on those above it.
+#include "real.h"
+#include "pair.h"
+#include "exponent.h"
+#include "remainder.h"
+#include "root.h"
+#include "exp.h"
+#include "log.h"
+#include "pow.h"
+#include "hyperbolic.h"
+#include "trigonometric.h"
+#include "inverse_trigonometric.h"
+#include "erf.h"
+#include "geometric.h"
