@@ -1,0 +1,190 @@
+//! Runs statements for a set of work-items, and gives back those that reach the end.
+
+use super::memory::Use;
+use super::{Machine, Undefined, arithmetic};
+use crate::tree::{Arm, Atomic, Collective, Expression, Jump, Loop, Place, Statement};
+
+type Items = Vec<usize>;
+type Outcome<T = Items> = Result<T, Undefined>;
+
+impl Machine<'_> {
+    pub(super) fn run(&mut self, block: &[Statement], mut active: Items) -> Outcome {
+        for statement in block {
+            if active.is_empty() {
+                break;
+            }
+            active = self.step(statement, active)?;
+        }
+        Ok(active)
+    }
+
+    fn step(&mut self, statement: &Statement, mut active: Items) -> Outcome {
+        let mark = self.jumping.len();
+        match statement {
+            Statement::Assign(place, value) => self.assign(place, value, &active)?,
+            Statement::Copy(to, from) => active.iter().try_for_each(|&item| self.copy(to, from, item))?,
+            Statement::If(condition, then, otherwise) => {
+                let (passed, failed) = self.split(condition, active)?;
+                active = [self.run(then, passed)?, self.run(otherwise, failed)?].concat();
+            }
+            Statement::Loop(repeated) => active = self.repeat(repeated, active)?,
+            Statement::Switch(selector, arms) => active = self.switch(selector, arms, active)?,
+            Statement::Labelled(label, body) => {
+                active = self.run(body, active)?;
+                active.extend(self.arrivals(mark, Jump::Goto(*label)));
+            }
+            Statement::Jump(jump) => self.jumping.extend(active.drain(..).map(|item| (item, *jump))),
+            Statement::Barrier => {
+                // Ferrocl lets a group go on without the work-items that have left the kernel.
+                let outside = &self.jumping[..self.outside_calls.unwrap_or(mark)];
+                if active.len() + outside.iter().filter(|(_, jump)| *jump == Jump::Return).count() != self.items() {
+                    return Err(Undefined::Divergence);
+                }
+                self.epoch += 1;
+            }
+            Statement::Call { result, function, arguments } => self.call(*result, *function, arguments, &active)?,
+            Statement::Atomic { result, operation, place, operand } => {
+                active.iter().try_for_each(|&item| self.atomic(*result, *operation, place, operand, item))?;
+            }
+            Statement::SubGroup { result, operation, operand, guard } => {
+                if active.len() != self.items() {
+                    return Err(Undefined::Divergence);
+                }
+                let everyone: Items = (0..self.items()).collect();
+                for sub_group in everyone.chunks(self.sub_group_size) {
+                    let members = match guard {
+                        Some(guard) => self.split(guard, sub_group.to_vec())?.0,
+                        None => sub_group.to_vec(),
+                    };
+                    self.collective(*result, *operation, operand, &members)?;
+                }
+            }
+        }
+        Ok(active)
+    }
+
+    fn assign(&mut self, place: &Place, value: &Expression, active: &[usize]) -> Outcome<()> {
+        active.iter().try_for_each(|&item| self.value(value, item).and_then(|value| self.store(place, value, item)))
+    }
+
+    fn copy(&mut self, to: &Place, from: &Place, item: usize) -> Outcome<()> {
+        let (to, from) = (self.address(to, item)?, self.address(from, item)?);
+        for cell in 0..self.kernel.cells(self.kernel.objects[to.0].element) {
+            let value = *self.cell((from.0, from.1 + cell), Use::Read, item)?;
+            *self.cell((to.0, to.1 + cell), Use::Write, item)? = value;
+        }
+        Ok(())
+    }
+
+    fn split(&mut self, condition: &Expression, active: Items) -> Outcome<(Items, Items)> {
+        let (mut passed, mut failed) = (Vec::new(), Vec::new());
+        for item in active {
+            if self.holds(condition, item)? { &mut passed } else { &mut failed }.push(item);
+        }
+        Ok((passed, failed))
+    }
+
+    /// The work-items that made `jump` since there were `mark` jumps under way.
+    fn arrivals(&mut self, mark: usize, jump: Jump) -> Items {
+        self.jumping.extract_if(mark.., |(_, made)| *made == jump).map(|(item, _)| item).collect()
+    }
+
+    fn repeat(&mut self, repeated: &Loop, active: Items) -> Outcome {
+        let (mark, counter) = (self.jumping.len(), Place::of(repeated.counter));
+        self.assign(&counter, &repeated.start, &active)?;
+        let (mut entering, mut active) = match &repeated.side_entry {
+            Some(condition) => self.split(condition, active)?,
+            None => (Vec::new(), active),
+        };
+        let (mut done, mut tests) = (Vec::new(), repeated.tests_first);
+        while !active.is_empty() || !entering.is_empty() {
+            if std::mem::replace(&mut tests, true) {
+                let (passed, failed) = self.split(&repeated.condition, active)?;
+                active = passed;
+                done.extend(failed);
+            }
+            active = self.run(&repeated.head, active)?;
+            active.append(&mut entering);
+            active = self.run(&repeated.tail, active)?;
+            active.extend(self.arrivals(mark, Jump::Continue));
+            self.assign(&counter, &repeated.next, &active)?;
+        }
+        Ok([done, self.arrivals(mark, Jump::Break)].concat())
+    }
+
+    fn switch(&mut self, selector: &Expression, arms: &[Arm], active: Items) -> Outcome {
+        let mark = self.jumping.len();
+        let mut entries = vec![Vec::new(); arms.len() + 1];
+        let arm_of = |case| arms.iter().position(|arm| arm.case == case);
+        for item in active {
+            let case = self.value(selector, item)?[0];
+            entries[arm_of(Some(case)).or(arm_of(None)).unwrap_or(arms.len())].push(item);
+        }
+        let (mut falling, unmatched) = (Vec::new(), entries.pop().unwrap_or_default());
+        for (arm, entering) in arms.iter().zip(entries) {
+            falling = self.run(&arm.body, [falling, entering].concat())?;
+        }
+        Ok([falling, unmatched, self.arrivals(mark, Jump::Break)].concat())
+    }
+
+    fn call(&mut self, result: usize, function: usize, arguments: &[Expression], active: &[usize]) -> Outcome<()> {
+        let (function, mark) = (&self.kernel.functions[function], self.jumping.len());
+        for (&parameter, argument) in function.parameters.iter().zip(arguments) {
+            self.assign(&Place::of(parameter), argument, active)?;
+        }
+        for &variable in &function.variables {
+            for cell in 0..self.memory[variable].len() / self.items() {
+                for &item in active {
+                    *self.cell((variable, cell), Use::Write, item)? = [0; 16];
+                }
+            }
+        }
+        let outer = self.outside_calls;
+        self.outside_calls.get_or_insert(mark);
+        self.run(&function.body, active.to_vec())?;
+        self.outside_calls = outer;
+        self.jumping.truncate(mark);
+        let returned = Place::of(function.result.expect("only the kernel returns nothing"));
+        active.iter().try_for_each(|&item| self.copy(&Place::of(result), &returned, item))
+    }
+
+    fn atomic(
+        &mut self,
+        result: Option<usize>,
+        operation: Atomic,
+        place: &Place,
+        operand: &Expression,
+        item: usize,
+    ) -> Outcome<()> {
+        let (address, bits) = (self.address(place, item)?, self.value(operand, item)?[0]);
+        let order_shows = result.is_some() || operation == Atomic::Exchange;
+        let cell = self.cell(address, if order_shows { Use::Write } else { Use::Combine(operation) }, item)?;
+        let old = *cell;
+        cell[0] = arithmetic::atomic(operation, operand.ty, old[0], bits);
+        result.map_or(Ok(()), |result| self.store(&Place::of(result), old, item))
+    }
+
+    fn collective(&mut self, result: usize, what: Collective, operand: &Expression, members: &[usize]) -> Outcome<()> {
+        let ty = operand.ty;
+        let numbers = members.iter().map(|&item| Ok(ty.integer(self.value(operand, item)?[0])));
+        let numbers = numbers.collect::<Outcome<Vec<i128>>>()?;
+        let votes = members.iter().zip(&numbers).filter(|(_, number)| **number != 0);
+        let ballot: i128 = votes.map(|(item, _)| 1 << (item % self.sub_group_size)).sum();
+        for (position, &item) in members.iter().enumerate() {
+            let number = match what {
+                Collective::Sum => numbers.iter().sum(),
+                Collective::Least => numbers.iter().copied().fold(i128::MAX, i128::min),
+                Collective::Most => numbers.iter().copied().fold(i128::MIN, i128::max),
+                Collective::InclusiveSum => numbers[..=position].iter().sum(),
+                Collective::ExclusiveSum => numbers[..position].iter().sum(),
+                Collective::First => numbers[0],
+                Collective::Rotate(by) => numbers[(position + by) % numbers.len()],
+                Collective::Any => (ballot != 0).into(),
+                Collective::All => (!numbers.contains(&0)).into(),
+                Collective::Ballot => ballot,
+            };
+            self.store(&Place::of(result), [ty.wrap(number); 16], item)?;
+        }
+        Ok(())
+    }
+}

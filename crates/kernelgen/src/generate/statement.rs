@@ -1,0 +1,350 @@
+//! Random statements.
+
+use std::mem;
+
+use super::{Generator, Role, Scope};
+use crate::tree::Binary::{Add, And, Mul, Rem, Right, Sub, Xor};
+use crate::tree::{
+    Arm, Atomic, Block, Class, Collective, Comparison, Element, Expression, Function, INT, Jump, Loop, Operation,
+    Place, Statement, Storage, Type, UINT, ULONG,
+};
+
+const DEEPEST: usize = 4;
+const DEEPEST_LOOP: usize = 3;
+
+impl Scope {
+    fn nested(&self, uniform: bool) -> Self {
+        Self { converged: self.converged && uniform, depth: self.depth + 1, ..self.clone() }
+    }
+
+    fn allow(&mut self, jump: Jump) {
+        self.jumps.retain(|(known, _)| *known != jump);
+        self.jumps.push((jump, self.converged));
+    }
+}
+
+impl Generator {
+    fn block(&mut self, scope: &Scope) -> Block {
+        let mut block = self.statement(scope);
+        while self.statements_left > 0 && self.random.percent(55) {
+            block.extend(self.statement(scope));
+        }
+        block
+    }
+
+    pub(super) fn statement(&mut self, scope: &Scope) -> Block {
+        self.statements_left = self.statements_left.saturating_sub(1);
+        let nests = scope.depth < DEEPEST && self.statements_left > 0;
+        loop {
+            let features = &self.features;
+            let statement = match self.random.below(32) {
+                0..8 => self.assignment(scope),
+                8 | 9 => {
+                    let ty = self.any_type();
+                    let value = self.expression(scope, ty, false, 1);
+                    Some(self.observe(value))
+                }
+                10..14 if nests => Some(self.branch(scope)),
+                14..18 if nests && scope.loops < DEEPEST_LOOP => Some(self.repetition(scope)),
+                18 if nests => Some(self.switch(scope)),
+                19 | 20 if nests && features.gotos => Some(self.labelled(scope)),
+                21..24 if scope.depth > 0 || self.random.percent(20) => self.jump(scope),
+                24 if features.barriers && scope.converged => Some(Statement::Barrier),
+                25 | 26 if features.barriers && scope.converged => return self.exchange(scope),
+                27 if features.calls && scope.depth < DEEPEST => return self.call(scope),
+                28 if features.atomics => return self.atomic(scope),
+                29 | 30 if features.sub_groups && scope.converged => return self.collective(scope),
+                31 if features.structs => self.copy(scope),
+                _ => None,
+            };
+            if let Some(statement) = statement {
+                return vec![statement];
+            }
+        }
+    }
+
+    fn writable(&self, scope: &Scope) -> Vec<usize> {
+        let allowed = |id: &usize| match self.roles[*id] {
+            Role::Varying => true,
+            Role::Uniform => scope.converged,
+            Role::Owned { .. } => !scope.published.contains(id),
+            _ => false,
+        };
+        scope.visible.iter().copied().filter(allowed).collect()
+    }
+
+    fn assignment(&mut self, scope: &Scope) -> Option<Statement> {
+        let id = self.random.pick_any(&self.writable(scope))?;
+        Some(self.assign_to(scope, id))
+    }
+
+    fn assign_to(&mut self, scope: &Scope, id: usize) -> Statement {
+        let uniform = matches!(self.roles[id], Role::Uniform);
+        let (place, ty) = self.place(scope, id, uniform);
+        // A uniform value that only some work-items assign is the classic trap for a vectorizer.
+        let (uniform, depth) = (uniform || self.random.percent(15), self.random.below(3));
+        let mut value = self.expression(scope, ty, uniform, depth);
+        if self.random.percent(40) {
+            let old = Expression::load(ty, place.clone());
+            value = if ty.is_float() { old.with(Add, value) } else { old.wrapping(Add, value) };
+        }
+        Statement::Assign(place, value)
+    }
+
+    fn copy(&mut self, scope: &Scope) -> Option<Statement> {
+        let element = Element::Struct(self.random.below(self.kernel.structs.len()));
+        let mut choose = |mut ids: Vec<usize>| {
+            ids.retain(|&id| self.kernel.objects[id].element == element);
+            self.random.pick_any(&ids).map(|id| self.element(scope, id, false).0)
+        };
+        let from = choose(scope.visible.clone())?;
+        let to = choose(scope.visible.iter().copied().filter(|id| !scope.published.contains(id)).collect())?;
+        Some(Statement::Copy(to, from))
+    }
+
+    fn observe(&mut self, mut value: Expression) -> Statement {
+        let ty = value.ty;
+        if ty.is_float() {
+            value = Expression::new(ty.with_class(Class::Unsigned), Operation::Bits, [value]);
+        }
+        let components = (0..ty.lanes.min(2)).map(|_| self.adapt(value.clone(), ULONG));
+        let sum = components.reduce(|sum, component| sum.with_number(Mul, 7).with(Add, component));
+        let mixed = self.read(self.digest).with_number(Mul, 31).with(Add, sum.expect("a value has a component"));
+        Statement::Assign(Place::of(self.digest), mixed)
+    }
+
+    pub(super) fn observe_all(&mut self, scope: &Scope) -> Block {
+        let mut block = Vec::new();
+        for &id in &scope.visible {
+            if !matches!(self.roles[id], Role::Varying | Role::Uniform) {
+                continue;
+            }
+            block.push(if self.kernel.objects[id].length.is_some() {
+                self.for_each_element(scope, id, |this, _, place, ty| this.observe(Expression::load(ty, place)))
+            } else {
+                let (place, ty) = self.place(scope, id, false);
+                self.observe(Expression::load(ty, place))
+            });
+        }
+        block
+    }
+
+    pub(super) fn save_digest(&self) -> Statement {
+        let Role::Owned { first, .. } = &self.roles[self.digests] else { unreachable!("digests are an output") };
+        Statement::Assign(Place::at(self.digests, first.clone()), self.read(self.digest))
+    }
+
+    pub(super) fn for_each_element(
+        &mut self,
+        scope: &Scope,
+        array: usize,
+        body: impl FnOnce(&mut Self, &Scope, Place, Type) -> Statement,
+    ) -> Statement {
+        let length = self.kernel.objects[array].length.unwrap_or(1);
+        let counter = self.variable(Element::Plain(INT), None, Role::Counter { uniform: true, most: length - 1 });
+        let mut inner = scope.clone();
+        inner.visible.push(counter);
+        let mut place = Place::at(array, self.read(counter));
+        let ty = self.choose_field(&inner, &mut place, false);
+        let head = vec![body(self, &inner, place, ty)];
+        Statement::Loop(Box::new(Loop { head, ..self.count_up(counter, Expression::number(INT, length as i128)) }))
+    }
+
+    fn count_up(&self, counter: usize, end: Expression) -> Loop {
+        Loop {
+            counter,
+            start: Expression::number(end.ty, 0),
+            condition: self.read(counter).compare(Comparison::Less, end),
+            next: self.read(counter).with_number(Add, 1),
+            tests_first: true,
+            side_entry: None,
+            head: Vec::new(),
+            tail: Vec::new(),
+        }
+    }
+
+    /// Whether a new construct should keep the group together.
+    fn keeps_together(&mut self, scope: &Scope) -> bool {
+        let matters = self.features.barriers || self.features.sub_groups;
+        scope.converged && self.random.percent(if matters { 50 } else { 15 })
+    }
+
+    fn branch(&mut self, scope: &Scope) -> Statement {
+        let uniform = self.keeps_together(scope) || self.random.percent(15);
+        let (condition, inner) = (self.condition(scope, uniform, 1), scope.nested(uniform));
+        let then = self.block(&inner);
+        Statement::If(condition, then, if self.random.percent(45) { self.block(&inner) } else { Vec::new() })
+    }
+
+    fn repetition(&mut self, scope: &Scope) -> Statement {
+        let together = self.keeps_together(scope);
+        let uniform = together || self.random.percent(35);
+        let ty = self.random.pick(&[INT, INT, INT, UINT, ULONG, Type::scalar(Class::Unsigned, 8)]);
+        let counter = self.variable(Element::Plain(ty), None, Role::Counter { uniform: together, most: 20 });
+        let mut small = |most| match self.random.below(4) {
+            0 => Expression::number(ty, self.random.between(1, most) as i128),
+            _ => self.index(scope, most + 1, uniform).to(ty),
+        };
+        let (start, end) = (small(3), small(if scope.loops == 0 { 8 } else { 4 }));
+        let mut repeated = self.count_up(counter, end.clone());
+        match self.random.below(8) {
+            0 => (repeated.start, repeated.next) = (start, self.read(counter).with_number(Add, 2)),
+            1 => repeated.start = start,
+            2 => repeated.tests_first = false,
+            step @ (3 | 4) => {
+                repeated.start = end.with_number(Add, 1).with_number(Mul, step - 2);
+                repeated.condition = self.read(counter).compare_number(Comparison::Greater, 0);
+                repeated.next = self.read(counter).with_number(if step == 3 { Sub } else { Right }, 1);
+            }
+            _ => {}
+        }
+        let mut inner = Scope { loops: scope.loops + 1, ..scope.nested(together) };
+        inner.visible.push(counter);
+        if self.random.percent(20) {
+            let also = self.condition(&inner, uniform, 0);
+            repeated.condition = Expression::new(INT, Operation::Both, [repeated.condition, also]);
+        }
+        inner.allow(Jump::Break);
+        inner.allow(Jump::Continue);
+        repeated.head = self.block(&inner);
+        if self.features.gotos && self.random.percent(30) {
+            repeated.side_entry = Some(self.condition(scope, together, 0));
+            repeated.tail = self.block(&inner);
+        }
+        Statement::Loop(Box::new(repeated))
+    }
+
+    fn switch(&mut self, scope: &Scope) -> Statement {
+        let uniform = self.keeps_together(scope);
+        let selector = self.expression(scope, UINT, uniform, 1);
+        let selector =
+            if self.random.percent(50) { selector.with_number(And, 3) } else { selector.with_number(Rem, 6) };
+        let mut inner = scope.nested(uniform);
+        inner.allow(Jump::Break);
+        let mut cases = vec![None, Some(0), Some(1), Some(2), Some(3), Some(5)];
+        let mut arm = |this: &mut Self| {
+            let mut body = this.statement(&inner);
+            body.extend(this.random.percent(70).then_some(Statement::Jump(Jump::Break)));
+            Arm { case: cases.swap_remove(this.random.below(cases.len())), body }
+        };
+        Statement::Switch(selector, (0..self.random.between(2, 4)).map(|_| arm(self)).collect())
+    }
+
+    fn labelled(&mut self, scope: &Scope) -> Statement {
+        self.labels += 1;
+        let (label, mut inner) = (self.labels, scope.nested(self.keeps_together(scope)));
+        inner.allow(Jump::Goto(label));
+        let mut body = self.block(&inner);
+        body.extend(self.jump(&inner));
+        body.extend(self.block(&inner));
+        Statement::Labelled(label, body)
+    }
+
+    fn jump(&mut self, scope: &Scope) -> Option<Statement> {
+        let allowed: Vec<_> =
+            scope.jumps.iter().copied().filter(|(_, together)| scope.converged || !together).collect();
+        let last = allowed.len().checked_sub(1)?;
+        let (jump, together) = allowed[self.random.between(0, last).max(self.random.between(0, last))];
+        let uniform = together || self.random.percent(20);
+        let mut block = Vec::new();
+        if self.random.percent(40) {
+            block.extend(self.assignment(&scope.nested(uniform)));
+        }
+        if jump == Jump::Return && self.function.result.is_none() {
+            block.push(self.save_digest());
+        }
+        block.push(Statement::Jump(jump));
+        Some(Statement::If(self.condition(scope, uniform, 0), block, Vec::new()))
+    }
+
+    /// Each work-item writes its own elements, and between two barriers all read those of the others.
+    fn exchange(&mut self, scope: &Scope) -> Block {
+        let can_publish = |id: &usize| match self.roles[*id] {
+            Role::Owned { ref window, .. } => window.is_some(),
+            Role::Tally(_) => self.kernel.objects[*id].storage == Storage::Local,
+            _ => false,
+        };
+        let arrays = scope.visible.iter().copied().filter(can_publish).filter(|id| !scope.published.contains(id));
+        let Some(id) = self.random.pick_any(&arrays.collect::<Vec<_>>()) else { return vec![Statement::Barrier] };
+        let mut block = Vec::new();
+        if matches!(self.roles[id], Role::Owned { .. }) {
+            block.push(self.assign_to(scope, id));
+        }
+        let mut inner = Scope { jumps: Vec::new(), ..scope.nested(true) };
+        inner.published.push(id);
+        let (place, ty) = self.place(&inner, id, false);
+        block.extend([Statement::Barrier, self.observe(Expression::load(ty, place))]);
+        if inner.depth < DEEPEST && self.random.percent(60) {
+            block.extend(self.block(&inner));
+        }
+        block.push(Statement::Barrier);
+        block
+    }
+
+    /// Gives a statement a new variable for its result, and passes that on to the rest of the kernel.
+    fn with_result(&mut self, scope: &Scope, ty: Type, statement: impl FnOnce(usize) -> Statement) -> Block {
+        let result = self.variable(Element::Plain(ty), None, Role::Varying);
+        let mut inner = scope.clone();
+        inner.visible.push(result);
+        [statement(result), self.observe(self.read(result))].into_iter().chain(self.assignment(&inner)).collect()
+    }
+
+    fn call(&mut self, scope: &Scope) -> Block {
+        let mut inner = Scope { jumps: Vec::new(), ..scope.nested(self.keeps_together(scope)) };
+        inner.visible.retain(|&id| self.kernel.objects[id].storage != Storage::Private);
+        inner.allow(Jump::Return);
+        let types: Vec<_> = (0..self.random.between(1, 3)).map(|_| self.any_type()).collect();
+        let parameters: Vec<_> = types.iter().map(|&ty| self.parameter(ty)).collect();
+        inner.visible.extend(&parameters);
+        // The atomics of OpenCL 1.x take no generic pointers.
+        let (never_inline, generic) = (self.random.percent(40), !self.features.atomics && self.random.percent(40));
+        let callee = Function { parameters, never_inline, generic, ..Function::default() };
+        let (caller, digest) = (mem::replace(&mut self.function, callee), self.digest);
+        let mut body = self.declare_variables(&mut inner);
+        self.function.result = Some(self.digest);
+        body.extend(self.block(&inner));
+        body.extend(self.observe_all(&inner));
+        self.kernel.functions.push(Function { body, ..mem::replace(&mut self.function, caller) });
+        self.digest = digest;
+
+        let (function, mut block) = (self.kernel.functions.len() - 1, Vec::new());
+        for _ in 0..self.random.pick(&[1, 1, 2]) {
+            let arguments = types.iter().map(|&ty| self.expression(scope, ty, false, 0)).collect();
+            block.extend(self.with_result(scope, ULONG, |result| Statement::Call { result, function, arguments }));
+        }
+        block
+    }
+
+    fn atomic(&mut self, scope: &Scope) -> Block {
+        let suits = |id: &usize| match (&self.roles[*id], self.kernel.objects[*id].element) {
+            (Role::Tally(_) | Role::Owned { .. }, Element::Plain(ty)) => {
+                !ty.is_float() && !ty.is_vector() && ty.bits >= 32 && !scope.published.contains(id)
+            }
+            _ => false,
+        };
+        let arrays: Vec<_> = scope.visible.iter().copied().filter(suits).collect();
+        let Some(id) = self.random.pick_any(&arrays) else { return Vec::new() };
+        let (ty, uniform) = (self.kernel.objects[id].plain_type(), self.random.percent(30));
+        let (place, operand) = (self.element(scope, id, false).0, self.expression(scope, ty, uniform, 1));
+        if let Role::Tally(operation) = self.roles[id] {
+            return vec![Statement::Atomic { result: None, operation, place, operand }];
+        }
+        let operation = self.random.pick(&[Atomic::Add, Atomic::Max, Atomic::Exchange, Atomic::AddBySwapping]);
+        self.with_result(scope, ty, |result| Statement::Atomic { result: Some(result), operation, place, operand })
+    }
+
+    fn collective(&mut self, scope: &Scope) -> Block {
+        use Collective::*;
+        let rotate = Rotate(self.random.between(1, 9));
+        let operation =
+            self.random.pick(&[Sum, Least, Most, InclusiveSum, ExclusiveSum, First, rotate, Any, All, Ballot]);
+        let ty = self.random.pick(&[if matches!(operation, Least | Most) { INT } else { UINT }, UINT, ULONG]);
+        let uniform = self.random.percent(15);
+        let mut operand = self.expression(scope, ty, uniform, 1);
+        if matches!(operation, Any | All | Ballot) {
+            operand = operand.with_number(And, 3).with_number(Xor, 1);
+        }
+        let guard = (operation != rotate && self.random.percent(40)).then(|| self.comparison_of_ids(scope, false));
+        self.with_result(scope, ty, |result| Statement::SubGroup { result, operation, operand, guard })
+    }
+}
