@@ -21,10 +21,23 @@ pub struct Version {
     pub one_dimensional: bool,
     /// No two pointer or image arguments overlap.
     pub disjoint: bool,
+    /// Every pointer argument is a multiple of [`Version::ALIGNMENT`].
+    pub aligned: bool,
     /// Value and sampler arguments by index, with their bytes in the argument block.
     pub values: Vec<(u32, ByteBuf)>,
     /// Image arguments by index, with their [`Image::format`](crate::launch::Image::format).
     pub image_formats: Vec<(u32, u32)>,
+}
+
+impl Version {
+    pub const ALIGNMENT: u64 = 16;
+
+    /// Of the versions that a launch may use, the one with the highest rank is taken.
+    pub fn rank(&self) -> (bool, usize) {
+        let flags = [self.narrow, self.disjoint, self.aligned, self.one_dimensional, self.local_size.is_some()];
+        let facts = flags.into_iter().filter(|&flag| flag).count() + self.values.len() + self.image_formats.len();
+        (self.tier == Tier::Full, facts)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -55,10 +68,10 @@ pub struct Code {
     pub remarks: Vec<Remark>,
 }
 
-/// What a CPU launch must provide, and what it is free to choose.
+/// What a launch must provide, and what it is free to choose.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Needs {
-    /// Local memory taken by the kernel's own variables. Local arguments follow it.
+    /// Local memory taken by the kernel's own variables, or on a GPU by those that PTX does not declare. Local arguments follow it.
     pub local_bytes: u64,
     /// Private memory is `private_bytes + private_bytes_per_item × items`, where `items` is the size of a tile rounded
     /// up to a multiple of 64.
@@ -69,6 +82,8 @@ pub struct Needs {
     pub free_tiling: Option<[u32; 3]>,
     /// Integer arguments that bound a loop, divide or make a stride, and so gain most from [`Version::values`].
     pub worth_fixing: Vec<u32>,
+    /// The GPU kernel waits by itself for the one before it, and so may be started early.
+    pub waits_for_earlier: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -35,6 +35,29 @@ pub struct Launch {
     pub context: *const c_void,
 }
 
+/// The last parameter of a GPU kernel, after its arguments. One range may take several CUDA launches.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Grid {
+    /// The global id of the first thread of this CUDA launch, and its group.
+    pub first_id: [u64; 3],
+    pub first_group: [u64; 3],
+    pub global_offset: [u64; 3],
+    pub global_size: [u64; 3],
+    /// As enqueued.
+    pub local_size: [u64; 3],
+    pub groups: [u64; 3],
+    pub dimensions: u64,
+    /// The address of the block of program-scope variables.
+    pub variables: u64,
+    /// The address of [`Grid::OUTPUT_WORDS`] zeroed words: the number that were asked for, and then `printf` records.
+    pub output: u64,
+}
+
+impl Grid {
+    pub const OUTPUT_WORDS: u64 = 1 << 20;
+}
+
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Service {
@@ -77,6 +100,20 @@ impl Image {
         }
         self
     }
+}
+
+/// An image's record on a GPU.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct TexturedImage {
+    pub image: Image,
+    /// They filter linearly: clamped to the edge, clamped to the border, repeated and mirrored.
+    pub textures: [u64; 4],
+}
+
+impl TexturedImage {
+    /// A bit of the format: the textures exist.
+    pub const FLAG: u32 = 1 << 30;
 }
 
 /// The start of a pipe's memory, which is otherwise zeroed: [`Pipe::bytes`] in all.

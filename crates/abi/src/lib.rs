@@ -2,6 +2,7 @@
 
 pub mod binary;
 pub mod code;
+mod dialect;
 pub mod launch;
 pub mod message;
 pub mod program;

@@ -2,6 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The work-items of a sub-group on an NVIDIA GPU.
+pub const WARP: u32 = 32;
+/// Volta, whose threads were the first to run independently.
+pub const OLDEST_COMPUTE_CAPABILITY: u32 = 70;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Target {
     Cpu(CpuLevel),
@@ -45,7 +50,7 @@ impl Target {
     pub fn sub_group_size(&self) -> u32 {
         match self {
             Self::Cpu(level) => level.lanes(),
-            Self::Nvidia { .. } => 32,
+            Self::Nvidia { .. } => WARP,
         }
     }
 }

@@ -21,6 +21,7 @@ impl Facts<'_> {
             && version.values.iter().all(|(index, bytes)| self.value(*index) == Some(bytes))
             && version.image_formats.iter().all(|&(index, format)| self.format(index) == Some(format))
             && (!version.narrow || self.narrow())
+            && (!version.aligned || self.aligned())
             && (!version.disjoint || self.disjoint())
     }
 
@@ -50,10 +51,18 @@ impl Facts<'_> {
     pub fn weaken(&self, version: &mut Version) {
         version.narrow = version.narrow && self.narrow();
         version.disjoint = version.disjoint && self.disjoint();
+        version.aligned = version.aligned && self.aligned();
         version.one_dimensional &= self.launch.range.dimensions == 1;
         version.local_size.take_if(|size| self.local_size() != Some(*size));
         version.values.retain(|(index, bytes)| self.value(*index) == Some(bytes));
         version.image_formats.retain(|&(index, format)| self.format(index) == Some(format));
+    }
+
+    /// Whether [`Version::aligned`] holds. Only [`Facts::allow`] and [`Facts::weaken`] ask by themselves.
+    pub fn aligned(&self) -> bool {
+        let is_pointer = |argument: &&Argument| matches!(argument.kind, ArgumentKind::Global | ArgumentKind::Constant);
+        let low_byte = |argument: &Argument| u64::from(self.launch.arguments[argument.offset as usize]);
+        self.arguments.iter().filter(is_pointer).all(|argument| low_byte(argument).is_multiple_of(Version::ALIGNMENT))
     }
 
     fn with_values(&self, fixed: impl Fn(ArgumentKind) -> bool) -> Version {

@@ -5,6 +5,8 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::{env, fmt, io};
 
+use ferrocl_abi::code::Tier;
+
 use crate::process::PerProcess;
 
 fn raw(name: &str) -> Option<OsString> {
@@ -38,6 +40,17 @@ pub fn is_on(name: &str) -> bool {
 pub fn logging() -> bool {
     static LOGGING: PerProcess<bool> = PerProcess::new();
     *LOGGING.get_or_init(|| is_on("FERROCL_LOG"))
+}
+
+/// The only tier that `FERROCL_TIER` allows.
+pub fn forced_tier() -> Option<Tier> {
+    static TIER: PerProcess<Option<Tier>> = PerProcess::new();
+    let parse = |text: &str| match text {
+        "quick" => Some(Tier::Quick),
+        "full" => Some(Tier::Full),
+        _ => None,
+    };
+    *TIER.get_or_init(|| parsed("FERROCL_TIER", "quick or full", parse))
 }
 
 pub fn log(line: fmt::Arguments<'_>) {

@@ -28,14 +28,9 @@ pub struct Forced {
 impl Forced {
     pub fn get() -> Self {
         static FORCED: PerProcess<Forced> = PerProcess::new();
-        let tier = |text: &str| match text {
-            "quick" => Some(Tier::Quick),
-            "full" => Some(Tier::Full),
-            _ => None,
-        };
         let width = |text: &str| text.parse().ok().filter(|width: &u32| width.is_power_of_two() && *width <= 64);
         *FORCED.get_or_init(|| Self {
-            tier: settings::parsed("FERROCL_TIER", "quick or full", tier),
+            tier: settings::forced_tier(),
             width: settings::parsed("FERROCL_WIDTH", "a power of two up to 64", width),
         })
     }
@@ -43,13 +38,6 @@ impl Forced {
     pub fn allows(self, version: &Version) -> bool {
         version.width == self.width && self.tier.is_none_or(|tier| tier == version.tier)
     }
-}
-
-/// Of the versions that a launch may use, the one with the highest rank is taken.
-pub fn rank(version: &Version) -> (bool, usize) {
-    let flags = [version.narrow, version.disjoint, version.one_dimensional, version.local_size.is_some()];
-    let facts = flags.into_iter().filter(|&flag| flag).count() + version.values.len() + version.image_formats.len();
-    (version.tier == Tier::Full, facts)
 }
 
 pub struct Policy {
@@ -105,7 +93,7 @@ impl Policy {
         [facts.all(), common].into_iter().find_map(|mut version| {
             version.values.retain(|value| fixable.contains(&value.0) || samplers.contains(value));
             let version = self.finish(version, Tier::Full);
-            (rank(&version) > rank(current) && self.credit(&version, nanoseconds)).then_some(version)
+            (version.rank() > current.rank() && self.credit(&version, nanoseconds)).then_some(version)
         })
     }
 

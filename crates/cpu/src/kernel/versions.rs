@@ -12,7 +12,7 @@ use ferrocl_device::process::{PerProcess, lock};
 use ferrocl_device::{Error, Result, settings};
 
 use super::library::Library;
-use super::policy::{Forced, MOST_AWAITED, Policy, rank};
+use super::policy::{Forced, MOST_AWAITED, Policy};
 
 const MOST_OPTIONAL: usize = 24;
 /// In nanoseconds: the policy hears of one launch in this much running time.
@@ -124,7 +124,7 @@ impl Versions {
             return;
         }
         let fixable: Vec<_> = self.all().flat_map(|compiled| &compiled.needs.worth_fixing).copied().collect();
-        let recalled = plans.recall(facts).filter(|version| rank(version) > current.rank);
+        let recalled = plans.recall(facts).filter(|version| version.rank() > current.rank);
         let earned = recalled.or_else(|| plans.policy.earned(facts, &current.version, &fixable, nanoseconds));
         if let Some(version) = earned {
             plans.optional += 1;
@@ -167,7 +167,7 @@ impl Versions {
         let stack_bytes = (256 << 10) + 8 * code.bytes.len();
         let (cost, unsampled) = Default::default();
         let compiled =
-            Compiled { rank: rank(&version), version, library, needs: code.needs, stack_bytes, cost, unsampled };
+            Compiled { rank: version.rank(), version, library, needs: code.needs, stack_bytes, cost, unsampled };
         let compiled = slot.get_or_init(|| Box::new(compiled));
         self.count.fetch_add(1, Release);
         Ok(compiled)
@@ -185,7 +185,7 @@ impl Versions {
 impl Plans {
     fn recall(&self, facts: &Facts<'_>) -> Option<Version> {
         let suits = |version: &&Version| Forced::get().allows(version) && facts.allow(version);
-        let best = self.remembered.iter().filter(suits).max_by_key(|version| rank(version));
+        let best = self.remembered.iter().filter(suits).max_by_key(|version| version.rank());
         best.filter(|_| self.optional < MOST_OPTIONAL).cloned()
     }
 }

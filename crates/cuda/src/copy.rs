@@ -1,0 +1,91 @@
+//! Copies of boxes of bytes.
+
+use ferrocl_device::{Extent, Place, Result};
+
+use crate::driver::is_reachable;
+use crate::staging;
+use crate::stream::Work;
+
+/// The copy engines take no larger pitch.
+const MAX_PITCH: u64 = i32::MAX as u64;
+
+/// # Safety
+/// Both boxes must be valid until the queue has made the copy.
+pub unsafe fn submit(work: &Work<'_>, mut from: Place, mut to: Place, mut extent: Extent) -> Result<()> {
+    flatten(&mut [&mut from, &mut to], &mut extent);
+    let [width, height, depth] = extent;
+    let rows = || rows(from, extent).zip(rows(to, extent));
+    let pitched = |place: Place| (width..=MAX_PITCH).contains(&place.row_pitch);
+    let stacked = |at: Place| at.slice_pitch.is_multiple_of(at.row_pitch) && at.slice_pitch / at.row_pitch >= height;
+    let slice = |place: Place, index: u64| Place { address: place.address + index * place.slice_pitch, ..place };
+    // SAFETY: each copy stays inside the two boxes.
+    unsafe {
+        if from.on_host && to.on_host {
+            work.queue.finish(work.current)?;
+            rows().for_each(|(from, to)| std::ptr::copy_nonoverlapping(from as *const u8, to as _, width as usize));
+            Ok(())
+        } else if height == 1 || !pitched(from) || !pitched(to) {
+            let row = |(source, target)| {
+                copy_row(work, Place { address: source, ..from }, Place { address: target, ..to }, width)
+            };
+            rows().try_for_each(row)
+        } else if depth == 1 || stacked(from) && stacked(to) {
+            work.queue.copy_box(work.current, from, to, extent)
+        } else {
+            let one = [width, height, 1];
+            (0..depth)
+                .try_for_each(|index| work.queue.copy_box(work.current, slice(from, index), slice(to, index), one))
+        }
+    }
+}
+
+unsafe fn copy_row(work: &Work<'_>, from: Place, to: Place, bytes: u64) -> Result<()> {
+    let pageable = |place: Place| place.on_host && !is_reachable(work.current, place.address);
+    // SAFETY: by the promise of `submit`'s caller.
+    unsafe {
+        match bytes >= staging::LEAST_BYTES {
+            true if pageable(from) => staging::upload(work, from.address, to.address, bytes),
+            true if pageable(to) => staging::download(work, from.address, to.address, bytes),
+            _ => work.queue.copy(work.current, from.address, to.address, bytes),
+        }
+    }
+}
+
+/// The address of each row.
+pub fn rows(place: Place, [_, height, depth]: Extent) -> impl Iterator<Item = u64> {
+    (0..depth).flat_map(move |z| (0..height).map(move |y| place.address + z * place.slice_pitch + y * place.row_pitch))
+}
+
+/// Describes the same bytes with as few rows and slices as possible.
+pub fn flatten(places: &mut [&mut Place], [width, height, depth]: &mut Extent) {
+    for _ in 0..2 {
+        if *height == 1 || places.iter().all(|place| place.row_pitch == *width) {
+            (*width, *height, *depth) = (*width * *height, *depth, 1);
+            places.iter_mut().for_each(|place| place.row_pitch = place.slice_pitch);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn bytes(place: Place, extent: Extent) -> Vec<u64> {
+        rows(place, extent).flat_map(|row| row..row + extent[0]).collect()
+    }
+
+    proptest! {
+        #[test]
+        fn flattening_keeps_the_bytes(extent in [1..4_u64, 1..4, 1..4], gaps in [0..2_u64, 0..2]) {
+            let row_pitch = extent[0] + gaps[0];
+            let place = Place { address: 7, row_pitch, slice_pitch: row_pitch * extent[1] + gaps[1], on_host: false };
+            let (mut flat_place, mut flat) = (place, extent);
+            flatten(&mut [&mut flat_place], &mut flat);
+            prop_assert_eq!(bytes(flat_place, flat), bytes(place, extent));
+            prop_assert!(gaps != [0, 0] || flat[1..] == [1, 1]);
+            prop_assert!(flat[1] > 1 || flat[2] == 1);
+        }
+    }
+}

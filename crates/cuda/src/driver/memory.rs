@@ -1,0 +1,115 @@
+//! Allocations and textures.
+
+use std::ptr::null;
+
+use ferrocl_abi::launch::Image;
+use ferrocl_device::{Error, Residence, Resource, Result};
+
+use super::api::{self, PitchedResource, Sampling, Status, fetch};
+use super::{Context, Current};
+
+/// What the driver promises of every allocation.
+const NATURAL_ALIGNMENT: u64 = 256;
+
+pub struct Memory {
+    context: &'static Context,
+    residence: Residence,
+    start: u64,
+    alignment: u64,
+}
+
+impl Memory {
+    pub fn new(current: &Current, size: u64, alignment: u64, residence: Residence) -> Result<Self> {
+        const FOR_ALL_GPUS: u32 = 1;
+        const MAPPED: u32 = 2;
+        let slack = alignment.saturating_sub(NATURAL_ALIGNMENT);
+        let bytes = size.max(1).checked_add(slack).ok_or(Error::OutOfMemory)?;
+        // SAFETY: a context is current.
+        let start = fetch(|start| unsafe {
+            match residence {
+                Residence::Device => api::cuMemAlloc_v2(start, bytes),
+                Residence::Host => api::cuMemHostAlloc(start, bytes, FOR_ALL_GPUS | MAPPED),
+            }
+        })?;
+        Ok(Self { context: current.context, residence, start, alignment })
+    }
+}
+
+impl Resource for Memory {
+    fn address(&self) -> u64 {
+        self.start.next_multiple_of(self.alignment)
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // SAFETY: the allocation is this value's own.
+        self.context.release(|| unsafe {
+            match self.residence {
+                Residence::Device => api::cuMemFree_v2(self.start),
+                Residence::Host => api::cuMemFreeHost(self.start),
+            }
+        });
+    }
+}
+
+/// Whether this address is in pinned or device memory.
+pub fn is_reachable(_: &Current, address: u64) -> bool {
+    const MEMORY_TYPE: u32 = 2;
+    // SAFETY: the attribute has four bytes, and any address may be asked about.
+    unsafe { api::cuPointerGetAttribute(&mut 0, MEMORY_TYPE, address) == Status::SUCCESS }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TextureFormat {
+    Unsigned8 = 0x01,
+    Unsigned16 = 0x02,
+    Signed8 = 0x08,
+    Signed16 = 0x09,
+    Half = 0x10,
+    Float = 0x20,
+}
+
+#[derive(Clone, Copy)]
+pub enum Wrap {
+    Repeat = 0,
+    Edge = 1,
+    Mirror = 2,
+    Border = 3,
+}
+
+/// Filters a 2D image linearly. Coordinates are normalized only where they repeat or mirror.
+pub struct Texture {
+    context: &'static Context,
+    pub id: u64,
+}
+
+impl Texture {
+    pub fn new(current: &Current, image: &Image, format: TextureFormat, channels: u32, wrap: Wrap) -> Result<Self> {
+        const PITCHED: u32 = 3;
+        const LINEAR: u32 = 1;
+        const NORMALIZED: u32 = 2;
+        let resource = PitchedResource {
+            kind: PITCHED,
+            address: image.data as u64,
+            format: format as u32,
+            channels,
+            width: image.width.into(),
+            height: image.height.into(),
+            pitch: image.row_pitch,
+            ..Default::default()
+        };
+        let flags = if matches!(wrap, Wrap::Repeat | Wrap::Mirror) { NORMALIZED } else { 0 };
+        let sampling = Sampling { address_modes: [wrap as u32; 3], filter: LINEAR, flags, ..Default::default() };
+        // SAFETY: both records are complete, and the view is optional.
+        let id = fetch(|id| unsafe { api::cuTexObjectCreate(id, &resource, &sampling, null()) })?;
+        Ok(Self { context: current.context, id })
+    }
+}
+
+impl Drop for Texture {
+    fn drop(&mut self) {
+        // SAFETY: the texture is this value's own.
+        self.context.release(|| unsafe { api::cuTexObjectDestroy(self.id) });
+    }
+}

@@ -1,0 +1,114 @@
+//! From PTX to machine code, and from that to a kernel that can be launched.
+
+use std::ffi::{CStr, CString};
+use std::ptr::{null, null_mut};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use ferrocl_device::{Error, Result};
+
+use super::api::{self, Handle, LaunchAttribute, LaunchConfiguration, fetch};
+use super::{Context, Current, Queue};
+
+/// Runs the driver's assembler, with a limit on the registers of a thread if one is given.
+pub fn assemble(_: &Current, ptx: &[u8], registers: Option<u32>) -> Result<Vec<u8>> {
+    const MAX_REGISTERS: u32 = 0;
+    const ERROR_LOG: u32 = 5;
+    const ERROR_LOG_BYTES: u32 = 6;
+    const PTX: u32 = 1;
+    let text = [ptx, b"\0"].concat();
+    let mut log = [0_u8; 4096];
+    let options = [ERROR_LOG, ERROR_LOG_BYTES, MAX_REGISTERS];
+    let mut values = [log.as_mut_ptr() as usize, log.len() - 1, registers.unwrap_or(0) as usize];
+    let count = 2 + u32::from(registers.is_some());
+    // SAFETY: the options, their values and the log outlive the linker.
+    let linker = fetch(|linker| unsafe { api::cuLinkCreate_v2(count, options.as_ptr(), values.as_mut_ptr(), linker) })?;
+    let (mut image, mut bytes) = (null(), 0);
+    // SAFETY: the text ends in a NUL, and the image is copied before the linker that owns it is destroyed.
+    let result = unsafe {
+        let result = api::cuLinkAddData_v2(linker, PTX, text.as_ptr(), text.len(), null(), 0, null(), null_mut())
+            .check()
+            .and_then(|()| api::cuLinkComplete(linker, &mut image, &mut bytes).check())
+            .map(|()| std::slice::from_raw_parts(image, bytes).to_vec());
+        api::cuLinkDestroy(linker).ignore();
+        result
+    };
+    let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
+    result.map_err(|error| if log.is_empty() { error } else { Error::OutOfResources(format!("{error}\n{log}")) })
+}
+
+/// The size of one CUDA launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub blocks: [u32; 3],
+    pub threads: [u32; 3],
+}
+
+pub struct Function {
+    context: &'static Context,
+    module: Handle,
+    handle: Handle,
+    /// What its registers allow.
+    pub max_threads: u64,
+    /// The shared memory that a launch may add without asking first.
+    allowed_shared_bytes: AtomicU32,
+}
+
+const MAX_THREADS: u32 = 0;
+const MAX_DYNAMIC_SHARED_BYTES: u32 = 8;
+
+impl Function {
+    /// `image` is what [`assemble`] made.
+    pub fn load(current: &Current, image: &[u8], name: &str) -> Result<Self> {
+        let name = CString::new(name).unwrap_or_default();
+        // SAFETY: the image is whole.
+        let module = fetch(|module| unsafe { api::cuModuleLoadData(module, image.as_ptr()) })?;
+        let (context, handle) = (current.context, Handle::default());
+        let mut function = Self { context, module, handle, max_threads: 0, allowed_shared_bytes: 0.into() };
+        // SAFETY: the module is loaded.
+        function.handle = fetch(|handle| unsafe { api::cuModuleGetFunction(handle, module, name.as_ptr()) })?;
+        function.max_threads = function.attribute(MAX_THREADS)?.into();
+        function.allowed_shared_bytes = function.attribute(MAX_DYNAMIC_SHARED_BYTES)?.into();
+        Ok(function)
+    }
+
+    fn attribute(&self, attribute: u32) -> Result<u32> {
+        // SAFETY: the module is loaded.
+        Ok(fetch(|value| unsafe { api::cuFuncGetAttribute(value, attribute, self.handle) })? as u32)
+    }
+
+    /// With `early`, the kernel may start before the one ahead of it has ended, and must wait for that by itself.
+    ///
+    /// # Safety
+    /// `parameters` must point to the value of each of the kernel's, and what those name must outlive the launch.
+    pub unsafe fn launch(
+        &self,
+        _: &Current,
+        queue: &Queue,
+        Shape { blocks, threads }: Shape,
+        shared_bytes: u32,
+        early: bool,
+        parameters: &[*const u8],
+    ) -> Result<()> {
+        const START_EARLY: LaunchAttribute = LaunchAttribute { id: 6, value: [1, 0, 0, 0, 0, 0, 0, 0] };
+        // All GPUs since Volta have this much more than the 48 KiB that the device offers.
+        const SPARE_SHARED_BYTES: u32 = 16 << 10;
+        let allowed = self.allowed_shared_bytes.load(Ordering::Acquire);
+        if shared_bytes > allowed {
+            let raised = allowed + SPARE_SHARED_BYTES;
+            // SAFETY: the module is loaded.
+            unsafe { api::cuFuncSetAttribute(self.handle, MAX_DYNAMIC_SHARED_BYTES, raised as i32) }.check()?;
+            self.allowed_shared_bytes.store(raised, Ordering::Release);
+        }
+        let (stream, attributes, attribute_count) = (queue.handle, &START_EARLY, early.into());
+        let configuration = LaunchConfiguration { blocks, threads, shared_bytes, stream, attributes, attribute_count };
+        // SAFETY: by the caller's promise.
+        unsafe { api::cuLaunchKernelEx(&configuration, self.handle, parameters.as_ptr(), null()) }.check()
+    }
+}
+
+impl Drop for Function {
+    fn drop(&mut self) {
+        // SAFETY: the module is this value's own.
+        self.context.release(|| unsafe { api::cuModuleUnload(self.module) });
+    }
+}

@@ -1,0 +1,173 @@
+//! Streams, events and graphs.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use ferrocl_device::process::lock;
+use ferrocl_device::{Extent, Place, Result};
+
+use super::api::{self, BoxCopy, CopyEnd, Handle, Status, fetch};
+use super::{Context, Current};
+
+/// A wait polls for this long, and then takes naps that are short beside the time that it has lasted.
+const POLLING: Duration = Duration::from_millis(4);
+const NAPS_PER_WAIT: u32 = 128;
+const LONGEST_NAP: Duration = Duration::from_millis(2);
+
+/// A CUDA stream.
+pub struct Queue {
+    context: &'static Context,
+    pub(super) handle: Handle,
+}
+
+impl Queue {
+    pub fn new(current: &Current) -> Result<Self> {
+        const APART_FROM_THE_DEFAULT_STREAM: u32 = 1;
+        // SAFETY: a context is current.
+        let handle = fetch(|stream| unsafe { api::cuStreamCreate(stream, APART_FROM_THE_DEFAULT_STREAM) })?;
+        Ok(Self { context: current.context, handle })
+    }
+
+    /// Host memory that is not pinned has been read or written when this returns.
+    ///
+    /// # Safety
+    /// Both ranges must be valid until the copy has been made.
+    pub unsafe fn copy(&self, _: &Current, from: u64, to: u64, bytes: u64) -> Result<()> {
+        // SAFETY: by the caller's promise.
+        unsafe { api::cuMemcpyAsync(to, from, bytes, self.handle) }.check()
+    }
+
+    /// # Safety
+    /// As for [`Queue::copy`]. Each slice pitch must be a multiple of its row pitch, which is no less than a row.
+    pub unsafe fn copy_box(&self, _: &Current, from: Place, to: Place, extent: Extent) -> Result<()> {
+        const HOST: u32 = 1;
+        const DEVICE: u32 = 2;
+        let end = |place: Place| CopyEnd {
+            memory_type: if place.on_host { HOST } else { DEVICE },
+            host: place.address,
+            device: place.address,
+            pitch: place.row_pitch,
+            rows: if extent[2] > 1 { place.slice_pitch / place.row_pitch } else { extent[1] },
+            ..Default::default()
+        };
+        // SAFETY: by the caller's promise.
+        unsafe { api::cuMemcpy3DAsync_v2(&BoxCopy { from: end(from), to: end(to), extent }, self.handle) }.check()
+    }
+
+    /// # Safety
+    /// The range must be valid until it has been set.
+    pub unsafe fn set_bytes(&self, _: &Current, to: u64, value: u8, count: u64) -> Result<()> {
+        // SAFETY: by the caller's promise.
+        unsafe { api::cuMemsetD8Async(to, value, count, self.handle) }.check()
+    }
+
+    /// # Safety
+    /// The range must be aligned, and valid until it has been set.
+    pub unsafe fn set_words(&self, _: &Current, to: u64, value: u32, count: u64) -> Result<()> {
+        // SAFETY: by the caller's promise.
+        unsafe { api::cuMemsetD32Async(to, value, count, self.handle) }.check()
+    }
+
+    pub fn mark(&self, _: &Current, timed: bool) -> Result<Event> {
+        const UNTIMED: u32 = 2;
+        let spare = lock(&self.context.spare_events[usize::from(timed)]).pop();
+        // SAFETY: a context is current.
+        let create = || fetch(|event| unsafe { api::cuEventCreate(event, if timed { 0 } else { UNTIMED }) });
+        let event = Event { context: self.context, handle: spare.map_or_else(create, Ok)?, timed };
+        // SAFETY: both handles are live.
+        unsafe { api::cuEventRecord(event.handle, self.handle) }.check()?;
+        Ok(event)
+    }
+
+    pub fn finish(&self, current: &Current) -> Result<()> {
+        self.mark(current, false)?.wait(current)
+    }
+
+    pub fn wait_for(&self, _: &Current, event: &Event) -> Result<()> {
+        // SAFETY: both handles are live.
+        unsafe { api::cuStreamWaitEvent(self.handle, event.handle, 0) }.check()
+    }
+
+    /// Records what `submit` sends to this queue, in place of doing it.
+    pub fn capture(&self, _: &Current, submit: impl FnOnce() -> Result<()>) -> Result<Replay> {
+        const RELAXED: u32 = 2;
+        // SAFETY: the stream is live.
+        unsafe { api::cuStreamBeginCapture_v2(self.handle, RELAXED) }.check()?;
+        let submitted = submit();
+        // SAFETY: the capture has begun.
+        let graph = fetch(|graph| unsafe { api::cuStreamEndCapture(self.handle, graph) })?;
+        // SAFETY: the graph is live, and what is made from it does not need it.
+        let handle = unsafe {
+            let handle = submitted.and_then(|()| fetch(|made| api::cuGraphInstantiateWithFlags(made, graph, 0)));
+            api::cuGraphDestroy(graph).ignore();
+            handle?
+        };
+        Ok(Replay { context: self.context, handle })
+    }
+
+    /// # Safety
+    /// All that the recorded work names must be valid until it is done.
+    pub unsafe fn replay(&self, _: &Current, replay: &mut Replay) -> Result<()> {
+        // SAFETY: by the caller's promise.
+        unsafe { api::cuGraphLaunch(replay.handle, self.handle) }.check()
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // SAFETY: the stream is this value's own.
+        self.context.release(|| unsafe { api::cuStreamDestroy_v2(self.handle) });
+    }
+}
+
+pub struct Event {
+    context: &'static Context,
+    handle: Handle,
+    timed: bool,
+}
+
+impl Event {
+    pub fn is_reached(&self, _: &Current) -> Result<bool> {
+        // SAFETY: the event is live.
+        let status = unsafe { api::cuEventQuery(self.handle) };
+        if status == Status::NOT_READY { Ok(false) } else { status.check().map(|()| true) }
+    }
+
+    /// The driver's own wait either spins for ever or wakes late.
+    pub fn wait(&self, current: &Current) -> Result<()> {
+        let start = Instant::now();
+        while !self.is_reached(current)? {
+            let waited = start.elapsed();
+            if waited > POLLING {
+                thread::sleep(LONGEST_NAP.min(waited / NAPS_PER_WAIT));
+            }
+        }
+        Ok(())
+    }
+
+    /// Both events are timed, and have been reached.
+    pub fn nanoseconds_since(&self, _: &Current, earlier: &Self) -> Result<i64> {
+        // SAFETY: both events are live.
+        let milliseconds = fetch(|time| unsafe { api::cuEventElapsedTime(time, earlier.handle, self.handle) })?;
+        Ok((f64::from(milliseconds) * 1e6) as i64)
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        lock(&self.context.spare_events[usize::from(self.timed)]).push(self.handle);
+    }
+}
+
+/// An executable CUDA graph.
+pub struct Replay {
+    context: &'static Context,
+    handle: Handle,
+}
+
+impl Drop for Replay {
+    fn drop(&mut self) {
+        // SAFETY: the graph is this value's own.
+        self.context.release(|| unsafe { api::cuGraphExecDestroy(self.handle) });
+    }
+}

@@ -1,0 +1,157 @@
+//! The versions of one kernel that have been loaded on a GPU.
+
+use std::sync::{Arc, Mutex, Once, RwLock, RwLockReadGuard};
+
+use ferrocl_abi::code::{Code, Needs, Tier, Version};
+use ferrocl_abi::program::{Kernel, Program};
+use ferrocl_device::compiler::{Generator, Urgency, cache, in_background};
+use ferrocl_device::facts::Facts;
+use ferrocl_device::process::{PerProcess, lock};
+use ferrocl_device::{Error, Launch, NdRange, Result, settings};
+use serde_bytes::ByteBuf;
+
+use crate::driver::{Current, Function, assemble};
+use crate::gpu::Gpu;
+use crate::policy::Policy;
+use crate::stream::Work;
+use crate::{grid, image};
+
+const REGISTERS_PER_BLOCK: u64 = 1 << 16;
+const MOST_REMEMBERED: usize = 16;
+
+pub struct Loaded {
+    version: Version,
+    pub function: Function,
+    pub needs: Needs,
+}
+
+pub struct Versions {
+    pub gpu: &'static Gpu,
+    program: Arc<Program>,
+    index: usize,
+    generator: Generator,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// From the highest rank to the lowest.
+    loaded: Vec<Arc<Loaded>>,
+    policy: Policy,
+    /// The full versions of earlier processes that have not been loaded.
+    recalled: Option<Vec<Version>>,
+    /// A version is being made in the background.
+    pending: bool,
+}
+
+impl State {
+    fn add(&mut self, loaded: Loaded) {
+        let place = self.loaded.partition_point(|other| other.version.rank() >= loaded.version.rank());
+        self.loaded.insert(place, Arc::new(loaded));
+    }
+}
+
+impl Versions {
+    pub fn new(gpu: &'static Gpu, program: Arc<Program>, index: usize) -> Result<Self> {
+        let generator = Generator::new(program.clone(), &program.kernels[index].name, gpu.target.clone());
+        let generator = generator.map_err(|failure| Error::OutOfResources(failure.log))?;
+        Ok(Self { gpu, program, index, generator, state: Mutex::default() })
+    }
+
+    pub fn kernel(&self) -> &Kernel {
+        &self.program.kernels[self.index]
+    }
+
+    /// The code for a launch, and its range with the groups that the code is to run in.
+    pub fn choose(self: &Arc<Self>, work: &Work<'_>, launch: &Launch<'_>) -> Result<(NdRange, Arc<Loaded>)> {
+        let mut state = lock(&self.state);
+        loop {
+            // All versions agree on whether the groups matter, so the first one tells.
+            let mut launch = *launch;
+            if state.loaded.first().is_some_and(|loaded| loaded.needs.free_tiling.is_some()) {
+                launch.range.local = grid::retiled(&launch.range, self.gpu.description.compute_units);
+            }
+            let facts = Facts { launch: &launch, arguments: &self.kernel().arguments, image_format: image::format_at };
+            let threads = grid::product(launch.range.local);
+            let suits = |loaded: &&Arc<Loaded>| threads <= loaded.function.max_threads && facts.allow(&loaded.version);
+            let found = state.loaded.iter().find(suits).cloned();
+            if let Some(loaded) = found.clone().filter(|loaded| loaded.version.tier == Tier::Full) {
+                return Ok((launch.range, loaded));
+            }
+            if let Some((version, code)) = self.recall(&mut state, &facts) {
+                state.add(self.load(work.current, version, code, threads)?);
+            } else if let Some(loaded) = found {
+                if !state.pending && settings::forced_tier().is_none() && state.policy.observe(&facts) {
+                    state.pending = true;
+                    let (versions, version) = (Arc::downgrade(self), state.policy.take());
+                    in_background(move || versions.upgrade().iter().for_each(|it| it.improve(&version, threads)));
+                }
+                return Ok((launch.range, loaded));
+            } else {
+                let version = state.policy.needed(&facts, settings::forced_tier().unwrap_or_default());
+                let code = self.generate(&version, Urgency::Awaited)?;
+                state.add(self.load(work.current, version, code, threads)?);
+            }
+        }
+    }
+
+    fn recall(&self, state: &mut State, facts: &Facts<'_>) -> Option<(Version, Code)> {
+        let remembered = || if settings::forced_tier().is_none() { self.generator.remembered() } else { Vec::new() };
+        let recalled = state.recalled.get_or_insert_with(remembered);
+        let version = recalled.remove(recalled.iter().rposition(|version| facts.allow(version))?);
+        let code = self.generator.cached(&version)?;
+        Some((version, code))
+    }
+
+    fn improve(&self, version: &Version, threads: u64) {
+        let loaded = self.generate(version, Urgency::Background).and_then(|code| {
+            let _running = hold_exit();
+            self.load(&self.gpu.enter()?, version.clone(), code, threads)
+        });
+        if loaded.is_ok() {
+            let mut remembered = self.generator.remembered();
+            remembered.retain(|other| other != version);
+            remembered.push(version.clone());
+            self.generator.remember(&remembered[remembered.len().saturating_sub(MOST_REMEMBERED)..]);
+        }
+        let mut state = lock(&self.state);
+        state.pending = false;
+        match loaded {
+            Ok(loaded) => state.add(loaded),
+            Err(error) => {
+                state.policy.give_up();
+                settings::log(format_args!("{} gets no further versions: {error}", self.kernel().name));
+            }
+        }
+    }
+
+    fn generate(&self, version: &Version, urgency: Urgency) -> Result<Code> {
+        self.generator.generate(version, urgency).map_err(|failure| Error::OutOfResources(failure.log))
+    }
+
+    /// Code that takes too many registers for a group of `threads` is assembled again with fewer.
+    fn load(&self, current: &Current, version: Version, code: Code, threads: u64) -> Result<Loaded> {
+        for registers in [None, Some((REGISTERS_PER_BLOCK / threads.next_power_of_two()).min(255) as u32)] {
+            let key = self.generator.key(&("machine code", &version, registers, self.gpu.card.driver_version));
+            let assemble = || assemble(current, &code.bytes, registers).map(ByteBuf::from);
+            let image = cache::load(key).map_or_else(|| assemble().inspect(|image| cache::store(key, image)), Ok)?;
+            let function = Function::load(current, &image, &code.entry)?;
+            if threads <= function.max_threads {
+                return Ok(Loaded { version, function, needs: code.needs });
+            }
+        }
+        Err(Error::OutOfResources(format!("`{}` cannot run in groups of {threads}", self.kernel().name)))
+    }
+}
+
+/// NVIDIA's libraries free their state when the process exits, so they must not be at work in the background then.
+fn hold_exit() -> Option<RwLockReadGuard<'static, ()>> {
+    static RUNNING: PerProcess<RwLock<()>> = PerProcess::new();
+    static REGISTERED: Once = Once::new();
+    extern "C" fn stop() {
+        std::mem::forget(RUNNING.get().map(RwLock::write));
+    }
+    // SAFETY: the driver is never unloaded.
+    REGISTERED.call_once(|| _ = unsafe { libc::atexit(stop) });
+    RUNNING.get_or_init(RwLock::default).read().ok()
+}
