@@ -54,6 +54,51 @@ pub use driver::{Driver, Functions};
 pub use element::{Declarations, Element, Half, Member};
 pub use error::{Code, Error, Result};
 pub use event::{Event, EventFuture, Status, Times, UserEvent};
+/// Shares a `#[repr(C)]` struct with kernels. Its fields are elements, or arrays of them.
+///
+/// ```
+/// use ferrocl::vector::Float3;
+/// use ferrocl::{Declarations, Element};
+///
+/// #[derive(Clone, Copy, Element)]
+/// #[repr(C)]
+/// struct Particle {
+///     position: Float3,
+///     neighbours: [u32; 4],
+/// }
+///
+/// let mut declarations = Declarations::new();
+/// declarations.add::<Particle>();
+/// assert!(declarations.to_string().contains("uint neighbours[4];"));
+/// ```
+pub use ferrocl_macros::Element;
+/// Makes a struct with a typed method for each kernel of some OpenCL C.
+///
+/// ```no_run
+/// ferrocl::kernels!(pub Blas, define = "REAL=float", source = "
+///     kernel void scale(global REAL *x, REAL by) { x[get_global_id(0)] *= by; }
+/// ");
+///
+/// let queue = ferrocl::Queue::open()?;
+/// let x = ferrocl::Buffer::from_slice(&queue, &[1.0, 2.0])?;
+/// // SAFETY: each work-item touches only its own element.
+/// unsafe { Blas::build(queue.context())?.scale(&queue, x.len(), &x, 3.0) }?;
+/// # Ok::<(), ferrocl::Error>(())
+/// ```
+///
+/// | Key | Value |
+/// | --- | --- |
+/// | `source` or `file` | the OpenCL C, or its path from the package's root |
+/// | `define` | a macro, as `NAME` or `NAME=value` |
+/// | `include` | a folder of headers, from the package's root |
+/// | `option` | a build option |
+///
+/// The last three can be repeated. The source and its headers become part of the executable.
+///
+/// A struct that the source declares and a kernel takes becomes a Rust struct. A type that the source does not declare
+/// is looked up in Rust, where it must derive [`Element`](macro@Element). A parameter with no counterpart in Rust, such
+/// as a pointer to `void` or to a union, takes any [`Argument`]. A name that Rust reserves gains an underscore.
+pub use ferrocl_macros::kernels;
 pub use filter::{DEVICE_VARIABLE, DeviceFilter};
 pub use kernel::{AddressSpace, Argument, Bytes, Kernel, Local, Null, Parameter, Pointer, Untyped, WorkSize};
 pub use memory::{Buffer, Image, Image2d, Image3d, Map, MapMut, Pitch, Svm, Transfer};

@@ -1,0 +1,17 @@
+//! The macros of the `ferrocl` crate, which documents them.
+
+mod element;
+mod kernels;
+
+use proc_macro::TokenStream;
+use syn::parse_macro_input;
+
+#[proc_macro_derive(Element)]
+pub fn derive_element(input: TokenStream) -> TokenStream {
+    element::derive(&parse_macro_input!(input)).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+#[proc_macro]
+pub fn kernels(input: TokenStream) -> TokenStream {
+    kernels::expand(parse_macro_input!(input)).unwrap_or_else(syn::Error::into_compile_error).into()
+}
