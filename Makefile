@@ -1,7 +1,7 @@
 STAGE := target/stage
 BUILT := $(or $(CARGO_TARGET_DIR),target)/release
 PARTS := $(notdir $(wildcard crates/icd crates/compiler crates/layer crates/cli))
-LINTERS := target/linters
+TOOLS := target/tools
 CFLAGS ?= -O2 -Wall -Wextra
 
 .PHONY: stage demo test lint dist clean
@@ -23,18 +23,25 @@ demo: stage
 	$(CC) $(CFLAGS) -ffp-contract=off -o target/demo examples/demo/demo.c -lOpenCL
 	$(STAGE)/bin/ferrocl run -- target/demo target/demo.bmp
 
-test: stage
+test: stage $(TOOLS)/ready
 	@scripts/require host test
-	FERROCL_CACHE_DIR="$(CURDIR)/target/test-cache" cargo test --workspace --no-fail-fast
+	FERROCL_CACHE_DIR="$(CURDIR)/target/test-cache" \
+	PTXAS="$$(find "$(CURDIR)/$(TOOLS)" -name ptxas)" \
+	cargo test --workspace --no-fail-fast
 
-lint:
+lint: $(TOOLS)/ready
 	@scripts/require build lint
-	@[ -x $(LINTERS)/bin/mypy ] || { python3 -m venv $(LINTERS) && $(LINTERS)/bin/pip -q install -r scripts/linters.txt; }
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
-	$(LINTERS)/bin/ruff check .
-	$(LINTERS)/bin/mypy packaging
+	$(TOOLS)/bin/ruff check .
+	$(TOOLS)/bin/mypy $$(find crates packaging scripts -name '*.py')
 	shellcheck .ci/run scripts/require
+
+$(TOOLS)/ready: scripts/python-packages.txt
+	@scripts/require python
+	@echo "Installing into $(TOOLS):" $$(cat $<)
+	@python3 -m venv $(TOOLS) && $(TOOLS)/bin/pip -q --disable-pip-version-check install -r $<
+	@touch $@
 
 dist: stage
 	@scripts/require dist

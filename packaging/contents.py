@@ -35,7 +35,7 @@ def output(*command: str | Path) -> str:
 
 
 def version() -> str:
-    return re.findall(r'^version = "(.+)"$', (ROOT / "Cargo.toml").read_text("utf-8"), re.MULTILINE)[0]
+    return str(re.findall(r'^version = "(.+)"$', (ROOT / "Cargo.toml").read_text("utf-8"), re.MULTILINE)[0])
 
 
 def staged(stage: Path) -> dict[str, File]:

@@ -17,7 +17,7 @@ const FEATURES: &str = "3d_image_writes atomic_order_acq_rel atomic_order_seq_cs
     read_write_images subgroups work_group_collective_functions integer_dot_product_input_4x8bit \
     integer_dot_product_input_4x8bit_packed kernel_clock_scope_device kernel_clock_scope_work_group \
     kernel_clock_scope_sub_group";
-const CPU_FEATURES: [&str; 1] = ["pipes"];
+const CPU_FEATURES: [&str; 2] = ["pipes", "device_enqueue"];
 
 impl Target {
     pub fn dialect(&self) -> Dialect {

@@ -7,7 +7,7 @@ use std::ffi::c_void;
 pub type Entry = unsafe extern "C" fn(launch: *const Launch, first: u64, end: u64, memory: *mut u8);
 
 /// Does a [`Service`] for one work-item. Several threads may call at once.
-pub type Serve = unsafe extern "C" fn(launch: *const Launch, service: u32, request: *mut c_void) -> i64;
+pub type Serve = unsafe extern "C" fn(launch: *const Launch, service: Service, request: *mut c_void) -> i64;
 
 /// Unused dimensions have size one and offset zero.
 #[repr(C)]
@@ -58,10 +58,54 @@ impl Grid {
     pub const OUTPUT_WORDS: u64 = 1 << 20;
 }
 
+/// Where nothing else is said, a request is made of the 64-bit words that are named.
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Service {
-    Printf = 0,
+    /// The record that [`printf_descriptor`] describes.
+    Printf,
+    /// An [`Enqueue`].
+    Enqueue,
+    DefaultQueue,
+    /// An [`Enqueue::kernel`]. The answer is its largest group, with the size of its sub-groups in the upper half.
+    BlockLimits,
+    NewEvent,
+    /// The event, and +1 or -1.
+    CountEvent,
+    /// The event.
+    IsEvent,
+    /// The event and its status.
+    SetStatus,
+    /// The event, and the address for its two times.
+    CaptureTimes,
+}
+
+/// A kernel's request to run a block, or to enqueue a marker.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Enqueue {
+    pub queue: u64,
+    pub awaited_count: u64,
+    pub awaited: *const u64,
+    /// Where to put the new event, or null.
+    pub event: *mut u64,
+    /// One more than the index of the block's kernel in its program. Zero for a marker, which has no further fields.
+    pub kernel: u64,
+    /// It begins with its size and its alignment, of 32 bits each.
+    pub block: *const u32,
+    pub range: *const DeviceRange,
+    pub local_count: u64,
+    pub local_sizes: *const u64,
+}
+
+/// `ndrange_t`. A local size of zero leaves the choice to the device.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct DeviceRange {
+    pub dimensions: u32,
+    pub offset: [u64; 3],
+    pub global: [u64; 3],
+    pub local: [u64; 3],
 }
 
 /// The record of a `printf` call is made of 64-bit words: their number, the address of the format, and for each

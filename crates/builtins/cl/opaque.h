@@ -8,3 +8,5 @@
 OPAQUE(sampler, const global void)
 OPAQUE(event, global void)
 OPAQUE(reserveid, global void)
+OPAQUE(queue, global void)
+OPAQUE(clkevent, global void)

@@ -1,6 +1,7 @@
 //! The CPU device: it keeps memory on the host, and runs generated code on a pool of threads.
 
 mod description;
+mod enqueue;
 mod host;
 mod kernel;
 mod memory;
@@ -15,7 +16,9 @@ use std::sync::Arc;
 use ferrocl_abi::launch::Image;
 use ferrocl_abi::program::{ImageShape, Program};
 use ferrocl_abi::target::CpuLevel;
-use ferrocl_device::{Backend, Command, Description, Device, DeviceKind, Executable, Residence, Resource, Result};
+use ferrocl_device::{
+    ALIGNMENT, Backend, Command, Description, Device, DeviceKind, Executable, Residence, Resource, Result,
+};
 
 pub const BACKEND: Backend = Backend { kind: DeviceKind::Cpu, discover };
 
@@ -41,6 +44,11 @@ impl Device for Cpu {
 
     fn view_image(&self, image: &Image, _: ImageShape) -> Result<Box<dyn Resource>> {
         Ok(Box::new(ImageView(image.with_hints())))
+    }
+
+    fn create_device_queue(&self, _size: u32, _profiling: bool) -> Result<Box<dyn Resource>> {
+        // A queue holds nothing, and only needs an address of its own.
+        self.allocate(1, ALIGNMENT, Residence::Device)
     }
 
     fn load(&self, program: Arc<Program>) -> Result<Arc<dyn Executable>> {

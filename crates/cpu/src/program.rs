@@ -9,8 +9,9 @@ use ferrocl_abi::program::Program;
 use ferrocl_abi::target::{CpuLevel, Target};
 use ferrocl_device::compiler::Generator;
 use ferrocl_device::process::{PerProcess, lock};
-use ferrocl_device::{Error, Executable, Kernel, KernelLimits, Launch, NdRange, Result, printf, settings};
+use ferrocl_device::{Error, Executable, Kernel, KernelLimits, Launch, NdRange, Result, Span, printf, settings};
 
+use crate::enqueue::{Family, ROOT};
 use crate::host;
 use crate::kernel::{self, Call, Versions, shape};
 use crate::memory::Pages;
@@ -76,25 +77,39 @@ impl Loaded {
             return Ok(());
         };
         let range = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: [1; 3] };
-        let kernel = &self.limits(index);
-        let launch =
-            Launch { kernel: &Sizes(*kernel), range, arguments: &[], local_bytes: 0, spans: &[], default_queue: 0 };
         // SAFETY: the launch names no memory.
-        unsafe { self.launch(index, &launch, 0..1) }
+        unsafe { self.launch(index, &Sizes(self.limits(index)).launch(range, &[], 0), 0..1) }
+    }
+
+    /// Runs a kernel and all that it enqueues.
+    ///
+    /// # Safety
+    /// All memory that the launch names must be valid.
+    unsafe fn launch(&self, index: usize, launch: &Launch<'_>, units: Range<u32>) -> Result<()> {
+        let family = Family::new(self, launch.default_queue);
+        // SAFETY: the caller vouches for the memory, and blocks reach no other.
+        let outcome =
+            unsafe { self.run_one(index, launch, units.clone(), &family, ROOT).and_then(|()| family.run(units)) };
+        if family.printed.into_inner() {
+            printf::flush();
+        }
+        outcome
     }
 
     /// # Safety
     /// All memory that the launch names must be valid.
-    unsafe fn launch(&self, index: usize, launch: &Launch<'_>, units: Range<u32>) -> Result<()> {
-        let services = Services::default();
+    pub unsafe fn run_one(
+        &self,
+        index: usize,
+        launch: &Launch<'_>,
+        units: Range<u32>,
+        family: &Family<'_>,
+        event: u64,
+    ) -> Result<()> {
         let variables = self.variables.as_ref().map_or(0, |pages| pages.start() as u64);
-        let call = Call { versions: self.versions(index)?, launch, variables, services: &services };
+        let call = Call { versions: self.versions(index)?, launch, variables, services: &Services { family, event } };
         // SAFETY: the caller vouches for the memory.
-        let outcome = unsafe { kernel::run(&call, units) };
-        if services.has_printed() {
-            printf::flush();
-        }
-        outcome
+        unsafe { kernel::run(&call, units) }
     }
 
     fn versions(&self, index: usize) -> Result<&Arc<Versions>> {
@@ -138,6 +153,12 @@ impl Kernel for Handle {
 
 /// Stands for a kernel that the device launches by itself.
 pub struct Sizes(pub KernelLimits);
+
+impl Sizes {
+    pub fn launch<'a>(&'a self, range: NdRange, arguments: &'a [u8], local_bytes: u64) -> Launch<'a> {
+        Launch { kernel: self, range, arguments, local_bytes, spans: &[Span::UNKNOWN], default_queue: 0 }
+    }
+}
 
 impl Kernel for Sizes {
     fn limits(&self) -> Result<KernelLimits> {

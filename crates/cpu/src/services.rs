@@ -2,45 +2,58 @@
 
 use std::ffi::{CStr, c_void};
 use std::slice;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 
 use ferrocl_abi::launch::{Launch, Service};
 use ferrocl_device::printf;
 
+use crate::enqueue::Family;
+
 /// The [`Launch::context`].
-#[derive(Default)]
-pub struct Services {
-    printed: AtomicBool,
-}
-
-impl Services {
-    pub fn has_printed(&self) -> bool {
-        self.printed.load(Ordering::Relaxed)
-    }
-
-    /// # Safety
-    /// `record` must be that of a `printf` call.
-    unsafe fn print(&self, record: *const u64) -> i64 {
-        let text = |address| match address {
-            0 => b"(null)".to_vec(),
-            // SAFETY: the kernel passed this as a string.
-            _ => unsafe { CStr::from_ptr(address as *const _) }.to_bytes().to_vec(),
-        };
-        let mut line = Vec::new();
-        // SAFETY: a record begins with its length.
-        let agreed = printf::format(unsafe { slice::from_raw_parts(record, *record as usize) }, &text, &mut line);
-        printf::write(&line);
-        self.printed.store(true, Ordering::Relaxed);
-        if agreed { 0 } else { -1 }
-    }
+pub struct Services<'a> {
+    pub family: &'a Family<'a>,
+    /// That of the running kernel.
+    pub event: u64,
 }
 
 /// # Safety
 /// Only generated code calls this, with its own launch record.
-pub unsafe extern "C" fn serve(launch: *const Launch, service: u32, request: *mut c_void) -> i64 {
+pub unsafe extern "C" fn serve(launch: *const Launch, service: Service, request: *mut c_void) -> i64 {
     // SAFETY: the context outlives the launch, and the compiler lays out each request as its service expects.
     unsafe {
-        let services = &*(*launch).context.cast::<Services>();
-        if service == Service::Printf as u32 { services.print(request.cast()) } else { -1 }
+        let &Services { family, event } = &*(*launch).context.cast();
+        let word = |index| *request.cast::<u64>().add(index);
+        match service {
+            Service::Printf => {
+                family.printed.store(true, Ordering::Relaxed);
+                return print(slice::from_raw_parts(request.cast(), word(0) as usize));
+            }
+            Service::Enqueue => return family.enqueue(event, &*request.cast()).into(),
+            Service::DefaultQueue => return family.default_queue as i64,
+            Service::BlockLimits => {
+                let limits = family.program.limits(word(0) as usize - 1);
+                return (limits.sub_group_size << 32 | limits.max_group_size) as i64;
+            }
+            Service::NewEvent => return family.graph().user_event() as i64,
+            Service::IsEvent => return family.graph().is_held(word(0)).into(),
+            Service::CountEvent => family.graph().count(word(0), word(1) as i32),
+            Service::SetStatus => family.graph().set_status(word(0), word(1) as i32),
+            Service::CaptureTimes => family.graph().capture_times(word(0), word(1)),
+        }
     }
+    0
+}
+
+/// # Safety
+/// The strings that `record` names must be valid.
+unsafe fn print(record: &[u64]) -> i64 {
+    let text = |address| match address {
+        0 => b"(null)".to_vec(),
+        // SAFETY: the kernel passed this as a string.
+        _ => unsafe { CStr::from_ptr(address as *const _) }.to_bytes().to_vec(),
+    };
+    let mut line = Vec::new();
+    let agreed = printf::format(record, &text, &mut line);
+    printf::write(&line);
+    if agreed { 0 } else { -1 }
 }

@@ -1,5 +1,6 @@
 //! Makes code for one kernel: the steps that all targets share, and then the target's own.
 
+mod blocks;
 mod builtins;
 mod printf;
 
@@ -24,6 +25,7 @@ pub fn generate(context: Context, request: &Generate) -> Result<Code, String> {
     let kernel = request.program.kernels.iter().find(|kernel| kernel.name == request.kernel);
     let kernel = kernel.ok_or_else(|| format!("the program has no kernel `{}`", request.kernel))?;
     let module = load(context, &request.program.ir, kernel)?;
+    blocks::number(module, &request.program.kernels, kernel);
     fold_samplers(module);
     printf::pack_calls(module);
     builtins::link(module)?;

@@ -30,7 +30,7 @@ pub struct Call<'a> {
     pub launch: &'a Launch<'a>,
     /// The address of the program's variables.
     pub variables: u64,
-    pub services: &'a Services,
+    pub services: &'a Services<'a>,
 }
 
 /// # Safety
