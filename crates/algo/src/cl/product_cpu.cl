@@ -1,0 +1,61 @@
+// The product on a CPU. The right matrix is copied into panels of WIDTH columns; a work-item then keeps ROWS rows of one
+// panel's result in registers while it runs down DEPTH rows of the panel, which stay in its cache.
+
+#define WIDTH (VECTORS * LANES)
+#define ROWS 6
+#define DEPTH 512
+#define LOAD JOIN(vload, LANES)
+#define STORE JOIN(vstore, LANES)
+
+GROUP_KERNEL pack_panels(SLICE(const item_t, b), SLICE(item_t, panels), ulong inner, ulong columns) {
+    ulong first = get_group_id(0) * WIDTH, width = min(columns - first, (ulong)WIDTH);
+    b += b_offset + first;
+    panels += panels_offset + first * inner;
+    for (ulong k = 0; k < inner; k++, b += columns, panels += WIDTH) {
+        if (width == WIDTH) {
+            UNROLL for (uint v = 0; v < VECTORS; v++) STORE(LOAD(v, b), v, panels);
+        } else {
+            for (uint column = 0; column < WIDTH; column++) panels[column] = column < width ? b[column] : 0;
+        }
+    }
+}
+
+GROUP_KERNEL multiply(SLICE(const item_t, a), SLICE(const item_t, panels), SLICE(item_t, c), ulong rows, ulong inner,
+                      ulong columns) {
+    ulong across = (columns + WIDTH - 1) / WIDTH, first = get_group_id(0) % across * WIDTH;
+    ulong top = get_group_id(0) / across * BAND, bottom = min(top + BAND, rows);
+    ulong width = min(columns - first, (ulong)WIDTH);
+    SEEK(a);
+    panels += panels_offset + first * inner;
+    c += c_offset + first;
+    for (ulong start = 0; start < inner; start += DEPTH) {
+        ulong stop = min(start + DEPTH, inner);
+        for (ulong row = top; row < bottom; row += ROWS) {
+            wide_t sums[ROWS][VECTORS];
+            global const item_t *left[ROWS];
+            UNROLL for (uint r = 0; r < ROWS; r++) {
+                left[r] = a + min(row + r, bottom - 1) * inner;
+                UNROLL for (uint v = 0; v < VECTORS; v++) sums[r][v] = 0;
+            }
+            for (ulong k = start; k < stop; k++) {
+                wide_t right[VECTORS];
+                UNROLL for (uint v = 0; v < VECTORS; v++) right[v] = LOAD(v, panels + k * WIDTH);
+                UNROLL for (uint r = 0; r < ROWS; r++) {
+                    wide_t factor = left[r][k];
+                    UNROLL for (uint v = 0; v < VECTORS; v++) sums[r][v] += factor * right[v];
+                }
+            }
+            UNROLL for (uint r = 0; r < ROWS; r++) {
+                if (row + r >= bottom) continue;
+                global item_t *to = c + (row + r) * columns;
+                if (width == WIDTH) {
+                    UNROLL for (uint v = 0; v < VECTORS; v++) STORE(start ? LOAD(v, to) + sums[r][v] : sums[r][v], v, to);
+                } else {
+                    item_t edge[WIDTH];
+                    UNROLL for (uint v = 0; v < VECTORS; v++) STORE(sums[r][v], v, edge);
+                    for (uint column = 0; column < width; column++) to[column] = (start ? to[column] : 0) + edge[column];
+                }
+            }
+        }
+    }
+}
