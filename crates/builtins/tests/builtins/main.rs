@@ -10,4 +10,5 @@ mod memory;
 mod number;
 mod real;
 mod relational;
+mod sweep;
 mod table;

@@ -11,7 +11,7 @@ use crate::table::Table;
 type Limits = [f64; 3];
 
 const CORRECTLY_ROUNDED: Limits = [0.0; 3];
-const UNARY: [(&str, Unary, Limits); 31] = [
+pub const UNARY: [(&str, Unary, Limits); 31] = [
     ("acos", mpfr_acos, [2., 4., 4.]),
     ("acosh", mpfr_acosh, [2., 4., 4.]),
     ("acospi", mpfr_acospi, [2., 5., 5.]),

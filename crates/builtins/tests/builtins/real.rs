@@ -134,8 +134,8 @@ impl Real {
     /// How far a result is from this one, in units of the last place. Zero, infinity and NaN must match exactly.
     pub fn error_of(&self, ty: Type, bits: u64) -> f64 {
         let (value, is_nearest) = (ty.decode(bits), ty.same(bits, self.rounded(ty, Rounding::Even)));
-        let Some(place) = self.last_place(ty).filter(|_| !value.is_nan() && !(is_nearest && value.is_infinite()))
-        else {
+        let has_no_distance = value.is_nan() || (is_nearest && value.is_infinite());
+        let Some(place) = self.last_place(ty).filter(|_| !has_no_distance) else {
             return if is_nearest { 0.0 } else { f64::INFINITY };
         };
         let beyond = || Self::new(value.signum()).with_integer(mpfr_mul_2si, ty.exponent_limit());
