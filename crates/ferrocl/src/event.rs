@@ -147,7 +147,10 @@ impl Event {
 
 /// An [`Event`] that is being awaited.
 #[must_use]
-pub struct EventFuture(Arc<Signal<Result<()>>>);
+pub struct EventFuture {
+    event: Event,
+    signal: Arc<Signal<Result<()>>>,
+}
 
 impl IntoFuture for Event {
     type Output = Result<()>;
@@ -159,7 +162,7 @@ impl IntoFuture for Event {
         if let Err(error) = self.on_complete(move |result| sender.set(result)) {
             signal.set(Err(error));
         }
-        EventFuture(signal)
+        EventFuture { event: self, signal }
     }
 }
 
@@ -167,7 +170,11 @@ impl Future for EventFuture {
     type Output = Result<()>;
 
     fn poll(self: Pin<&mut Self>, context: &mut task::Context<'_>) -> Poll<Result<()>> {
-        self.0.poll(context)
+        // Some drivers tell a callback that a failed command is complete.
+        self.signal.poll(context).map(|result| match (result, self.event.status()?) {
+            (Ok(()), Status::Failed(code)) => outcome(code.0),
+            (result, _) => result,
+        })
     }
 }
 

@@ -107,7 +107,10 @@ fn named_version(bytes: &[u8]) -> Result<NamedVersion> {
 
 decode! {
     u32: |bytes| exactly(bytes).map(Self::from_ne_bytes), |value| Value::Number(value.into());
-    u64: |bytes| exactly(bytes).map(Self::from_ne_bytes), |value| Value::Number(value);
+    // Some drivers answer with a bit field of 32 bits.
+    u64:
+        |bytes| exactly(bytes).map(Self::from_ne_bytes).or_else(|_| u32::decode(bytes).map(Self::from)),
+        |value| Value::Number(value);
     usize: |bytes| exactly(bytes).map(Self::from_ne_bytes), |value| Value::Number(value as u64);
     bool: |bytes| Ok(u32::decode(bytes)? != 0), |value| Value::Bool(value);
     String: |bytes| Ok(text(bytes)), |value| Value::Text(value);
