@@ -26,6 +26,7 @@ demo: stage
 test: stage $(TOOLS)/ready
 	@scripts/require host test
 	FERROCL_CACHE_DIR="$(CURDIR)/target/test-cache" \
+	OCL_ICD_VENDORS="$(CURDIR)/$(STAGE)/lib/libferrocl.so" \
 	PTXAS="$$(find "$(CURDIR)/$(TOOLS)" -name ptxas)" \
 	cargo test --workspace --no-fail-fast
 
