@@ -1,10 +1,11 @@
 STAGE := target/stage
 BUILT := $(or $(CARGO_TARGET_DIR),target)/release
 PARTS := $(notdir $(wildcard crates/icd crates/compiler crates/layer crates/cli))
+FUZZED := compiler spirv system
 TOOLS := target/tools
 CFLAGS ?= -O2 -Wall -Wextra
 
-.PHONY: stage demo test lint dist clean
+.PHONY: stage demo test stress fuzz lint dist clean
 
 # Renaming leaves a running program with the file that it opened.
 place = if [ -f $(BUILT)/$(1) ] && ! cmp -s $(BUILT)/$(1) $(STAGE)/$(2); then \
@@ -29,6 +30,16 @@ test: stage $(TOOLS)/ready
 	OCL_ICD_VENDORS="$(CURDIR)/$(STAGE)/lib/libferrocl.so" \
 	PTXAS="$$(find "$(CURDIR)/$(TOOLS)" -name ptxas)" \
 	cargo test --workspace --no-fail-fast
+
+stress: stage
+	@scripts/require host
+	FERROCL_TEST_SECONDS=600 cargo test -p ferrocl-system sixteen_threads -- --nocapture
+
+# Each parser takes a million inputs, within 4 GiB and 20 minutes of processor time.
+fuzz:
+	@scripts/require build
+	PROPTEST_CASES=1000000 cargo test --release --tests $(addprefix -p ferrocl-,$(FUZZED)) \
+		--config 'target."cfg(all())".runner = "prlimit --data=4294967296 --cpu=1200"' fuzz_
 
 lint: $(TOOLS)/ready
 	@scripts/require build lint

@@ -66,10 +66,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stage", type=Path, default=contents.STAGE, help="the tree to pack")
     parser.add_argument("--into", type=Path, default=contents.ROOT / "target/dist", help="where to put the packages")
+    writers = {"tarball": write_tarball, "deb": write_deb, "wheel": backend.write_wheel}
+    parser.add_argument("--only", choices=writers, help="the one package to write")
     options = parser.parse_args()
     os.umask(0o022)
     options.into.mkdir(parents=True, exist_ok=True)
-    for write in (write_tarball, write_deb, backend.write_wheel):
+    for write in [writers[options.only]] if options.only else writers.values():
         print(write(options.into.resolve(), options.stage.resolve()))
 
 

@@ -88,7 +88,7 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
-    fn no_text_reaches_clang_as_an_option_of_its_own(text in option_text()) {
+    fn fuzz_no_text_reaches_clang_as_an_option_of_its_own(text in option_text()) {
         let mut arguments = Options::for_compiling(&text).unwrap_or_default().for_clang.into_iter();
         while let Some(flag) = arguments.next() {
             if !flag.starts_with(b"-W") {

@@ -1,0 +1,13 @@
+//! Tests the staged tree from outside, mostly with the C programs in `hosts`, which go through the system's loader.
+
+mod cache;
+mod cluster;
+mod compiler;
+mod fuzz;
+mod limits;
+mod packages;
+mod scenes;
+mod server;
+mod stage;
+mod stress;
+mod support;

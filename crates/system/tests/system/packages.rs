@@ -1,0 +1,83 @@
+//! Each package runs a kernel from outside the checkout.
+
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use crate::support::{Sandbox, assert_contains, host, output_of, repository};
+
+const WITH_PYOPENCL: &str = "
+import pyopencl, pyopencl.array, numpy
+[platform] = [platform for platform in pyopencl.get_platforms() if platform.name == 'Ferrocl']
+queue = pyopencl.CommandQueue(pyopencl.Context(platform.get_devices(pyopencl.device_type.CPU)))
+print((pyopencl.array.arange(queue, 100, dtype=numpy.int32) * 2).get().sum())
+";
+
+/// A Python that has pip and PyOpenCL. `make test` installs one.
+fn python() -> PathBuf {
+    env::var_os("FERROCL_TEST_PYTHON").map_or_else(|| repository().join("target/tools/bin/python"), PathBuf::from)
+}
+
+fn pack(sandbox: &Sandbox, kind: &str) -> String {
+    let mut dist = Command::new(python());
+    dist.arg("-B").arg(repository().join("packaging/dist.py")).arg("--stage").arg(ferrocl_testkit::stage());
+    output_of(dist.arg("--into").arg(sandbox.path("dist")).args(["--only", kind])).trim_end().into()
+}
+
+fn assert_has_notices(prefix: &Path) {
+    let notices = fs::read_to_string(prefix.join("share/doc/ferrocl/THIRD-PARTY-NOTICES")).unwrap();
+    ["LLVM Exceptions", "blake3", "Zstandard"].iter().for_each(|name| assert_contains(&notices, name));
+}
+
+#[test]
+fn the_tarball_runs_where_it_is_unpacked() {
+    let sandbox = Sandbox::new();
+    output_of(sandbox.tool("tar").args(["--strip-components=1", "-xf", &pack(&sandbox, "tarball")]));
+    sandbox.run_through(&sandbox.path("bin/ferrocl"));
+    assert_has_notices(&sandbox.path(""));
+}
+
+#[test]
+fn the_debian_package_registers_the_driver() {
+    let mut sandbox = Sandbox::new();
+    output_of(sandbox.tool("dpkg-deb").args(["--extract", &pack(&sandbox, "deb"), "root"]));
+    sandbox.run_through(&sandbox.path("root/usr/bin/ferrocl"));
+    let registered = fs::read_to_string(sandbox.path("root/etc/OpenCL/vendors/ferrocl.icd")).unwrap();
+    sandbox.driver = sandbox.path(&format!("root{}", registered.trim_end()));
+    output_of(sandbox.command(host("guest")).arg("scramble_anew"));
+    assert_has_notices(&sandbox.path("root/usr"));
+}
+
+#[test]
+fn pyopencl_finds_the_wheel_with_no_settings() {
+    let sandbox = Sandbox::new();
+    let site_packages = |python: &Path| {
+        let script = "import sysconfig; print(sysconfig.get_path('platlib'), end='')";
+        PathBuf::from(output_of(sandbox.command(python).args(["-c", script])))
+    };
+    output_of(sandbox.tool(python()).args(["-m", "venv", "--without-pip", "venv"]));
+    let own_python = sandbox.path("venv/bin/python");
+    let (shared, own) = (site_packages(&python()), site_packages(&own_python));
+    fs::write(own.join("shared.pth"), shared.to_str().unwrap()).unwrap();
+    output_of(sandbox.tool("cp").arg("-R").arg(shared.join("pyopencl")).arg(&own));
+    output_of(sandbox.tool(&own_python).args(["-m", "pip", "install", "--no-index", &pack(&sandbox, "wheel")]));
+
+    let mut script = sandbox.command(own_python);
+    script.env_remove("OCL_ICD_VENDORS").env("HOME", sandbox.path(""));
+    assert_eq!(output_of(script.args(["-c", WITH_PYOPENCL])), "9900\n");
+    sandbox.run_through(&sandbox.path("venv/bin/ferrocl"));
+    assert_has_notices(&own.join("ferrocl_driver"));
+}
+
+#[test]
+fn building_from_source_names_what_is_missing() {
+    let sandbox = Sandbox::new();
+    symlink("/usr/bin/false", sandbox.path("dpkg-query")).unwrap();
+    let path = format!("{}:{}", sandbox.path("").display(), env::var("PATH").unwrap());
+    let mut build = sandbox.command(python());
+    build.env("PATH", path).env("LLVM_CONFIG", "false").env("PYTHONPATH", repository().join("packaging"));
+    let output = build.args(["-B", "-c", "import backend; backend.build_wheel('.')"]).output().unwrap();
+    assert!(!output.status.success());
+    assert_contains(&String::from_utf8_lossy(&output.stderr), "llvm-22-dev libclang-22-dev");
+}

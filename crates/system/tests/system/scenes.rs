@@ -1,0 +1,25 @@
+//! The scenes of `hosts/bad_input.c` and `hosts/guest.c`, which check their own results.
+
+use crate::support::{Sandbox, host};
+
+fn play(program: &str, scene: &str) {
+    let output = Sandbox::new().command(host(program)).arg(scene).output().unwrap();
+    let said = [output.stdout, output.stderr].concat();
+    assert!(output.status.success() && said.is_empty(), "{}\n{}", output.status, String::from_utf8_lossy(&said));
+}
+
+macro_rules! scenes {
+    ($program:ident: $($scene:ident),*) => {
+        mod $program {
+            $(#[test]
+            fn $scene() {
+                super::play(stringify!($program), stringify!($scene));
+            })*
+        }
+    };
+}
+
+scenes!(bad_input: null_handles, handles_of_another_kind, released_handles, sizes_and_offsets, flags, damaged_binaries);
+scenes!(guest: fork_beside_busy_threads, reap_or_ignore_children, close_all_descriptors, share_no_descriptors,
+    run_out_of_descriptors, limit_file_sizes, run_out_of_memory, unload_and_load_again, fall_idle,
+    call_from_a_small_stack);

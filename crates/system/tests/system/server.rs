@@ -1,0 +1,95 @@
+//! Talks to a running `hosts/serve.c`.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
+
+use crate::support::{Sandbox, host};
+
+pub const BUILD_PROGRAM_FAILURE: &str = "-11 ";
+
+pub struct Server<'a> {
+    sandbox: &'a Sandbox,
+    child: Child,
+    answers: BufReader<ChildStdout>,
+}
+
+impl<'a> Server<'a> {
+    pub fn start(sandbox: &'a Sandbox) -> Self {
+        Self::start_with(sandbox, |command| command)
+    }
+
+    pub fn start_with(sandbox: &'a Sandbox, adjust: impl FnOnce(&mut Command) -> &mut Command) -> Self {
+        let mut command = sandbox.command(host("serve"));
+        let mut child = adjust(command.stdin(Stdio::piped()).stdout(Stdio::piped())).spawn().unwrap();
+        Self { sandbox, answers: BufReader::new(child.stdout.take().unwrap()), child }
+    }
+
+    pub fn send(&mut self, request: &str) {
+        writeln!(self.child.stdin.as_ref().unwrap(), "{request}").unwrap();
+    }
+
+    /// Empty if the program has ended.
+    pub fn answer(&mut self) -> String {
+        let mut line = String::new();
+        self.answers.read_line(&mut line).unwrap();
+        line.trim_end().into()
+    }
+
+    pub fn try_run(&mut self, seed: u32) -> String {
+        self.send(&format!("run {seed}"));
+        self.answer()
+    }
+
+    /// Builds a kernel and checks its result.
+    #[track_caller]
+    pub fn run(&mut self, seed: u32) {
+        assert_eq!(self.try_run(seed), "ok");
+    }
+
+    pub fn build(&mut self, source: &str) -> String {
+        fs::write(self.sandbox.path("source.cl"), source).unwrap();
+        self.send("build source.cl");
+        self.answer()
+    }
+
+    /// The log of a build that must fail.
+    #[track_caller]
+    pub fn refuse(&mut self, source: &str) -> String {
+        let answer = self.build(source);
+        assert!(answer.starts_with(BUILD_PROGRAM_FAILURE), "the answer is {answer:?}");
+        answer
+    }
+
+    /// The ids of the program's children.
+    pub fn compilers(&self) -> Vec<i32> {
+        let parent = format!("\nPPid:\t{}\n", self.child.id());
+        let ids = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+        ids.filter(|id| fs::read_to_string(format!("/proc/{id}/status")).is_ok_and(|text| text.contains(&parent)))
+            .collect()
+    }
+
+    pub fn signal_compilers(&self, signal: i32) {
+        let compilers = self.compilers();
+        assert!(!compilers.is_empty());
+        for id in compilers {
+            // SAFETY: `kill` touches no memory.
+            unsafe { libc::kill(id, signal) };
+        }
+    }
+
+    pub fn mapped_files(&self) -> String {
+        fs::read_to_string(format!("/proc/{}/maps", self.child.id())).unwrap()
+    }
+
+    pub fn end(&mut self) -> ExitStatus {
+        self.child.wait().unwrap()
+    }
+}
+
+impl Drop for Server<'_> {
+    fn drop(&mut self) {
+        let status = self.end();
+        assert!(status.code().is_none_or(|code| code == 0) || std::thread::panicking(), "the program found a fault");
+    }
+}
