@@ -14,7 +14,7 @@ enum { QUEUES = 4, PROGRAMS = 3, BUFFERS = 12, MOST_THREADS = 64, SEEDS = 6, ALL
 
 static const size_t lengths[] = {1, 1000, 20011, 600000};
 static const char source[] =
-    "kernel void step(global uint *data, uint addend) {\n"
+    "kernel void advance(global uint *data, uint addend) {\n"
     "    data[get_global_id(0)] = data[get_global_id(0)] * (2 * SEED + 1) + addend;\n"
     "}\n";
 
@@ -70,7 +70,7 @@ static void make_program(Program *program)
 {
     program->seed = below(SEEDS);
     OK(build(session, source, program->seed, &program->program));
-    program->kernel = MAKE(clCreateKernel, program->program, "step");
+    program->kernel = MAKE(clCreateKernel, program->program, "advance");
 }
 
 static void release_program(Program *program)
@@ -87,7 +87,8 @@ static void launch(Buffer *buffer, cl_command_queue queue)
         release_program(program);
         make_program(program);
     }
-    cl_kernel kernel = below(2) ? MAKE(clCloneKernel, program->kernel) : MAKE(clCreateKernel, program->program, "step");
+    cl_kernel kernel =
+        below(2) ? MAKE(clCloneKernel, program->kernel) : MAKE(clCreateKernel, program->program, "advance");
     cl_uint factor = 2 * program->seed + 1, addend = below(1000);
     pthread_mutex_unlock(&program->lock);
 
