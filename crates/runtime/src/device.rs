@@ -1,0 +1,105 @@
+//! Devices and sub-devices.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ferrocl_device::Description;
+use opencl_sys::*;
+
+use crate::Result;
+use crate::handle::{Identity, object};
+
+pub struct Device {
+    identity: Identity,
+    pub(crate) backend: Arc<dyn ferrocl_device::Device>,
+    /// The compute units of the root device that this one may use.
+    pub(crate) units: Range<u32>,
+    pub parent: Option<(Arc<Device>, Partition)>,
+}
+
+object!(Device, CL_INVALID_DEVICE, "device");
+
+#[derive(Clone, Debug)]
+pub enum Partition {
+    Equally(i64),
+    ByCounts(Vec<i64>),
+}
+
+impl Device {
+    pub(crate) fn root(backend: Arc<dyn ferrocl_device::Device>) -> Arc<Self> {
+        let units = 0..backend.description().compute_units;
+        Arc::new(Self { identity: Identity::default(), backend, units, parent: None })
+    }
+
+    pub fn description(&self) -> &Description {
+        self.backend.description()
+    }
+
+    pub fn device_type(&self) -> cl_device_type {
+        crate::platform::type_of(self.description().kind)
+    }
+
+    pub fn compute_units(&self) -> u32 {
+        self.units.end - self.units.start
+    }
+
+    pub fn has_images(&self) -> bool {
+        self.description().has("__opencl_c_images")
+    }
+
+    pub fn has_pipes(&self) -> bool {
+        self.description().has("__opencl_c_pipes")
+    }
+
+    pub fn has_device_queues(&self) -> bool {
+        self.description().has("__opencl_c_device_enqueue")
+    }
+
+    pub fn svm_capabilities(&self) -> cl_device_svm_capabilities {
+        let buffers = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER;
+        let system = CL_DEVICE_SVM_FINE_GRAIN_SYSTEM | CL_DEVICE_SVM_ATOMICS;
+        if self.description().shares_host_memory { buffers | system } else { buffers }
+    }
+
+    /// Zero if the device cannot be split.
+    pub fn most_sub_devices(&self) -> u32 {
+        let units = self.compute_units();
+        if self.description().shares_host_memory && units > 1 { units } else { 0 }
+    }
+
+    /// This device, then those that it was split from.
+    pub(crate) fn lineage(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |device| device.parent.as_ref().map(|(parent, _)| &**parent))
+    }
+
+    /// The item that belongs to this device, or else to its nearest ancestor.
+    pub(crate) fn pick<'a, T>(&self, items: &'a [T], device_of: impl Fn(&T) -> &Self) -> Option<&'a T> {
+        self.lineage().find_map(|device| items.iter().find(|item| std::ptr::eq(device_of(item), device)))
+    }
+
+    pub fn split(self: &Arc<Self>, partition: &Partition) -> Result<Vec<Arc<Self>>> {
+        ensure!(self.most_sub_devices() > 0, CL_INVALID_VALUE, "the device cannot be split");
+        let units = i64::from(self.compute_units());
+        let counts = match partition {
+            &Partition::Equally(count) => {
+                ensure!(count > 0, CL_INVALID_VALUE, "a sub-device needs a compute unit");
+                ensure!(count <= units, CL_DEVICE_PARTITION_FAILED, "the device has too few compute units");
+                vec![count; (units / count) as usize]
+            }
+            Partition::ByCounts(counts) => {
+                let each_fits = !counts.is_empty() && counts.iter().all(|count| (1..=units).contains(count));
+                let all_fit = each_fits && counts.iter().sum::<i64>() <= units;
+                ensure!(all_fit, CL_INVALID_DEVICE_PARTITION_COUNT, "the counts do not fit the compute units");
+                counts.clone()
+            }
+        };
+        let mut next = self.units.start;
+        let part = |count: i64| {
+            let units = next..next + count as u32;
+            next = units.end;
+            let parent = Some((self.clone(), partition.clone()));
+            Arc::new(Self { identity: Identity::default(), backend: self.backend.clone(), units, parent })
+        };
+        Ok(counts.into_iter().map(part).collect())
+    }
+}

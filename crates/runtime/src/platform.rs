@@ -1,0 +1,64 @@
+//! The platform, which finds its devices.
+
+use std::sync::{Arc, OnceLock};
+
+use ferrocl_device::{Backend, DeviceKind};
+use opencl_sys::*;
+
+use crate::handle::{Identity, object};
+use crate::{Device, Result};
+
+pub struct Platform {
+    identity: Identity,
+    families: Vec<Family>,
+}
+
+object!(Platform, CL_INVALID_PLATFORM, "platform");
+
+struct Family {
+    backend: Backend,
+    devices: OnceLock<Vec<Arc<Device>>>,
+}
+
+impl Family {
+    fn devices(&self) -> &[Arc<Device>] {
+        self.devices.get_or_init(|| (self.backend.discover)().into_iter().map(Device::root).collect())
+    }
+}
+
+pub(crate) fn type_of(kind: DeviceKind) -> cl_device_type {
+    match kind {
+        DeviceKind::Cpu => CL_DEVICE_TYPE_CPU,
+        DeviceKind::Gpu => CL_DEVICE_TYPE_GPU,
+    }
+}
+
+impl Platform {
+    /// The first device of the first backend that has one is the default.
+    pub fn new(backends: &[Backend]) -> Arc<Self> {
+        let families = backends.iter().map(|&backend| Family { backend, devices: OnceLock::new() }).collect();
+        Arc::new(Self { identity: Identity::default(), families })
+    }
+
+    pub fn devices(&self, types: cl_device_type) -> Result<Vec<Arc<Device>>> {
+        const KNOWN: cl_device_type = CL_DEVICE_TYPE_DEFAULT
+            | CL_DEVICE_TYPE_CPU
+            | CL_DEVICE_TYPE_GPU
+            | CL_DEVICE_TYPE_ACCELERATOR
+            | CL_DEVICE_TYPE_CUSTOM;
+        let is_all = types & CL_DEVICE_TYPE_ALL == CL_DEVICE_TYPE_ALL;
+        ensure!(is_all || (types != 0 && types & !KNOWN == 0), CL_INVALID_DEVICE_TYPE, "unknown device type");
+        let mut wants_default = types & CL_DEVICE_TYPE_DEFAULT != 0;
+        let mut found = Vec::new();
+        for family in &self.families {
+            if types & type_of(family.backend.kind) != 0 {
+                found.extend_from_slice(family.devices());
+            } else if wants_default {
+                found.extend(family.devices().first().cloned());
+            }
+            wants_default &= found.is_empty();
+        }
+        ensure!(!found.is_empty(), CL_DEVICE_NOT_FOUND, "there is no device of this type");
+        Ok(found)
+    }
+}

@@ -1,0 +1,152 @@
+//! Command queues, on the host and on a device.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use ferrocl_device::Resource;
+use opencl_sys::*;
+
+use crate::event::PREREQUISITE_FAILED;
+use crate::handle::{Identity, object};
+use crate::schedule::Lane;
+use crate::{Context, Device, Error, Event, Result, Work, callbacks};
+
+pub struct Queue {
+    identity: Identity,
+    pub(crate) lane: Arc<Lane>,
+    properties: AtomicU64,
+    /// The list of properties as the program gave it.
+    pub listed: Vec<u64>,
+    /// For a queue on the device: its size, and the device's own part.
+    on_device: Option<(u32, Box<dyn Resource>)>,
+}
+
+object!(Queue, CL_INVALID_COMMAND_QUEUE, "command queue");
+
+#[derive(Clone, Debug, Default)]
+pub struct QueueSettings {
+    pub properties: cl_command_queue_properties,
+    pub size: Option<u64>,
+    pub listed: Vec<u64>,
+}
+
+impl Queue {
+    pub const HOST_PROPERTIES: u64 = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+    pub const PREFERRED_DEVICE_QUEUE_SIZE: u32 = 1 << 20;
+    pub const MAX_DEVICE_QUEUE_SIZE: u32 = 64 << 20;
+
+    /// Asking for a second default queue on a device gives the first.
+    pub fn new(context: Arc<Context>, device: Arc<Device>, settings: QueueSettings) -> Result<Arc<Self>> {
+        context.check_device(&device)?;
+        let QueueSettings { properties, size, listed } = settings;
+        let has = |property| properties & property != 0;
+        let unknown = properties & !(Self::HOST_PROPERTIES | CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT);
+        ensure!(unknown == 0, CL_INVALID_VALUE, "unknown queue property");
+        let is_unordered = has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+        let is_default = has(CL_QUEUE_ON_DEVICE_DEFAULT);
+        let on_device = if has(CL_QUEUE_ON_DEVICE) {
+            ensure!(is_unordered, CL_INVALID_VALUE, "a queue on the device must be out of order");
+            ensure!(device.has_device_queues(), CL_INVALID_QUEUE_PROPERTIES, "the device has no queues of its own");
+            let size = size.filter(|&size| size > 0).unwrap_or(Self::PREFERRED_DEVICE_QUEUE_SIZE.into());
+            ensure!(size <= Self::MAX_DEVICE_QUEUE_SIZE.into(), CL_INVALID_VALUE, "the queue is too large");
+            if let Some(existing) = context.default_queue(&device).filter(|_| is_default) {
+                return Ok(existing);
+            }
+            let made = device.backend.create_device_queue(size as u32, has(CL_QUEUE_PROFILING_ENABLE));
+            Some((size as u32, made.map_err(|error| context.report(error))?))
+        } else {
+            ensure!(!is_default && size.is_none(), CL_INVALID_VALUE, "the property needs a queue on the device");
+            None
+        };
+        let lane = Lane::new(context, device, is_unordered)?;
+        let identity = Identity::default();
+        let queue = Arc::new(Self { identity, lane, properties: properties.into(), listed, on_device });
+        if is_default {
+            queue.context().set_default_queue(queue.device(), &queue)?;
+        }
+        Ok(queue)
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        &self.lane.context
+    }
+
+    pub fn device(&self) -> &Arc<Device> {
+        &self.lane.device
+    }
+
+    pub fn properties(&self) -> cl_command_queue_properties {
+        self.properties.load(Ordering::Relaxed)
+    }
+
+    pub fn is_on_device(&self) -> bool {
+        self.on_device.is_some()
+    }
+
+    pub fn size(&self) -> Result<u32> {
+        let size = self.on_device.as_ref().map(|(size, _)| *size);
+        size.ok_or(Error::new(CL_INVALID_COMMAND_QUEUE, "only a queue on the device has a size"))
+    }
+
+    /// What stands for the queue in a kernel, or zero for a queue on the host.
+    pub(crate) fn token(&self) -> u64 {
+        self.on_device.as_ref().map_or(0, |(_, resource)| resource.address())
+    }
+
+    pub fn check_on_host(&self) -> Result<()> {
+        ensure!(!self.is_on_device(), CL_INVALID_COMMAND_QUEUE, "the host cannot use a queue on the device");
+        Ok(())
+    }
+
+    /// Returns the properties from before.
+    pub fn change_properties(&self, properties: cl_command_queue_properties, enable: bool) -> Result<u64> {
+        self.check_on_host()?;
+        ensure!(properties & !Self::HOST_PROPERTIES == 0, CL_INVALID_VALUE, "unknown queue property");
+        if properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+            self.lane.set_unordered(enable);
+        }
+        let change = if enable { AtomicU64::fetch_or } else { AtomicU64::fetch_and };
+        Ok(change(&self.properties, if enable { properties } else { !properties }, Ordering::Relaxed))
+    }
+
+    /// Checks all about an enqueue but the work, which is made afterwards since making it may have effects.
+    pub fn check_ready(&self, waits: &[Arc<Event>]) -> Result<()> {
+        self.check_on_host()?;
+        waits.iter().try_for_each(|event| self.context().check_same(event.context()))
+    }
+
+    /// `work` was made for this queue's device, and [`Self::check_ready`] has passed.
+    pub fn enqueue(self: &Arc<Self>, work: Work, waits: Vec<Arc<Event>>, watched: bool) -> Result<Option<Arc<Event>>> {
+        let is_blocking = work.is_blocking;
+        let is_held_back = waits.iter().any(|event| !event.has_ended());
+        let is_unordered = self.properties() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0;
+        let needs_event = watched || is_unordered || (is_blocking && !waits.is_empty());
+        let event = needs_event.then(|| Event::of_command(self, work.command_type, is_held_back));
+        let number = self.lane.push(work, waits, event.clone());
+        if is_blocking {
+            self.lane.wait_for(number, 0);
+            callbacks::settle();
+            self.lane.take_failure()?;
+            match event.as_ref().map_or(CL_COMPLETE, |event| event.status()) {
+                CL_COMPLETE => {}
+                CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => return Err(PREREQUISITE_FAILED),
+                code => refuse!(code, "the command failed"),
+            }
+        }
+        Ok(event.filter(|_| watched))
+    }
+
+    pub fn flush(&self) -> Result<()> {
+        self.check_on_host()?;
+        self.lane.flush();
+        Ok(())
+    }
+
+    /// Fails if a command has failed on the device since the last blocking call.
+    pub fn finish(&self) -> Result<()> {
+        self.check_on_host()?;
+        self.lane.drain();
+        callbacks::settle();
+        self.lane.take_failure()
+    }
+}

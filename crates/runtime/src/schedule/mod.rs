@@ -1,0 +1,315 @@
+//! When commands run, and on which thread.
+//!
+//! Each queue has a [`Lane`] of jobs. Enqueueing only adds a job and lists the lane with the [`runners`], who leave it
+//! alone for a moment. If the program makes a blocking call meanwhile, its own thread runs the jobs that it waits for,
+//! and no thread is woken. A flush calls a runner at once.
+
+mod job;
+mod pipeline;
+mod runners;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+
+use ferrocl_device::process::lock;
+use job::Job;
+use opencl_sys::{CL_COMMAND_BARRIER, CL_COMMAND_MARKER};
+use pipeline::Pipeline;
+use runners::{Haste, Listing};
+
+use crate::memory::storage::Domain;
+use crate::{Context, Device, Error, Event, Result, Work};
+
+/// A waiting thread follows dependencies through at most this many queues, which bounds its stack.
+const DEEPEST_WAIT: u32 = 8;
+/// An empty lane keeps room for this many jobs.
+const KEPT_CAPACITY: usize = 1 << 14;
+
+pub(crate) struct Lane {
+    state: Mutex<State>,
+    progress: Condvar,
+    has_failure: AtomicBool,
+    pub domain: Domain,
+    pub device: Arc<Device>,
+    pub context: Arc<Context>,
+}
+
+#[derive(Default)]
+struct State {
+    /// In order: all jobs that have not started. Out of order: those whose events have ended.
+    jobs: VecDeque<Job>,
+    /// Jobs are numbered from one.
+    enqueued: u64,
+    finished: u64,
+    unordered: Option<Unordered>,
+    running: u32,
+    /// The first job waits for an event, which will list the lane again.
+    is_parked: bool,
+    listing: Listing,
+    /// The least number of finished jobs that may interest a sleeping thread.
+    wake_at: Option<u64>,
+    failure: Option<Error>,
+    pipeline: Option<Pipeline>,
+}
+
+#[derive(Default)]
+struct Unordered {
+    unfinished: BTreeMap<u64, Option<Arc<Event>>>,
+    /// The latest job that all later ones wait for.
+    barrier: u64,
+    /// The latest job that waits for all earlier ones.
+    join: u64,
+    /// How many jobs may run at once.
+    width: u32,
+}
+
+/// The jobs that a thread may run, and then waits for.
+#[derive(Clone, Copy)]
+enum Goal {
+    Through(u64),
+    Job(u64),
+}
+
+type Locked<'a> = MutexGuard<'a, State>;
+
+impl Lane {
+    pub fn new(context: Arc<Context>, device: Arc<Device>, is_unordered: bool) -> Result<Arc<Self>> {
+        let domain = context.domains.of_device(&device);
+        let stream = device.backend.open_stream().map_err(|error| context.report(error))?;
+        let state = State { pipeline: stream.map(|stream| Pipeline::new(stream, domain)), ..State::default() };
+        let (state, progress) = (Mutex::new(state), Condvar::new());
+        let lane = Arc::new(Self { state, progress, has_failure: false.into(), domain, device, context });
+        lane.set_unordered(is_unordered);
+        lane.context.add_lane(&lane);
+        Ok(lane)
+    }
+
+    /// Waits until the lane is idle, if the mode changes.
+    pub fn set_unordered(self: &Arc<Self>, is_unordered: bool) {
+        let mut state = lock(&self.state);
+        while state.unordered.is_some() != is_unordered {
+            if state.finished == state.enqueued {
+                let width = if state.pipeline.is_some() { 1 } else { self.device.compute_units() };
+                state.unordered = is_unordered.then(|| Unordered { width, ..Unordered::default() });
+            } else {
+                let goal = Goal::Through(state.enqueued);
+                state = self.reach(state, goal, 0);
+            }
+        }
+    }
+
+    /// Returns the job's number. The caller of blocking work must wait for it.
+    pub fn push(self: &Arc<Self>, work: Work, waits: Vec<Arc<Event>>, event: Option<Arc<Event>>) -> u64 {
+        let is_blocking = work.is_blocking;
+        let mut state = lock(&self.state);
+        state.enqueued += 1;
+        let number = state.enqueued;
+        let mut job = Job::new(number, work, waits, event);
+        if let Some(unordered) = &mut state.unordered {
+            unordered.add(&mut job);
+            let Some(ready) = self.hold_until_ready(job) else { return number };
+            job = ready;
+        }
+        state.jobs.push_back(job);
+        state.feed_pipeline();
+        if !is_blocking {
+            self.list(&mut state, Haste::Soon);
+        }
+        number
+    }
+
+    /// Gives the job back if it is ready, and else leaves it with an event that it waits for.
+    fn hold_until_ready(self: &Arc<Self>, mut job: Job) -> Option<Job> {
+        while let Some(blocker) = job.blocker().cloned() {
+            job = blocker.when_ended((self.clone(), job), |(lane, job)| lane.admit(job))?.1;
+        }
+        Some(job)
+    }
+
+    fn admit(self: &Arc<Self>, job: Job) {
+        if let Some(job) = self.hold_until_ready(job) {
+            let mut state = lock(&self.state);
+            state.jobs.push_back(job);
+            let haste = if state.running == 0 { Haste::Now } else { Haste::Soon };
+            self.list(&mut state, haste);
+        }
+    }
+
+    pub fn flush(self: &Arc<Self>) {
+        self.list(&mut lock(&self.state), Haste::Now);
+    }
+
+    /// Waits for all jobs so far.
+    pub fn drain(self: &Arc<Self>) {
+        let state = lock(&self.state);
+        let goal = Goal::Through(state.enqueued);
+        drop(self.reach(state, goal, 0));
+    }
+
+    pub fn wait_for(self: &Arc<Self>, number: u64, depth: u32) {
+        drop(self.reach(lock(&self.state), Goal::Job(number), depth));
+    }
+
+    /// Tells, once, of a job that went wrong on the device.
+    pub fn take_failure(&self) -> Result<()> {
+        if !self.has_failure.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        let mut state = lock(&self.state);
+        self.has_failure.store(false, Ordering::Relaxed);
+        state.failure.take().map_or(Ok(()), Err)
+    }
+
+    fn reach<'a>(self: &'a Arc<Self>, mut state: Locked<'a>, goal: Goal, depth: u32) -> Locked<'a> {
+        loop {
+            state = self.run_jobs(state, goal);
+            let haste = if state.wake_at.is_some() { Haste::Now } else { Haste::Soon };
+            self.list(&mut state, haste);
+            if state.has_reached(goal) {
+                return state;
+            }
+            if let Some(blocker) = state.blocker().filter(|_| depth < DEEPEST_WAIT) {
+                drop(state);
+                blocker.wait(depth + 1);
+                drop(blocker);
+                state = lock(&self.state);
+            } else {
+                self.list(&mut state, Haste::Now);
+                let wanted = match goal {
+                    Goal::Job(_) if state.unordered.is_some() => 0,
+                    Goal::Job(number) | Goal::Through(number) => number,
+                };
+                state.wake_at = Some(state.wake_at.map_or(wanted, |other| other.min(wanted)));
+                state = self.progress.wait(state).unwrap_or_else(PoisonError::into_inner);
+            }
+        }
+    }
+
+    fn run_jobs<'a>(self: &'a Arc<Self>, mut state: Locked<'a>, goal: Goal) -> Locked<'a> {
+        while let Some(job) = state.start(goal) {
+            self.list(&mut state, Haste::Soon);
+            drop(state);
+            let number = job.number;
+            let outcome = job.run(self);
+            state = lock(&self.state);
+            if let Err(failure) = outcome {
+                state.failure.get_or_insert(failure);
+                self.has_failure.store(true, Ordering::Relaxed);
+            }
+            state.finish(number);
+            let finished = state.finished;
+            if state.wake_at.take_if(|wanted| *wanted <= finished).is_some() {
+                self.progress.notify_all();
+            }
+        }
+        state
+    }
+
+    /// A runner's turn.
+    fn serve(self: &Arc<Self>) {
+        let mut state = lock(&self.state);
+        state.listing = Listing::default();
+        loop {
+            state = self.run_jobs(state, Goal::Through(u64::MAX));
+            if state.is_parked || !state.has_vacancy() {
+                return;
+            }
+            if let Some(blocker) = state.blocker() {
+                state.is_parked = blocker.when_ended(self.clone(), Self::resume).is_none();
+            }
+        }
+    }
+
+    fn resume(self: Arc<Self>) {
+        let mut state = lock(&self.state);
+        state.is_parked = false;
+        self.list(&mut state, Haste::Now);
+    }
+
+    /// Makes sure that a runner comes, if there is a job for it.
+    fn list(self: &Arc<Self>, state: &mut State, haste: Haste) {
+        if state.has_vacancy() && !state.is_parked {
+            state.listing.raise(self, haste);
+        }
+    }
+}
+
+impl State {
+    fn has_vacancy(&self) -> bool {
+        !self.jobs.is_empty() && self.running < self.unordered.as_ref().map_or(1, |unordered| unordered.width)
+    }
+
+    /// The event that keeps the next job from starting.
+    fn blocker(&mut self) -> Option<Arc<Event>> {
+        self.jobs.front_mut().filter(|_| self.running == 0)?.blocker().cloned()
+    }
+
+    fn has_reached(&self, goal: Goal) -> bool {
+        match (&self.unordered, goal) {
+            (None, Goal::Through(number) | Goal::Job(number)) => self.finished >= number,
+            (Some(unordered), Goal::Through(number)) => unordered.unfinished.range(..=number).next().is_none(),
+            (Some(unordered), Goal::Job(number)) => !unordered.unfinished.contains_key(&number),
+        }
+    }
+
+    fn start(&mut self, goal: Goal) -> Option<Job> {
+        if !self.has_vacancy() {
+            return None;
+        }
+        let next = self.jobs.front_mut()?;
+        let is_wanted = match goal {
+            Goal::Job(number) if self.unordered.is_some() => next.number == number,
+            Goal::Job(number) | Goal::Through(number) => next.number <= number,
+        };
+        if !is_wanted || next.blocker().is_some() {
+            return None;
+        }
+        self.feed_pipeline();
+        let mut job = self.jobs.pop_front()?;
+        if let Some(pipeline) = &mut self.pipeline {
+            pipeline.start(&mut job);
+        }
+        self.running += 1;
+        Some(job)
+    }
+
+    fn finish(&mut self, number: u64) {
+        self.running -= 1;
+        self.finished += 1;
+        if let Some(unordered) = &mut self.unordered {
+            unordered.unfinished.remove(&number);
+        }
+        if let Some(pipeline) = &mut self.pipeline {
+            pipeline.finish();
+        }
+        if self.jobs.is_empty() {
+            // Starting again at the front of the ring keeps the next jobs in cache.
+            self.jobs.clear();
+            self.jobs.shrink_to(KEPT_CAPACITY);
+        }
+    }
+
+    fn feed_pipeline(&mut self) {
+        if let Some(pipeline) = &mut self.pipeline {
+            pipeline.feed(&mut self.jobs);
+        }
+    }
+}
+
+impl Unordered {
+    /// Turns the rules of markers and barriers into events to wait for.
+    fn add(&mut self, job: &mut Job) {
+        let command_type = job.work.command_type;
+        if matches!(command_type, CL_COMMAND_MARKER | CL_COMMAND_BARRIER) && job.waits.is_empty() {
+            job.waits.extend(self.unfinished.range(self.join..).filter_map(|(_, event)| event.clone()));
+            self.join = job.number;
+        } else {
+            job.waits.extend(self.unfinished.get(&self.barrier).cloned().flatten());
+        }
+        if command_type == CL_COMMAND_BARRIER {
+            self.barrier = job.number;
+        }
+        self.unfinished.insert(job.number, job.event.clone());
+    }
+}

@@ -1,0 +1,114 @@
+//! The threads that run jobs for which no caller is waiting.
+//!
+//! A job may spin until one in another queue has run, so a listed lane never waits for a busy runner: another starts.
+
+use std::collections::VecDeque;
+use std::ptr;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use ferrocl_device::process::{self, PerProcess, lock};
+
+use super::Lane;
+
+/// How long a lane that was not flushed is left to the thread that filled it.
+const GRACE: Duration = Duration::from_micros(250);
+/// How long a runner other than the last stays without work.
+const RETIREMENT: Duration = Duration::from_secs(2);
+const MOST_RUNNERS: u32 = 256;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Haste {
+    Soon,
+    Now,
+}
+
+#[derive(Default)]
+struct Runners {
+    board: Mutex<Board>,
+    call: Condvar,
+}
+
+#[derive(Default)]
+struct Board {
+    /// Lanes and when they are due, the earliest first.
+    lanes: VecDeque<(Instant, Arc<Lane>)>,
+    threads: u32,
+    idle: u32,
+}
+
+static RUNNERS: PerProcess<Runners> = PerProcess::new();
+
+/// Whether a lane is on the board. A forked child has another board, so this also says on which.
+#[derive(Default)]
+pub(super) struct Listing(Option<(&'static Runners, Haste)>);
+
+impl Listing {
+    pub fn raise(&mut self, lane: &Arc<Lane>, haste: Haste) {
+        let runners = RUNNERS.get_or_init(Runners::default);
+        let before = self.0.filter(|(listed_with, _)| ptr::eq(*listed_with, runners)).map(|(_, haste)| haste);
+        if before < Some(haste) {
+            self.0 = Some((runners, haste));
+            runners.post(lane, haste, before.is_some());
+        }
+    }
+}
+
+impl Runners {
+    fn post(&'static self, lane: &Arc<Lane>, haste: Haste, is_listed: bool) {
+        let mut board = lock(&self.board);
+        if is_listed {
+            // If it is gone, a runner is on its way.
+            let Some(place) = board.lanes.iter().position(|(_, listed)| Arc::ptr_eq(listed, lane)) else { return };
+            board.lanes.remove(place);
+        }
+        let due = Instant::now() + if haste == Haste::Soon { GRACE } else { Duration::ZERO };
+        let place = board.lanes.partition_point(|(other, _)| *other <= due);
+        board.lanes.insert(place, (due, lane.clone()));
+        if (place == 0 || board.idle == 0) && self.ensure_idle_runner(&mut board) {
+            drop(board);
+            self.call.notify_one();
+        }
+    }
+
+    /// Returns whether there was one already, which may be asleep.
+    fn ensure_idle_runner(&'static self, board: &mut Board) -> bool {
+        let had_one = board.idle > 0;
+        if !had_one && board.threads < MOST_RUNNERS && process::spawn("ferrocl-queue", || self.work()).is_ok() {
+            board.threads += 1;
+            board.idle += 1;
+        }
+        had_one
+    }
+
+    fn work(&'static self) {
+        let mut board = lock(&self.board);
+        loop {
+            let delay = board.lanes.front().map(|(due, _)| due.saturating_duration_since(Instant::now()));
+            if delay == Some(Duration::ZERO)
+                && let Some((_, lane)) = board.lanes.pop_front()
+            {
+                board.idle -= 1;
+                if !board.lanes.is_empty() && self.ensure_idle_runner(&mut board) {
+                    self.call.notify_one();
+                }
+                drop(board);
+                lane.serve();
+                drop(lane);
+                board = lock(&self.board);
+                board.idle += 1;
+            } else if delay.is_none() && board.threads == 1 {
+                board = self.call.wait(board).unwrap_or_else(PoisonError::into_inner);
+            } else {
+                let woken = self.call.wait_timeout(board, delay.unwrap_or(RETIREMENT));
+                let timeout;
+                (board, timeout) = woken.unwrap_or_else(PoisonError::into_inner);
+                if delay.is_none() && timeout.timed_out() && board.lanes.is_empty() && board.threads > 1 {
+                    board.threads -= 1;
+                    board.idle -= 1;
+                    return;
+                }
+            }
+        }
+    }
+}
