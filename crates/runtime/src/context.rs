@@ -53,7 +53,7 @@ impl Context {
         }))
     }
 
-    pub(crate) fn check_device(&self, device: &Device) -> Result<()> {
+    pub fn check_device(&self, device: &Device) -> Result<()> {
         let is_member = device.pick(&self.devices, |member| member).is_some();
         ensure!(is_member, CL_INVALID_DEVICE, "the device is not in the context");
         Ok(())

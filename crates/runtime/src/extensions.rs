@@ -34,6 +34,7 @@ pub fn version(name: &str) -> (u32, u32, u32) {
     match name {
         "cl_khr_command_buffer" => (0, 9, 8),
         "cl_khr_integer_dot_product" => (2, 0, 0),
+        "cl_intel_unified_shared_memory" => (1, 1, 0),
         "cl_ext_buffer_device_address" => (1, 0, 2),
         _ => (1, 0, 0),
     }

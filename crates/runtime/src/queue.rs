@@ -32,8 +32,8 @@ pub struct QueueSettings {
 
 impl Queue {
     pub const HOST_PROPERTIES: u64 = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
-    pub const PREFERRED_DEVICE_QUEUE_SIZE: u32 = 1 << 20;
-    pub const MAX_DEVICE_QUEUE_SIZE: u32 = 64 << 20;
+    pub const PREFERRED_DEVICE_QUEUE_SIZE: u32 = 16 << 20;
+    pub const MAX_DEVICE_QUEUE_SIZE: u32 = 256 << 20;
 
     /// Asking for a second default queue on a device gives the first.
     pub fn new(context: Arc<Context>, device: Arc<Device>, settings: QueueSettings) -> Result<Arc<Self>> {

@@ -10,7 +10,7 @@ use crate::{Error, Result};
 pub(super) const OUT_OF_BOUNDS: Error = Error::new(CL_INVALID_VALUE, "the region is out of bounds");
 
 /// One side of a rectangular transfer, as the program gives it. Pitches of zero mean that there are no gaps.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Rectangle {
     pub origin: [u64; 3],
     pub row_pitch: u64,
@@ -42,9 +42,8 @@ impl Area {
         let slice = row_pitch.checked_mul(extent[1]).ok_or(OUT_OF_BOUNDS)?;
         let slice_pitch = or_tight(rectangle.slice_pitch, slice);
         ensure!(slice_pitch >= slice, CL_INVALID_VALUE, "the slice pitch is less than a slice");
-        let offset = |[x, y, z]: [u64; 3]| {
-            y.checked_mul(row_pitch)?.checked_add(z.checked_mul(slice_pitch)?)?.checked_add(x)
-        };
+        let offset =
+            |[x, y, z]: [u64; 3]| y.checked_mul(row_pitch)?.checked_add(z.checked_mul(slice_pitch)?)?.checked_add(x);
         let start = offset(rectangle.origin).ok_or(OUT_OF_BOUNDS)?;
         let end = offset([extent[0], extent[1] - 1, extent[2] - 1]).and_then(|span| span.checked_add(start));
         Ok(Self { start, end: end.ok_or(OUT_OF_BOUNDS)?, row_pitch, slice_pitch, extent })

@@ -125,8 +125,10 @@ impl Context {
     }
 }
 
+pub type Free = Box<dyn Fn(&[u64]) + Send + Sync>;
+
 /// Frees the allocations when its turn comes, or lets `free` do it.
-pub fn enqueued_free(queue: &Queue, addresses: Vec<u64>, free: Option<Box<dyn Fn(&[u64]) + Send + Sync>>) -> Work {
+pub fn enqueued_free(queue: &Queue, addresses: Vec<u64>, free: Option<Free>) -> Work {
     let context = queue.context().clone();
     let action = Action::Host(Box::new(move || {
         match &free {

@@ -86,6 +86,7 @@ impl Side {
     pub unsafe fn counterpart(&self, queue: &Queue, address: u64, at: Rectangle) -> Result<Self> {
         let area = match self.memory().map(|memory| memory.image()) {
             Some(Ok(image)) => image.host_area(self.area.extent, at.row_pitch, at.slice_pitch)?,
+            _ if self.area.is_empty() => Area::line(0, 0)?,
             _ => Area::in_buffer(at, self.area.extent)?,
         };
         // SAFETY: the caller vouches for the bytes.

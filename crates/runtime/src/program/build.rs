@@ -76,20 +76,17 @@ impl Program {
         self.start(steps, options, (CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE), then)
     }
 
-    /// A link that began and failed still gives a program, which holds the log.
-    pub fn link(
-        context: Arc<Context>,
-        devices: Vec<Arc<Device>>,
-        options: &[u8],
-        inputs: &[Arc<Self>],
-        then: Option<Completion>,
-    ) -> Result<(Arc<Self>, Result<()>)> {
-        ensure!(!inputs.is_empty(), CL_INVALID_VALUE, "there is nothing to link");
+    /// An empty program for [`Self::link`]. No `devices` means all of the context's.
+    pub fn unlinked(context: Arc<Context>, devices: Vec<Arc<Device>>) -> Result<Arc<Self>> {
         devices.iter().try_for_each(|device| context.check_device(device))?;
-        inputs.iter().try_for_each(|input| context.check_same(&input.context))?;
-        let program = Self::unbuilt(context, Origin::Linked, Some(devices).filter(|devices| !devices.is_empty()));
+        Ok(Self::unbuilt(context, Origin::Linked, Some(devices).filter(|devices| !devices.is_empty())))
+    }
+
+    pub fn link(self: &Arc<Self>, options: &[u8], inputs: &[Arc<Self>], then: Option<Completion>) -> Result<()> {
+        ensure!(!inputs.is_empty(), CL_INVALID_VALUE, "there is nothing to link");
+        inputs.iter().try_for_each(|input| self.context.check_same(&input.context))?;
         let mut steps = Vec::new();
-        for (index, device) in program.devices.iter().enumerate() {
+        for (index, device) in self.devices.iter().enumerate() {
             let parts: Vec<_> = inputs.iter().filter_map(|input| input.linkable_on(device)).collect();
             if !parts.is_empty() {
                 ensure!(parts.len() == inputs.len(), CL_INVALID_OPERATION, "only some inputs have been compiled");
@@ -97,10 +94,7 @@ impl Program {
             }
         }
         ensure!(!steps.is_empty(), CL_INVALID_OPERATION, "no input is a compiled object or a library");
-        match program.start(steps, options, (CL_INVALID_LINKER_OPTIONS, CL_LINK_PROGRAM_FAILURE), then) {
-            Err(error) if error.code != CL_LINK_PROGRAM_FAILURE => Err(error),
-            outcome => Ok((program, outcome)),
-        }
+        self.start(steps, options, (CL_INVALID_LINKER_OPTIONS, CL_LINK_PROGRAM_FAILURE), then)
     }
 
     fn linkable_on(&self, device: &Device) -> Option<abi::Program> {

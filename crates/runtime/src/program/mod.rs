@@ -163,7 +163,7 @@ impl Program {
     }
 
     fn index_of(&self, device: &Device) -> Result<usize> {
-        let position = |device| self.devices.iter().position(|own| std::ptr::eq(&**own, device));
+        let position = |device: &Device| self.devices.iter().position(|own| std::ptr::eq(&**own, device));
         device.lineage().find_map(position).ok_or(Error::new(CL_INVALID_DEVICE, "the device is not the program's"))
     }
 

@@ -1,0 +1,26 @@
+//! The symbols that a loader looks for. It finds all other functions through these.
+#![allow(non_snake_case)]
+
+use ferrocl_capi::{Handle, In, Out};
+
+fn start() {
+    ferrocl_capi::start(&[ferrocl_cpu::BACKEND, ferrocl_cuda::BACKEND]);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn clGetExtensionFunctionAddress(name: In<u8>) -> usize {
+    start();
+    ferrocl_capi::clGetExtensionFunctionAddress(name)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn clIcdGetPlatformIDsKHR(capacity: u32, platforms: Out<Handle>, count: Out<u32>) -> i32 {
+    start();
+    ferrocl_capi::clGetPlatformIDs(capacity, platforms, count)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn clGetPlatformInfo(platform: Handle, name: u32, capacity: u64, value: Out<u8>, size: Out<u64>) -> i32 {
+    start();
+    ferrocl_capi::clGetPlatformInfo(platform, name, capacity, value, size)
+}
