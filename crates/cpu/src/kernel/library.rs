@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use ferrocl_abi::code::Code;
 use ferrocl_abi::launch::Entry;
 use ferrocl_device::compiler::cache::Cache;
-use ferrocl_device::process::{PerProcess, memory_file};
+use ferrocl_device::process::{PerProcess, check_file_size, memory_file};
 use ferrocl_device::settings;
 
 pub struct Library {
@@ -50,6 +50,7 @@ fn from_cache(bytes: &[u8]) -> Option<Handle> {
 fn from_memory(bytes: &[u8], kernel: &str) -> io::Result<Handle> {
     static LOADED: AtomicU64 = AtomicU64::new(0);
     let mut file = memory_file(&CString::new(format!("ferrocl:{kernel:.60}"))?)?;
+    check_file_size(bytes.len())?;
     file.write_all(bytes)?;
     // The loader takes a path that it has seen for the library that it has, so each is spelled differently.
     let serial = format!("{:b}", LOADED.fetch_add(1, Ordering::Relaxed)).replace('0', "/").replace('1', "./");

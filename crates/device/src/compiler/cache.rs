@@ -12,7 +12,7 @@ use ferrocl_abi::sealed::Seal;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::process::PerProcess;
+use crate::process::{self, PerProcess};
 use crate::{clock, settings};
 
 const SEAL: Seal = Seal { tag: *b"FERROCLc", version: 1 };
@@ -160,7 +160,8 @@ impl Cache {
 
     /// Readers see a file whole or not at all. What a killed process leaves behind ages out like any entry.
     fn write(&self, key: Key, extension: &str, bytes: &[u8]) -> io::Result<PathBuf> {
-        if bytes.len() as u64 > (self.limit / 2).min(file_size_limit()) {
+        process::check_file_size(bytes.len())?;
+        if bytes.len() as u64 > self.limit / 2 {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
@@ -199,12 +200,4 @@ fn check_private(path: &Path, status: &Metadata) -> io::Result<()> {
     }
     let cause = format!("{} is not trusted, since other users can write to it", path.display());
     Err(io::Error::new(io::ErrorKind::PermissionDenied, cause))
-}
-
-/// Writing past `ulimit -f` would raise a signal that ends the host program.
-fn file_size_limit() -> u64 {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: `limit` is a valid place for the result.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    limit.rlim_cur
 }
