@@ -298,6 +298,7 @@ impl Generator {
         inner.visible.extend(&parameters);
         // The atomics of OpenCL 1.x take no generic pointers.
         let (never_inline, generic) = (self.random.percent(40), !self.features.atomics && self.random.percent(40));
+        let generic = generic || self.function.generic;
         let callee = Function { parameters, never_inline, generic, ..Function::default() };
         let (caller, digest) = (mem::replace(&mut self.function, callee), self.digest);
         let mut body = self.declare_variables(&mut inner);
