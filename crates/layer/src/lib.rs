@@ -1,0 +1,95 @@
+//! The layer behind `ferrocl profile`. The ICD loader passes each call of a program through it.
+//!
+//! It writes [records](record) as things happen and adds nothing up, so a crash loses nothing that it knew.
+
+#[macro_use]
+mod call;
+mod commands;
+mod functions;
+mod log;
+mod next;
+mod queues;
+pub mod record;
+
+use std::ffi::c_void;
+use std::sync::OnceLock;
+use std::{mem, ptr};
+
+use opencl_sys::cl_icd::cl_icd_dispatch;
+use opencl_sys::cl_layer::{CL_LAYER_API_VERSION, CL_LAYER_API_VERSION_100, CL_LAYER_NAME};
+use opencl_sys::{CL_INVALID_VALUE, CL_SUCCESS};
+
+struct Tables {
+    /// What lies below this layer.
+    below: cl_icd_dispatch,
+    /// The same, but with queues that always time their commands.
+    timed: cl_icd_dispatch,
+    own: cl_icd_dispatch,
+}
+
+// SAFETY: the tables hold only the addresses of functions.
+unsafe impl Send for Tables {}
+// SAFETY: as above.
+unsafe impl Sync for Tables {}
+
+static TABLES: OnceLock<Tables> = OnceLock::new();
+
+fn tables() -> &'static Tables {
+    TABLES.get().expect("the loader has the layer's functions from clInitLayer")
+}
+
+/// Answers a `clGet*Info` call.
+///
+/// # Safety
+/// `value` must be null or have room for `room` bytes, and `needed` must be null or valid.
+unsafe fn answer<T>(items: &[T], room: usize, value: *mut c_void, needed: *mut usize) -> i32 {
+    let size = size_of_val(items);
+    if !value.is_null() && room < size {
+        return CL_INVALID_VALUE;
+    }
+    // SAFETY: the caller vouches for the pointers.
+    unsafe {
+        if !value.is_null() {
+            ptr::copy_nonoverlapping(items.as_ptr().cast::<u8>(), value.cast(), size);
+        }
+        if let Some(needed) = needed.as_mut() {
+            *needed = size;
+        }
+    }
+    CL_SUCCESS
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn clGetLayerInfo(query: u32, room: usize, value: *mut c_void, needed: *mut usize) -> i32 {
+    // SAFETY: the loader passes valid pointers.
+    unsafe {
+        match query {
+            CL_LAYER_API_VERSION => answer(&[CL_LAYER_API_VERSION_100], room, value, needed),
+            CL_LAYER_NAME => answer(b"Ferrocl profiler\0", room, value, needed),
+            _ => CL_INVALID_VALUE,
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn clInitLayer(
+    entries: u32,
+    target: *const cl_icd_dispatch,
+    own_entries: *mut u32,
+    own: *mut *const cl_icd_dispatch,
+) -> i32 {
+    // A second loader in the process, or this layer named twice, would have its calls sent to the first one's table.
+    if target.is_null() || own_entries.is_null() || own.is_null() || TABLES.get().is_some() || !record::start() {
+        return CL_INVALID_VALUE;
+    }
+    let entries = (entries as usize).min(size_of::<cl_icd_dispatch>() / size_of::<usize>());
+    // SAFETY: a table is an array of nullable addresses, of which the loader's has `entries`.
+    unsafe {
+        let mut below: cl_icd_dispatch = mem::zeroed();
+        ptr::copy_nonoverlapping(target.cast::<usize>(), (&raw mut below).cast(), entries);
+        let timed = queues::always_timed(below);
+        let tables = TABLES.get_or_init(|| Tables { below, timed, own: functions::observed(timed) });
+        (*own_entries, *own) = (entries as u32, &tables.own);
+    }
+    CL_SUCCESS
+}
