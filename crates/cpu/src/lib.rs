@@ -19,6 +19,8 @@ use ferrocl_abi::target::CpuLevel;
 use ferrocl_device::{
     ALIGNMENT, Backend, Command, Description, Device, DeviceKind, Executable, Residence, Resource, Result,
 };
+pub use host::level;
+pub use kernel::shape::limits as kernel_limits;
 
 pub const BACKEND: Backend = Backend { kind: DeviceKind::Cpu, discover };
 

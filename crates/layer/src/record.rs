@@ -66,6 +66,16 @@ pub enum Kind {
     Other,
 }
 
+impl Kind {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Kernel => "kernel",
+            Self::Transfer => "transfer",
+            Self::Other => "other",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Class {
@@ -79,6 +89,23 @@ pub enum Class {
     Program,
     Kernel,
     Event,
+}
+
+impl Class {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Context => "context",
+            Self::Queue => "queue",
+            Self::Buffer => "buffer",
+            Self::Image => "image",
+            Self::Pipe => "pipe",
+            Self::SvmAllocation => "SVM allocation",
+            Self::Sampler => "sampler",
+            Self::Program => "program",
+            Self::Kernel => "kernel",
+            Self::Event => "event",
+        }
+    }
 }
 
 static FILE: OnceLock<File> = OnceLock::new();

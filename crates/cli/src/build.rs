@@ -1,0 +1,220 @@
+//! `ferrocl build`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result, bail, ensure};
+use ferrocl::info::work_group;
+use ferrocl::{AddressSpace, Context, Device, Error, Parameter, ProgramBuilder};
+use ferrocl_abi::binary;
+use ferrocl_abi::code::Format;
+use ferrocl_abi::program::{Access, Argument, ArgumentKind, Kernel};
+use ferrocl_abi::target::Target;
+use serde::Serialize;
+
+use crate::output::{self, BOLD};
+use crate::source::{self, Content, Input};
+use crate::{devices, units};
+
+/// The GPU of `--emit ptx` if none is named.
+const USUAL_GPU: Target = Target::Nvidia { compute_capability: 90 };
+
+/// Compile a file of kernels and list them, or print their code
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  ferrocl build blur.cl -D RADIUS=3 -o blur.bin\n  \
+    ferrocl build blur.cl --target sm_90 --emit ptx")]
+pub struct Arguments {
+    #[command(flatten)]
+    input: Input,
+    /// Write a program binary to this file, or with --emit the code
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Print the optimised code of each kernel
+    #[arg(long, value_name = "FORM", conflicts_with = "json")]
+    emit: Option<Form>,
+    /// Build with the driver of a device, of any vendor: its number or words, as for `ferrocl devices`
+    #[arg(long, value_name = "WORDS", conflicts_with_all = ["target", "emit", "local_size"])]
+    device: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Form {
+    Llvm,
+    Asm,
+    Ptx,
+}
+
+#[derive(Serialize)]
+struct Report {
+    target: String,
+    kernels: Vec<Listed>,
+}
+
+#[derive(Serialize)]
+struct Listed {
+    name: String,
+    arguments: Vec<Declared>,
+    local_bytes: u64,
+    private_bytes: u64,
+    max_work_group_size: u64,
+    preferred_work_group_multiple: u64,
+    required_work_group_size: Option<[u64; 3]>,
+}
+
+#[derive(Serialize)]
+struct Declared {
+    name: String,
+    #[serde(rename = "type")]
+    declaration: String,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<ExitCode> {
+        let content = self.input.read()?;
+        if let Some(path) = &self.output {
+            let is_input =
+                path.canonicalize().ok().is_some_and(|path| Some(path) == self.input.file.canonicalize().ok());
+            ensure!(!is_input, "the output would replace {}", self.input.file.display());
+        }
+        let (report, binary) = match (self.emit, &self.device) {
+            (Some(form), _) => return self.emit(content, form),
+            (None, Some(words)) => self.on_device(content, &devices::find(Some(words))?[0])?,
+            (None, None) => self.offline(content)?,
+        };
+        if let Some(path) = &self.output {
+            output::save(path, |out| out.write_all(&binary))?;
+        }
+        output::print(self.json, &report, write_report)?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn emit(&self, content: Content, form: Form) -> Result<ExitCode> {
+        let target = match (form, self.input.target()) {
+            (Form::Ptx, None) => USUAL_GPU,
+            (Form::Ptx, Some(Target::Cpu(_))) => bail!("PTX needs a GPU as its target, such as --target sm_90"),
+            _ => self.input.target_or_host(),
+        };
+        let program = self.input.compile(content, &target, &[])?;
+        let format = if form == Form::Llvm { Format::LlvmIr } else { Format::Assembly };
+        let mut text = Vec::new();
+        for kernel in self.input.kernels(&program)? {
+            text.extend(self.input.generate(&program, kernel, &target, format)?.bytes);
+        }
+        match &self.output {
+            Some(path) => output::save(path, |out| out.write_all(&text))?,
+            None => io::stdout().write_all(&text)?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn offline(&self, content: Content) -> Result<(Report, Vec<u8>)> {
+        let target = self.input.target_or_host();
+        let program = self.input.compile(content, &target, &[])?;
+        let kernels = self.input.kernels(&program)?.into_iter().map(|kernel| list(kernel, &target)).collect();
+        Ok((Report { target: source::target_name(&target), kernels }, binary::encode(&program)))
+    }
+
+    fn on_device(&self, content: Content, chosen: &devices::Listed) -> Result<(Report, Vec<u8>)> {
+        let builder = match content {
+            Content::Text(text) => ProgramBuilder::source(text),
+            Content::SpirV(module) => ProgramBuilder::spirv(module),
+            Content::Binary(program) => ProgramBuilder::binaries(vec![binary::encode(&program)]),
+        };
+        let context = Context::new(std::slice::from_ref(&chosen.device))?;
+        let program = builder.option(self.input.options()).build(&context).map_err(|error| match error {
+            Error::Build { log, .. } => self.input.refusal(&log),
+            other => other.into(),
+        })?;
+        source::write_log(&program.log()?);
+        let kernels = self.input.choose(program.kernels()?, ferrocl::Kernel::name)?;
+        let kernels = kernels.iter().map(|kernel| ask(kernel, &chosen.device)).collect::<Result<_>>()?;
+        let binary = match self.output {
+            Some(_) => program.binaries()?.pop().context("the driver gives no binary")?,
+            None => Vec::new(),
+        };
+        Ok((Report { target: chosen.name.clone(), kernels }, binary))
+    }
+}
+
+fn list(kernel: &Kernel, target: &Target) -> Listed {
+    Listed {
+        name: kernel.name.clone(),
+        arguments: kernel.arguments.iter().map(declare).collect(),
+        local_bytes: kernel.local_bytes,
+        private_bytes: kernel.private_bytes,
+        max_work_group_size: source::group_limit(kernel, target),
+        preferred_work_group_multiple: kernel.required_sub_group_size.unwrap_or(target.sub_group_size()).into(),
+        required_work_group_size: kernel.required_local_size.map(|sides| sides.map(u64::from)),
+    }
+}
+
+fn declare(argument: &Argument) -> Declared {
+    let info = argument.info.clone().unwrap_or_default();
+    let access = |access| match access {
+        Access::ReadOnly => "read_only",
+        Access::WriteOnly => "write_only",
+        Access::ReadWrite => "read_write",
+    };
+    let qualifier = match argument.kind {
+        ArgumentKind::Global => "global".into(),
+        ArgumentKind::Constant => "constant".into(),
+        ArgumentKind::Local => "local".into(),
+        ArgumentKind::Image { access: kind, .. } => access(kind).into(),
+        ArgumentKind::Pipe { access: kind } => format!("{} pipe", access(kind)),
+        ArgumentKind::Value { .. } | ArgumentKind::Sampler | ArgumentKind::Queue => String::new(),
+    };
+    let type_name = if info.type_name.is_empty() { format!("<{} bytes>", argument.size) } else { info.type_name };
+    Declared::new(info.name, &qualifier, info.is_const, &type_name)
+}
+
+impl Declared {
+    fn new(name: String, qualifier: &str, is_const: bool, type_name: &str) -> Self {
+        let constness = if is_const && qualifier != "constant" { " const" } else { "" };
+        Self { name, declaration: format!("{qualifier}{constness} {type_name}").trim().into() }
+    }
+}
+
+fn ask(kernel: &ferrocl::Kernel, device: &Device) -> Result<Listed> {
+    let declare = |parameter: &Parameter| {
+        let space = match parameter.space {
+            _ if !parameter.type_name.ends_with('*') => "",
+            AddressSpace::Global => "global",
+            AddressSpace::Constant => "constant",
+            AddressSpace::Local => "local",
+            AddressSpace::Private => "",
+        };
+        Declared::new(parameter.name.clone(), space, parameter.is_const, &parameter.type_name)
+    };
+    let size = |property| kernel.work_group_info(device, property).map(|size: usize| size as u64);
+    let required = kernel.work_group_info(device, work_group::COMPILE_WORK_GROUP_SIZE)?;
+    let required = <[usize; 3]>::try_from(required).ok().filter(|sides| sides[0] > 0);
+    Ok(Listed {
+        name: kernel.name().into(),
+        arguments: kernel.parameters().unwrap_or_default().iter().map(declare).collect(),
+        local_bytes: kernel.work_group_info(device, work_group::LOCAL_MEM_SIZE)?,
+        private_bytes: kernel.work_group_info(device, work_group::PRIVATE_MEM_SIZE)?,
+        max_work_group_size: size(work_group::WORK_GROUP_SIZE)?,
+        preferred_work_group_multiple: size(work_group::PREFERRED_WORK_GROUP_SIZE_MULTIPLE)?,
+        required_work_group_size: required.map(|sides| sides.map(|side| side as u64)),
+    })
+}
+
+fn write_report(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    writeln!(out, "{} for {}", units::count(report.kernels.len() as u64, "kernel"), report.target)?;
+    for kernel in &report.kernels {
+        let arguments = kernel.arguments.iter().map(|it| format!("{} {}", it.declaration, it.name).trim().to_owned());
+        writeln!(out, "\n{BOLD}{}{BOLD:#}({})", kernel.name, arguments.collect::<Vec<_>>().join(", "))?;
+        let (most, multiple) = (kernel.max_work_group_size, kernel.preferred_work_group_multiple);
+        match kernel.required_work_group_size {
+            Some([x, y, z]) => writeln!(out, "  work-group      exactly {x} x {y} x {z}")?,
+            None => writeln!(out, "  work-group      up to {most} work-items, best in multiples of {multiple}")?,
+        }
+        writeln!(out, "  local memory    {} per work-group", units::bytes(kernel.local_bytes))?;
+        writeln!(out, "  private memory  {} per work-item", units::bytes(kernel.private_bytes))?;
+    }
+    Ok(())
+}

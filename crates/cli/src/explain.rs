@@ -1,0 +1,139 @@
+//! `ferrocl explain`: the source, with the remarks that the vectorizer made while it generated the code.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail, ensure};
+use clap::builder::styling::Style;
+use ferrocl_abi::code::{Format, Remark, RemarkKind};
+use ferrocl_abi::target::Target;
+use serde::Serialize;
+
+use crate::output::{self, BOLD, FAINT, GOOD, NOTABLE, printable};
+use crate::source::{self, Content, Input};
+
+/// Lines of source around those with remarks.
+const CONTEXT: u32 = 2;
+
+/// Show how the kernels of a file are vectorized for the CPU, line by line
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  ferrocl explain blur.cl --kernel blur --local-size 16x16")]
+pub struct Arguments {
+    #[command(flatten)]
+    input: Input,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Report {
+    target: String,
+    kernels: Vec<Explained>,
+}
+
+#[derive(Serialize)]
+struct Explained {
+    name: String,
+    remarks: Vec<Note>,
+}
+
+#[derive(Serialize)]
+struct Note {
+    /// None if it is about the whole kernel.
+    line: Option<u32>,
+    kind: &'static str,
+    text: String,
+    hint: Option<&'static str>,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<ExitCode> {
+        let (content, target) = (self.input.read()?, self.input.target_or_host());
+        ensure!(matches!(target, Target::Cpu(_)), "only code for a CPU is vectorized; see `ferrocl build --emit ptx`");
+        let Content::Text(text) = &content else { bail!("{} is not source code", self.input.file.display()) };
+        let text = String::from_utf8_lossy(text).trim_start_matches('\u{feff}').to_owned();
+        let program = self.input.compile(content, &target, &["-g"])?;
+        let mut kernels = Vec::new();
+        for kernel in self.input.kernels(&program)? {
+            let remarks = self.input.generate(&program, kernel, &target, Format::LlvmIr)?.remarks;
+            let remarks = BTreeSet::from_iter(remarks).into_iter().map(Note::from).collect();
+            kernels.push(Explained { name: kernel.name.clone(), remarks });
+        }
+        let lines: Vec<_> = text.lines().collect();
+        output::print(self.json, &Report { target: source::target_name(&target), kernels }, |out, report| {
+            writeln!(out, "{} for {}", self.input.file.display(), report.target)?;
+            report.kernels.iter().try_for_each(|kernel| write_kernel(out, kernel, &lines))
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl From<Remark> for Note {
+    fn from(Remark { line, kind, text }: Remark) -> Self {
+        let (kind, hint) = match kind {
+            RemarkKind::Gang => ("gang", None),
+            RemarkKind::Contiguous => ("contiguous", None),
+            RemarkKind::Shuffled => ("shuffled", None),
+            RemarkKind::TestedAtRunTime => ("tested_at_run_time", None),
+            RemarkKind::DivergentBranch => ("divergent_branch", None),
+            RemarkKind::BarrierState => ("barrier_state", None),
+            RemarkKind::DivergentLoop => (
+                "divergent_loop",
+                Some("a gang loops until its last work-item is done, so give neighbours similar amounts of work"),
+            ),
+            RemarkKind::Gather => (
+                "gather",
+                Some(
+                    "let neighbours in dimension 0 read neighbouring elements: swap indices, or split a struct into arrays",
+                ),
+            ),
+            RemarkKind::Scatter => (
+                "scatter",
+                Some("let neighbours in dimension 0 write neighbouring elements, if need be by way of local memory"),
+            ),
+            RemarkKind::Serialized => (
+                "serialized",
+                Some("this runs for one work-item at a time, so keep it out of inner loops, or combine values first"),
+            ),
+        };
+        Self { line: (line > 0).then_some(line), kind, text, hint }
+    }
+}
+
+impl Note {
+    fn style(&self) -> Style {
+        if self.hint.is_some() || self.kind == "divergent_branch" { NOTABLE } else { GOOD }
+    }
+}
+
+fn write_kernel(out: &mut dyn Write, kernel: &Explained, lines: &[&str]) -> io::Result<()> {
+    let mut hinted = BTreeSet::new();
+    let mut write_note = |out: &mut dyn Write, margin: &str, note: &Note| {
+        let style = note.style();
+        writeln!(out, "{margin}{style}{}{style:#}: {}", note.kind.replace('_', " "), note.text)?;
+        let hint = note.hint.filter(|hint| hinted.insert(*hint));
+        hint.map_or(Ok(()), |hint| writeln!(out, "{margin}{BOLD}hint{BOLD:#}: {hint}"))
+    };
+    writeln!(out, "\n{BOLD}{}{BOLD:#}", kernel.name)?;
+    let is_placed = |note: &&Note| note.line.is_some_and(|line| line as usize <= lines.len());
+    let (placed, general): (Vec<_>, Vec<_>) = kernel.remarks.iter().partition(is_placed);
+    general.into_iter().try_for_each(|note| write_note(out, "  ", note))?;
+
+    let around = |line: u32| line.saturating_sub(CONTEXT).max(1)..=(line + CONTEXT).min(lines.len() as u32);
+    let shown: BTreeSet<_> = placed.iter().filter_map(|note| note.line).flat_map(around).collect();
+    let mut notes = placed.into_iter().peekable();
+    for &number in &shown {
+        if !shown.contains(&(number - 1)) {
+            writeln!(out)?;
+        }
+        let text = printable(lines[number as usize - 1]);
+        writeln!(out, "{FAINT}{number:5} |{FAINT:#}{}", format!(" {text}").trim_end())?;
+        let indent = " ".repeat(text.len() - text.trim_start().len());
+        while let Some(note) = notes.next_if(|note| note.line == Some(number)) {
+            write_note(out, &format!("      {FAINT}|{FAINT:#} {indent}^ "), note)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,54 @@
+//! The `ferrocl` command.
+
+mod build;
+mod cache;
+mod child;
+mod devices;
+mod doctor;
+mod explain;
+mod install;
+mod output;
+mod profile;
+mod run;
+mod source;
+mod table;
+mod units;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Tools for OpenCL programs, on Ferrocl and on other vendors' drivers
+#[derive(Parser)]
+#[command(name = "ferrocl", version, after_help = "Example:\n  ferrocl run -- clinfo --list")]
+enum Command {
+    Devices(devices::Arguments),
+    Run(run::Arguments),
+    Build(build::Arguments),
+    Explain(explain::Arguments),
+    Profile(profile::Arguments),
+    Cache(cache::Arguments),
+    Doctor(doctor::Arguments),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Devices(arguments) => arguments.run(),
+        Command::Run(arguments) => arguments.run(),
+        Command::Build(arguments) => arguments.run(),
+        Command::Explain(arguments) => arguments.run(),
+        Command::Profile(arguments) => arguments.run(),
+        Command::Cache(arguments) => arguments.run(),
+        Command::Doctor(arguments) => arguments.run(),
+    };
+    outcome.unwrap_or_else(|error| {
+        let reader_left =
+            error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe);
+        if !reader_left {
+            // There is nobody to tell if standard error is closed.
+            let _ = writeln!(anstream::stderr(), "ferrocl: {error:#}");
+        }
+        error.downcast_ref().map_or(ExitCode::FAILURE, child::NotStarted::exit_code)
+    })
+}
