@@ -11,7 +11,8 @@ pub const NARROW_LIMIT: u64 = (1 << 31) - (1 << 26);
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Version {
     pub tier: Tier,
-    /// Forces the work-items of a gang: a power of two up to 64. One gives the scalar reference.
+    /// Forces the work-items of a gang: a power of two up to 64. One gives the scalar reference. On a GPU, these
+    /// are the work-items that each thread interleaves, which not every kernel allows.
     pub width: Option<u32>,
     /// Every pointer argument points into an allocation smaller than [`NARROW_LIMIT`], and every global id is below it.
     pub narrow: bool,
@@ -31,6 +32,11 @@ pub struct Version {
 
 impl Version {
     pub const ALIGNMENT: u64 = 16;
+
+    /// The dimension along which a GPU thread takes several work-items.
+    pub fn interleaved_axis(&self) -> usize {
+        usize::from(!self.one_dimensional)
+    }
 
     /// Of the versions that a launch may use, the one with the highest rank is taken.
     pub fn rank(&self) -> (bool, usize) {

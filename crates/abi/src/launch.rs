@@ -52,6 +52,8 @@ pub struct Grid {
     pub variables: u64,
     /// The address of [`Grid::OUTPUT_WORDS`] zeroed words: the number that were asked for, and then `printf` records.
     pub output: u64,
+    /// The local memory that the launch adds for each work-group, a multiple of 128.
+    pub local_bytes: u64,
 }
 
 impl Grid {

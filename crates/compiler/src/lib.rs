@@ -9,6 +9,7 @@ mod generate;
 pub mod limits;
 mod link;
 mod native;
+mod nvidia;
 pub mod options;
 mod portable;
 pub mod server;

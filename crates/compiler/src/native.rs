@@ -39,6 +39,8 @@ unsafe extern "C" {
     fn ferrocl_lld(arguments: *const *const c_char, count: usize, log: *mut c_void) -> bool;
     fn ferrocl_link_needed(into: LLVMModuleRef, from: LLVMModuleRef) -> bool;
     fn ferrocl_expand_constant_users(constants: *const LLVMValueRef, count: u32);
+    fn ferrocl_renumber_spaces(module: LLVMModuleRef, spaces: *const u32, count: usize);
+    fn ferrocl_choose_unrolling(function: LLVMValueRef, budget: u64, array_budget: u64);
     fn ferrocl_demangle(name: Bytes, result: *mut c_void);
 }
 
@@ -102,6 +104,17 @@ pub fn link_needed(into: Module, from: Module) -> Result<(), String> {
 /// Turns the constant expressions through which instructions use `constants` into instructions.
 pub fn expand_constant_users(constants: &[Value]) {
     ffi!(ferrocl_expand_constant_users(constants.as_ptr().cast(), constants.len() as u32));
+}
+
+/// Makes address space `n` into `spaces[n]`. All functions and variables are replaced.
+pub fn renumber_spaces(module: Module, spaces: &[u32]) {
+    ffi!(ferrocl_renumber_spaces(module.0, spaces.as_ptr(), spaces.len()));
+}
+
+/// Asks for loops to be unrolled completely if they then have at most `budget` instructions, or `array_budget` where
+/// they index a private array.
+pub fn choose_unrolling(function: Value, budget: u64, array_budget: u64) {
+    ffi!(ferrocl_choose_unrolling(function.0, budget, array_budget));
 }
 
 /// A symbol as the source spells it.

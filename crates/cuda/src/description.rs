@@ -9,7 +9,7 @@ use crate::driver::{Attribute, Card};
 /// These are the same on every GPU since Volta.
 pub const MAX_GROUP_SIZE: u64 = 1024;
 pub const MAX_GROUP_SIDES: [u64; 3] = [1024, 1024, 64];
-const LOCAL_MEMORY_BYTES: u64 = 48 << 10;
+pub const LOCAL_MEMORY_BYTES: u64 = 48 << 10;
 /// A launch takes 4 KiB, with padding and the record of the grid.
 const MAX_PARAMETER_BYTES: u64 = 3072;
 

@@ -19,13 +19,15 @@ pub struct Part {
     pub shape: Shape,
 }
 
-/// With `padded`, groups at the edge have the full size, and the kernel leaves out the items that are past the end.
-pub fn parts(range: &NdRange, padded: bool) -> impl Iterator<Item = Part> {
+/// With `padded`, blocks at the edge have the full size, and the kernel leaves out the items that are past the end.
+/// Such a block may stand for several groups: `copies` along each dimension.
+pub fn parts(range: &NdRange, padded: bool, copies: [u64; 3]) -> impl Iterator<Item = Part> {
     let along = move |axis: usize| {
-        let (global, local) = (range.global[axis], range.local[axis]);
-        let (whole, rest) = if padded { (global.div_ceil(local), 0) } else { (global / local, global % local) };
+        let (global, local, copies) = (range.global[axis], range.local[axis], copies[axis]);
+        let (whole, rest) =
+            if padded { (global.div_ceil(local * copies), 0) } else { (global / local, global % local) };
         let most = MAX_BLOCKS[axis];
-        let runs = (0..whole).step_by(most as usize).map(move |first| (first, most.min(whole - first), local));
+        let runs = (0..whole).step_by(most as usize).map(move |first| (first * copies, most.min(whole - first), local));
         runs.chain((rest > 0).then_some((whole, 1, rest)))
     };
     along(2).flat_map(move |z| along(1).map(move |y| (y, z))).flat_map(move |(y, z)| {
@@ -84,7 +86,7 @@ mod tests {
                 let start = part.first_group[axis] * local[axis];
                 start..start + u64::from(part.shape.blocks[axis] * part.shape.threads[axis])
             };
-            let parts: Vec<_> = parts(&range, false).collect();
+            let parts: Vec<_> = parts(&range, false, [1; 3]).collect();
             let items = |part| product([0, 1, 2].map(|axis| span(part, axis).count() as u64));
             prop_assert_eq!(parts.iter().map(items).sum::<u64>(), product(global));
             for (index, part) in parts.iter().enumerate() {
@@ -102,6 +104,13 @@ mod tests {
             prop_assert!((0..3).all(|axis| local[axis] <= MAX_GROUP_SIDES[axis].min(global[axis])));
             prop_assert!(!uniform || (0..3).all(|axis| global[axis].is_multiple_of(local[axis])));
         }
+    }
+
+    #[test]
+    fn a_block_of_copies_stands_for_several_groups() {
+        let parts: Vec<_> = parts(&range([8, 4 * 65535 + 5, 1], [8, 1, 1]), true, [1, 4, 1]).collect();
+        let starts_and_counts: Vec<_> = parts.iter().map(|part| (part.first_group[1], part.shape.blocks[1])).collect();
+        assert_eq!(starts_and_counts, [(0, 65535), (4 * 65535, 2)]);
     }
 
     #[test]

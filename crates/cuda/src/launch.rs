@@ -3,41 +3,59 @@
 use std::sync::Arc;
 
 use ferrocl_abi::launch::Grid;
-use ferrocl_device::{Launch, Result};
+use ferrocl_device::{ALIGNMENT, Launch, Result};
 
 use crate::stream::Work;
-use crate::versions::Versions;
-use crate::{grid, printf};
+use crate::versions::{Loaded, Versions};
+use crate::{contest, grid, printf};
 
 /// A kernel that prints has finished when this returns.
 ///
 /// # Safety
 /// All memory that the launch names must be valid until the queue has done it.
 pub unsafe fn submit(work: &Work<'_>, versions: &Arc<Versions>, launch: &Launch<'_>, variables: u64) -> Result<()> {
-    let (range, loaded) = versions.choose(work, launch)?;
-    let arguments = &versions.kernel().arguments;
+    let (range, plain) = versions.choose(work, launch)?;
+    let launch = &Launch { range, ..*launch };
+    if versions.kernel().prints {
+        // SAFETY: by the caller's promise.
+        return printf::collecting(work, |output| unsafe {
+            start(work, versions, &plain, launch, [variables, output])
+        });
+    }
+    // SAFETY: by the caller's promise.
+    contest::run(work, versions, &plain, launch, |code| unsafe { start(work, versions, code, launch, [variables, 0]) })
+}
+
+unsafe fn start(
+    work: &Work<'_>,
+    versions: &Versions,
+    code: &Loaded,
+    launch: &Launch<'_>,
+    [variables, output]: [u64; 2],
+) -> Result<()> {
+    let (range, arguments) = (&launch.range, &versions.kernel().arguments);
     let mut parameters = Vec::with_capacity(arguments.len() + 1);
     parameters.extend(arguments.iter().map(|argument| launch.arguments[argument.offset as usize..].as_ptr()));
-    let shared_bytes = (loaded.needs.local_bytes + launch.local_bytes) as u32;
-    let early = loaded.needs.waits_for_earlier && !work.recording;
-    let mut start = |output| {
-        grid::parts(&range, loaded.needs.free_tiling.is_some()).try_for_each(|part| {
-            let grid = Grid {
-                first_id: [0, 1, 2].map(|axis| range.offset[axis] + part.first_group[axis] * range.local[axis]),
-                first_group: part.first_group,
-                global_offset: range.offset,
-                global_size: range.global,
-                local_size: range.local,
-                groups: [0, 1, 2].map(|axis| range.global[axis].div_ceil(range.local[axis])),
-                dimensions: range.dimensions.into(),
-                variables,
-                output,
-            };
-            parameters.truncate(arguments.len());
-            parameters.push((&raw const grid).cast());
-            // SAFETY: the kernel takes its arguments and then the grid, and the caller keeps the memory valid.
-            unsafe { loaded.function.launch(work.current, work.queue, part.shape, shared_bytes, early, &parameters) }
-        })
-    };
-    if versions.kernel().prints { printf::collecting(work, start) } else { start(0) }
+    let local_bytes = (code.needs.local_bytes + launch.local_bytes).next_multiple_of(ALIGNMENT);
+    let (width, mut copies) = (u64::from(code.version.width.unwrap_or(1)), [1; 3]);
+    copies[code.version.interleaved_axis()] = width;
+    let (shared_bytes, early) = ((local_bytes * width) as u32, code.needs.waits_for_earlier && !work.recording);
+    grid::parts(range, code.needs.free_tiling.is_some() || width > 1, copies).try_for_each(|part| {
+        let grid = Grid {
+            first_id: [0, 1, 2].map(|axis| range.offset[axis] + part.first_group[axis] * range.local[axis]),
+            first_group: part.first_group,
+            global_offset: range.offset,
+            global_size: range.global,
+            local_size: range.local,
+            groups: [0, 1, 2].map(|axis| range.global[axis].div_ceil(range.local[axis])),
+            dimensions: range.dimensions.into(),
+            variables,
+            output,
+            local_bytes,
+        };
+        parameters.truncate(arguments.len());
+        parameters.push((&raw const grid).cast());
+        // SAFETY: the kernel takes its arguments and then the grid, and the caller keeps the memory valid.
+        unsafe { code.function.launch(work.current, work.queue, part.shape, shared_bytes, early, &parameters) }
+    })
 }

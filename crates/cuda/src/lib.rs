@@ -1,6 +1,7 @@
 //! NVIDIA GPUs as devices. Only `libcuda` is needed, and it is loaded when a program first asks for a GPU.
 
 mod clock;
+mod contest;
 mod copy;
 mod description;
 mod driver;

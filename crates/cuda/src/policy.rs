@@ -40,7 +40,10 @@ impl Policy {
             return self.take();
         }
         self.quick_versions += 1;
-        if self.quick_versions > MOST_VERSIONS { Version::default() } else { facts.lasting() }
+        if self.quick_versions > MOST_VERSIONS {
+            return Version::default();
+        }
+        Version { aligned: facts.aligned(), one_dimensional: facts.launch.range.dimensions == 1, ..facts.lasting() }
     }
 
     /// Notes a launch on a quick version, and tells whether a full one has been earned.

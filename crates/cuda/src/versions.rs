@@ -10,6 +10,7 @@ use ferrocl_device::process::{PerProcess, lock};
 use ferrocl_device::{Error, Launch, NdRange, Result, settings};
 use serde_bytes::ByteBuf;
 
+use crate::contest::Contest;
 use crate::driver::{Current, Function, assemble};
 use crate::gpu::Gpu;
 use crate::policy::Policy;
@@ -20,16 +21,17 @@ const REGISTERS_PER_BLOCK: u64 = 1 << 16;
 const MOST_REMEMBERED: usize = 16;
 
 pub struct Loaded {
-    version: Version,
+    pub version: Version,
     pub function: Function,
     pub needs: Needs,
+    pub contest: Mutex<Contest>,
 }
 
 pub struct Versions {
     pub gpu: &'static Gpu,
     program: Arc<Program>,
     index: usize,
-    generator: Generator,
+    pub generator: Generator,
     state: Mutex<State>,
 }
 
@@ -104,10 +106,7 @@ impl Versions {
     }
 
     fn improve(&self, version: &Version, threads: u64) {
-        let loaded = self.generate(version, Urgency::Background).and_then(|code| {
-            let _running = hold_exit();
-            self.load(&self.gpu.enter()?, version.clone(), code, threads)
-        });
+        let loaded = self.make(version, threads, Urgency::Background);
         if loaded.is_ok() {
             let mut remembered = self.generator.remembered();
             remembered.retain(|other| other != version);
@@ -125,6 +124,13 @@ impl Versions {
         }
     }
 
+    /// Makes and loads a version, on any thread.
+    pub fn make(&self, version: &Version, threads: u64, urgency: Urgency) -> Result<Loaded> {
+        let code = self.generate(version, urgency)?;
+        let _running = hold_exit();
+        self.load(&self.gpu.enter()?, version.clone(), code, threads)
+    }
+
     fn generate(&self, version: &Version, urgency: Urgency) -> Result<Code> {
         self.generator.generate(version, urgency).map_err(|failure| Error::OutOfResources(failure.log))
     }
@@ -137,7 +143,7 @@ impl Versions {
             let image = cache::load(key).map_or_else(|| assemble().inspect(|image| cache::store(key, image)), Ok)?;
             let function = Function::load(current, &image, &code.entry)?;
             if threads <= function.max_threads {
-                return Ok(Loaded { version, function, needs: code.needs });
+                return Ok(Loaded { version, function, needs: code.needs, contest: Mutex::default() });
             }
         }
         Err(Error::OutOfResources(format!("`{}` cannot run in groups of {threads}", self.kernel().name)))

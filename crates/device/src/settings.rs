@@ -53,6 +53,13 @@ pub fn forced_tier() -> Option<Tier> {
     *TIER.get_or_init(|| parsed("FERROCL_TIER", "quick or full", parse))
 }
 
+/// The only [width](ferrocl_abi::code::Version::width) that `FERROCL_WIDTH` allows.
+pub fn forced_width() -> Option<u32> {
+    static WIDTH: PerProcess<Option<u32>> = PerProcess::new();
+    let parse = |text: &str| text.parse().ok().filter(|width: &u32| width.is_power_of_two() && *width <= 64);
+    *WIDTH.get_or_init(|| parsed("FERROCL_WIDTH", "a power of two up to 64", parse))
+}
+
 pub fn log(line: fmt::Arguments<'_>) {
     if logging() {
         say(line);

@@ -91,6 +91,11 @@ impl Value {
         self.attach(place, ffi!(LLVMCreateEnumAttribute(self.context().0, attribute_kind(name), value)));
     }
 
+    /// Adds an attribute such as `byval`.
+    pub fn add_type_attribute(self, place: Place, name: &str, ty: Type) {
+        self.attach(place, ffi!(LLVMCreateTypeAttribute(self.context().0, attribute_kind(name), ty.0)));
+    }
+
     pub fn remove_attribute(self, place: Place, name: &str) {
         let remove = if self.is_function() { LLVMRemoveEnumAttributeAtIndex } else { LLVMRemoveCallSiteEnumAttribute };
         ffi!(remove(self.0, place.index(), attribute_kind(name)));

@@ -10,13 +10,14 @@ typedef const global struct {
 } Image;
 
 #define COMPACT 0x80000000u
+#define TEXTURED 0x40000000u
 #define ADDRESS_MODE 0xe
 #define CONVERT(T, VALUE) __builtin_convertvector(VALUE, T)
 
 // What the coordinates of an image type mean. The layer of an array follows its last axis.
 enum Shape { SHAPE_1D = 1, SHAPE_2D = 2, SHAPE_3D = 3, SHAPE_AXES = 3, SHAPE_ARRAY = 4 };
 
-HELPER uint channel_order(uint format) { return (format & ~COMPACT) >> 16; }
+HELPER uint channel_order(uint format) { return (format & ~(COMPACT | TEXTURED)) >> 16; }
 HELPER uint channel_type(uint format) { return format & 0xffff; }
 
 // These give the channels as they are stored. Each is in a file of its own, so that it is inlined only into a kernel.

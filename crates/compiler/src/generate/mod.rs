@@ -28,12 +28,17 @@ pub fn generate(context: Context, request: &Generate) -> Result<Code, String> {
     blocks::number(module, &request.program.kernels, kernel);
     fold_samplers(module);
     printf::pack_calls(module);
-    builtins::link(module)?;
-    let function = isolate(module, kernel)?;
+    let function = complete(module, kernel)?;
     match request.target {
         Target::Cpu(_) => Err(format!("no back end for {function:?}")),
-        Target::Nvidia { .. } => Err("this compiler makes no code for GPUs".into()),
+        Target::Nvidia { compute_capability } => crate::nvidia::generate(module, kernel, request, compute_capability),
     }
+}
+
+/// Links the built-in functions that are missing, and gives the kernel.
+pub fn complete(module: Module, kernel: &Kernel) -> Result<Value, String> {
+    builtins::link(module)?;
+    isolate(module, kernel)
 }
 
 /// Reads only what the kernel reaches.

@@ -3,6 +3,7 @@
 mod files;
 mod kernels;
 mod linking;
+mod nvidia;
 mod options;
 mod support;
 mod tolerance;

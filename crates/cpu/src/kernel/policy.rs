@@ -5,7 +5,6 @@
 
 use ferrocl_abi::code::{Tier, Version};
 use ferrocl_device::facts::Facts;
-use ferrocl_device::process::PerProcess;
 use ferrocl_device::settings;
 
 use super::shape::product;
@@ -27,12 +26,7 @@ pub struct Forced {
 
 impl Forced {
     pub fn get() -> Self {
-        static FORCED: PerProcess<Forced> = PerProcess::new();
-        let width = |text: &str| text.parse().ok().filter(|width: &u32| width.is_power_of_two() && *width <= 64);
-        *FORCED.get_or_init(|| Self {
-            tier: settings::forced_tier(),
-            width: settings::parsed("FERROCL_WIDTH", "a power of two up to 64", width),
-        })
+        Self { tier: settings::forced_tier(), width: settings::forced_width() }
     }
 
     pub fn allows(self, version: &Version) -> bool {

@@ -1,0 +1,99 @@
+// Sub-groups as warps. Each operation takes, as its last argument, the lanes that take part.
+#include "nvidia.h"
+
+#define ALL UINT_MAX
+#define LAST 31
+
+COLLECTIVE void sync_block(uint barrier) NVVM("barrier.cta.sync.aligned.all");
+COLLECTIVE void sync_warp(uint lanes) NVVM("bar.warp.sync");
+COLLECTIVE uint active_lanes(void) NVVM("activemask");
+COLLECTIVE uint vote(uint lanes, bool value) NVVM("vote.ballot.sync");
+COLLECTIVE uint shuffle_word(uint lanes, uint value, uint lane, uint limit) NVVM("shfl.sync.idx.i32");
+
+void __nvidia_barrier(void) { sync_block(0); }
+
+// Threads of a warp need not run together, so a function that all must reach waits for those that have not returned.
+uint __nvidia_living_lanes(void) { return vote(ALL, true); }
+uint __nvidia_active_lanes(void) { return active_lanes(); }
+
+void __nvidia_sub_group_barrier(uint lanes) { sync_warp(lanes); }
+uint __nvidia_ballot(int value, uint lanes) { return vote(lanes, value != 0); }
+uint __nvidia_shuffle_i32(uint value, uint lane, uint lanes) { return shuffle_word(lanes, value, lane, LAST); }
+
+ulong __nvidia_shuffle_i64(ulong value, uint lane, uint lanes) {
+    return as_ulong((uint2)(__nvidia_shuffle_i32(value, lane, lanes), __nvidia_shuffle_i32(value >> 32, lane, lanes)));
+}
+
+#define COMBINE_INTEGERS(T, S)                                     \
+    HELPER T combine(T a, T b, int op) {                           \
+        switch (op) {                                              \
+        case OP_MUL: return a * b;                                 \
+        case OP_MIN: return __builtin_elementwise_min((S)a, (S)b); \
+        case OP_MAX: return __builtin_elementwise_max((S)a, (S)b); \
+        case OP_UMIN: return __builtin_elementwise_min(a, b);      \
+        case OP_UMAX: return __builtin_elementwise_max(a, b);      \
+        case OP_AND: return a & b;                                 \
+        case OP_OR: return a | b;                                  \
+        case OP_XOR: return a ^ b;                                 \
+        default: return a + b;                                     \
+        }                                                          \
+    }
+COMBINE_INTEGERS(uint, int)
+COMBINE_INTEGERS(ulong, long)
+
+#define COMBINE_FLOATS(T)                                       \
+    HELPER T combine(T a, T b, int op) {                        \
+        switch (op) {                                           \
+        case OP_MUL: return a * b;                              \
+        case OP_MIN: return __builtin_elementwise_minnum(a, b); \
+        case OP_MAX: return __builtin_elementwise_maxnum(a, b); \
+        default: return a + b;                                  \
+        }                                                       \
+    }
+COMBINE_FLOATS(float)
+COMBINE_FLOATS(double)
+
+// Negative if there is none.
+HELPER int highest(uint lanes) { return LAST - __builtin_clzg(lanes, 32); }
+HELPER int highest_before(uint lanes) { return highest(lanes & ((1u << lane_id()) - 1)); }
+
+// Where lanes are missing, each doubles its step along the chain of the `peers` before it.
+#define COLLECTIVES(T, U, SUFFIX, BITS)                                                                        \
+    HELPER T from(T x, uint lane, uint lanes) { return as_##T(__nvidia_shuffle_##BITS(as_##U(x), lane, lanes)); } \
+    HELPER T scan(T x, int op, uint peers, uint lanes) {                                                       \
+        int earlier = highest_before(peers);                                                                   \
+        _Pragma("nounroll") for (uint step = 1; step <= LAST; step *= 2) {                                     \
+            T other = from(x, earlier, lanes);                                                                 \
+            int further = from((uint)earlier, earlier, lanes);                                                 \
+            x = earlier < 0 ? x : combine(other, x, op);                                                       \
+            earlier = earlier < 0 ? earlier : further;                                                         \
+        }                                                                                                      \
+        return x;                                                                                              \
+    }                                                                                                          \
+    T __nvidia_reduce_##SUFFIX(T x, T identity, int op, uint cluster, uint lanes) {                            \
+        if (lanes != ALL) {                                                                                    \
+            uint peers = lanes & ALL >> (32 - cluster) << (lane_id() & -cluster);                              \
+            return from(scan(x, op, peers, lanes), highest(peers), lanes);                                     \
+        }                                                                                                      \
+        _Pragma("unroll") for (uint step = 1; step <= LAST; step *= 2) if (step < cluster)                     \
+            x = combine(x, from(x, lane_id() ^ step, ALL), op);                                                \
+        return x;                                                                                              \
+    }                                                                                                          \
+    T __nvidia_scan_inclusive_##SUFFIX(T x, T identity, int op, uint lanes) {                                  \
+        if (lanes != ALL)                                                                                      \
+            return scan(x, op, lanes, lanes);                                                                  \
+        _Pragma("unroll") for (uint step = 1; step <= LAST; step *= 2) {                                       \
+            T other = from(x, lane_id() - step, ALL);                                                          \
+            x = lane_id() < step ? x : combine(other, x, op);                                                  \
+        }                                                                                                      \
+        return x;                                                                                              \
+    }                                                                                                          \
+    T __nvidia_scan_exclusive_##SUFFIX(T x, T identity, int op, uint lanes) {                                  \
+        int earlier = highest_before(lanes);                                                                   \
+        T total = from(__nvidia_scan_inclusive_##SUFFIX(x, identity, op, lanes), earlier, lanes);              \
+        return earlier < 0 ? identity : total;                                                                 \
+    }
+COLLECTIVES(uint, uint, i32, i32)
+COLLECTIVES(ulong, ulong, i64, i64)
+COLLECTIVES(float, uint, f32, i32)
+COLLECTIVES(double, ulong, f64, i64)

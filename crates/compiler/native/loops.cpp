@@ -1,0 +1,64 @@
+// Chooses loops to unroll completely. LLVM's own thresholds are options of the whole process, and suit CPUs.
+
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+
+using namespace llvm;
+
+namespace {
+
+// Only constant indices let an array live in registers.
+bool indexes_private_array(Loop &loop, ScalarEvolution &evolution)
+{
+    auto counts = [&](const SCEV *term) {
+        auto *recurrence = dyn_cast<SCEVAddRecExpr>(term);
+        return recurrence && recurrence->getLoop() == &loop;
+    };
+    for (BasicBlock *block : loop.blocks())
+        for (Instruction &at : *block)
+            if (Value *address = getLoadStorePointerOperand(&at))
+                if (isa<AllocaInst>(getUnderlyingObject(address)) && SCEVExprContains(evolution.getSCEV(address), counts))
+                    return true;
+    return false;
+}
+
+// Gives the instructions that the loop will have.
+uint64_t choose(Loop &loop, ScalarEvolution &evolution, uint64_t budget, uint64_t array_budget)
+{
+    auto size_of = [](Loop &loop) {
+        uint64_t size = 0;
+        for (BasicBlock *block : loop.blocks())
+            size += block->size();
+        return size;
+    };
+    uint64_t size = size_of(loop);
+    for (Loop *inner : loop)
+        size += choose(*inner, evolution, budget, array_budget) - size_of(*inner);
+    uint64_t unrolled = size * evolution.getSmallConstantTripCount(&loop);
+    bool fits = unrolled <= budget || (unrolled <= array_budget && indexes_private_array(loop, evolution));
+    if (!unrolled || !fits || hasUnrollTransformation(&loop) != TM_Unspecified)
+        return size;
+    addStringMetadataToLoop(&loop, "llvm.loop.unroll.full", 1);
+    return unrolled;
+}
+
+} // namespace
+
+extern "C" void ferrocl_choose_unrolling(LLVMValueRef value, uint64_t budget, uint64_t array_budget)
+{
+    Function &function = *unwrap<Function>(value);
+    DominatorTree dominators(function);
+    LoopInfo loops(dominators);
+    AssumptionCache assumptions(function);
+    TargetLibraryInfoImpl facts(function.getParent()->getTargetTriple());
+    TargetLibraryInfo library(facts);
+    ScalarEvolution evolution(function, library, assumptions, dominators, loops);
+    for (Loop *loop : loops)
+        choose(*loop, evolution, budget, array_budget);
+}

@@ -1,0 +1,83 @@
+//! What may be assumed about the memory behind a kernel's arguments.
+
+use std::collections::HashSet;
+
+use ferrocl_abi::program::ArgumentKind;
+use ferrocl_llvm::{Block, Builder, Opcode, Place, Value};
+
+use super::entry::Entry;
+
+fn synchronizes(at: Value) -> bool {
+    at.is_atomic() || at.callee().is_some_and(|callee| callee.name().starts_with("llvm.nvvm.bar"))
+}
+
+fn makes_pointer(at: Value) -> bool {
+    matches!(at.opcode(), Some(Opcode::LLVMLoad | Opcode::LLVMIntToPtr)) && at.ty().scalar().is_pointer()
+}
+
+/// Marks the arguments that nothing else reaches, and returns the buffers among them that are only read. LLVM reads
+/// those with `ld.global.nc`, which the assembler may move past stores and barriers.
+pub fn describe_aliasing(entry: &Entry<'_>) -> Vec<u32> {
+    let (function, instructions) = (entry.function, entry.function.instructions());
+    let disjoint = entry.version.disjoint && !instructions.iter().any(|&at| makes_pointer(at));
+    let shares_writes = instructions.iter().any(|&at| synchronizes(at));
+    let mut read_only = Vec::new();
+    for (index, argument) in (0..).zip(&entry.kernel.arguments) {
+        let place = Place::Parameter(index);
+        let only_read = function.has_attribute(place, "readonly");
+        let apart = disjoint || entry.restricted[index as usize];
+        match argument.kind {
+            ArgumentKind::Global | ArgumentKind::Constant if apart && (only_read || !shares_writes) => {
+                read_only.extend(only_read.then_some(index));
+            }
+            ArgumentKind::Constant if only_read => read_only.push(index),
+            // An image's record never changes.
+            ArgumentKind::Image { .. } => {}
+            _ => continue,
+        }
+        function.add_attribute(place, "noalias", 0);
+    }
+    read_only
+}
+
+/// Lets the kernel be launched while the one before it ends, and tells whether that was done.
+///
+/// The kernel then waits by itself, which hides the gap between the two. Reads that are free to move might pass that
+/// wait, so a kernel gets one or the other.
+pub fn start_early(entry: &Entry<'_>, read_only: &[u32]) -> bool {
+    let function = entry.function;
+    let uses_textures = !function.module().calls(super::primitives::FILTER).is_empty();
+    if uses_textures || !read_only.is_empty() && loads_after_writing(function) {
+        return false;
+    }
+    for &index in read_only {
+        function.remove_attribute(Place::Parameter(index), "noalias");
+    }
+    let builder = Builder::before(function.entry().after_phis());
+    builder.intrinsic("llvm.nvvm.griddepcontrol.wait", &[], &[]);
+    builder.intrinsic("llvm.nvvm.griddepcontrol.launch.dependents", &[], &[]);
+    true
+}
+
+/// Whether a load from global memory can follow a store or a barrier.
+fn loads_after_writing(function: Value) -> bool {
+    let writes = |at: &Value| at.is(Opcode::LLVMStore) || synchronizes(*at);
+    let loads = |at: Value| at.is(Opcode::LLVMLoad) && at.operand(0).ty().address_space() == crate::portable::GLOBAL;
+    let mut pending: Vec<Block> = Vec::new();
+    for block in function.blocks() {
+        let mut rest = block.instructions().into_iter().skip_while(|at| !writes(at)).peekable();
+        if rest.peek().is_some() {
+            pending.extend(block.successors());
+        }
+        if rest.any(loads) {
+            return true;
+        }
+    }
+    let mut seen = HashSet::new();
+    while let Some(block) = pending.pop() {
+        if seen.insert(block) {
+            pending.extend(block.successors());
+        }
+    }
+    seen.into_iter().flat_map(Block::instructions).any(loads)
+}

@@ -1,0 +1,138 @@
+//! The function that CUDA launches. It takes the kernel's arguments and then the grid.
+
+use ferrocl_abi::code::Version;
+use ferrocl_abi::launch::Grid;
+use ferrocl_abi::program::{Argument, ArgumentKind, Kernel};
+use ferrocl_llvm::sys::LLVMCallConv;
+use ferrocl_llvm::{Builder, Linkage, Module, Place, Type, Value};
+
+use super::primitives;
+use crate::portable::{LOCAL, PRIVATE};
+
+const LOCAL_ALIGNMENT: u32 = 128;
+/// Eight bytes for each warp of the largest block.
+const SCRATCH_BYTES: u64 = 256;
+
+pub struct Entry<'a> {
+    pub function: Value,
+    pub kernel: &'a Kernel,
+    pub version: &'a Version,
+    /// The size of every block.
+    pub fixed_size: Option<[u32; 3]>,
+    /// The local memory that a launch adds: `scratch_bytes` for work-group functions, and then the local arguments.
+    pub dynamic_memory: Value,
+    pub scratch_bytes: u64,
+    pub is_free_of_groups: bool,
+    /// The work-items of each thread.
+    pub copies: u32,
+    /// The arguments that the source calls `restrict`.
+    pub restricted: Vec<bool>,
+}
+
+impl<'a> Entry<'a> {
+    /// Blocks may reach past the range if the kernel is free of its groups, or interleaved.
+    pub fn wrap(module: Module, kernel: &'a Kernel, version: &'a Version, is_free_of_groups: bool) -> Self {
+        let context = module.context();
+        let body = module.function(&kernel.name).expect("the kernel was loaded");
+        body.set_name("");
+        body.set_linkage(Linkage::LLVMInternalLinkage);
+        let dynamic_memory = module.add_variable("__local_arguments", context.int(8).array(0), LOCAL);
+        let entry = Self {
+            function: declare(body, kernel),
+            kernel,
+            version,
+            fixed_size: version.local_size.or(kernel.required_local_size.filter(|_| kernel.uniform_groups)),
+            dynamic_memory: dynamic_memory.aligned(LOCAL_ALIGNMENT),
+            scratch_bytes: if module.calls(primitives::SCRATCH).is_empty() { 0 } else { SCRATCH_BYTES },
+            is_free_of_groups,
+            copies: version.width.unwrap_or(1),
+            restricted: (0..kernel.arguments.len() as u32)
+                .map(|index| body.has_attribute(Place::Parameter(index), "noalias"))
+                .collect(),
+        };
+        entry.state_bounds();
+        // LLVM would take `restrict` to hold across barriers.
+        for function in module.functions().into_iter().filter(|function| !function.is_declaration()) {
+            for index in 0..function.parameters().len() as u32 {
+                function.remove_attribute(Place::Parameter(index), "noalias");
+            }
+        }
+
+        let builder = context.builder();
+        let [start, work, end] = [(); 3].map(|()| context.append_block(entry.function, ""));
+        builder.move_to_end(start);
+        builder.branch(builder.is_not_zero(builder.call(primitives::is_in_range(module), &[])), work, end);
+        builder.move_to_end(work);
+        let arguments: Vec<_> =
+            (0..).zip(body.parameters()).map(|(index, to)| entry.pass(&builder, index, to.ty())).collect();
+        builder.call(body, &arguments);
+        builder.jump(end);
+        builder.move_to_end(end);
+        builder.ret(None);
+        entry
+    }
+
+    pub fn grid(&self) -> Value {
+        self.function.parameter(self.kernel.arguments.len() as u32)
+    }
+
+    fn state_bounds(&self) {
+        let text = |[x, y, z]: [u32; 3]| format!("{x},{y},{z}");
+        match (self.fixed_size, self.kernel.required_local_size) {
+            (Some(size), _) => self.function.set_property("nvvm.reqntid", &text(size)),
+            (None, Some(size)) => self.function.set_property("nvvm.maxntid", &text(size)),
+            (None, None) => {}
+        }
+    }
+
+    fn pass(&self, builder: &Builder, index: u32, ty: Type) -> Value {
+        let (context, parameter) = (builder.context(), self.function.parameter(index));
+        let fixed = self.version.values.iter().find(|(fixed, _)| *fixed == index).map(|(_, bytes)| bytes);
+        match (self.kernel.arguments[index as usize].kind, fixed) {
+            (ArgumentKind::Local, _) => {
+                let offset = builder.and(parameter, context.i64(i64::from(i32::MAX) & -i64::from(LOCAL_ALIGNMENT)));
+                builder.offset(builder.offset_by(self.dynamic_memory, self.scratch_bytes as i64), offset)
+            }
+            (ArgumentKind::Sampler | ArgumentKind::Value { integer: true }, Some(bytes)) => {
+                let number = bytes.iter().rev().fold(0, |number, &byte| number << 8 | i64::from(byte));
+                builder.reinterpret(context.int(ty.bits()).constant(number), ty)
+            }
+            (ArgumentKind::Global | ArgumentKind::Constant, _) if self.version.aligned => {
+                self.function.add_attribute(Place::Parameter(index), "align", Version::ALIGNMENT);
+                parameter
+            }
+            _ => parameter,
+        }
+    }
+}
+
+fn declare(body: Value, kernel: &Kernel) -> Value {
+    let (module, context) = (body.module(), body.context());
+    let own_type = |(parameter, argument): (Value, &Argument)| match argument.kind {
+        ArgumentKind::Local => context.int(64),
+        _ => parameter.ty(),
+    };
+    let mut types: Vec<_> = body.parameters().into_iter().zip(&kernel.arguments).map(own_type).collect();
+    types.push(context.pointer(PRIVATE));
+    // PTX allows few characters in a name, and reserves many words.
+    let name: String = kernel.name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+    let function = module.add_function(&format!("cl_{name}"), context.void().function(&types));
+    function.set_calling_convention(LLVMCallConv::LLVMPTXKernelCallConv as u32);
+    function.add_attribute(Place::Function, "convergent", 0);
+    function.add_attribute(Place::Function, "nounwind", 0);
+
+    let by_value = |index: usize, bytes: u64, alignment: u64| {
+        let place = Place::Parameter(index as u32);
+        function.add_type_attribute(place, "byval", context.int(8).array(bytes.max(1)));
+        function.add_attribute(place, "align", alignment);
+    };
+    for (index, argument) in kernel.arguments.iter().enumerate() {
+        let place = Place::Parameter(index as u32);
+        if let Some(ty) = body.attribute_type(place, "byval") {
+            let alignment = body.attribute_value(place, "align").unwrap_or(1).max(module.alignment_of(ty).into());
+            by_value(index, argument.size.into(), alignment);
+        }
+    }
+    by_value(kernel.arguments.len(), size_of::<Grid>() as u64, align_of::<Grid>() as u64);
+    function
+}

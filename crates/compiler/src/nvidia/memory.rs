@@ -1,0 +1,52 @@
+//! Makes atomics and null pointers mean in PTX what they mean in OpenCL.
+
+use ferrocl_llvm::sys::core::*;
+use ferrocl_llvm::{Builder, Module, Opcode, Ordering, Value, ffi};
+
+use crate::portable::LOCAL;
+
+fn instructions(module: Module) -> impl Iterator<Item = Value> {
+    module.functions().into_iter().flat_map(Value::instructions)
+}
+
+/// PTX calls a work-group a block. LLVM drops the order of a read-modify-write, so fences supply it.
+pub fn order_atomics(module: Module) {
+    let scope = |name: &str| ffi!(LLVMGetSyncScopeID(module.context().0, name.as_ptr().cast(), name.len()));
+    let (groups, block) = (["workgroup", "subgroup"].map(scope), scope("block"));
+    for atomic in instructions(module).filter(|at| at.is_atomic()) {
+        let own = ffi!(LLVMGetAtomicSyncScopeID(atomic.0));
+        let own = if groups.contains(&own) { block } else { own };
+        ffi!(LLVMSetAtomicSyncScopeID(atomic.0, own));
+        let relaxed = Ordering::LLVMAtomicOrderingMonotonic;
+        if atomic.is(Opcode::LLVMAtomicRMW) && ffi!(LLVMGetOrdering(atomic.0)) != relaxed {
+            let fence = |at, order| ffi!(LLVMBuildFenceSyncScope(Builder::before(at).0, order, own, c"".as_ptr()));
+            fence(atomic, Ordering::LLVMAtomicOrderingSequentiallyConsistent);
+            fence(atomic.next().expect("a block ends in a terminator"), Ordering::LLVMAtomicOrderingAcquireRelease);
+            atomic.set_ordering(relaxed);
+        }
+    }
+}
+
+/// A conversion between local and generic addresses adds a base, even to a null pointer.
+pub fn keep_null_pointers(module: Module) {
+    for at in instructions(module) {
+        for (index, operand) in (0..).zip(at.operands()) {
+            if operand.constant_opcode() == Some(Opcode::LLVMAddrSpaceCast) && operand.operand(0).is_zero() {
+                at.set_operand(index, operand.ty().zero());
+            }
+        }
+        let is_local = |value: Value| value.ty().is_pointer() && value.ty().address_space() == LOCAL;
+        if at.is(Opcode::LLVMAddrSpaceCast) && (is_local(at) || is_local(at.operand(0))) && may_be_null(at.operand(0)) {
+            let (builder, source) = (Builder::before(at), at.operand(0));
+            let cast = builder.cast(Opcode::LLVMAddrSpaceCast, source, at.ty());
+            at.replace_and_erase(builder.select(builder.is_not_zero(source), cast, at.ty().zero()));
+        }
+    }
+}
+
+fn may_be_null(pointer: Value) -> bool {
+    match pointer.opcode().or(pointer.constant_opcode()) {
+        Some(Opcode::LLVMGetElementPtr | Opcode::LLVMAddrSpaceCast) => may_be_null(pointer.operand(0)),
+        _ => !pointer.is_variable(),
+    }
+}

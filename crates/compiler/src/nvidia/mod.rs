@@ -1,0 +1,98 @@
+//! Makes PTX. A work-item is a thread, a work-group a block and a sub-group a warp.
+
+mod approximate;
+mod arguments;
+mod entry;
+mod interleave;
+mod memory;
+mod primitives;
+
+use ferrocl_abi::code::{Code, Format, Needs};
+use ferrocl_abi::message::Generate;
+use ferrocl_abi::program::Kernel;
+use ferrocl_abi::target::OLDEST_COMPUTE_CAPABILITY;
+use ferrocl_llvm::{Effort, Machine, Module, Output, Place, Value};
+
+use self::entry::Entry;
+use crate::portable::{GLOBAL, LOCAL, PRIVATE};
+use crate::{generate, native};
+
+/// Later GPUs run the PTX of the last of these, which needs no driver newer than CUDA 12.0.
+const ARCHITECTURES: [u32; 6] = [OLDEST_COMPUTE_CAPABILITY, 75, 80, 86, 89, HOPPER];
+const HOPPER: u32 = 90;
+
+/// By portable number: constant memory is global, and PTX's generic space holds private memory.
+const SPACES: [u32; 5] = [PRIVATE, GLOBAL, GLOBAL, LOCAL, PRIVATE];
+
+const FLATTEN: &str = "always-inline,globaldce,function(sroa,early-cse,instsimplify,simplifycfg,sroa)";
+
+const CANONICAL_LOOPS: &str = "function(instcombine<no-verify-fixpoint>,simplifycfg,loop(loop-rotate))";
+const UNROLLED_INSTRUCTIONS: u64 = 1500;
+const UNROLLED_INSTRUCTIONS_FOR_ARRAYS: u64 = 10_000;
+
+pub fn generate(module: Module, kernel: &Kernel, request: &Generate, capability: u32) -> Result<Code, String> {
+    let architecture = ARCHITECTURES.into_iter().rfind(|&known| known <= capability);
+    let architecture = architecture.ok_or_else(|| format!("sm_{capability} is older than sm_{}", ARCHITECTURES[0]))?;
+    let machine = Machine::new(
+        "nvptx64-nvidia-cuda",
+        &format!("sm_{architecture}"),
+        "+ptx80",
+        Effort::LLVMCodeGenLevelAggressive,
+    );
+    let is_free = primitives::ignores_groups(module, kernel);
+
+    module.strip_debug_info();
+    approximate::replace_calls(module, kernel);
+    primitives::redirect(module);
+    generate::complete(module, kernel)?;
+    approximate::replace_intrinsics(module, kernel);
+    native::renumber_spaces(module, &SPACES);
+    machine.adopt(module);
+
+    let entry = Entry::wrap(module, kernel, &request.version, is_free);
+    primitives::fold_constants(module, &entry);
+    set_attributes(module, entry.function, kernel);
+    machine.optimize(module, FLATTEN);
+    primitives::fold_launch(module, &entry);
+    memory::order_atomics(module);
+    machine.optimize(module, "function(instsimplify,simplifycfg,infer-address-spaces),cgscc(function-attrs)");
+    // Before Hopper, a local variable may lie at address zero.
+    if architecture >= HOPPER {
+        memory::keep_null_pointers(module);
+    }
+    let read_only = arguments::describe_aliasing(&entry);
+    machine.optimize(module, CANONICAL_LOOPS);
+    native::choose_unrolling(entry.function, UNROLLED_INSTRUCTIONS, UNROLLED_INSTRUCTIONS_FOR_ARRAYS);
+    if entry.copies > 1 {
+        interleave::separate_local_memory(module, &entry);
+        machine.optimize(module, "thinlto-pre-link<O3>");
+        interleave::interleave(module, &entry)?;
+    }
+    machine.optimize(module, "default<O3>");
+    approximate::hide_constants(&entry);
+    let waits_for_earlier = architecture >= HOPPER && arguments::start_early(&entry, &read_only);
+
+    let bytes = match request.format {
+        Format::LlvmIr => module.to_string().into_bytes(),
+        Format::Loadable | Format::Assembly => machine.emit(module, Output::LLVMAssemblyFile)?,
+    };
+    let free_tiling = is_free.then_some([1; 3]);
+    let needs = Needs { local_bytes: entry.scratch_bytes, free_tiling, waits_for_earlier, ..Needs::default() };
+    Ok(Code { bytes, entry: entry.function.name(), needs, remarks: Vec::new() })
+}
+
+/// Only the entry can read the grid, so all is inlined into it but the long built-in functions.
+fn set_attributes(module: Module, entry: Value, kernel: &Kernel) {
+    for function in module.functions().into_iter().filter(|function| !function.is_declaration()) {
+        if kernel.flushes_denormals {
+            function.set_property("denormal-fp-math-f32", "preserve-sign,preserve-sign");
+        }
+        if function != entry && !function.name().starts_with("__clc_") {
+            for place in function.users().into_iter().filter(|user| user.callee().is_some()).chain([function]) {
+                place.remove_attribute(Place::Function, "noinline");
+            }
+            function.remove_attribute(Place::Function, "optnone");
+            function.add_attribute(Place::Function, "alwaysinline", 0);
+        }
+    }
+}
