@@ -5,6 +5,7 @@
 
 mod clang;
 mod compile;
+mod cpu;
 mod generate;
 pub mod limits;
 mod link;
@@ -12,6 +13,7 @@ mod native;
 mod nvidia;
 pub mod options;
 mod portable;
+mod prepare;
 pub mod server;
 pub mod shared_object;
 mod spirv;

@@ -17,6 +17,13 @@ impl fmt::Debug for Block {
     }
 }
 
+impl Value {
+    /// Only for a value that is a block.
+    pub fn as_block(self) -> Block {
+        Block(ffi!(LLVMValueAsBasicBlock(self.0)))
+    }
+}
+
 impl Block {
     pub fn as_value(self) -> Value {
         Value(ffi!(LLVMBasicBlockAsValue(self.0)))

@@ -214,6 +214,12 @@ impl Builder {
         call
     }
 
+    /// Calls the C function at an address.
+    pub fn call_pointer(&self, address: Value, result: Type, arguments: &[Value]) -> Value {
+        let ty = result.function(&arguments.iter().map(|argument| argument.ty()).collect::<Vec<_>>());
+        Value(ffi!(LLVMBuildCall2(self.0, ty.0, address.0, arguments.as_ptr() as _, arguments.len() as u32, UNNAMED)))
+    }
+
     pub fn intrinsic(&self, name: &str, overloads: &[Type], arguments: &[Value]) -> Value {
         self.call(self.module().intrinsic(name, overloads), arguments)
     }
@@ -221,6 +227,11 @@ impl Builder {
     /// An intrinsic that is overloaded on the type of its first argument alone.
     pub fn math(&self, name: &str, arguments: &[Value]) -> Value {
         self.intrinsic(name, &[arguments[0].ty()], arguments)
+    }
+
+    /// Keeps the optimizer from moving or merging accesses, and costs nothing at run time.
+    pub fn compiler_fence(&self) {
+        ffi!(LLVMBuildFence(self.0, crate::Ordering::LLVMAtomicOrderingSequentiallyConsistent, 1, UNNAMED));
     }
 
     pub fn jump(&self, to: Block) -> Value {

@@ -37,6 +37,11 @@ impl Value {
         Self(ffi!(LLVMGetParam(self.0, index)))
     }
 
+    /// The function that a parameter belongs to.
+    pub fn parent_function(self) -> Self {
+        Self(ffi!(LLVMGetParamParent(self.0)))
+    }
+
     pub fn blocks(self) -> Vec<Block> {
         list(ffi!(LLVMGetFirstBasicBlock(self.0)), LLVMGetNextBasicBlock, Block)
     }

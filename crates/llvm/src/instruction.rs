@@ -171,6 +171,50 @@ impl Value {
         self
     }
 
+    /// Removes the flags that make the result poison where the program's promises do not hold.
+    pub fn drop_promises(self) {
+        use Opcode::*;
+        match self.opcode() {
+            Some(LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMTrunc) => drop(self.without_wrap(false, false)),
+            Some(LLVMUDiv | LLVMSDiv | LLVMLShr | LLVMAShr) => ffi!(LLVMSetExact(self.0, 0)),
+            Some(LLVMOr) => ffi!(LLVMSetIsDisjoint(self.0, 0)),
+            Some(LLVMZExt | LLVMUIToFP) => ffi!(LLVMSetNNeg(self.0, 0)),
+            Some(LLVMICmp) => ffi!(LLVMSetICmpSameSign(self.0, 0)),
+            Some(LLVMGetElementPtr) => ffi!(LLVMGEPSetNoWrapFlags(self.0, 0)),
+            _ => {}
+        }
+    }
+
+    /// Removes all metadata but the source location.
+    pub fn keep_only_location(self) {
+        let mut count = 0;
+        let entries = ffi!(LLVMInstructionGetAllMetadataOtherThanDebugLoc(self.0, &mut count));
+        for index in 0..count as u32 {
+            ffi!(LLVMSetMetadata(self.0, LLVMValueMetadataEntriesGetKind(entries, index), std::ptr::null_mut()));
+        }
+        ffi!(LLVMDisposeValueMetadataEntries(entries));
+    }
+
+    /// Only for an instruction that has some.
+    pub fn clear_fast_math(self) {
+        // The C API can only add flags, but a copy that is built anew has none.
+        let builder = crate::Builder::before(self);
+        let operand = |index| self.operand(index);
+        let plain = match self.opcode().expect("only instructions have flags") {
+            Opcode::LLVMFCmp => builder.compare_floats(self.float_predicate(), operand(0), operand(1)),
+            Opcode::LLVMFNeg => builder.fneg(operand(0)),
+            Opcode::LLVMSelect => builder.select(operand(0), operand(1), operand(2)),
+            Opcode::LLVMPHI => builder.phi(self.ty(), &self.incoming()),
+            Opcode::LLVMCall => match self.callee().filter(|callee| callee.is_declaration()) {
+                Some(callee) => builder.call(callee, &self.arguments()),
+                None => return,
+            },
+            opcode if self.operand_count() == 1 => builder.cast(opcode, operand(0), self.ty()),
+            opcode => builder.binary(opcode, operand(0), operand(1)),
+        };
+        self.replace_and_erase(plain);
+    }
+
     /// The `LLVMFastMath*` flags, or zero for any other kind of value.
     pub fn fast_math(self) -> u32 {
         let can = self.is_instruction() && ffi!(LLVMCanValueUseFastMathFlags(self.0)) != 0;

@@ -30,8 +30,8 @@ pub fn generate(context: Context, request: &Generate) -> Result<Code, String> {
     printf::pack_calls(module);
     let function = complete(module, kernel)?;
     match request.target {
-        Target::Cpu(_) => Err(format!("no back end for {function:?}")),
         Target::Nvidia { compute_capability } => crate::nvidia::generate(module, kernel, request, compute_capability),
+        Target::Cpu(level) => crate::cpu::generate(function, kernel, request, level),
     }
 }
 

@@ -1,0 +1,159 @@
+//! The item function: the kernel, with all that it can ask about its launch as parameters.
+
+use ferrocl_abi::code::{NARROW_LIMIT, Version};
+use ferrocl_abi::launch::Image;
+use ferrocl_abi::program::{ArgumentKind, Kernel};
+use ferrocl_llvm::{Place, Type, Value};
+
+use super::add_attributes;
+use crate::native;
+use crate::portable::{GLOBAL, LOCAL};
+
+const SCRATCH: &str = "__ferrocl_group_scratch";
+/// The most work-items of a group that the device allows.
+pub const LARGEST_GROUP: u32 = 4096;
+
+/// The meaning of one parameter. Dimensions, arguments and variables go by their index.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Input {
+    Size(usize),
+    Arena,
+    /// The global id of the tile's first work-item.
+    Origin(usize),
+    Tile(usize),
+    /// A 64-bit field of the launch record, by its offset.
+    Field(usize),
+    Launch,
+    Memory,
+    Variables,
+    Argument(usize),
+    /// A local variable, by its offset.
+    Local(u64),
+}
+
+pub struct Item<'a> {
+    pub function: Value,
+    pub kernel: &'a Kernel,
+    pub version: &'a Version,
+    pub inputs: Vec<Input>,
+    /// Of the arguments that are passed as the address of a copy.
+    pub structs: Vec<Option<Type>>,
+    pub local_bytes: u64,
+    /// With their offsets.
+    pub local_variables: Vec<(Value, u64)>,
+    pub scratch: Option<u64>,
+}
+
+impl<'a> Item<'a> {
+    pub fn wrap(body: Value, kernel: &'a Kernel, version: &'a Version, sub_group_size: u32) -> Self {
+        let (module, context) = (body.module(), body.context());
+        let mut local_bytes = 0_u64;
+        let mut reserve = |size: u64, alignment: u32| {
+            // Whole cache lines suit vectors.
+            let start = local_bytes.next_multiple_of(u64::from(alignment).max(if size >= 64 { 64 } else { 1 }));
+            local_bytes = start + size.max(1);
+            start
+        };
+        let is_local = |variable: &Value| variable.ty().address_space() == LOCAL && variable.is_used();
+        let place = |variable: Value| {
+            let ty = variable.content_type();
+            (variable, reserve(module.size_of(ty), variable.alignment().max(module.alignment_of(ty))))
+        };
+        let local_variables: Vec<_> = module.variables().into_iter().filter(is_local).map(place).collect();
+        let scratch = module.function(SCRATCH).map(|_| reserve(8 * u64::from(LARGEST_GROUP / sub_group_size), 8));
+
+        let (word, pointer) = (context.int(64), context.pointer(0));
+        let mut inputs: Vec<_> = (0..3).map(|dimension| (Input::Size(dimension), context.int(32))).collect();
+        inputs.extend([Input::Arena, Input::Launch, Input::Memory].map(|input| (input, pointer)));
+        inputs.push((Input::Variables, context.pointer(GLOBAL)));
+        inputs.extend(
+            (0..3).flat_map(|dimension| [Input::Origin(dimension), Input::Tile(dimension)]).map(|input| (input, word)),
+        );
+        inputs.extend(super::primitives::fields().map(|offset| (Input::Field(offset), word)));
+        let first_argument = inputs.len();
+        inputs.extend(
+            body.parameters().iter().enumerate().map(|(index, parameter)| (Input::Argument(index), parameter.ty())),
+        );
+        let offsets = local_variables.iter().map(|&(_, offset)| offset).chain(scratch);
+        inputs.extend(offsets.map(|offset| (Input::Local(offset), context.pointer(LOCAL))));
+        let (inputs, types): (Vec<_>, Vec<_>) = inputs.into_iter().unzip();
+
+        body.set_name("");
+        body.set_linkage(ferrocl_llvm::Linkage::LLVMInternalLinkage);
+        let function = module.add_function(&format!("kernel.{}", kernel.name), context.void().function(&types));
+        function.take_subprogram(body);
+        let builder = context.builder();
+        builder.move_to_end(context.append_block(function, ""));
+        builder.call(body, &function.parameters()[first_argument..][..kernel.arguments.len()]);
+        builder.ret(None);
+        let structs = (0..kernel.arguments.len() as u32)
+            .map(|index| body.attribute_type(Place::Parameter(index), "byval"))
+            .collect();
+        let item = Self { function, kernel, version, inputs, structs, local_bytes, local_variables, scratch };
+        item.describe_records_of(function);
+        item
+    }
+
+    pub fn index_of(&self, input: Input) -> u32 {
+        self.inputs.iter().position(|&own| own == input).expect("each input has a parameter") as u32
+    }
+
+    pub fn get(&self, input: Input) -> Value {
+        self.function.parameter(self.index_of(input))
+    }
+
+    /// The size and alignment of what an argument points to, if that never changes.
+    pub fn record(&self, argument: usize) -> Option<(u64, u64)> {
+        let module = self.function.module();
+        match (self.structs[argument], self.kernel.arguments[argument].kind) {
+            (Some(ty), _) => Some((module.size_of(ty).max(1), 128)),
+            (_, ArgumentKind::Image { .. }) => Some((size_of::<Image>() as u64, align_of::<Image>() as u64)),
+            _ => None,
+        }
+    }
+
+    /// `function` takes the same parameters as the item function.
+    pub fn describe_records_of(&self, function: Value) {
+        for argument in 0..self.structs.len() {
+            if let Some((size, alignment)) = self.record(argument) {
+                let attributes = [("noalias", 0), ("readonly", 0), ("dereferenceable", size), ("align", alignment)];
+                add_attributes(function, self.index_of(Input::Argument(argument)), &attributes);
+            }
+        }
+    }
+
+    /// Puts the version's values in place of arguments, and parameters in place of local variables.
+    pub fn fix_values(&self) {
+        let context = self.function.context();
+        for (index, bytes) in &self.version.values {
+            let parameter = self.get(Input::Argument(*index as usize));
+            let ty = parameter.ty();
+            if self.structs[*index as usize].is_none() && ty.is_scalar() && ty.bits() as usize == 8 * bytes.len() {
+                let number = bytes.iter().rev().fold(0, |number, &byte| number << 8 | i64::from(byte));
+                let builder = ferrocl_llvm::Builder::before(self.function.entry().terminator());
+                parameter.replace_uses(builder.reinterpret(context.int(ty.bits()).constant(number), ty));
+            }
+        }
+        // Inlining may have freed some of them.
+        let remaining = self.function.module().variables();
+        for &(variable, offset) in self.local_variables.iter().filter(|(variable, _)| remaining.contains(variable)) {
+            native::expand_constant_users(&[variable]);
+            let users = variable.users().into_iter().filter(|user| user.is_instruction());
+            users.for_each(|user| user.replace_operand(variable, self.get(Input::Local(offset))));
+        }
+    }
+
+    /// The parameters that point into less than [`NARROW_LIMIT`] bytes.
+    pub fn small_pointers(&self) -> Vec<u32> {
+        let is_small = |input: Input| match input {
+            Input::Local(_) => self.local_bytes < NARROW_LIMIT,
+            Input::Argument(index) => match self.kernel.arguments[index].kind {
+                ArgumentKind::Global | ArgumentKind::Constant => self.version.narrow,
+                ArgumentKind::Local => true,
+                _ => self.record(index).is_some(),
+            },
+            _ => false,
+        };
+        (0..).zip(&self.inputs).filter(|&(_, &input)| is_small(input)).map(|(index, _)| index).collect()
+    }
+}

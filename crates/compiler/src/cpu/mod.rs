@@ -1,0 +1,110 @@
+//! Makes x86-64 code: flattens the kernel, has it vectorized, and wraps it in a loop over tiles.
+
+mod aliasing;
+mod entry;
+mod hints;
+mod item;
+mod passes;
+mod primitives;
+
+use ferrocl_abi::code::{Code, Format, Needs, Tier, Version};
+use ferrocl_abi::message::Generate;
+use ferrocl_abi::program::Kernel;
+use ferrocl_abi::target::CpuLevel;
+use ferrocl_llvm::{Effort, Machine, Module, Output, Place, Value};
+use ferrocl_spmd::Options;
+
+use self::item::Item;
+use crate::{prepare, shared_object};
+
+/// What a group's sizes are taken to be when nothing is known.
+const USUAL_GROUP: [u32; 3] = [32, 1, 1];
+/// A tile's sides can be chosen to suit the gangs.
+const USUAL_TILE: u32 = 64;
+
+pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: CpuLevel) -> Result<Code, String> {
+    let (module, version) = (function.module(), &request.version);
+    let is_thorough = version.tier == Tier::Full;
+    let effort = if is_thorough { Effort::LLVMCodeGenLevelDefault } else { Effort::LLVMCodeGenLevelNone };
+    let machine = Machine::new("x86_64-unknown-linux-gnu", level.name(), "", effort);
+    let sub_group_size = kernel.required_sub_group_size.unwrap_or(request.target.sub_group_size());
+
+    prepare::settle_arithmetic(module, level >= CpuLevel::V3);
+    machine.adopt(module);
+    primitives::fold_constants(module, level, sub_group_size);
+    let item = Item::wrap(function, kernel, version, sub_group_size);
+    passes::inline_all(module, item.function, kernel);
+    machine.optimize(module, passes::FLATTEN);
+    let worth_fixing = hints::worth_fixing(&item);
+    item.fix_values();
+    machine.optimize_function(item.function, passes::FOLD);
+
+    let is_free = primitives::ignores_groups(&item);
+    let sizes = if is_free { tile_sizes(version) } else { group_sizes(kernel, version) };
+    primitives::lower(&item, sizes);
+    let unaliased = aliasing::unaliased(&item);
+    if is_thorough {
+        passes::improve_item(&item, &unaliased, &machine);
+    }
+    let options = Options {
+        level,
+        is_thorough,
+        width: version.width,
+        sub_group_size,
+        sizes,
+        likely_sizes: likely_sizes(kernel, version, is_free),
+        small: item.small_pointers(),
+        unaliased,
+    };
+    let group = ferrocl_spmd::vectorize(item.function, &machine, options);
+    let entry = entry::write(&item, group.function);
+    primitives::lower_elementwise(module, level);
+    if cfg!(debug_assertions) {
+        module.verify()?;
+    }
+    passes::finish(module, entry, kernel, &machine, is_thorough);
+
+    let bytes = match request.format {
+        Format::LlvmIr => module.to_string().into_bytes(),
+        Format::Assembly => machine.emit(module, Output::LLVMAssemblyFile)?,
+        Format::Loadable => shared_object::link(&machine.emit(module, Output::LLVMObjectFile)?)?,
+    };
+    let needs = Needs {
+        local_bytes: item.local_bytes,
+        private_bytes: group.arena_bytes,
+        private_bytes_per_item: group.arena_bytes_per_item,
+        free_tiling: is_free.then_some(group.extent),
+        worth_fixing,
+        ..Needs::default()
+    };
+    Ok(Code { bytes, entry: entry.name(), needs, remarks: group.remarks })
+}
+
+fn tile_sizes(version: &Version) -> [Option<u32>; 3] {
+    let beyond_first = version.one_dimensional.then_some(1);
+    [None, beyond_first, beyond_first]
+}
+
+fn group_sizes(kernel: &Kernel, version: &Version) -> [Option<u32>; 3] {
+    let known = version.local_size.or(kernel.required_local_size.filter(|_| kernel.uniform_groups));
+    known.map_or(tile_sizes(version), |sizes| sizes.map(Some))
+}
+
+fn likely_sizes(kernel: &Kernel, version: &Version, is_free: bool) -> [u32; 3] {
+    let local = version.local_size.or(kernel.required_local_size);
+    match local {
+        _ if !is_free => local.unwrap_or(USUAL_GROUP),
+        _ if version.one_dimensional => [USUAL_TILE, 1, 1],
+        // A dimension in which a group is flat may be short.
+        Some([_, y, z]) => [USUAL_TILE, if y > 1 { USUAL_TILE } else { 4 }, if z >= 4 { USUAL_TILE } else { 1 }],
+        None => [USUAL_TILE, USUAL_TILE, 1],
+    }
+}
+
+fn add_attributes(function: Value, index: u32, attributes: &[(&str, u64)]) {
+    attributes.iter().for_each(|&(name, value)| function.add_attribute(Place::Parameter(index), name, value));
+}
+
+fn defined_functions(module: Module) -> impl Iterator<Item = Value> {
+    module.functions().into_iter().filter(|function| !function.is_declaration())
+}

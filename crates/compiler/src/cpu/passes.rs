@@ -1,0 +1,75 @@
+//! LLVM's passes, before and after vectorizing.
+//!
+//! Those before leave out what would hide the structure of the code from the vectorizer: they widen no induction
+//! variable, thread no jump and sink nothing into a common successor.
+
+use ferrocl_abi::program::Kernel;
+use ferrocl_llvm::{Machine, Module, Place, Value};
+use ferrocl_spmd::primitive::Primitive;
+
+use super::item::Item;
+use super::{add_attributes, defined_functions};
+
+pub const FLATTEN: &str = "cgscc(inline<only-mandatory>,function(sroa,early-cse,simplifycfg)),globaldce";
+pub const FOLD: &str = "instsimplify,simplifycfg,adce";
+
+const ITEM: &str = "instcombine<no-verify-fixpoint>,sroa,simplifycfg,\
+    loop-mssa(loop-rotate,licm<allowspeculation>),instcombine<no-verify-fixpoint>,\
+    loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound;no-profile-peeling>,sroa,simplifycfg,\
+    gvn<no-pre;no-load-pre>,sccp,instcombine<no-verify-fixpoint>,sroa,loop-mssa(licm<allowspeculation>),dse,adce,simplifycfg";
+
+const QUICK_GROUP: &str = "globaldce,function(lower-expect,sroa,early-cse,simplifycfg,adce)";
+const GROUP: &str = "globaldce,function(lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,\
+    jump-threading,simplifycfg,loop-mssa(licm<allowspeculation>),early-cse<memssa>,\
+    instcombine<no-verify-fixpoint>,adce,simplifycfg),deadargelim,function(adce)";
+
+/// Leaves as calls only the long built-in functions, which are pure.
+pub fn inline_all(module: Module, item: Value, kernel: &Kernel) {
+    for function in defined_functions(module) {
+        describe_target(function, kernel);
+        let is_kept = function.has_attribute(Place::Function, "noinline")
+            && function.attribute_value(Place::Function, "memory") == Some(0)
+            && function.name().starts_with("__clc_");
+        if function == item || is_kept {
+            continue;
+        }
+        for holder in function.users().into_iter().filter(|user| user.callee().is_some()).chain([function]) {
+            holder.remove_attribute(Place::Function, "noinline");
+            // Inlining would promise that barriers leave such memory alone.
+            (0..function.parameters().len() as u32)
+                .for_each(|index| holder.remove_attribute(Place::Parameter(index), "noalias"));
+        }
+        function.remove_attribute(Place::Function, "optnone");
+        function.add_attribute(Place::Function, "alwaysinline", 0);
+    }
+}
+
+fn describe_target(function: Value, kernel: &Kernel) {
+    for property in ["target-cpu", "target-features", "min-legal-vector-width", "frame-pointer", "denormal-fp-math-f32"]
+    {
+        function.remove_property(property);
+    }
+    function.set_property("prefer-vector-width", "512");
+    if kernel.flushes_denormals {
+        function.set_property("denormal-fp-math", "preserve-sign,preserve-sign");
+    }
+}
+
+pub fn improve_item(item: &Item, unaliased: &[u32], machine: &Machine) {
+    let meets_others = |at: Value| Primitive::of(at).is_some_and(|primitive| !primitive.is_pure()) || at.is_atomic();
+    if !item.function.instructions().into_iter().any(meets_others) {
+        unaliased.iter().for_each(|&index| add_attributes(item.function, index, &[("noalias", 0)]));
+    }
+    machine.optimize_function(item.function, ITEM);
+}
+
+pub fn finish(module: Module, entry: Value, kernel: &Kernel, machine: &Machine, is_thorough: bool) {
+    for function in defined_functions(module) {
+        describe_target(function, kernel);
+        function.add_attribute(Place::Function, "uwtable", 2);
+        // A large frame must not jump over the page that guards the stack.
+        function.set_property("probe-stack", "inline-asm");
+    }
+    entry.add_attribute(Place::Function, "nounwind", 0);
+    machine.optimize(module, if is_thorough { GROUP } else { QUICK_GROUP });
+}

@@ -1,0 +1,171 @@
+//! Bundles the loads and stores of a block that lie side by side, such as the components of a `float4`, and finds how
+//! each bundle's lanes lie in memory.
+
+use ferrocl_llvm::{Block, Opcode, Place, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::Body;
+use super::address::{Address, object_of};
+use super::effect::{Effect, datum_of, effect, pointer_of};
+use super::shape::{Shape, Shapes};
+use super::step::Step;
+
+/// Beyond this many elements from lane to lane, whole vectors hold too little that is wanted.
+const LONGEST_STRIDE: i64 = 8;
+/// The most bytes that one lane moves at once.
+const CHUNK_BYTES: i64 = 16;
+/// Keeps the time for a long block linear.
+const MOST_OPEN_FAMILIES: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pattern {
+    /// All lanes of a row have one address.
+    Same,
+    /// Each lane lies this many elements after the one before.
+    Stream(i64),
+    Scattered,
+}
+
+pub struct Bundle {
+    /// The loads or the stores, each with its distance from the first in elements.
+    pub members: Vec<(Value, usize)>,
+    pub address: Address,
+    /// The constant part of the first member's address.
+    pub offset: i64,
+    /// The bytes of an element.
+    pub size: i64,
+    /// Of the address, in bytes.
+    pub shape: Shape,
+    /// Holds for certain if the step is exact, and must otherwise be tested.
+    pub pattern: Pattern,
+}
+
+impl Bundle {
+    pub fn is_store(&self) -> bool {
+        self.members[0].0.is(Opcode::LLVMStore)
+    }
+
+    pub fn needs_test(&self) -> bool {
+        self.pattern != Pattern::Scattered && !self.shape.step.is_exact()
+    }
+}
+
+#[derive(Default)]
+pub struct Accesses {
+    /// Each bundle under the member at which it is carried out: the first load or the last store.
+    pub bundles: FxHashMap<Value, Bundle>,
+    /// That member, for all.
+    pub leaders: FxHashMap<Value, Value>,
+}
+
+/// Accesses whose addresses differ by constants.
+struct Family {
+    address: Address,
+    object: Option<Value>,
+    is_store: bool,
+    size: i64,
+    members: Vec<(Value, i64)>,
+}
+
+/// Whether a vector of this type lies in memory as an array does.
+pub fn is_element(ty: Type) -> bool {
+    ty.is_scalar() && matches!(ty.bits(), 8 | 16 | 32 | 64)
+}
+
+impl Accesses {
+    pub fn new(body: &Body, shapes: &Shapes) -> Self {
+        let mut accesses = Self::default();
+        body.cfg.blocks().for_each(|(_, block)| accesses.scan(block, body, shapes));
+        accesses
+    }
+
+    fn scan(&mut self, block: Block, body: &Body, shapes: &Shapes) {
+        let mut open: Vec<Family> = Vec::new();
+        for instruction in block.instructions() {
+            let is_store = match effect(instruction) {
+                Effect::Load => false,
+                Effect::Store => true,
+                Effect::Other => {
+                    open.drain(..).for_each(|family| self.close(family, body, shapes));
+                    continue;
+                }
+                _ => continue,
+            };
+            let (pointer, ty) = (pointer_of(instruction), datum_of(instruction).ty());
+            let (object, size) = (object_of(pointer), i64::from(ty.bits() / 8));
+            let is_vector_access = is_element(ty) && shapes.step(pointer) != Step::UNIFORM;
+            let address = is_vector_access.then(|| Address::of(pointer, body, shapes));
+            let is_alone = instruction.is_volatile();
+            let admits = |family: &Family| {
+                address.as_ref().is_some_and(|(address, offset)| {
+                    let is_apart = |&(_, other): &(Value, i64)| other.abs_diff(*offset) >= size as u64;
+                    (family.is_store, family.size, &family.address) == (is_store, size, address)
+                        && family.members.iter().all(is_apart)
+                })
+            };
+            let conflicts = |family: &Family| (is_store || family.is_store) && may_overlap(object, family.object);
+            let is_crowded = open.len() > MOST_OPEN_FAMILIES;
+            for family in open.extract_if(.., |family| is_alone || is_crowded || (conflicts(family) && !admits(family)))
+            {
+                self.close(family, body, shapes);
+            }
+            let known = open.iter().position(admits);
+            let Some((address, offset)) = address else { continue };
+            let family = Family { address, object, is_store, size, members: vec![(instruction, offset)] };
+            match known {
+                Some(index) => open[index].members.push((instruction, offset)),
+                None if is_alone => self.close(family, body, shapes),
+                None => open.push(family),
+            }
+        }
+        open.into_iter().for_each(|family| self.close(family, body, shapes));
+    }
+
+    fn close(&mut self, mut family: Family, body: &Body, shapes: &Shapes) {
+        let (shape, size) = (family.address.shape(shapes), family.size);
+        let pattern = match shape.step.by() {
+            Some(0) => Pattern::Same,
+            Some(by) if by % size == 0 && (-LONGEST_STRIDE..=LONGEST_STRIDE).contains(&(by / size)) => {
+                Pattern::Stream(by / size)
+            }
+            _ => Pattern::Scattered,
+        };
+        family.members.sort_by_key(|&(_, offset)| offset);
+        let mut rest = &family.members[..];
+        while let Some(&(_, start)) = rest.first() {
+            let belongs = |(index, &(_, offset)): (usize, &(Value, i64))| {
+                let distance = offset.wrapping_sub(start);
+                match pattern {
+                    Pattern::Same => index == 0,
+                    Pattern::Stream(stride) => distance % size == 0 && (0..stride.abs()).contains(&(distance / size)),
+                    Pattern::Scattered => distance == index as i64 * size && distance < CHUNK_BYTES,
+                }
+            };
+            let (taken, left) = rest.split_at(rest.iter().enumerate().take_while(|&member| belongs(member)).count());
+            rest = left;
+            let members: Vec<_> =
+                taken.iter().map(|&(access, offset)| (access, ((offset - start) / size) as usize)).collect();
+            let order = |access: &Value| body.position(*access) as i64 * if family.is_store { -1 } else { 1 };
+            let leader = members.iter().map(|&(access, _)| access).min_by_key(order).expect("a bundle has a member");
+            self.leaders.extend(members.iter().map(|&(access, _)| (access, leader)));
+            self.bundles.insert(
+                leader,
+                Bundle { members, address: family.address.clone(), offset: start, size, shape, pattern },
+            );
+        }
+    }
+}
+
+fn may_overlap(first: Option<Value>, second: Option<Value>) -> bool {
+    let (Some(first), Some(second)) = (first, second) else { return true };
+    first == second || !(stands_apart(first) || stands_apart(second))
+}
+
+fn stands_apart(object: Value) -> bool {
+    if object.is_variable() {
+        return object.is_read_only();
+    }
+    let function = object.parent_function();
+    let index = function.parameters().iter().position(|&parameter| parameter == object);
+    index.is_some_and(|index| function.has_attribute(Place::Parameter(index as u32), "noalias"))
+}

@@ -1,0 +1,118 @@
+//! Finds facts that hold for most gangs and can be checked before a gang starts: that all its work-items agree on a
+//! bounds test, or that an index made by a clamp, mask or remainder runs on without a break. Gangs that pass the check
+//! run a version without masks or gathers.
+
+use ferrocl_llvm::{Opcode, Value};
+use rustc_hash::FxHashSet;
+
+use super::effect::{Effect, effect, inputs};
+use super::shape::{Shape, Shapes, likely_step};
+use super::step::{Step, is_about_position};
+use super::{Body, Plan};
+
+/// More checks than this would rarely all pass, and cost more than they save.
+const MOST_ASSUMPTIONS: usize = 40;
+
+#[derive(Default)]
+pub struct Assumptions {
+    pub shapes: Shapes,
+    /// The assumed values and all that they are computed from, in order.
+    pub slice: Vec<Value>,
+}
+
+/// `spans_group` tells that every gang holds the first and the last work-item of a row.
+pub fn find(body: &Body, general: &Plan, spans_group: bool) -> Assumptions {
+    let mut finder = Finder {
+        shapes: &general.shapes,
+        early: computable_at_entry(body, general),
+        seen: FxHashSet::default(),
+        assumed: Shapes::default(),
+        spans_group,
+    };
+    // A test after the last loop is not worth the risk of running the loops with masks.
+    let last = body.cfg.loops.iter().map(|cycle| cycle.end).max().unwrap_or(usize::MAX);
+    for (number, block) in body.cfg.blocks().take_while(|&(number, _)| number <= last) {
+        body.cfg.condition(number).into_iter().for_each(|condition| finder.condition(condition));
+        let bundles = block.instructions().into_iter().filter_map(|access| general.accesses.bundles.get(&access));
+        for bundle in bundles.filter(|bundle| bundle.needs_test()) {
+            bundle.address.terms.iter().for_each(|&(term, _)| finder.index(term, bundle.address.bits()));
+        }
+    }
+    let mut slice = FxHashSet::default();
+    let mut pending: Vec<_> = finder.assumed.0.keys().copied().collect();
+    while let Some(value) = pending.pop() {
+        if value.is_instruction() && slice.insert(value) {
+            pending.extend(inputs(value));
+        }
+    }
+    let mut slice: Vec<_> = slice.into_iter().collect();
+    slice.sort_by_key(|&value| body.position(value));
+    Assumptions { shapes: finder.assumed, slice }
+}
+
+fn computable_at_entry(body: &Body, general: &Plan) -> FxHashSet<Value> {
+    let (mut early, mut is_memory_fresh) = (FxHashSet::default(), true);
+    for instruction in body.cfg.instructions() {
+        let is_safe = match effect(instruction) {
+            Effect::Arithmetic => instruction.ty().is_scalar(),
+            Effect::Load if likely_step(instruction).is_some() => true,
+            Effect::Load => is_memory_fresh && !instruction.is_volatile() && general.shapes.is_uniform(instruction),
+            Effect::Hint | Effect::PureCall => false,
+            Effect::Store | Effect::Control | Effect::Other => {
+                is_memory_fresh = false;
+                false
+            }
+        };
+        if is_safe && inputs(instruction).all(|input| input.is_argument() || early.contains(&input)) {
+            early.insert(instruction);
+        }
+    }
+    early
+}
+
+struct Finder<'a> {
+    shapes: &'a Shapes,
+    early: FxHashSet<Value>,
+    seen: FxHashSet<Value>,
+    assumed: Shapes,
+    spans_group: bool,
+}
+
+impl Finder<'_> {
+    fn is_new(&mut self, value: Value) -> bool {
+        value.is_instruction() && self.assumed.0.len() < MOST_ASSUMPTIONS && self.seen.insert(value)
+    }
+
+    fn condition(&mut self, condition: Value) {
+        if self.shapes.is_uniform(condition) || !self.is_new(condition) {
+            return;
+        }
+        if inputs(condition).all(|input| input.ty().is_bool()) && effect(condition) == Effect::Arithmetic {
+            inputs(condition).for_each(|input| self.condition(input));
+        } else if self.early.contains(&condition) && is_about_position(condition, &|value| self.shapes.step(value)) {
+            let always_splits =
+                self.spans_group && self.shapes.step(condition) != Step::UNIFORM && is_fixed(condition, 8);
+            if !always_splits {
+                self.assumed.0.insert(condition, Shape::UNIFORM);
+            }
+        }
+    }
+
+    fn index(&mut self, value: Value, bits: u32) {
+        let shape = self.shapes.of(value);
+        let Some(by) = shape.step.by().filter(|_| !shape.step.holds_for(bits) && self.is_new(value)) else { return };
+        if self.early.contains(&value) {
+            self.assumed.0.insert(value, Shape { step: Step::exact(by), ..shape });
+        } else if effect(value) == Effect::Arithmetic || value.is(Opcode::LLVMPHI) {
+            inputs(value).for_each(|input| self.index(input, bits));
+        }
+    }
+}
+
+/// Whether a value depends on the position in the group alone.
+fn is_fixed(value: Value, depth: u32) -> bool {
+    depth > 0
+        && value.is_instruction()
+        && effect(value) == Effect::Arithmetic
+        && inputs(value).all(|input| is_fixed(input, depth - 1))
+}

@@ -1,0 +1,89 @@
+//! Where a gang goes when its work-items disagree: partial linearization, after Moll and Hack (PLDI 2018).
+//!
+//! Work-items that take a branch *wait* at its target, and the gang always goes on to the lowest-numbered node at which
+//! any may wait. What may be waiting is known at compile time, so a branch that all take alike stays a branch.
+
+use std::collections::BTreeMap;
+
+use super::cfg::Cfg;
+
+/// Where the work-items that have returned wait.
+pub const DONE: usize = usize::MAX;
+
+/// The nodes at which work-items may wait, each with the last node that may have sent some there.
+type Waiting = BTreeMap<usize, usize>;
+
+#[derive(Default)]
+pub struct Flow {
+    /// What waits elsewhere while each node runs.
+    waiting: Vec<Waiting>,
+    /// For each loop, the exits at which work-items may wait while others go round again.
+    deferred_exits: Vec<Waiting>,
+    /// Whether a node may have fewer active work-items than its anchor.
+    pub has_own_mask: Vec<bool>,
+}
+
+impl Flow {
+    pub fn new(cfg: &Cfg) -> Self {
+        Self { deferred_exits: vec![Waiting::new(); cfg.loops.len()], ..Self::default() }
+    }
+
+    /// Starts a sweep over the nodes in their order. Only what is known of loops is kept.
+    pub fn restart(&mut self, cfg: &Cfg) {
+        self.waiting = vec![Waiting::new(); cfg.nodes.len()];
+        self.has_own_mask = vec![false; cfg.nodes.len()];
+    }
+
+    /// Follows the ways out of a node. Returns whether another sweep is needed.
+    pub fn visit(&mut self, cfg: &Cfg, number: usize, diverges: bool) -> bool {
+        let node = &cfg.nodes[number];
+        let is_header = cfg.is_header(number);
+        if let Some(cycle) = node.cycle.filter(|_| is_header) {
+            self.waiting[number].extend(&self.deferred_exits[cycle]);
+        }
+        self.has_own_mask[number] = self.waiting[number].values().any(|&source| source >= node.anchor);
+        if self.has_own_mask[number] && !is_header {
+            self.leave(number, &[]);
+        }
+        match node.cycle {
+            Some(cycle) if node.block.is_none() => return self.go_round(number, cycle, node.anchor),
+            _ if node.successors.is_empty() => self.leave(number, &[DONE]),
+            _ if diverges => self.leave(number, &node.successors),
+            _ => node.successors.iter().for_each(|&target| self.leave(number, &[target])),
+        }
+        false
+    }
+
+    fn go_round(&mut self, end: usize, cycle: usize, header: usize) -> bool {
+        let known = self.deferred_exits[cycle].len();
+        let exits = self.waiting[end].iter().filter(|&(_, &source)| source >= header);
+        // In the next round these left before the header, like all others that are not active in it.
+        self.deferred_exits[cycle].extend(exits.map(|(&exit, _)| (exit, header - 1)));
+        self.deferred_exits[cycle].len() > known
+    }
+
+    fn leave(&mut self, from: usize, targets: &[usize]) {
+        let mut waiting = self.waiting[from].clone();
+        waiting.extend(targets.iter().map(|&target| (target, from)));
+        if let Some((next, _)) = waiting.pop_first().filter(|&(next, _)| next != DONE) {
+            for (target, source) in waiting {
+                let latest = self.waiting[next].entry(target).or_default();
+                *latest = source.max(*latest);
+            }
+        }
+    }
+
+    /// Where the gang goes after `from` has sent its work-items to `targets`.
+    pub fn next(&self, from: usize, targets: &[usize]) -> usize {
+        self.waiting[from].keys().take(1).chain(targets).copied().min().unwrap_or(DONE)
+    }
+
+    /// Whether others may be at `to` already, so that an edge must set its phis for its own work-items only.
+    pub fn blends(&self, from: usize, to: usize) -> bool {
+        self.waiting[from].contains_key(&to)
+    }
+
+    pub fn is_divergent(&self, cycle: usize) -> bool {
+        !self.deferred_exits[cycle].is_empty()
+    }
+}

@@ -1,0 +1,78 @@
+//! What is known about scalar code before it is widened. Nothing here changes the code.
+
+pub mod access;
+pub mod address;
+pub mod assumption;
+pub mod cfg;
+pub mod cost;
+pub mod effect;
+pub mod flow;
+pub mod shape;
+pub mod step;
+
+use ferrocl_abi::code::NARROW_LIMIT;
+use ferrocl_llvm::Value;
+use rustc_hash::FxHashMap;
+
+use self::access::Accesses;
+use self::cfg::{Cfg, NORMAL_FORM};
+use self::flow::Flow;
+use self::shape::{Scope, Shapes};
+use crate::gang::Gang;
+
+/// A function in normal form.
+pub struct Body {
+    pub function: Value,
+    pub cfg: Cfg,
+    positions: FxHashMap<Value, usize>,
+    small: Vec<Value>,
+}
+
+impl Body {
+    /// `small` lists the parameters that point into objects of less than [`NARROW_LIMIT`] bytes.
+    pub fn new(function: Value, small: &[u32]) -> Self {
+        function.optimize(NORMAL_FORM);
+        let cfg = Cfg::new(function);
+        let positions = function.parameters().into_iter().chain(cfg.instructions()).zip(1..).collect();
+        Self { function, cfg, positions, small: small.iter().map(|&index| function.parameter(index)).collect() }
+    }
+
+    /// Definitions come before their uses, except in phis.
+    pub fn position(&self, value: Value) -> usize {
+        self.positions.get(&value).copied().unwrap_or(0)
+    }
+
+    pub fn size(&self) -> usize {
+        self.positions.len()
+    }
+
+    fn is_small(&self, object: Value) -> bool {
+        self.small.contains(&object)
+            || (object.is_variable() && object.module().size_of(object.content_type()) < NARROW_LIMIT)
+    }
+}
+
+/// All that widening needs to know about one version of a body.
+pub struct Plan {
+    pub gang: Gang,
+    pub shapes: Shapes,
+    pub flow: Flow,
+    pub accesses: Accesses,
+}
+
+impl Plan {
+    pub fn new(body: &Body, gang: Gang, given: &Shapes) -> Self {
+        let (shapes, flow) = shape::analyse(&body.cfg, Scope::Gang(gang), given);
+        let accesses = if gang.items() == 1 { Accesses::default() } else { Accesses::new(body, &shapes) };
+        Self { gang, shapes, flow, accesses }
+    }
+}
+
+/// For each node, whether all the work-items that entered the function are active in it.
+pub fn fully_active(cfg: &Cfg, flow: &Flow) -> Vec<bool> {
+    let mut full = Vec::with_capacity(cfg.nodes.len());
+    for (number, node) in cfg.nodes.iter().enumerate() {
+        full.push(number == 0 || (!flow.has_own_mask[number] && full[node.anchor]));
+    }
+    full
+}

@@ -1,0 +1,154 @@
+//! Finds how each value varies over a gang. Values decide which branches diverge, and those decide which phis vary, so
+//! this sweeps over the function together with [`Flow`] until nothing changes.
+
+use ferrocl_llvm::{Opcode, Value};
+use rustc_hash::FxHashMap;
+
+use super::cfg::Cfg;
+use super::effect::{Effect, effect, inputs};
+use super::flow::Flow;
+use super::step::{self, Step};
+use crate::gang::Gang;
+use crate::primitive::Primitive;
+
+const LIKELY_STEP: &str = "ferrocl.likely-step";
+
+/// Notes the step that a value had when it was saved, on the load that restores it.
+pub fn mark_likely_step(load: Value, by: i64) {
+    load.set_metadata(LIKELY_STEP, Some(load.context().metadata_node(&[load.context().i64(by)])));
+}
+
+pub fn likely_step(load: Value) -> Option<i64> {
+    load.metadata(LIKELY_STEP)?.operand(0).as_int()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub step: Step,
+    /// Whether the rows of a gang may differ.
+    pub per_row: bool,
+}
+
+impl Shape {
+    pub const UNIFORM: Self = Self { step: Step::UNIFORM, per_row: false };
+
+    fn join(self, other: Self) -> Self {
+        Self { step: self.step.join(other.step), per_row: self.per_row || other.per_row }
+    }
+}
+
+/// The work-items that are compared.
+#[derive(Clone, Copy)]
+pub enum Scope {
+    Gang(Gang),
+    Group,
+}
+
+/// Values that are not listed are uniform.
+#[derive(Clone, Default)]
+pub struct Shapes(pub FxHashMap<Value, Shape>);
+
+impl Shapes {
+    pub fn of(&self, value: Value) -> Shape {
+        self.0.get(&value).copied().unwrap_or(Shape::UNIFORM)
+    }
+
+    pub fn step(&self, value: Value) -> Step {
+        self.of(value).step
+    }
+
+    pub fn is_uniform(&self, value: Value) -> bool {
+        self.of(value) == Shape::UNIFORM
+    }
+}
+
+/// `given` holds the shapes of varying parameters, and those that a guard has checked.
+pub fn analyse(cfg: &Cfg, scope: Scope, given: &Shapes) -> (Shapes, Flow) {
+    let mut solver = Solver { scope, shapes: given.clone() };
+    let mut flow = Flow::new(cfg);
+    let is_single = matches!(scope, Scope::Gang(gang) if gang.items() == 1);
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        flow.restart(cfg);
+        for (number, node) in cfg.nodes.iter().enumerate() {
+            let block = node.block.filter(|_| !is_single);
+            for instruction in block.iter().flat_map(|block| block.instructions()) {
+                if !instruction.is(Opcode::LLVMPHI) && !given.0.contains_key(&instruction) {
+                    solver.shapes.0.insert(instruction, solver.shape_of(instruction));
+                }
+            }
+            let diverges = cfg.condition(number).is_some_and(|condition| !solver.shapes.is_uniform(condition));
+            changed |= flow.visit(cfg, number, diverges);
+            let Some(block) = block else { continue };
+            for &target in &node.successors {
+                let receiver = cfg.receiver(target);
+                for phi in cfg.nodes[receiver].block.iter().flat_map(|block| block.phis()) {
+                    let grew = solver.merge(phi, phi.incoming_from(block), flow.blends(number, target));
+                    changed |= grew && receiver != target;
+                }
+            }
+        }
+    }
+    (solver.shapes, flow)
+}
+
+struct Solver {
+    scope: Scope,
+    shapes: Shapes,
+}
+
+impl Solver {
+    fn varying(&self) -> Shape {
+        Shape { step: Step::Varying, per_row: matches!(self.scope, Scope::Gang(gang) if gang.rows > 1) }
+    }
+
+    fn merge(&mut self, phi: Value, incoming: Option<Value>, blends: bool) -> bool {
+        let Some(incoming) = incoming.filter(|value| !value.is_undefined()) else { return false };
+        let shape = if blends { self.varying() } else { self.shapes.of(incoming) };
+        let known = self.shapes.0.get(&phi).copied();
+        let merged = known.map_or(shape, |known| known.join(shape));
+        self.shapes.0.insert(phi, merged);
+        known != Some(merged)
+    }
+
+    fn shape_of(&self, instruction: Value) -> Shape {
+        if let Some(primitive) = Primitive::of(instruction).filter(|&primitive| primitive != Primitive::Elementwise) {
+            return self.shape_of_primitive(primitive, instruction);
+        }
+        let per_row = inputs(instruction).any(|input| self.shapes.of(input).per_row);
+        let lanes_agree = inputs(instruction).all(|input| self.shapes.step(input) == Step::UNIFORM);
+        let is_shared =
+            |gang_only: bool| lanes_agree && !per_row && (!gang_only || matches!(self.scope, Scope::Gang(_)));
+        let step = match (effect(instruction), self.scope) {
+            (Effect::Load, _) if instruction.is_volatile() && !is_shared(true) => return self.varying(),
+            (Effect::Arithmetic | Effect::Load, _) if lanes_agree => Step::UNIFORM,
+            (Effect::Arithmetic, Scope::Gang(gang)) => {
+                step::derive(instruction, &|value| self.shapes.step(value), gang.span())
+            }
+            (Effect::Load, _) => likely_step(instruction).map_or(Step::Varying, Step::likely),
+            (Effect::PureCall, _) if is_shared(false) => Step::UNIFORM,
+            (Effect::Other, _) if instruction.is(Opcode::LLVMLoad) && is_shared(true) => Step::UNIFORM,
+            (Effect::Other, _) => return self.varying(),
+            _ => Step::Varying,
+        };
+        Shape { step, per_row }
+    }
+
+    fn shape_of_primitive(&self, primitive: Primitive, call: Value) -> Shape {
+        let Scope::Gang(gang) = self.scope else {
+            return if primitive == Primitive::Pitch { Shape::UNIFORM } else { self.varying() };
+        };
+        let is_whole = || call.operand(3).as_int() >= Some(gang.lanes.into());
+        match primitive {
+            Primitive::Id(dimension) => Shape {
+                step: Step::exact((dimension == gang.dimensions[0]).into()),
+                per_row: gang.rows > 1 && dimension == gang.dimensions[1],
+            },
+            Primitive::Slot | Primitive::Lane => Shape { step: Step::exact(1), ..self.varying() },
+            Primitive::Shuffle if !self.shapes.is_uniform(call.operand(1)) => self.varying(),
+            Primitive::Reduce if !is_whole() => self.varying(),
+            Primitive::Scan { .. } => self.varying(),
+            _ => Shape::UNIFORM,
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Chooses the shape of the gangs: the lanes for the whole kernel, and then the parts for each region.
+
+use crate::Options;
+use crate::analysis::cost::Model;
+use crate::analysis::shape::Shapes;
+use crate::analysis::{Body, Plan, assumption};
+use crate::gang::Gang;
+
+/// Columns and rows, from small to large.
+const PARTS: [(u32, u32); 10] = [(2, 1), (1, 2), (4, 1), (2, 2), (1, 4), (2, 4), (1, 8), (4, 4), (2, 8), (1, 16)];
+/// Instructions times parts. More take too long to compile, and no longer fit the processor's cache of decoded code.
+const LARGEST_GANG_CODE: usize = 3000;
+/// The model is rough, so the simpler shape stays unless the other is clearly better.
+const MARGIN: f64 = 0.93;
+/// Work-items that run alone do not keep their arrays in memory side by side.
+const LARGEST_VECTOR_ARRAYS: u64 = 64 << 10;
+
+/// The plan that most gangs will follow.
+fn usual_plan(body: &Body, gang: Gang) -> Plan {
+    let general = Plan::new(body, gang, &Shapes::default());
+    let assumed = assumption::find(body, &general, false).shapes;
+    if assumed.0.is_empty() { general } else { Plan::new(body, gang, &assumed) }
+}
+
+/// The factor by which gangs that stick out of a group slow it down.
+fn waste(gang: Gang, options: &Options) -> f64 {
+    let for_dimension = |(extent, size): (u32, u32)| match size % extent {
+        0 => 1.0,
+        _ => 1.3 * f64::from(size.next_multiple_of(extent)) / f64::from(size),
+    };
+    gang.extent().into_iter().zip(options.likely_sizes).map(for_dimension).product()
+}
+
+fn along(dimensions: [usize; 3], options: &Options) -> Gang {
+    let lanes = options.level.lanes().min(options.likely_sizes[dimensions[0]].next_power_of_two());
+    Gang { dimensions, ..Gang::vector(lanes) }
+}
+
+/// One vector, or a single work-item. `array_bytes` are private to each work-item.
+pub fn lanes(body: impl FnOnce() -> Body, array_bytes: u64, options: &Options) -> (Gang, &'static str) {
+    let first = along([0, 1, 2], options);
+    match options.width {
+        Some(width) => return (Gang::vector(width.min(options.level.lanes())), "the width is forced"),
+        None if array_bytes > LARGEST_VECTOR_ARRAYS => return (Gang::SINGLE, "the private arrays are large"),
+        None if options.likely_sizes == [1; 3] => return (Gang::SINGLE, "a group has one work-item"),
+        None if !options.is_thorough => return (first, "this version is made quickly"),
+        None => {}
+    }
+    let body = body();
+    let candidates = [[0, 1, 2], [1, 0, 2], [2, 0, 1]].map(|dimensions| along(dimensions, options));
+    let plans: Vec<_> =
+        candidates.into_iter().filter(|gang| gang.lanes > 1).map(|gang| usual_plan(&body, gang)).collect();
+    let cycles = |plan: &Plan| {
+        Model::new(&body, options.level, &plan.shapes).cycles(plan, plan.gang) * waste(plan.gang, options)
+    };
+    let (mut best, mut least) = ((plans[0].gang, "neighbours along it suit the memory best"), cycles(&plans[0]));
+    for plan in &plans[1..] {
+        // Neighbouring tiles share cache lines along dimension 0, which the model does not see.
+        let own = 1.3 * cycles(plan);
+        if own < least {
+            (best.0, least) = (plan.gang, own);
+        }
+    }
+    let alone = Plan::new(&body, Gang::SINGLE, &Shapes::default());
+    if Model::new(&body, options.level, &plans[0].shapes).cycles(&alone, Gang::SINGLE) < least {
+        best = (Gang::SINGLE, "vectors would spend their time gathering or waiting");
+    }
+    best
+}
+
+/// How many of the kernel's vectors a region runs at once.
+pub fn parts(body: &Body, vector: Gang, options: &Options) -> Gang {
+    if let Some(width) = options.width {
+        return Gang { columns: width / vector.lanes, ..vector };
+    }
+    if !options.is_thorough || vector.lanes == 1 || 2 * body.size() > LARGEST_GANG_CODE {
+        return vector;
+    }
+    let mut plans = vec![usual_plan(body, vector)];
+    let shapes = plans[0].shapes.clone();
+    let model = Model::new(body, options.level, &shapes);
+    let (mut best, mut least) = (vector, model.cycles(&plans[0], vector) * waste(vector, options));
+    for (columns, rows) in PARTS {
+        let gang = Gang { columns, rows, ..vector };
+        let fits =
+            gang.extent().iter().zip(options.likely_sizes).all(|(&extent, size)| extent <= size.next_power_of_two());
+        if !fits || gang.parts() * body.size() > LARGEST_GANG_CODE {
+            continue;
+        }
+        let is_like = |plan: &Plan| plan.gang.columns == columns && (plan.gang.rows > 1) == (rows > 1);
+        let index = plans.iter().position(is_like).unwrap_or_else(|| {
+            plans.push(usual_plan(body, gang));
+            plans.len() - 1
+        });
+        let cycles = model.cycles(&plans[index], gang) * waste(gang, options);
+        if cycles < MARGIN * least {
+            (best, least) = (gang, cycles);
+        }
+    }
+    best
+}

@@ -1,0 +1,67 @@
+//! The work-items that execute together.
+
+use std::fmt;
+
+/// `rows` runs of `columns` vectors of `lanes` work-items. Each vector is a *part*, numbered row by row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Gang {
+    pub lanes: u32,
+    pub columns: u32,
+    pub rows: u32,
+    /// The dimension that lanes and columns run along, that of the rows, and the remaining one.
+    pub dimensions: [usize; 3],
+}
+
+impl Gang {
+    pub const SINGLE: Self = Self::vector(1);
+
+    pub const fn vector(lanes: u32) -> Self {
+        Self { lanes, columns: 1, rows: 1, dimensions: [0, 1, 2] }
+    }
+
+    /// The work-items of one row.
+    pub fn span(self) -> u32 {
+        self.lanes * self.columns
+    }
+
+    pub fn items(self) -> u32 {
+        self.span() * self.rows
+    }
+
+    pub fn parts(self) -> usize {
+        (self.columns * self.rows) as usize
+    }
+
+    pub fn row_of(self, part: usize) -> usize {
+        part / self.columns as usize
+    }
+
+    /// The distance of a part's first lane from the start of its row.
+    pub fn start_of(self, part: usize) -> i64 {
+        i64::from(part as u32 % self.columns * self.lanes)
+    }
+
+    /// The work-items along each dimension.
+    pub fn extent(self) -> [u32; 3] {
+        let mut extent = [1; 3];
+        extent[self.dimensions[0]] = self.span();
+        extent[self.dimensions[1]] = self.rows;
+        extent
+    }
+}
+
+impl fmt::Display for Gang {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        if self.items() == 1 {
+            return formatter.write_str("one work-item at a time");
+        }
+        write!(formatter, "{} lanes along dimension {}", self.lanes, self.dimensions[0])?;
+        if self.columns > 1 {
+            write!(formatter, ", {} vectors wide", self.columns)?;
+        }
+        if self.rows > 1 {
+            write!(formatter, ", {} rows along dimension {}", self.rows, self.dimensions[1])?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,86 @@
+//! Runs the regions in the order in which the work-items reach them.
+
+use ferrocl_llvm::Value;
+
+use super::Group;
+use super::sweep::Sweep;
+use crate::edit::when;
+use crate::regions::Regions;
+use crate::regions::stops::Kind;
+
+struct Dispatcher<'a> {
+    group: &'a Group<'a>,
+    regions: &'a Regions,
+    sweeps: &'a [Sweep],
+    state: Value,
+}
+
+pub(super) fn write(group: &Group, regions: &Regions, sweeps: &[Sweep], state: Value) {
+    let dispatcher = Dispatcher { group, regions, sweeps, state };
+    if regions.is_tracked { dispatcher.follow_flags() } else { dispatcher.follow_numbers() }
+}
+
+impl Dispatcher<'_> {
+    fn field(&self, field: usize) -> Value {
+        let (builder, context) = (&self.group.builder, self.state.context());
+        builder.gep(self.state.allocated_type(), self.state, &[context.i32(0), context.i32(field as i64)])
+    }
+
+    fn read(&self, field: usize) -> Value {
+        self.group.builder.load(self.regions.state.fields[field], self.field(field))
+    }
+
+    fn clear(&self, field: usize) {
+        self.group.builder.store(self.regions.state.fields[field].zero(), self.field(field));
+    }
+
+    fn run(&self, number: usize) {
+        let inputs = self.regions.all[number].inputs.iter().map(|&field| self.read(field));
+        let arguments: Vec<_> = self.group.arguments.iter().copied().chain([self.state]).chain(inputs).collect();
+        self.sweeps[number].write(self.group, &arguments);
+    }
+
+    /// All work-items go the same way, and leave the number of their next region.
+    fn follow_numbers(&self) {
+        let builder = &self.group.builder;
+        let starts: Vec<_> = self.sweeps.iter().map(|_| builder.new_block("region")).collect();
+        let end = builder.new_block("end");
+        builder.jump(starts[0]);
+        for (number, region) in self.regions.all.iter().enumerate() {
+            builder.move_to_end(starts[number]);
+            self.clear(0);
+            self.run(number);
+            let switch = builder.switch(self.read(0), end);
+            region
+                .successors
+                .iter()
+                .for_each(|&next| switch.add_case(builder.context().i32(next as i64), starts[next]));
+        }
+        builder.move_to_end(end);
+    }
+
+    /// Those that have yielded take turns until all are at a barrier, or have returned.
+    fn follow_flags(&self) {
+        let builder = &self.group.builder;
+        (0..self.sweeps.len()).for_each(|number| self.clear(number));
+        self.run(0);
+        let again = builder.new_block("again");
+        builder.jump(again);
+        builder.move_to_end(again);
+        let is_barrier = |number: &usize| matches!(self.regions.all[*number].stop, Some((Kind::Barrier, _)));
+        let (barriers, turns): (Vec<_>, Vec<_>) = (1..self.sweeps.len()).partition(is_barrier);
+        let run_if_wanted = |number: usize| {
+            let is_wanted = self.read(number);
+            self.clear(number);
+            when(builder, is_wanted, || self.run(number));
+            is_wanted
+        };
+        let again_if = |condition| {
+            let next = builder.new_block("");
+            builder.branch(condition, again, next);
+            builder.move_to_end(next);
+        };
+        turns.into_iter().map(run_if_wanted).reduce(|a, b| builder.or(a, b)).into_iter().for_each(again_if);
+        barriers.into_iter().map(run_if_wanted).for_each(again_if);
+    }
+}

@@ -1,0 +1,59 @@
+//! Writes the function that runs a whole work-group.
+
+mod dispatch;
+pub mod sweep;
+
+use ferrocl_llvm::{Builder, Linkage, Place, Value};
+
+use self::sweep::Sweep;
+use crate::arena::EXTRA_SLOTS;
+use crate::edit::variable;
+use crate::regions::Regions;
+use crate::widen::Library;
+
+/// What all the regions of a group share.
+pub struct Group<'a> {
+    builder: Builder,
+    library: &'a Library,
+    arguments: Vec<Value>,
+    /// Along each dimension, as 32-bit integers.
+    sizes: [Value; 3],
+    /// Present if each work-item has its own slot.
+    pitch: Option<Value>,
+    arena: Value,
+}
+
+/// `sizes` gives the work-items along each dimension, from the parameters of the new function.
+pub fn write(
+    item: Value,
+    regions: &Regions,
+    sweeps: &[Sweep],
+    library: &Library,
+    sizes: impl FnOnce(&Builder, &[Value]) -> [Value; 3],
+) -> Value {
+    let context = item.context();
+    let function = item.module().add_function(&format!("{}.group", item.name()), item.content_type());
+    function.set_linkage(Linkage::LLVMInternalLinkage);
+    function.add_attribute(Place::Function, "nounwind", 0);
+    function.take_subprogram(item);
+    let builder = context.builder();
+    builder.move_to_end(context.append_block(function, ""));
+    let arguments = function.parameters();
+    let sizes = sizes(&builder, &arguments);
+    let pitch = (sweeps.len() > 1).then(|| {
+        let items = builder.mul(builder.mul(sizes[0], sizes[1]), sizes[2]);
+        builder.add(builder.and(builder.add(items, context.i32(63)), context.i32(-64)), context.i32(EXTRA_SLOTS as i64))
+    });
+    let group = Group { builder, library, arena: arguments[crate::ARENA as usize], arguments, sizes, pitch };
+    match sweeps {
+        [only] => only.write(&group, &group.arguments),
+        _ => dispatch::write(
+            &group,
+            regions,
+            sweeps,
+            variable(&group.builder, context.structure(&regions.state.fields, false)),
+        ),
+    }
+    group.builder.ret(None);
+    function
+}

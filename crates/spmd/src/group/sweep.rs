@@ -1,0 +1,111 @@
+//! Runs one region for all the gangs of a group. Gangs that are full and pass a check take a fast version, and the
+//! others a general one with masks.
+
+use ferrocl_llvm::Value;
+
+use super::Group;
+use crate::Options;
+use crate::analysis::assumption::{self, Assumptions};
+use crate::analysis::shape::Shapes;
+use crate::analysis::{Body, Plan};
+use crate::edit::{either, expected, repeat};
+use crate::gang::Gang;
+use crate::widen::{Emitter, Site};
+
+/// A larger region is not worth compiling twice.
+const LARGEST_DOUBLED: usize = 6000;
+
+pub struct Sweep {
+    pub body: Body,
+    general: Plan,
+    /// Whether there is a version for full gangs besides the general one.
+    has_fast_version: bool,
+    assumptions: Assumptions,
+    assuming: Option<Plan>,
+    are_all_full: bool,
+}
+
+impl Sweep {
+    pub fn new(body: Body, gang: Gang, options: &Options) -> Self {
+        let general = Plan::new(&body, gang, &Shapes::default());
+        let divides = |(extent, size): (u32, Option<u32>)| extent == 1 || size.is_some_and(|size| size % extent == 0);
+        let are_all_full = gang.extent().into_iter().zip(options.sizes).all(divides);
+        let is_doubled = options.is_thorough && gang.items() > 1 && body.size() <= LARGEST_DOUBLED;
+        let spans_group = options.sizes[gang.dimensions[0]].is_some_and(|size| size <= gang.span());
+        let assumptions =
+            if is_doubled { assumption::find(&body, &general, spans_group) } else { Assumptions::default() };
+        let assuming = (!assumptions.slice.is_empty()).then(|| Plan::new(&body, gang, &assumptions.shapes));
+        let has_fast_version = is_doubled && (assuming.is_some() || !are_all_full);
+        Self { body, general, has_fast_version, assumptions, assuming, are_all_full }
+    }
+
+    /// The plan that most gangs follow.
+    pub fn usual(&self) -> &Plan {
+        self.assuming.as_ref().unwrap_or(&self.general)
+    }
+
+    pub(super) fn write(&self, group: &Group, arguments: &[Value]) {
+        let (builder, gang) = (&group.builder, self.general.gang);
+        let context = builder.context();
+        let [across, down, deep] = gang.dimensions.map(|dimension| group.sizes[dimension]);
+        let sum = |a, b| builder.add(a, b).without_wrap(true, true);
+        let product = |a, b| builder.mul(a, b).without_wrap(true, true);
+        repeat(builder, deep, 1, |z| {
+            repeat(builder, down, gang.rows.into(), |y| {
+                repeat(builder, across, gang.span().into(), |x| {
+                    let mut position = [x; 3];
+                    (position[gang.dimensions[1]], position[gang.dimensions[2]]) = (y, z);
+                    let linear = sum(product(sum(product(z, down), y), across), x);
+                    let (slot, slots_per_row, pitch) = match group.pitch {
+                        Some(pitch) => (linear, across, pitch),
+                        None => (context.i32(0), context.i32(gang.span().into()), context.i32(gang.items().into())),
+                    };
+                    let site = Site { position, linear, slot, slots_per_row, pitch, spare: group.arena };
+                    self.write_gang(group, arguments, site, [builder.sub(across, x), builder.sub(down, y)]);
+                });
+            });
+        });
+    }
+
+    /// `left` counts the columns and rows from the gang's first work-item to the end of the group.
+    fn write_gang(&self, group: &Group, arguments: &[Value], site: Site, left: [Value; 2]) {
+        let (builder, gang) = (&group.builder, self.general.gang);
+        let context = builder.context();
+        let emitter = |plan| Emitter::new(builder, &self.body, plan, group.library, Some(site), arguments);
+        let has_row =
+            |row: u32| if row == 0 { context.bool(true) } else { builder.below(context.i32(row.into()), left[1]) };
+        let mask = |part: usize| {
+            let lanes: Vec<_> =
+                (0..gang.lanes).map(|lane| context.i32(gang.start_of(part) + i64::from(lane))).collect();
+            let columns = builder.select(has_row(gang.row_of(part) as u32), left[0], context.i32(0));
+            builder.compare(
+                ferrocl_llvm::IntPredicate::LLVMIntSLT,
+                Value::vector(&lanes),
+                builder.splat(columns, gang.lanes),
+            )
+        };
+        let general = || match self.are_all_full {
+            true => emitter(&self.general).run(),
+            false => emitter(&self.general).with_mask((0..gang.parts()).map(mask).collect()).run(),
+        };
+        if !self.has_fast_version {
+            general();
+            return;
+        }
+        let check = || {
+            if self.assuming.is_some() { emitter(&self.general).check(&self.assumptions) } else { context.bool(true) }
+        };
+        let is_usual = if self.are_all_full {
+            check()
+        } else {
+            let is_full =
+                builder.and(builder.below(context.i32(i64::from(gang.span()) - 1), left[0]), has_row(gang.rows - 1));
+            either(builder, is_full, |is_full| vec![if is_full { check() } else { context.bool(false) }])[0]
+        };
+        either(
+            builder,
+            expected(builder, is_usual),
+            |is_usual| if is_usual { emitter(self.usual()).run() } else { general() },
+        );
+    }
+}

@@ -1,0 +1,152 @@
+//! The work-group vectorizer: the code of one work-item in, vector code for a whole group out.
+//!
+//! The *item function* is flat and returns nothing. Its parameters are the same for the whole group, and start with
+//! the group's three sizes as 32-bit integers and the address of the arena. It finds its position, and meets other
+//! work-items, through [`primitive`]s. The group function takes the same parameters.
+
+mod analysis;
+mod arena;
+mod choice;
+mod edit;
+mod gang;
+mod group;
+pub mod primitive;
+mod regions;
+mod remarks;
+mod scalar;
+mod widen;
+
+use ferrocl_abi::code::Remark;
+use ferrocl_abi::target::CpuLevel;
+use ferrocl_llvm::{Machine, Place, Value};
+
+use self::analysis::Body;
+pub use self::analysis::address::object_of;
+use self::arena::{Arena, EXTRA_SLOTS, SPARE_BYTES};
+use self::gang::Gang;
+use self::group::sweep::Sweep;
+use self::primitive::Primitive;
+use self::widen::Library;
+
+/// The parameter that points to private memory, aligned to 128 bytes.
+pub const ARENA: u32 = 3;
+/// In a group or a tile.
+pub const MOST_ITEMS: u32 = 1 << 20;
+/// The address space of memory that only the group's own thread sees.
+const LOCAL_SPACE: u32 = 3;
+
+/// Worth running again once barriers no longer stand in the way.
+const REGION_PASSES: &str = "simplifycfg,early-cse<memssa>,loop-mssa(licm<allowspeculation>),instsimplify,adce";
+
+#[derive(Clone)]
+pub struct Options {
+    pub level: CpuLevel,
+    /// Whether time spent on compiling is worth faster code.
+    pub is_thorough: bool,
+    /// Forces the work-items of a gang.
+    pub width: Option<u32>,
+    pub sub_group_size: u32,
+    /// Those of the group's sizes that are certain.
+    pub sizes: [Option<u32>; 3],
+    /// What the sizes probably are, or are multiples of.
+    pub likely_sizes: [u32; 3],
+    /// The parameters that point into objects of less than [`NARROW_LIMIT`](ferrocl_abi::code::NARROW_LIMIT) bytes.
+    pub small: Vec<u32>,
+    /// The parameters whose memory the group reaches through nothing else, and no other group writes meanwhile.
+    pub unaliased: Vec<u32>,
+}
+
+pub struct Vectorized {
+    pub function: Value,
+    /// The arena takes these, and the next for each work-item, with their number rounded up to a multiple of 64.
+    pub arena_bytes: u64,
+    pub arena_bytes_per_item: u64,
+    /// Of the first region's gang, along each dimension.
+    pub extent: [u32; 3],
+    pub remarks: Vec<Remark>,
+}
+
+/// Whether a work-item may wait for another of its group, other than at a barrier.
+pub fn may_wait(item: Value) -> bool {
+    !scalar::waits::find(item).is_empty()
+}
+
+/// Spoils `item`, and leaves unused functions in its module.
+pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vectorized {
+    let mut arena = Arena::new(item.parameter(ARENA));
+    options.small.extend(arena.is_small.then_some(ARENA));
+    options.unaliased.push(ARENA);
+    let has_sub_groups = item.instructions().into_iter().filter_map(Primitive::of).any(Primitive::needs_sub_groups);
+    let shape = options.sizes;
+    let is_straightened = has_sub_groups && make_one_row(item, &mut options);
+    simplify(item, machine, &mut arena, &options);
+
+    let (vector, reason) = match has_sub_groups {
+        true => (Gang::vector(options.sub_group_size), "a gang is a sub-group"),
+        false => choice::lanes(|| Body::new(item, &options.small), arena.bytes, &options),
+    };
+    let regions = regions::split(item, vector, &mut arena);
+    let plan = |region: &regions::Region| {
+        // A pointer that was kept no longer shows which parameter it came from.
+        if !regions.state.keeps_pointers() {
+            mark_unaliased(region.function, &options);
+        }
+        // The lanes of a sub-group see each other's stores, which the optimizer would not expect.
+        if options.is_thorough && regions.all.len() > 1 && !has_sub_groups {
+            machine.optimize_function(region.function, REGION_PASSES);
+        }
+        let body = Body::new(region.function, &options.small);
+        let gang = if has_sub_groups { vector } else { choice::parts(&body, vector, &options) };
+        Sweep::new(body, gang, &options)
+    };
+    let sweeps: Vec<_> = regions.all.iter().map(plan).collect();
+
+    let function = group::write(item, &regions, &sweeps, &Library::new(options.level), |builder, parameters| {
+        let [x, y, z] = sizes(parameters, shape);
+        let one = builder.context().i32(1);
+        if is_straightened { [builder.mul(builder.mul(x, y), z), one, one] } else { [x, y, z] }
+    });
+    mark_unaliased(function, &options);
+    let first = sweeps[0].usual().gang;
+    let (slots, arena_bytes_per_item) =
+        if sweeps.len() > 1 { (EXTRA_SLOTS, arena.bytes) } else { (first.items().into(), 0) };
+    let remarks = remarks::collect(&regions.all, &sweeps, reason);
+    Vectorized {
+        function,
+        arena_bytes: SPARE_BYTES + slots * arena.bytes,
+        arena_bytes_per_item,
+        extent: first.extent(),
+        remarks,
+    }
+}
+
+fn sizes(parameters: &[Value], known: [Option<u32>; 3]) -> [Value; 3] {
+    [0, 1, 2].map(|at| known[at].map_or(parameters[at], |size| parameters[at].ty().constant(size.into())))
+}
+
+/// Tells whether that was needed to make each sub-group a run along dimension 0.
+fn make_one_row(item: Value, options: &mut Options) -> bool {
+    let [x, y, z] = options.sizes;
+    if x.is_some_and(|x| x % options.sub_group_size == 0) || (y, z) == (Some(1), Some(1)) {
+        return false;
+    }
+    scalar::linear::straighten(item, sizes(&item.parameters(), options.sizes));
+    options.sizes = [options.sizes.into_iter().product(), Some(1), Some(1)];
+    true
+}
+
+fn simplify(item: Value, machine: &Machine, arena: &mut Arena, options: &Options) {
+    // Everything below follows definitions to their uses, which is safe only where control can reach.
+    item.optimize("unreachableblockelim");
+    scalar::flatten::flatten(item, machine);
+    scalar::blocks::expand(item);
+    scalar::private::lay_out(item, arena);
+    let small: Vec<_> = options.small.iter().map(|&index| item.parameter(index)).collect();
+    scalar::offsets::choose_offsets(item, &small);
+    item.optimize("early-cse,adce");
+    scalar::waits::give_way(item);
+}
+
+fn mark_unaliased(function: Value, options: &Options) {
+    options.unaliased.iter().for_each(|&index| function.add_attribute(Place::Parameter(index), "noalias", 0));
+}

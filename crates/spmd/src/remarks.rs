@@ -1,0 +1,93 @@
+//! Tells what was decided, by source line.
+
+use std::collections::BTreeSet;
+
+use ferrocl_abi::code::{Remark, RemarkKind};
+use ferrocl_llvm::{Opcode, Value};
+
+use crate::analysis::Plan;
+use crate::analysis::access::{Bundle, Pattern};
+use crate::analysis::address::object_of;
+use crate::analysis::effect::{Effect, effect, pointer_of};
+use crate::group::sweep::Sweep;
+use crate::primitive::Primitive;
+use crate::regions::Region;
+use crate::regions::stops::Kind;
+
+pub fn collect(regions: &[Region], sweeps: &[Sweep], reason: &str) -> Vec<Remark> {
+    let mut remarks = BTreeSet::new();
+    let mut add = |line, kind, text: String| remarks.extend([Remark { line, kind, text }]);
+    for (region, sweep) in regions.iter().zip(sweeps) {
+        let (plan, cfg) = (sweep.usual(), &sweep.body.cfg);
+        match region.stop {
+            None => add(0, RemarkKind::Gang, format!("{}: {reason}", plan.gang)),
+            Some((Kind::Barrier, line)) if line != 0 => {
+                add(line, RemarkKind::Gang, format!("from here on, {}", plan.gang));
+                let (own, shared) = (region.item_bytes, region.inputs.len());
+                add(
+                    line,
+                    RemarkKind::BarrierState,
+                    format!("keeps {own} bytes for each work-item, and {shared} values for the group"),
+                );
+            }
+            Some(_) => {}
+        }
+        for (number, block) in cfg.blocks() {
+            if let Some(condition) = cfg.condition(number).filter(|&condition| !plan.shapes.is_uniform(condition)) {
+                let node = &cfg.nodes[number];
+                let is_outside = |&next: &usize| node.cycle.is_some_and(|cycle| next > cfg.loops[cycle].end);
+                let line = Some(block.terminator().line()).filter(|&line| line != 0 || !condition.is_instruction());
+                match line.unwrap_or_else(|| condition.line()) {
+                    0 => {}
+                    line if node.successors.iter().any(is_outside) => {
+                        add(
+                            line,
+                            RemarkKind::DivergentLoop,
+                            "work-items leave this loop at different times, and all wait for the last".into(),
+                        );
+                    }
+                    line => add(
+                        line,
+                        RemarkKind::DivergentBranch,
+                        "work-items disagree, so both sides run under masks".into(),
+                    ),
+                }
+            }
+            for at in block.instructions().into_iter().filter(|at| at.line() != 0) {
+                describe(at, plan, sweep.body.function).into_iter().for_each(|(kind, text)| add(at.line(), kind, text));
+            }
+        }
+    }
+    remarks.into_iter().collect()
+}
+
+fn describe(at: Value, plan: &Plan, function: Value) -> Option<(RemarkKind, String)> {
+    if let Some(leader) = plan.accesses.leaders.get(&at) {
+        let bundle = &plan.accesses.bundles[leader];
+        let is_own = object_of(pointer_of(at)) == Some(function.parameter(crate::ARENA));
+        return (!is_own || bundle.pattern == Pattern::Scattered).then(|| describe_bundle(bundle));
+    }
+    let is_combined = at.is(Opcode::LLVMAtomicRMW) && at.ty().is_int() && plan.shapes.is_uniform(at.operand(0));
+    let is_serial = effect(at) == Effect::Other && Primitive::of(at).is_none() && !at.is(Opcode::LLVMFence);
+    let what = if at.is_atomic() { "atomic operation" } else { "call" };
+    (is_serial && !is_combined && !plan.shapes.is_uniform(at))
+        .then(|| (RemarkKind::Serialized, format!("this {what} runs lane by lane")))
+}
+
+fn describe_bundle(bundle: &Bundle) -> (RemarkKind, String) {
+    let what = if bundle.is_store() { "store" } else { "load" };
+    match bundle.pattern {
+        Pattern::Scattered if bundle.is_store() => {
+            (RemarkKind::Scatter, "each lane stores to a place of its own".into())
+        }
+        Pattern::Scattered => (RemarkKind::Gather, "each lane loads from a place of its own".into()),
+        _ if bundle.needs_test() => {
+            (RemarkKind::TestedAtRunTime, format!("a vector {what} where a test finds the lanes in order"))
+        }
+        Pattern::Same => (RemarkKind::Contiguous, format!("one {what} for all lanes")),
+        Pattern::Stream(1) => (RemarkKind::Contiguous, format!("a vector {what}")),
+        Pattern::Stream(stride) => {
+            (RemarkKind::Shuffled, format!("vector {what}s and shuffles, for a stride of {stride} elements"))
+        }
+    }
+}

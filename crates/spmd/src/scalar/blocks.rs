@@ -1,0 +1,41 @@
+//! Turns copies and fills of memory into loads and stores, which can be widened.
+
+use ferrocl_llvm::{Builder, Place, Value};
+
+use crate::analysis::effect::intrinsic_name;
+use crate::edit::{detach_head, repeat};
+
+/// Longer blocks are moved by a loop.
+const MOST_UNROLLED: u64 = 32;
+
+pub fn expand(function: Value) {
+    for call in function.instructions() {
+        let is_copy = match intrinsic_name(call).as_deref() {
+            Some("memcpy") => true,
+            Some("memset") => false,
+            _ => continue,
+        };
+        let Some(bytes) = call.operand(2).as_unsigned().filter(|&bytes| bytes > 0) else { continue };
+        let alignment = |index| call.attribute_value(Place::Parameter(index), "align").unwrap_or(1);
+        let size = (1 << bytes.trailing_zeros().min(2)).min(alignment(0)).min(if is_copy { alignment(1) } else { 4 });
+        let builder = Builder::before(call);
+        let context = builder.context();
+        let ty = context.int(8 * size as u32);
+        let move_one = |offset: Value| {
+            let value = if is_copy {
+                builder.load(ty, builder.offset(call.operand(1), offset))
+            } else {
+                builder.mul(builder.resize(call.operand(1), ty, false), ty.constant(0x0101_0101))
+            };
+            builder.store(value, builder.offset(call.operand(0), offset));
+        };
+        if bytes / size <= MOST_UNROLLED {
+            (0..bytes).step_by(size as usize).for_each(|offset| move_one(context.i64(offset as i64)));
+        } else {
+            builder.move_to_end(detach_head(call));
+            repeat(&builder, context.i64(bytes as i64), size as i64, move_one);
+            builder.jump(call.block());
+        }
+        call.erase();
+    }
+}

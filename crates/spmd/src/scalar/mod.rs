@@ -1,0 +1,8 @@
+//! Brings the code of one work-item into the form that the analyses understand. It stays scalar code.
+
+pub mod blocks;
+pub mod flatten;
+pub mod linear;
+pub mod offsets;
+pub mod private;
+pub mod waits;

@@ -1,0 +1,102 @@
+//! Moves private arrays from the stack to the arena.
+//!
+//! An array whose address does not escape is interleaved: the same element of neighbouring work-items lies side by
+//! side, so that a uniform index makes one vector access. Any other lies whole, one work-item's after another's.
+
+use ferrocl_llvm::{Builder, Opcode, Value};
+use rustc_hash::FxHashSet;
+
+use super::offsets::Offsets;
+use crate::analysis::effect::{Effect, datum_of, effect, pointer_of};
+use crate::arena::{ALIGNMENT, Arena};
+
+pub fn lay_out(function: Value, arena: &mut Arena) {
+    for array in function.instructions().into_iter().filter(|at| at.is(Opcode::LLVMAlloca)) {
+        let count = array.operand(0).as_unsigned().unwrap_or(1);
+        let size = function.module().size_of(array.allocated_type()).saturating_mul(count).max(1);
+        let uses = Uses::of(array);
+        uses.hints.iter().for_each(|hint| hint.erase());
+        match uses.element_size() {
+            Some(element) => interleave(&uses, arena.reserve(size, element), element, arena),
+            None => place_whole(array, size, arena),
+        }
+    }
+}
+
+struct Uses {
+    /// The array, and all pointers made from it.
+    pointers: FxHashSet<Value>,
+    accesses: Vec<Value>,
+    hints: Vec<Value>,
+    escapes: bool,
+}
+
+impl Uses {
+    fn of(array: Value) -> Self {
+        use Opcode::*;
+        let mut uses =
+            Self { pointers: FxHashSet::from_iter([array]), accesses: Vec::new(), hints: Vec::new(), escapes: false };
+        let mut pending = vec![array];
+        while let Some(pointer) = pending.pop() {
+            for user in pointer.users() {
+                match (user.opcode(), effect(user)) {
+                    (Some(LLVMGetElementPtr | LLVMAddrSpaceCast | LLVMPHI | LLVMSelect), _)
+                        if user.ty().is_pointer() =>
+                    {
+                        pending.extend(uses.pointers.insert(user).then_some(user));
+                    }
+                    (_, Effect::Load | Effect::Store) if datum_of(user) != pointer => uses.accesses.push(user),
+                    (_, Effect::Hint) if !uses.hints.contains(&user) => uses.hints.push(user),
+                    _ => uses.escapes = true,
+                }
+            }
+        }
+        let is_foreign =
+            |operand: Value| operand.ty().is_pointer() && !operand.is_undefined() && !uses.pointers.contains(&operand);
+        uses.escapes |= uses.pointers.iter().any(|pointer| pointer.operands().any(is_foreign));
+        uses
+    }
+
+    /// The unit of interleaving: no access may straddle two.
+    fn element_size(&self) -> Option<u64> {
+        let size = |&access: &Value| {
+            let (ty, module) = (datum_of(access).ty(), access.block().function().module());
+            Some(module.size_of(ty))
+                .filter(|&size| ty.is_scalar() && size.is_power_of_two() && size <= access.alignment().into())
+        };
+        self.accesses
+            .iter()
+            .map(size)
+            .try_fold(1, |largest: u64, size| Some(largest.max(size?)))
+            .filter(|_| !self.escapes)
+    }
+}
+
+fn interleave(uses: &Uses, start: u64, element: u64, arena: &Arena) {
+    let ty = arena.offset_type();
+    let mut offsets = Offsets::new(ty);
+    for &access in &uses.accesses {
+        let (offset, builder) = (offsets.of(pointer_of(access)), Builder::before(access));
+        let size = builder.module().size_of(datum_of(access).ty());
+        let within = if size == element { ty.zero() } else { builder.and(offset, ty.constant(element as i64 - 1)) };
+        let row = builder.add(builder.sub(offset, within), ty.constant(start as i64));
+        let address = builder.offset(arena.address(&builder, row, element), within);
+        access.set_operand(access.is(Opcode::LLVMStore).into(), address);
+        access.aligned(size as u32);
+        access.keep_only_location();
+    }
+}
+
+fn place_whole(array: Value, size: u64, arena: &mut Arena) {
+    let (builder, alignment) = (Builder::before(array), u64::from(array.alignment().max(1)));
+    let slack = if alignment > ALIGNMENT { alignment } else { 0 };
+    let size = (size + slack).next_multiple_of(alignment.min(ALIGNMENT));
+    let start = arena.reserve(size, alignment.min(ALIGNMENT));
+    let mut address = arena.address(&builder, arena.offset_type().constant(start as i64), size);
+    if slack > 0 {
+        let number = builder.reinterpret(address, builder.context().int(64));
+        let padding = builder.and(builder.sub(number.ty().zero(), number), number.ty().constant(slack as i64 - 1));
+        address = builder.offset(address, padding);
+    }
+    array.replace_and_erase(address);
+}

@@ -1,0 +1,168 @@
+//! Widens instructions that only compute.
+
+use ferrocl_llvm::{Opcode, Type, Value};
+
+use super::Emitter;
+use super::serial::leaf_types;
+use crate::analysis::effect::{Overload, inputs, intrinsic_name, may_trap, overload};
+use crate::analysis::step::Step;
+use crate::edit::{is_division, is_harmless_divisor, safe_divisor};
+use crate::primitive::declare_pure;
+
+impl Emitter<'_> {
+    pub(super) fn emit_arithmetic(&mut self, instruction: Value) {
+        let shape = self.shape(instruction);
+        let takes_scalars = instruction.operands().all(|operand| operand.ty().is_scalar());
+        let lanes_agree = inputs(instruction).all(|input| self.shape(input).step == Step::UNIFORM);
+        if lanes_agree || (shape.step != Step::Varying && takes_scalars && instruction.ty().is_scalar()) {
+            let firsts =
+                self.rows(shape.per_row).map(|row| self.scalar_operation(instruction, row, lanes_agree)).collect();
+            self.set_firsts(instruction, firsts);
+        }
+        if shape.step.is_exact() {
+            return;
+        }
+        if !takes_scalars {
+            return match self.rearranged(instruction) {
+                Some(leaves) => self.set_leaves(instruction, leaves),
+                None => self.emit_for_each_item(instruction),
+            };
+        }
+        let results: Vec<_> = self.parts(shape.per_row).map(|part| self.vector_operation(instruction, part)).collect();
+        let leaves = match instruction.ty() {
+            ty if ty.is_struct() => (0..ty.length() as u32)
+                .map(|field| results.iter().map(|&all| self.builder.member(all, field)).collect())
+                .collect(),
+            _ => vec![results],
+        };
+        self.set_leaves(instruction, leaves);
+    }
+
+    /// The first lane may be inactive, and then what the program promises about its values need not hold.
+    fn scalar_operation(&self, instruction: Value, row: usize, lanes_agree: bool) -> Value {
+        let first = |operand| self.first(operand, row);
+        let is_promised = lanes_agree && !self.is_speculating;
+        if !is_promised && instruction.is(Opcode::LLVMOr) && instruction.is_disjoint() {
+            return self.builder.add(first(instruction.operand(0)), first(instruction.operand(1)));
+        }
+        let is_reached = is_promised && (self.is_full || !self.shape(instruction).per_row);
+        if let Some(opcode) = instruction.opcode().filter(|_| may_trap(instruction) && !is_reached) {
+            let [dividend, divisor] = [0, 1].map(|index| self.builder.freeze(first(instruction.operand(index))));
+            return self.builder.binary(opcode, dividend, safe_divisor(self.builder, opcode, dividend, divisor));
+        }
+        let copy = self.copy(instruction, first);
+        if !is_promised {
+            copy.drop_promises();
+        }
+        copy
+    }
+
+    fn vector_operation(&self, instruction: Value, part: usize) -> Value {
+        use Opcode::*;
+        let builder = self.builder;
+        let vector = |index| self.vector(instruction.operand(index), part);
+        let scalar_or_vector = |operand: Value| match self.shape(operand).step {
+            Step::UNIFORM => self.first(operand, self.gang.row_of(part)),
+            _ => self.vector(operand, part),
+        };
+        match instruction.opcode().expect("only instructions are widened") {
+            LLVMICmp => builder.compare(instruction.int_predicate(), vector(0), vector(1)),
+            LLVMFCmp => builder.compare_floats(instruction.float_predicate(), vector(0), vector(1)),
+            LLVMSelect => builder.select(scalar_or_vector(instruction.operand(0)), vector(1), vector(2)),
+            LLVMFNeg => builder.fneg(vector(0)),
+            LLVMFreeze => builder.freeze(vector(0)),
+            LLVMGetElementPtr => {
+                let operands: Vec<_> = instruction.operands().map(scalar_or_vector).collect();
+                builder.gep(instruction.indexed_type(), operands[0], &operands[1..])
+            }
+            LLVMCall => self.vector_intrinsic(instruction, part),
+            LLVMOr if instruction.is_disjoint() && self.shape(instruction).step != Step::Varying => {
+                builder.add(vector(0), vector(1))
+            }
+            opcode if is_division(opcode) => self.divide(opcode, vector(0), vector(1)),
+            opcode if instruction.operand_count() == 1 => {
+                builder.cast(opcode, vector(0), self.vector_type(instruction.ty()))
+            }
+            opcode => builder.binary(opcode, vector(0), vector(1)),
+        }
+    }
+
+    /// Processors divide vectors of floats only. The quotient of integers that fit well is exact once truncated.
+    fn divide(&self, opcode: Opcode, dividend: Value, divisor: Value) -> Value {
+        use Opcode::*;
+        let (builder, ty) = (self.builder, dividend.ty());
+        if is_harmless_divisor(divisor) {
+            return builder.binary(opcode, dividend, divisor);
+        }
+        let float = match ty.scalar().bits() {
+            ..=16 => builder.context().float(),
+            17..=32 => builder.context().double(),
+            _ => {
+                let dividend = builder.freeze(dividend);
+                return builder.binary(opcode, dividend, safe_divisor(builder, opcode, dividend, divisor));
+            }
+        };
+        let (there, back) =
+            if matches!(opcode, LLVMSDiv | LLVMSRem) { (LLVMSIToFP, LLVMFPToSI) } else { (LLVMUIToFP, LLVMFPToUI) };
+        let [top, bottom] = [dividend, divisor].map(|value| builder.cast(there, value, ty.with_scalar(float)));
+        let quotient = builder.freeze(builder.cast(back, builder.fdiv(top, bottom), ty));
+        if matches!(opcode, LLVMSDiv | LLVMUDiv) {
+            quotient
+        } else {
+            builder.sub(dividend, builder.mul(quotient, divisor))
+        }
+    }
+
+    fn vector_intrinsic(&self, call: Value, part: usize) -> Value {
+        let builder = self.builder;
+        let mut arguments: Vec<_> = call.arguments().into_iter().map(|argument| self.vector(argument, part)).collect();
+        let types: Vec<Type> = arguments.iter().map(|argument| argument.ty()).collect();
+        let Some((name, overload)) =
+            intrinsic_name(call).and_then(|name| Some((format!("llvm.{name}"), overload(&name)?)))
+        else {
+            let name = format!("{}.{}", call.callee().map(Value::name).unwrap_or_default(), self.gang.lanes);
+            return builder
+                .call(declare_pure(builder.module(), &name, self.vector_type(call.ty()).function(&types)), &arguments);
+        };
+        let overloads = match overload {
+            Overload::Argument => vec![types[0]],
+            Overload::ArgumentWithLiteral => {
+                arguments[1] = call.operand(1);
+                vec![types[0]]
+            }
+            Overload::ResultAndArgument => vec![self.vector_type(call.ty()), types[0]],
+            Overload::BothArguments => types,
+        };
+        builder.intrinsic(&name, &overloads, &arguments)
+    }
+
+    /// The leaves of an instruction that only takes a vector or struct apart, or puts one together.
+    fn rearranged(&self, instruction: Value) -> Option<Vec<Vec<Value>>> {
+        use Opcode::*;
+        let opcode = instruction.opcode()?;
+        let whole = instruction.operand(0);
+        let path = match opcode {
+            LLVMExtractValue | LLVMInsertValue => instruction.member_path(),
+            LLVMExtractElement | LLVMInsertElement => {
+                vec![instruction.operands().last()?.as_unsigned().filter(|&index| index < whole.ty().length())? as u32]
+            }
+            _ => return None,
+        };
+        let (mut ty, mut start) = (whole.ty(), 0);
+        for index in path {
+            start += (0..index).map(|earlier| leaf_types(ty.member(earlier)).len()).sum::<usize>();
+            ty = ty.member(index);
+        }
+        let member = start..start + leaf_types(ty).len();
+        let vectors = |value, leaf| {
+            self.parts(self.shape(instruction).per_row).map(|part| self.leaf(value, leaf, part)).collect()
+        };
+        let after_insertion = |leaf| {
+            if member.contains(&leaf) { vectors(instruction.operand(1), leaf - start) } else { vectors(whole, leaf) }
+        };
+        Some(match opcode {
+            LLVMExtractValue | LLVMExtractElement => member.clone().map(|leaf| vectors(whole, leaf)).collect(),
+            _ => (0..leaf_types(whole.ty()).len()).map(after_insertion).collect(),
+        })
+    }
+}

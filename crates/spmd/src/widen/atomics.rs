@@ -1,0 +1,101 @@
+//! Atomic operations. One thread runs a whole group, so those on local memory are plain updates, and the lanes that
+//! update one integer do so together.
+
+use ferrocl_llvm::{AtomicOp, Opcode, Value};
+
+use super::Emitter;
+use super::collectives::Operation;
+use crate::LOCAL_SPACE;
+use crate::analysis::address::object_of;
+use crate::analysis::effect::pointer_of;
+use crate::edit::either;
+
+fn operation_of(update: Value) -> Option<Operation> {
+    use AtomicOp::*;
+    Some(match update.atomic_op() {
+        LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpSub | LLVMAtomicRMWBinOpFAdd => Operation::Add,
+        LLVMAtomicRMWBinOpAnd => Operation::And,
+        LLVMAtomicRMWBinOpOr => Operation::Or,
+        LLVMAtomicRMWBinOpXor => Operation::Xor,
+        LLVMAtomicRMWBinOpMax | LLVMAtomicRMWBinOpFMax => Operation::Max,
+        LLVMAtomicRMWBinOpMin | LLVMAtomicRMWBinOpFMin => Operation::Min,
+        LLVMAtomicRMWBinOpUMax => Operation::UMax,
+        LLVMAtomicRMWBinOpUMin => Operation::UMin,
+        _ => return None,
+    })
+}
+
+fn is_local(access: Value) -> bool {
+    let pointer = pointer_of(access);
+    object_of(pointer).unwrap_or(pointer).ty().address_space() == LOCAL_SPACE
+}
+
+impl Emitter<'_> {
+    /// Writes a scalar instruction for one work-item.
+    pub(super) fn perform(&self, instruction: Value, operand: &dyn Fn(Value) -> Value) -> Value {
+        let builder = self.builder;
+        let argument = |index| operand(instruction.operand(index));
+        match instruction.opcode() {
+            Some(Opcode::LLVMAtomicRMW) => self.update(instruction, argument(0), argument(1)),
+            Some(Opcode::LLVMAtomicCmpXchg) if is_local(instruction) => {
+                let old = builder.load(instruction.operand(1).ty(), argument(0));
+                let matches = builder.equal(old, argument(1));
+                builder.store(builder.select(matches, argument(2), old), argument(0));
+                builder.with_member(builder.with_member(instruction.ty().poison(), old, 0), matches, 1)
+            }
+            _ => self.copy(instruction, operand),
+        }
+    }
+
+    fn update(&self, update: Value, address: Value, value: Value) -> Value {
+        let is_exchange = update.atomic_op() == AtomicOp::LLVMAtomicRMWBinOpXchg;
+        if !is_local(update) || !(is_exchange || operation_of(update).is_some()) {
+            let copy = self.copy(update, |operand| operand);
+            copy.set_operand(0, address);
+            copy.set_operand(1, value);
+            return copy;
+        }
+        let old = self.builder.load(value.ty(), address);
+        self.builder.store(if is_exchange { value } else { self.updated(update, old, value) }, address);
+        old
+    }
+
+    fn updated(&self, update: Value, old: Value, value: Value) -> Value {
+        match operation_of(update) {
+            Some(operation) if update.atomic_op() != AtomicOp::LLVMAtomicRMWBinOpSub => {
+                operation.apply(self.builder, old, value)
+            }
+            _ => self.builder.sub(old, value),
+        }
+    }
+
+    pub(super) fn emit_atomic_update(&mut self, update: Value) {
+        if self.gang.items() == 1 {
+            return self.emit_once(update);
+        }
+        let (builder, ty, lanes) = (self.builder, update.ty(), self.gang.lanes);
+        let is_shared = ty.is_int() && self.plan.shapes.is_uniform(update.operand(0));
+        let Some(operation) = operation_of(update).filter(|_| is_shared) else {
+            return self.emit_for_each_item(update);
+        };
+        let lowest = i64::MIN >> (64 - ty.bits());
+        let identity = self.vector_type(ty).constant(match operation {
+            Operation::And | Operation::UMin => -1,
+            Operation::Max => lowest,
+            Operation::Min => !lowest,
+            _ => 0,
+        });
+        let combine = |part: usize| {
+            let running =
+                self.scan(operation, builder.select(self.mask[part], self.vector(update.operand(1), part), identity));
+            let address = self.first(update.operand(0), 0);
+            let apply = |is_active| {
+                vec![if is_active { self.update(update, address, builder.lane(running, lanes - 1)) } else { ty.zero() }]
+            };
+            let old = either(builder, self.any(&self.mask[part..=part]), apply)[0];
+            self.updated(update, builder.splat(old, lanes), self.shifted_up(running, identity, 1))
+        };
+        let results = self.parts(true).map(combine).collect();
+        self.set_leaves(update, vec![results]);
+    }
+}

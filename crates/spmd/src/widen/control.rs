@@ -1,0 +1,217 @@
+//! Writes the blocks in the order that [`Flow`](crate::analysis::flow::Flow) found.
+//!
+//! Masks and phis are variables that each edge updates. The optimizer turns them into registers.
+
+use ferrocl_llvm::{Block, Opcode, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::serial::leaf_types;
+use super::{Emitter, Wide};
+use crate::analysis::access::Pattern;
+use crate::analysis::effect::{Effect, effect, may_trap};
+use crate::analysis::flow::DONE;
+use crate::analysis::fully_active;
+use crate::edit::variable;
+
+/// A block this short runs with an empty mask sooner than a branch round it is predicted.
+const SHORT_BLOCK: usize = 12;
+
+struct Layout {
+    blocks: Vec<Block>,
+    exit: Block,
+    /// Of the nodes that have their own.
+    mask_variables: Vec<Vec<Value>>,
+    phi_variables: FxHashMap<Value, Wide>,
+}
+
+impl Layout {
+    fn block(&self, node: usize) -> Block {
+        if node == DONE { self.exit } else { self.blocks[node] }
+    }
+}
+
+fn read(emitter: &Emitter, variables: &[Value]) -> Vec<Value> {
+    variables.iter().map(|&variable| emitter.builder.load(variable.allocated_type(), variable)).collect()
+}
+
+impl Emitter<'_> {
+    /// Writes the whole body, and returns the vectors of its result.
+    pub fn run(mut self) -> Vec<Value> {
+        let (cfg, flow, builder) = (&self.body.cfg, &self.plan.flow, self.builder);
+        let layout = self.lay_out();
+        let mut anchored = vec![Vec::new(); cfg.nodes.len()];
+        (1..cfg.nodes.len())
+            .filter(|&node| !cfg.is_header(node))
+            .for_each(|node| anchored[cfg.nodes[node].anchor].push(node));
+        let (starts_full, stays_full) = (self.is_full, fully_active(cfg, flow));
+        let mut masks = vec![self.mask.clone()];
+        builder.jump(layout.blocks[0]);
+
+        for (number, node) in cfg.nodes.iter().enumerate() {
+            builder.move_to_end(layout.blocks[number]);
+            let has_own_mask = flow.has_own_mask[number];
+            self.mask =
+                if has_own_mask { read(&self, &layout.mask_variables[number]) } else { masks[node.anchor].clone() };
+            self.is_full = starts_full && stays_full[number];
+            masks.truncate(number);
+            masks.push(self.mask.clone());
+            if has_own_mask && !cfg.is_header(number) && !(anchored[number].is_empty() && self.is_harmless(number)) {
+                let active = builder.new_block("active");
+                active.move_after(layout.blocks[number]);
+                builder.branch(self.any(&self.mask), active, layout.block(flow.next(number, &[])));
+                builder.move_to_end(active);
+            }
+            anchored[number].iter().for_each(|&later| self.clear(&layout, later));
+            let Some(block) = node.block else {
+                self.set_mask(&layout, node.anchor, &self.mask);
+                builder.jump(layout.blocks[node.anchor]);
+                continue;
+            };
+            for phi in block.phis() {
+                let variables = &layout.phi_variables[&phi];
+                let leaves = variables.leaves.iter().map(|leaf| read(&self, leaf)).collect();
+                self.values.insert(phi, Wide { firsts: read(&self, &variables.firsts), leaves });
+            }
+            block.instructions().into_iter().for_each(|instruction| self.emit(instruction));
+            self.leave(&layout, number, block);
+        }
+        layout.exit.move_after(builder.block());
+        builder.move_to_end(layout.exit);
+        layout.phi_variables[&self.body.function].leaves.iter().flat_map(|leaf| read(&self, leaf)).collect()
+    }
+
+    fn lay_out(&self) -> Layout {
+        let (cfg, builder) = (&self.body.cfg, self.builder);
+        let variables = |ty: Type, count: usize| (0..count).map(|_| variable(builder, ty)).collect::<Vec<_>>();
+        let vectors = |ty: Type, per_row: bool| {
+            let leaves =
+                leaf_types(ty).into_iter().map(|leaf| variables(self.vector_type(leaf), self.parts(per_row).len()));
+            Wide { firsts: Vec::new(), leaves: leaves.collect() }
+        };
+        let for_phi = |phi: Value| match self.shape(phi) {
+            shape if shape.step.is_exact() => {
+                Wide { firsts: variables(phi.ty(), self.rows(shape.per_row).len()), leaves: Vec::new() }
+            }
+            shape => vectors(phi.ty(), shape.per_row),
+        };
+        let phis = cfg.blocks().flat_map(|(_, block)| block.phis()).map(|phi| (phi, for_phi(phi)));
+        // The result is like a phi of all the returns.
+        let result = (self.body.function, vectors(self.body.function.content_type().result(), true));
+        let mask = |&has_own: &bool| variables(self.mask[0].ty(), if has_own { self.gang.parts() } else { 0 });
+        Layout {
+            blocks: cfg.nodes.iter().map(|_| builder.new_block("")).collect(),
+            exit: builder.new_block("done"),
+            mask_variables: self.plan.flow.has_own_mask.iter().map(mask).collect(),
+            phi_variables: phis.chain([result]).collect(),
+        }
+    }
+
+    /// Whether a node is short, and safe to run with no lane active.
+    fn is_harmless(&self, number: usize) -> bool {
+        let node = &self.body.cfg.nodes[number];
+        let Some(block) = node.block.filter(|_| node.successors.len() <= 1) else { return false };
+        let has_masks = self.library.level == ferrocl_abi::target::CpuLevel::V4;
+        let is_stream = |access: Value| {
+            let bundle = self.plan.accesses.bundles.get(&access);
+            bundle.is_some_and(|bundle| bundle.pattern == Pattern::Stream(1) && !bundle.needs_test())
+        };
+        let is_safe = |&instruction: &Value| match effect(instruction) {
+            Effect::Arithmetic => !may_trap(instruction),
+            Effect::Load => has_masks && is_stream(instruction),
+            Effect::Control => !instruction.is(Opcode::LLVMPHI),
+            _ => false,
+        };
+        let instructions = block.instructions();
+        instructions.len() * self.gang.parts() <= SHORT_BLOCK && instructions.iter().all(is_safe)
+    }
+
+    /// No work-item has come to this node yet, and nothing is left from an earlier round of a loop.
+    fn clear(&self, layout: &Layout, node: usize) {
+        self.set_mask(layout, node, &vec![self.mask[0].ty().zero(); self.gang.parts()]);
+        for phi in self.body.cfg.nodes[node].block.iter().flat_map(|block| block.phis()) {
+            let variables = &layout.phi_variables[&phi];
+            for &variable in variables.firsts.iter().chain(variables.leaves.iter().flatten()) {
+                self.builder.store(variable.allocated_type().poison(), variable);
+            }
+        }
+    }
+
+    fn set_mask(&self, layout: &Layout, node: usize, mask: &[Value]) {
+        for (&variable, &part) in layout.mask_variables[node].iter().zip(mask) {
+            self.builder.store(part, variable);
+        }
+    }
+
+    fn leave(&self, layout: &Layout, number: usize, block: Block) {
+        let (cfg, flow, builder) = (&self.body.cfg, &self.plan.flow, self.builder);
+        let targets = &cfg.nodes[number].successors;
+        let go_on = |targets: &[usize]| builder.jump(layout.block(flow.next(number, targets)));
+        match cfg.condition(number) {
+            Some(condition) if self.plan.shapes.is_uniform(condition) => {
+                let edges = [builder.new_block(""), builder.new_block("")];
+                let branch = builder.branch(self.first(condition, 0), edges[0], edges[1]);
+                branch.set_metadata("prof", block.terminator().metadata("prof"));
+                for (edge, &target) in edges.into_iter().zip(targets) {
+                    builder.move_to_end(edge);
+                    self.send(layout, number, target, &self.mask);
+                    go_on(&[target]);
+                }
+                return;
+            }
+            Some(condition) => {
+                let conditions: Vec<_> = self.parts(true).map(|part| self.vector(condition, part)).collect();
+                for (&target, is_taken) in targets.iter().zip([true, false]) {
+                    let side = |(&mask, &condition)| {
+                        self.within(mask, if is_taken { condition } else { builder.not(condition) })
+                    };
+                    self.send(layout, number, target, &self.mask.iter().zip(&conditions).map(side).collect::<Vec<_>>());
+                }
+            }
+            None => targets.iter().for_each(|&target| self.send(layout, number, target, &self.mask)),
+        }
+        if block.terminator().is(Opcode::LLVMRet) {
+            let blend = flow.blends(number, DONE).then_some(&self.mask[..]);
+            block
+                .terminator()
+                .operands()
+                .for_each(|result| self.assign(&layout.phi_variables[&self.body.function], result, blend));
+        }
+        go_on(targets);
+    }
+
+    /// Sends the work-items of `mask` along an edge.
+    fn send(&self, layout: &Layout, from: usize, to: usize, mask: &[Value]) {
+        let cfg = &self.body.cfg;
+        let blends = self.plan.flow.blends(from, to);
+        if blends {
+            let waiting = read(self, &layout.mask_variables[to]);
+            self.set_mask(
+                layout,
+                to,
+                &waiting.into_iter().zip(mask).map(|(a, &b)| self.builder.or(a, b)).collect::<Vec<_>>(),
+            );
+        } else {
+            self.set_mask(layout, to, mask);
+        }
+        for phi in cfg.nodes[cfg.receiver(to)].block.iter().flat_map(|block| block.phis()) {
+            let incoming = cfg.nodes[from].block.and_then(|block| phi.incoming_from(block));
+            if let Some(value) = incoming.filter(|value| !value.is_undefined()) {
+                self.assign(&layout.phi_variables[&phi], value, blends.then_some(mask));
+            }
+        }
+    }
+
+    fn assign(&self, variables: &Wide, value: Value, only: Option<&[Value]>) {
+        for (row, &variable) in variables.firsts.iter().enumerate() {
+            self.builder.store(self.first(value, row), variable);
+        }
+        for (leaf, parts) in variables.leaves.iter().enumerate() {
+            for (part, &variable) in parts.iter().enumerate() {
+                let new = self.leaf(value, leaf, part);
+                let blend =
+                    |mask: &[Value]| self.builder.select(mask[part], new, self.builder.load(new.ty(), variable));
+                self.builder.store(only.map_or(new, blend), variable);
+            }
+        }
+    }
+}

@@ -1,0 +1,262 @@
+//! Widens loads and stores: works out their addresses, and chooses between scalars, streams and lane-by-lane moves.
+
+use ferrocl_abi::target::CpuLevel;
+use ferrocl_llvm::{Linkage, Opcode, Place, Type, Value};
+
+use super::Emitter;
+use super::shuffles::{concatenate, deinterleave, interleave};
+use crate::analysis::access::{Bundle, Pattern};
+use crate::analysis::effect::{datum_of, pointer_of};
+use crate::analysis::step::Step;
+use crate::edit::{either, expected, when};
+
+/// A 32-bit offset stays in range if a constant below this is added after it has been extended.
+const NEAR: u64 = 1 << 24;
+const ZEROS: &str = "ferrocl.zeros";
+const ZERO_BYTES: u64 = 128;
+
+/// One part of a bundle.
+pub struct Transfer<'a> {
+    pub bundle: &'a Bundle,
+    pub part: usize,
+    pub element: Type,
+    /// None if all lanes are active.
+    pub mask: Option<Value>,
+    /// What each member stores.
+    pub data: Vec<Value>,
+}
+
+impl Emitter<'_> {
+    pub(super) fn emit_access(&mut self, access: Value) {
+        let (plan, pointer, datum) = (self.plan, pointer_of(access), datum_of(access));
+        let is_small = self.builder.module().size_of(datum.ty()) <= ZERO_BYTES;
+        if let Some(bundle) = plan.accesses.bundles.get(&access) {
+            let is_volatile = access.is_volatile();
+            is_volatile.then(|| self.builder.compiler_fence());
+            self.emit_bundle(bundle);
+            is_volatile.then(|| self.builder.compiler_fence());
+        } else if plan.accesses.leaders.contains_key(&access) {
+            // Another member moves the whole bundle.
+        } else if access == datum
+            && self.shape(access).step == Step::UNIFORM
+            && (is_small || !self.shape(access).per_row)
+        {
+            let per_row = self.shape(access).per_row;
+            let load =
+                |row| self.copy(access, |_| self.readable(self.first(pointer, row), self.is_row_active(row, per_row)));
+            let firsts = self.rows(per_row).map(load).collect();
+            self.set_firsts(access, firsts);
+        } else if plan.shapes.is_uniform(pointer) && plan.shapes.is_uniform(datum) {
+            self.emit_once(access);
+        } else {
+            self.emit_for_each_item(access);
+        }
+    }
+
+    /// `address`, or harmless memory if it is not wanted.
+    fn readable(&self, address: Value, is_wanted: Option<Value>) -> Value {
+        let Some(is_wanted) = is_wanted else { return address };
+        let module = self.builder.module();
+        let zeros = module.variables().into_iter().rfind(|variable| variable.name() == ZEROS).unwrap_or_else(|| {
+            let ty = module.context().int(8).array(ZERO_BYTES);
+            let zeros = module.add_variable(ZEROS, ty, 0).aligned(ZERO_BYTES as u32);
+            zeros.set_initializer(ty.zero());
+            zeros.set_read_only(true);
+            zeros.set_linkage(Linkage::LLVMPrivateLinkage);
+            zeros
+        });
+        self.builder.select(is_wanted, address, self.builder.reinterpret(zeros, address.ty()))
+    }
+
+    fn emit_bundle(&mut self, bundle: &Bundle) {
+        let builder = self.builder;
+        let leading = datum_of(bundle.members[0].0).ty();
+        let element =
+            if leading.is_float() && leading.bits() > 16 { leading } else { builder.context().int(leading.bits()) };
+        let per_row = bundle.shape.per_row || bundle.is_store();
+        let transfer = |part| {
+            let data = |&(store, _): &(Value, usize)| {
+                builder.reinterpret(self.vector(store.operand(0), part), self.vector_type(element))
+            };
+            let data = bundle.members.iter().filter(|_| bundle.is_store()).map(data).collect();
+            Transfer { bundle, part, element, mask: (!self.is_full).then(|| self.demand(part, per_row)), data }
+        };
+        let transfers: Vec<_> = self.parts(per_row).map(transfer).collect();
+        let move_all =
+            |pattern| transfers.iter().flat_map(|transfer| self.transfer(transfer, pattern)).collect::<Vec<_>>();
+        let loaded = if bundle.needs_test() {
+            let holds = expected(builder, self.follows_pattern(&transfers));
+            either(builder, holds, |holds| move_all(if holds { bundle.pattern } else { Pattern::Scattered }))
+        } else {
+            move_all(bundle.pattern)
+        };
+        for (index, &(load, _)) in bundle.members.iter().enumerate().filter(|_| !bundle.is_store()) {
+            let own = loaded.iter().skip(index).step_by(bundle.members.len());
+            let vectors = own.map(|&vector| builder.reinterpret(vector, self.vector_type(load.ty()))).collect();
+            self.set_leaves(load, vec![vectors]);
+        }
+    }
+
+    /// Tests only the terms that are in doubt, so that accesses which share them share the test.
+    fn follows_pattern(&self, transfers: &[Transfer]) -> Value {
+        let (builder, bundle) = (self.builder, transfers[0].bundle);
+        let step = |term| bundle.address.step_of(term, &self.plan.shapes);
+        let doubtful = |term| !step(term).is_exact();
+        let terms = bundle.address.terms.iter().filter(|&&(term, _)| doubtful(term));
+        let by =
+            terms.fold(0_i64, |sum, &(term, scale)| sum.wrapping_add(step(term).by().unwrap_or(0).wrapping_mul(scale)));
+        let strays = |transfer: &Transfer| {
+            let first = self.sum(bundle, doubtful, |term| self.first(term, self.gang.row_of(transfer.part)))?;
+            let actual = self.sum(bundle, doubtful, |term| self.vector(term, transfer.part))?;
+            let differs = builder.not(builder.equal(actual, self.ramp(first, by, transfer.part)));
+            Some(transfer.mask.map_or(differs, |mask| self.within(mask, differs)))
+        };
+        builder.not(self.any(&transfers.iter().filter_map(strays).collect::<Vec<_>>()))
+    }
+
+    /// The sum of some terms of an address, as scalars or as vectors. A first lane that is not active may be poison.
+    fn sum(&self, bundle: &Bundle, is_wanted: impl Fn(Value) -> bool, form: impl Fn(Value) -> Value) -> Option<Value> {
+        let builder = self.builder;
+        let scaled = |&(term, scale): &(Value, i64)| {
+            let is_doubtful = bundle.needs_test() && !self.is_full && !self.shape(term).step.is_exact();
+            let value = if is_doubtful { builder.freeze(form(term)) } else { form(term) };
+            let ty = value.ty().with_scalar(builder.context().int(bundle.address.bits()));
+            let value = if term.ty().is_pointer() {
+                builder.cast(Opcode::LLVMPtrToInt, value, ty)
+            } else {
+                builder.resize(value, ty, true)
+            };
+            if scale == 1 { value } else { builder.mul(value, ty.constant(scale)) }
+        };
+        bundle.address.terms.iter().filter(|&&(term, _)| is_wanted(term)).map(scaled).reduce(|a, b| builder.add(a, b))
+    }
+
+    /// The root of a bundle, moved by an offset or a vector of them and by the constant.
+    fn locate(&self, bundle: &Bundle, row: usize, offset: Option<Value>) -> Value {
+        let (builder, context) = (self.builder, self.builder.context());
+        let mut offset = offset.unwrap_or(context.int(bundle.address.bits()).zero());
+        let is_near = bundle.offset.unsigned_abs() < NEAR && !offset.ty().is_vector();
+        if !is_near {
+            offset = builder.add(offset, offset.ty().constant(bundle.offset));
+        }
+        let offset = builder.resize(offset, offset.ty().with_scalar(context.int(64)), true);
+        let address = match bundle.address.root {
+            Some(root) => builder.offset(self.first(root, row), offset),
+            None => builder.reinterpret(offset, offset.ty().with_scalar(context.pointer(0))),
+        };
+        builder.offset_by(address, if is_near { bundle.offset } else { 0 })
+    }
+
+    /// The address of a part's first lane, if the lanes are as far apart as expected.
+    fn start(&self, transfer: &Transfer) -> Value {
+        let (bundle, row) = (transfer.bundle, self.gang.row_of(transfer.part));
+        let row_start = self.locate(bundle, row, self.sum(bundle, |_| true, |term| self.first(term, row)));
+        self.builder
+            .offset_by(row_start, self.gang.start_of(transfer.part).wrapping_mul(bundle.shape.step.by().unwrap_or(0)))
+    }
+
+    /// The offset of each lane from the root.
+    fn offsets(&self, transfer: &Transfer) -> Value {
+        let (bundle, row) = (transfer.bundle, self.gang.row_of(transfer.part));
+        let is_shared = |term| self.shape(term).step == Step::UNIFORM;
+        let shared = self
+            .sum(bundle, is_shared, |term| self.first(term, row))
+            .map(|sum| self.builder.splat(sum, self.gang.lanes));
+        let own = self.sum(bundle, |term| !is_shared(term), |term| self.vector(term, transfer.part));
+        let zero = self.vector_type(self.builder.context().int(bundle.address.bits())).zero();
+        shared.into_iter().chain(own).reduce(|a, b| self.builder.add(a, b)).unwrap_or(zero)
+    }
+
+    fn transfer(&self, transfer: &Transfer, pattern: Pattern) -> Vec<Value> {
+        let (builder, bundle) = (self.builder, transfer.bundle);
+        let has_instruction = self.library.level == CpuLevel::V4 && bundle.size >= 4;
+        let is_run =
+            bundle.members.len() > 1 && bundle.members.iter().enumerate().all(|(index, &(_, field))| index == field);
+        match pattern {
+            Pattern::Stream(stride) => self.stream(transfer, self.start(transfer), stride),
+            Pattern::Same if bundle.is_store() => {
+                let bits = self.bits(transfer.mask.unwrap_or(self.mask[0]));
+                when(builder, builder.is_not_zero(bits), || {
+                    let before_last = builder.math("llvm.ctlz", &[bits, builder.context().bool(true)]);
+                    let last = builder.sub(bits.ty().constant(i64::from(self.gang.lanes) - 1), before_last);
+                    builder.store(builder.extract(transfer.data[0], last), self.start(transfer)).aligned(1);
+                });
+                Vec::new()
+            }
+            Pattern::Same => {
+                let address = self.readable(self.start(transfer), transfer.mask.map(|mask| self.any(&[mask])));
+                vec![builder.splat(builder.load(transfer.element, address).aligned(1), self.gang.lanes)]
+            }
+            Pattern::Scattered if is_run => self.lane_by_lane(transfer, 0..bundle.members.len()),
+            Pattern::Scattered if has_instruction => self.gather_or_scatter(transfer),
+            Pattern::Scattered => {
+                (0..bundle.members.len()).flat_map(|index| self.lane_by_lane(transfer, index..index + 1)).collect()
+            }
+        }
+    }
+
+    fn gather_or_scatter(&self, transfer: &Transfer) -> Vec<Value> {
+        let (builder, bundle) = (self.builder, transfer.bundle);
+        let (ty, mask) = (self.vector_type(transfer.element), transfer.mask.unwrap_or(self.mask[0]));
+        let offsets = self.offsets(transfer);
+        let member = |(index, &(_, field)): (usize, &(Value, usize))| {
+            let offsets = builder.add(offsets, offsets.ty().constant(field as i64 * bundle.size));
+            let addresses = self.locate(bundle, self.gang.row_of(transfer.part), Some(offsets));
+            let (name, arguments, place) = match transfer.data.get(index) {
+                Some(&data) => ("llvm.masked.scatter", [data, addresses, mask], 1),
+                None => ("llvm.masked.gather", [addresses, mask, ty.zero()], 0),
+            };
+            let call = builder.intrinsic(name, &[ty, addresses.ty()], &arguments);
+            call.add_attribute(Place::Parameter(place), "align", 1);
+            (!bundle.is_store()).then_some(call)
+        };
+        bundle.members.iter().enumerate().filter_map(member).collect()
+    }
+
+    /// Moves a run of adjacent members with one short vector for each lane.
+    fn lane_by_lane(&self, transfer: &Transfer, members: std::ops::Range<usize>) -> Vec<Value> {
+        let (builder, bundle) = (self.builder, transfer.bundle);
+        let (lanes, count) = (self.gang.lanes as i32, members.len() as i32);
+        let fields = members.len().next_power_of_two();
+        let stride = bundle.shape.step.by().filter(|by| bundle.shape.step.is_exact() && by.unsigned_abs() < NEAR / 256);
+        let origin = if stride.is_some() { self.start(transfer) } else { self.offsets(transfer) };
+        let address = |lane: i32| {
+            let address = match stride {
+                Some(by) => builder.offset_by(origin, i64::from(lane) * by),
+                None => self.locate(bundle, self.gang.row_of(transfer.part), Some(builder.lane(origin, lane as u32))),
+            };
+            let address = builder.offset_by(address, bundle.members[members.start].1 as i64 * bundle.size);
+            match transfer.mask.map(|mask| builder.lane(mask, lane as u32)) {
+                Some(is_active) if bundle.is_store() => {
+                    builder.select(is_active, address, builder.reinterpret(self.site().spare, address.ty()))
+                }
+                is_active => self.readable(address, is_active),
+            }
+        };
+        if bundle.is_store() {
+            let mut columns = transfer.data[members.clone()].to_vec();
+            columns.resize(fields, columns[0].ty().poison());
+            let all = concatenate(builder, &interleave(builder, &columns));
+            for lane in 0..lanes {
+                builder
+                    .store(builder.permute(all, (0..count).map(|field| lane * fields as i32 + field)), address(lane))
+                    .aligned(1);
+            }
+            return Vec::new();
+        }
+        if count == 1 {
+            let insert = |all, lane| {
+                builder.with_lane(all, builder.load(transfer.element, address(lane)).aligned(1), lane as u32)
+            };
+            return vec![(0..lanes).fold(self.vector_type(transfer.element).poison(), insert)];
+        }
+        let chunk = |lane| {
+            let chunk = builder.load(transfer.element.vector(count as u32), address(lane)).aligned(1);
+            builder.permute(chunk, (0..fields as i32).map(|field| if field < count { field } else { -1 }))
+        };
+        let all = concatenate(builder, &(0..lanes).map(chunk).collect::<Vec<_>>());
+        let vectors: Vec<_> =
+            (0..fields as i32).map(|index| builder.permute(all, index * lanes..(index + 1) * lanes)).collect();
+        deinterleave(builder, &vectors)[..members.len()].to_vec()
+    }
+}

@@ -1,0 +1,207 @@
+//! Writes the vector form of scalar code for one gang.
+//!
+//! A value whose step is exact is kept as the scalar of each row's first lane. Any other is a vector for each part.
+//! Inactive lanes compute along with the others, and may hold poison, but never touch memory, trap or call.
+
+mod arithmetic;
+mod atomics;
+mod calls;
+mod collectives;
+mod control;
+mod guard;
+mod masks;
+mod memory;
+mod serial;
+mod shuffles;
+mod stream;
+
+use std::cell::RefCell;
+
+use ferrocl_abi::target::CpuLevel;
+use ferrocl_llvm::{Builder, Opcode, Type, Value};
+use rustc_hash::FxHashMap;
+
+use crate::analysis::effect::{Effect, effect};
+use crate::analysis::shape::Shape;
+use crate::analysis::{Body, Plan};
+use crate::gang::Gang;
+use crate::primitive::Primitive;
+
+/// What all the code of one kernel shares.
+pub struct Library {
+    pub level: CpuLevel,
+    /// The vector forms of pure functions, by function and lanes.
+    widened: RefCell<FxHashMap<(Value, u32), Option<Value>>>,
+}
+
+impl Library {
+    pub fn new(level: CpuLevel) -> Self {
+        Self { level, widened: RefCell::default() }
+    }
+}
+
+/// Where a gang is. All but `spare` are 32-bit integers.
+#[derive(Clone, Copy)]
+pub struct Site {
+    /// The position of the first work-item in its group.
+    pub position: [Value; 3],
+    /// Its linear position, counted in the order of the gang's dimensions.
+    pub linear: Value,
+    pub slot: Value,
+    pub slots_per_row: Value,
+    pub pitch: Value,
+    /// Memory that inactive lanes may write to.
+    pub spare: Value,
+}
+
+/// The form of one scalar value. Where the rows do not differ, only the first is held.
+#[derive(Clone, Default)]
+struct Wide {
+    /// For each row.
+    firsts: Vec<Value>,
+    /// For each scalar in the value's type, for each part.
+    leaves: Vec<Vec<Value>>,
+}
+
+pub struct Emitter<'a> {
+    builder: &'a Builder,
+    body: &'a Body,
+    plan: &'a Plan,
+    gang: Gang,
+    library: &'a Library,
+    /// Absent in a called function, which has no use for it.
+    site: Option<Site>,
+    values: FxHashMap<Value, Wide>,
+    /// The active lanes of each part. Outside blocks that are safe to run without any, at least one is active.
+    mask: Vec<Value>,
+    is_full: bool,
+    /// Whether instructions run that the program might not have reached.
+    is_speculating: bool,
+}
+
+impl<'a> Emitter<'a> {
+    /// `arguments` are uniform. All lanes are active at first.
+    pub fn new(
+        builder: &'a Builder,
+        body: &'a Body,
+        plan: &'a Plan,
+        library: &'a Library,
+        site: Option<Site>,
+        arguments: &[Value],
+    ) -> Self {
+        let uniform = |(parameter, &argument)| (parameter, Wide { firsts: vec![argument], leaves: Vec::new() });
+        let values = body.function.parameters().into_iter().zip(arguments).map(uniform).collect();
+        let gang = plan.gang;
+        let mask = vec![builder.context().int(1).vector(gang.lanes).constant(1); gang.parts()];
+        Self { builder, body, plan, gang, library, site, values, mask, is_full: true, is_speculating: false }
+    }
+
+    pub fn with_mask(self, mask: Vec<Value>) -> Self {
+        Self { mask, is_full: false, ..self }
+    }
+
+    fn shape(&self, value: Value) -> Shape {
+        self.plan.shapes.of(value)
+    }
+
+    fn site(&self) -> Site {
+        self.site.expect("only a kernel asks where it is")
+    }
+
+    fn vector_type(&self, scalar: Type) -> Type {
+        scalar.vector(self.gang.lanes)
+    }
+
+    fn rows(&self, per_row: bool) -> std::ops::Range<usize> {
+        0..if per_row { self.gang.rows as usize } else { 1 }
+    }
+
+    fn parts(&self, per_row: bool) -> std::ops::Range<usize> {
+        0..self.rows(per_row).end * self.gang.columns as usize
+    }
+
+    /// The value in the first lane of a row.
+    fn first(&self, value: Value, row: usize) -> Value {
+        match self.values.get(&value) {
+            None => value,
+            Some(wide) if wide.firsts.is_empty() => {
+                self.builder.lane(self.vector(value, row * self.gang.columns as usize), 0)
+            }
+            Some(wide) => wide.firsts[row % wide.firsts.len()],
+        }
+    }
+
+    fn vector(&self, value: Value, part: usize) -> Value {
+        self.leaf(value, 0, part)
+    }
+
+    fn leaf(&self, value: Value, leaf: usize, part: usize) -> Value {
+        if let Some(vectors) = self.values.get(&value).and_then(|wide| wide.leaves.get(leaf)) {
+            return vectors[part % vectors.len()];
+        }
+        let first = serial::take_leaf(self.builder, self.first(value, self.gang.row_of(part)), leaf);
+        self.ramp(first, self.shape(value).step.by().unwrap_or(0), part)
+    }
+
+    /// One part of a row whose lanes go up from `first` in steps of `by`.
+    fn ramp(&self, first: Value, by: i64, part: usize) -> Value {
+        let builder = self.builder;
+        if by == 0 {
+            return builder.splat(first, self.gang.lanes);
+        }
+        let ty = if first.ty().is_pointer() { builder.context().int(64) } else { first.ty() };
+        let lanes =
+            (0..i64::from(self.gang.lanes)).map(|lane| ty.constant((self.gang.start_of(part) + lane).wrapping_mul(by)));
+        let offsets = Value::vector(&lanes.collect::<Vec<_>>());
+        if first.ty().is_pointer() {
+            builder.offset(first, offsets)
+        } else {
+            builder.add(builder.splat(first, self.gang.lanes), offsets)
+        }
+    }
+
+    fn set_firsts(&mut self, value: Value, firsts: Vec<Value>) {
+        self.values.entry(value).or_default().firsts = firsts;
+    }
+
+    fn set_leaves(&mut self, value: Value, leaves: Vec<Vec<Value>>) {
+        self.values.entry(value).or_default().leaves = leaves;
+    }
+
+    /// The instruction itself, on other operands.
+    fn copy(&self, instruction: Value, operand: impl Fn(Value) -> Value) -> Value {
+        let copy = instruction.duplicate();
+        for (index, old) in
+            (0..).zip(instruction.operands()).filter(|(_, old)| old.is_instruction() || old.is_argument())
+        {
+            copy.set_operand(index, operand(old));
+        }
+        copy.keep_only_location();
+        self.builder.insert(copy)
+    }
+
+    fn emit(&mut self, instruction: Value) {
+        if instruction.line() != 0 {
+            self.builder.locate_at(instruction);
+        }
+        if let Some(primitive) = Primitive::of(instruction).filter(|&primitive| primitive != Primitive::Elementwise) {
+            return self.emit_primitive(primitive, instruction);
+        }
+        match effect(instruction) {
+            Effect::Hint | Effect::Control => {}
+            Effect::Arithmetic => self.emit_arithmetic(instruction),
+            Effect::Load | Effect::Store => self.emit_access(instruction),
+            Effect::PureCall if !self.plan.shapes.is_uniform(instruction) => self.emit_call(instruction),
+            Effect::Other if instruction.is(Opcode::LLVMAtomicRMW) => self.emit_atomic_update(instruction),
+            _ if self.plan.shapes.is_uniform(instruction) || instruction.is(Opcode::LLVMFence) => {
+                self.emit_once(instruction)
+            }
+            _ => self.emit_for_each_item(instruction),
+        }
+    }
+
+    fn emit_once(&mut self, instruction: Value) {
+        let result = self.perform(instruction, &|operand| self.first(operand, 0));
+        self.set_firsts(instruction, vec![result]);
+    }
+}

@@ -1,0 +1,143 @@
+//! The last resort: a loop over the active lanes that runs the scalar instruction for each, in their order.
+
+use ferrocl_llvm::{Builder, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::Emitter;
+use crate::analysis::effect::inputs;
+use crate::analysis::step::Step;
+use crate::edit::{repeat, variable};
+
+/// The scalars that a type is made of.
+pub fn leaf_types(ty: Type) -> Vec<Type> {
+    match ty {
+        _ if ty.is_scalar() => vec![ty],
+        _ if ty.is_void() => Vec::new(),
+        _ => (0..ty.length() as u32).flat_map(|index| leaf_types(ty.member(index))).collect(),
+    }
+}
+
+pub fn take_leaf(builder: &Builder, value: Value, mut leaf: usize) -> Value {
+    let ty = value.ty();
+    if ty.is_scalar() {
+        return value;
+    }
+    if ty.is_vector() {
+        return builder.lane(value, leaf as u32);
+    }
+    let mut index = 0;
+    while let Some(later) = leaf.checked_sub(leaf_types(ty.member(index)).len()) {
+        (leaf, index) = (later, index + 1);
+    }
+    take_leaf(builder, builder.member(value, index), leaf)
+}
+
+fn assemble(builder: &Builder, ty: Type, leaves: &mut dyn Iterator<Item = Value>) -> Value {
+    if ty.is_scalar() {
+        return leaves.next().expect("there is a leaf for each scalar");
+    }
+    (0..ty.length() as u32).fold(ty.poison(), |whole, index| {
+        let member = assemble(builder, ty.member(index), leaves);
+        if ty.is_vector() { builder.with_lane(whole, member, index) } else { builder.with_member(whole, member, index) }
+    })
+}
+
+/// One scalar for each lane, on the stack.
+struct Spill {
+    array: Value,
+    ty: Type,
+    /// Vectors of odd integers are packed, so those are padded.
+    stored: Type,
+}
+
+impl Spill {
+    fn new(builder: &Builder, ty: Type, lanes: u32) -> Self {
+        let stored = if ty.is_int() { builder.context().int(ty.bits().next_power_of_two().max(8)) } else { ty };
+        Self { array: variable(builder, stored.vector(lanes)), ty, stored }
+    }
+
+    fn address(&self, builder: &Builder, lane: Option<Value>) -> Value {
+        lane.map_or(self.array, |lane| builder.gep(self.stored, self.array, &[lane]))
+    }
+
+    /// Writes one lane, or all.
+    fn write(&self, builder: &Builder, value: Value, lane: Option<Value>) {
+        let padded = if self.ty == self.stored {
+            value
+        } else {
+            builder.resize(value, value.ty().with_scalar(self.stored), false)
+        };
+        builder.store(padded, self.address(builder, lane));
+    }
+
+    fn read(&self, builder: &Builder, lane: Option<Value>) -> Value {
+        let value = builder
+            .load(if lane.is_some() { self.stored } else { self.array.allocated_type() }, self.address(builder, lane));
+        if self.ty == self.stored { value } else { builder.resize(value, value.ty().with_scalar(self.ty), false) }
+    }
+}
+
+impl Emitter<'_> {
+    pub(super) fn emit_for_each_item(&mut self, instruction: Value) {
+        self.emit_serially(instruction, |emitter, operand| emitter.perform(instruction, operand));
+    }
+
+    /// `perform` gets each work-item's operands and gives its result.
+    fn emit_serially(&mut self, instruction: Value, perform: impl Fn(&Self, &dyn Fn(Value) -> Value) -> Value) {
+        let (builder, lanes) = (self.builder, self.gang.lanes);
+        let spills =
+            |ty: Type| leaf_types(ty).into_iter().map(|leaf| Spill::new(builder, leaf, lanes)).collect::<Vec<_>>();
+        let varying = inputs(instruction).filter(|&input| self.shape(input).step != Step::UNIFORM);
+        let operands: Vec<_> = varying.map(|input| (input, spills(input.ty()))).collect();
+        let results = if instruction.is_used() { spills(instruction.ty()) } else { Vec::new() };
+        let per_row = self.shape(instruction).per_row || instruction.ty().is_void();
+        let mut leaves = vec![Vec::new(); results.len()];
+        for part in self.parts(per_row) {
+            for (operand, spills) in &operands {
+                spills
+                    .iter()
+                    .enumerate()
+                    .for_each(|(leaf, spill)| spill.write(builder, self.leaf(*operand, leaf, part), None));
+            }
+            self.for_active_lanes(self.demand(part, per_row), |lane| {
+                let own = |(operand, spills): &(Value, Vec<Spill>)| {
+                    (
+                        *operand,
+                        assemble(
+                            builder,
+                            operand.ty(),
+                            &mut spills.iter().map(|spill| spill.read(builder, Some(lane))),
+                        ),
+                    )
+                };
+                let own: FxHashMap<_, _> = operands.iter().map(own).collect();
+                let operand =
+                    |operand| own.get(&operand).copied().unwrap_or_else(|| self.first(operand, self.gang.row_of(part)));
+                let result = perform(self, &operand);
+                results
+                    .iter()
+                    .enumerate()
+                    .for_each(|(leaf, spill)| spill.write(builder, take_leaf(builder, result, leaf), Some(lane)));
+            });
+            leaves.iter_mut().zip(&results).for_each(|(vectors, spill)| vectors.push(spill.read(builder, None)));
+        }
+        self.set_leaves(instruction, leaves);
+    }
+
+    fn for_active_lanes(&self, mask: Value, body: impl FnOnce(Value)) {
+        let (builder, context) = (self.builder, self.builder.context());
+        if self.is_full {
+            return repeat(builder, context.i64(self.gang.lanes.into()), 1, body);
+        }
+        let bits = builder.resize(self.bits(mask), context.int(64), false);
+        let (before, each, after) = (builder.block(), builder.new_block("lane"), builder.new_block(""));
+        builder.branch(builder.is_not_zero(bits), each, after);
+        builder.move_to_end(each);
+        let left = builder.phi(bits.ty(), &[(bits, before)]);
+        body(builder.math("llvm.cttz", &[left, context.bool(true)]));
+        let rest = builder.and(left, builder.sub(left, context.i64(1)));
+        left.add_incoming(rest, builder.block());
+        builder.branch(builder.is_not_zero(rest), each, after);
+        builder.move_to_end(after);
+    }
+}
