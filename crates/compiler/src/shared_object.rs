@@ -20,14 +20,21 @@ pub fn link(object: &[u8]) -> Result<Vec<u8>, String> {
     link_in_memory(object).map_err(|error| format!("the kernel could not be linked: {error}"))
 }
 
+/// The output goes through a pipe, since lld replaces any regular file by renaming another.
 fn link_in_memory(object: &[u8]) -> io::Result<Vec<u8>> {
-    let mut files = [memory_file(&[])?, memory_file(object)?, memory_file(HALF_CONVERSIONS)?, memory_file(C_LIBRARY)?];
-    let [output, object, half, library] = files.each_ref().map(|file| format!("/proc/self/fd/{}", file.as_raw_fd()));
+    let inputs = [memory_file(object)?, memory_file(HALF_CONVERSIONS)?, memory_file(C_LIBRARY)?];
+    let (mut reader, writer) = io::pipe()?;
+    let path = |file: &dyn AsRawFd| format!("/proc/self/fd/{}", file.as_raw_fd());
+    let (output, [object, half, library]) = (path(&writer), inputs.each_ref().map(|file| path(file)));
     let command = format!("ld.lld {OPTIONS} -o {output} {object} --start-lib {half} --end-lib {library}");
     let arguments = command.split_whitespace().map(CString::new).collect::<Result<Vec<_>, _>>()?;
-    native::lld(&arguments).map_err(io::Error::other)?;
     let mut bytes = Vec::new();
-    files[0].read_to_end(&mut bytes)?;
+    std::thread::scope(|scope| {
+        let reading = scope.spawn(|| reader.read_to_end(&mut bytes));
+        let linked = native::lld(&arguments).map_err(io::Error::other);
+        drop(writer);
+        linked.and(reading.join().expect("reading does not panic"))
+    })?;
     Ok(bytes)
 }
 
