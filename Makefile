@@ -5,7 +5,7 @@ FUZZED := compiler spirv system
 TOOLS := target/tools
 CFLAGS ?= -O2 -Wall -Wextra
 
-.PHONY: stage demo test stress fuzz lint dist clean
+.PHONY: stage demo test test-gpu stress fuzz lint dist clean
 
 # Renaming leaves a running program with the file that it opened.
 place = if [ -f $(BUILT)/$(1) ] && ! cmp -s $(BUILT)/$(1) $(STAGE)/$(2); then \
@@ -40,6 +40,11 @@ fuzz:
 	@scripts/require build
 	PROPTEST_CASES=1000000 cargo test --release --tests $(addprefix -p ferrocl-,$(FUZZED)) \
 		--config 'target."cfg(all())".runner = "prlimit --data=4294967296 --cpu=1200"' fuzz_
+
+test-gpu: stage
+	FERROCL_DEVICE=gpu cargo test -p ferrocl-cuda -p ferrocl -p ferrocl-algo
+	cargo test -p ferrocl-cuda --test gpu
+	cargo run --release -p ferrocl-kernelgen -- run --gpu --width 1,2,4 --count 300
 
 lint: $(TOOLS)/ready
 	@scripts/require build lint

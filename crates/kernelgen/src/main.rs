@@ -44,6 +44,9 @@ struct Run {
     /// CPU levels [default: all that this processor has]
     #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(CpuLevel::ALL.map(CpuLevel::name)))]
     cpu: Vec<String>,
+    /// Run on the GPU
+    #[arg(long, conflicts_with = "cpu")]
+    gpu: bool,
     /// How many combinations of width, tier and level run each kernel; 48 is all
     #[arg(long, default_value_t = 3)]
     runs: usize,
@@ -63,6 +66,7 @@ impl Run {
         let widths = if self.width.is_empty() { [&WIDTHS[..], &[0]].concat() } else { self.width.clone() };
         let mut levels = variant::levels();
         levels.retain(|level| self.cpu.is_empty() || self.cpu.iter().any(|name| name == level.name()));
+        let levels = if self.gpu { vec![None] } else { levels.into_iter().map(Some).collect() };
         let mut variants = Vec::new();
         for width in widths.into_iter().map(|width| (width > 0).then_some(width)) {
             for tier in &self.tier {

@@ -1,8 +1,8 @@
-//! The ways in which the CPU device can be made to compile a kernel.
+//! The ways in which a device can be made to compile a kernel.
 
 use std::fmt;
 
-use ferrocl_abi::target::{CpuLevel, Target};
+use ferrocl_abi::target::{CpuLevel, Target, WARP};
 
 pub const WIDTHS: [u32; 7] = [1, 2, 4, 8, 16, 32, 64];
 pub const TIERS: [&str; 2] = ["quick", "full"];
@@ -12,20 +12,19 @@ pub struct Variant {
     /// None leaves the choice to the compiler.
     pub width: Option<u32>,
     pub tier: String,
-    pub level: CpuLevel,
+    /// None stands for the GPU.
+    pub level: Option<CpuLevel>,
 }
 
 impl Variant {
     pub fn settings(&self) -> Vec<(&'static str, String)> {
         let width = self.width.map(|width| ("FERROCL_WIDTH", width.to_string()));
-        width
-            .into_iter()
-            .chain([("FERROCL_TIER", self.tier.clone()), ("FERROCL_CPU", self.level.name().into())])
-            .collect()
+        let (name, value) = self.level.map_or((ferrocl::DEVICE_VARIABLE, "gpu"), |level| ("FERROCL_CPU", level.name()));
+        width.into_iter().chain([("FERROCL_TIER", self.tier.clone()), (name, value.into())]).collect()
     }
 
     pub fn sub_group_size(&self) -> usize {
-        Target::Cpu(self.level).sub_group_size() as usize
+        self.level.map_or(WARP, |level| Target::Cpu(level).sub_group_size()) as usize
     }
 }
 

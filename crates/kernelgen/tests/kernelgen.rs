@@ -55,7 +55,7 @@ fn the_evaluation_turns_down_undefined_kernels() {
 #[test]
 fn a_wrong_element_is_named() {
     let cache = tempfile::tempdir().unwrap();
-    let variant = Variant { width: Some(4), tier: "quick".into(), level: CpuLevel::V2 };
+    let variant = Variant { width: Some(4), tier: "quick".into(), level: Some(CpuLevel::V2) };
     let kernel = generate(1, variant.sub_group_size());
     let expected = evaluate(&kernel, variant.sub_group_size()).unwrap();
     let mut buffers = Worker::new(Path::new(KERNELGEN), &variant, cache.path()).run(&kernel).unwrap();

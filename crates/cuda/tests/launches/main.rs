@@ -93,7 +93,7 @@ fn large_transfers_and_wide_patterns_arrive_whole() {
 fn linear_filtering_blends_four_texels() {
     let queue = queue();
     let texels = [0.0, 4.0, 8.0, 12.0].map(|value| [value; 4]);
-    let image = Image2d::<pixel::Rgba<f32>>::from_slice(&queue, [2, 2], &texels).unwrap();
+    let image = Image2d::<pixel::Rgba<f32>>::from_slice(&queue, [2, 2], texels.as_flattened()).unwrap();
     let out = Buffer::<Float4>::zeroed(&queue, 8).unwrap();
     // SAFETY: each work-item has an element.
     unsafe { kernel(&queue, "filter").launch(&queue, out.len(), &[&out, &image]) }.unwrap();
