@@ -33,6 +33,8 @@ pub struct Contest {
     tried: Option<Vec<u32>>,
     champion: Option<Arc<Loaded>>,
     challenger: Challenger,
+    /// Launches of these may still be under way.
+    entrants: Vec<Arc<Loaded>>,
 }
 
 #[derive(Default)]
@@ -129,6 +131,7 @@ impl Venue<'_> {
         if let Some(ratio) = race.results.ratio() {
             let (name, width) = (&self.versions.kernel().name, width_of(code));
             settings::log(format_args!("{name} takes {ratio:.2} of its best time at width {width}"));
+            contest.entrants.extend([code.clone()].into_iter().chain(contest.champion.clone()));
             if ratio < WINNING_RATIO {
                 contest.champion = Some(code.clone());
             }
