@@ -80,6 +80,8 @@ pub enum Service {
     SetStatus,
     /// The event, and the address for its two times.
     CaptureTimes,
+    /// A [`Request`](crate::check::Request).
+    Check,
 }
 
 /// A kernel's request to run a block, or to enqueue a marker.

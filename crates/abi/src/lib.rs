@@ -1,6 +1,7 @@
 //! What the driver, the compiler and generated kernels agree on.
 
 pub mod binary;
+pub mod check;
 pub mod code;
 mod dialect;
 pub mod launch;

@@ -16,6 +16,7 @@ pub const MESSAGE_LIMIT: u32 = 1 << 30;
 
 /// Changes with every definition that a driver and a compiler must share.
 pub const PROTOCOL: u64 = fingerprint(&[
+    include_bytes!("check.rs"),
     include_bytes!("code.rs"),
     include_bytes!("launch.rs"),
     include_bytes!("message.rs"),

@@ -102,8 +102,8 @@ fn describe((number, device): (usize, Device)) -> Result<Listed> {
 
 impl Listed {
     fn matches(&self, words: &str) -> bool {
-        let suffix = self.device.platform().and_then(|platform| platform.query("icd_suffix_khr"));
-        let suffix = suffix.map(|suffix| suffix.to_string()).unwrap_or_default();
+        let suffix = self.device.platform().and_then(|platform| platform.info(info::platform::ICD_SUFFIX_KHR));
+        let suffix = suffix.unwrap_or_default();
         let text = format!("{} {} {} {suffix}", self.platform, self.name, self.kind).to_lowercase();
         let has_all = || words.to_lowercase().split_whitespace().all(|word| text.contains(word));
         words.parse().map_or_else(|_| has_all(), |number: usize| number == self.number)

@@ -2,6 +2,7 @@
 
 mod build;
 mod cache;
+mod check;
 mod child;
 mod devices;
 mod doctor;
@@ -28,6 +29,7 @@ enum Command {
     Build(build::Arguments),
     Explain(explain::Arguments),
     Profile(profile::Arguments),
+    Check(check::Arguments),
     Cache(cache::Arguments),
     Doctor(doctor::Arguments),
 }
@@ -39,6 +41,7 @@ fn main() -> ExitCode {
         Command::Build(arguments) => arguments.run(),
         Command::Explain(arguments) => arguments.run(),
         Command::Profile(arguments) => arguments.run(),
+        Command::Check(arguments) => arguments.run(),
         Command::Cache(arguments) => arguments.run(),
         Command::Doctor(arguments) => arguments.run(),
     };

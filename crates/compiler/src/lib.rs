@@ -3,6 +3,7 @@
 //! It runs as a child of the driver, and takes three requests. *Compile* and *link* make portable IR, and *generate*
 //! makes one version of one kernel from it.
 
+mod check;
 mod clang;
 mod compile;
 mod cpu;

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use ferrocl_abi::program::Program;
 use ferrocl_abi::target::{CpuLevel, Target};
+use ferrocl_check::Checker;
 use ferrocl_device::compiler::Generator;
 use ferrocl_device::process::{PerProcess, lock};
 use ferrocl_device::{Error, Executable, Kernel, KernelLimits, Launch, NdRange, Result, Span, printf, settings};
@@ -107,7 +108,10 @@ impl Loaded {
         event: u64,
     ) -> Result<()> {
         let variables = self.variables.as_ref().map_or(0, |pages| pages.start() as u64);
-        let call = Call { versions: self.versions(index)?, launch, variables, services: &Services { family, event } };
+        let checker = settings::check_records().map(|_| Box::new(Checker::new(&self.program.kernels[index], launch)));
+        let units = if checker.is_some() { units.start..units.start + 1 } else { units };
+        let services = &Services { family, event, checker: checker.as_deref() };
+        let call = Call { versions: self.versions(index)?, launch, variables, services };
         // SAFETY: the caller vouches for the memory.
         unsafe { kernel::run(&call, units) }
     }
@@ -156,7 +160,7 @@ pub struct Sizes(pub KernelLimits);
 
 impl Sizes {
     pub fn launch<'a>(&'a self, range: NdRange, arguments: &'a [u8], local_bytes: u64) -> Launch<'a> {
-        Launch { kernel: self, range, arguments, local_bytes, spans: &[Span::UNKNOWN], default_queue: 0 }
+        Launch { kernel: self, range, arguments, local_bytes, spans: &[Span::UNKNOWN], bounds: &[], default_queue: 0 }
     }
 }
 

@@ -5,6 +5,7 @@ use std::slice;
 use std::sync::atomic::Ordering;
 
 use ferrocl_abi::launch::{Launch, Service};
+use ferrocl_check::Checker;
 use ferrocl_device::printf;
 
 use crate::enqueue::Family;
@@ -14,6 +15,8 @@ pub struct Services<'a> {
     pub family: &'a Family<'a>,
     /// That of the running kernel.
     pub event: u64,
+    /// With one, the launch has a single unit.
+    pub checker: Option<&'a Checker<'a>>,
 }
 
 /// # Safety
@@ -21,9 +24,10 @@ pub struct Services<'a> {
 pub unsafe extern "C" fn serve(launch: *const Launch, service: Service, request: *mut c_void) -> i64 {
     // SAFETY: the context outlives the launch, and the compiler lays out each request as its service expects.
     unsafe {
-        let &Services { family, event } = &*(*launch).context.cast();
+        let &Services { family, event, checker } = &*(*launch).context.cast();
         let word = |index| *request.cast::<u64>().add(index);
         match service {
+            Service::Check => return checker.map_or(1, |checker| checker.serve(&*request.cast())),
             Service::Printf => {
                 family.printed.store(true, Ordering::Relaxed);
                 return print(slice::from_raw_parts(request.cast(), word(0) as usize));

@@ -52,7 +52,15 @@ impl GpuExecutable {
         };
         let versions = Arc::new(Versions::new(self.gpu, self.program.clone(), index)?);
         let range = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: [1; 3] };
-        let launch = Launch { kernel: &*versions, range, arguments: &[], local_bytes: 0, spans: &[], default_queue: 0 };
+        let launch = Launch {
+            kernel: &*versions,
+            range,
+            arguments: &[],
+            local_bytes: 0,
+            spans: &[],
+            bounds: &[],
+            default_queue: 0,
+        };
         // SAFETY: the kernel reaches only the variables, and `do_now` waits.
         self.gpu.do_now(|work| unsafe { launch::submit(work, &versions, &launch, variables.address()) })
     }

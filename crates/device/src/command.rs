@@ -47,6 +47,8 @@ pub struct Launch<'a> {
     pub local_bytes: u64,
     /// The memory behind each buffer, image, pipe and shared pointer among the arguments, null ones left out.
     pub spans: &'a [Span],
+    /// Empty unless kernels are checked.
+    pub bounds: &'a [Bounds],
     /// The [`Resource::address`](crate::Resource::address) of the default device queue, or zero.
     pub default_queue: u64,
 }
@@ -59,6 +61,14 @@ pub struct NdRange {
     pub global: [u64; 3],
     /// It need not divide `global` unless the kernel demands uniform groups.
     pub local: [u64; 3],
+}
+
+/// What one argument may reach: addresses, or for a local argument offsets like its own.
+#[derive(Clone, Copy, Debug)]
+pub struct Bounds {
+    pub argument: usize,
+    pub span: Span,
+    pub is_read_only: bool,
 }
 
 /// The addresses `start..end` that an argument may reach.

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use ferrocl_abi::launch::Image;
 use ferrocl_abi::program::{ImageShape, Program};
 
-pub use command::{Command, Extent, Launch, NdRange, Place, Span};
+pub use command::{Bounds, Command, Extent, Launch, NdRange, Place, Span};
 pub use description::{Description, DeviceKind, ImageLimits};
 pub use error::{Error, Result};
 pub use program::{Executable, Kernel, KernelLimits};

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fmt, io};
 
 use ferrocl_abi::code::Tier;
@@ -58,6 +58,15 @@ pub fn forced_width() -> Option<u32> {
     static WIDTH: PerProcess<Option<u32>> = PerProcess::new();
     let parse = |text: &str| text.parse().ok().filter(|width: &u32| width.is_power_of_two() && *width <= 64);
     *WIDTH.get_or_init(|| parsed("FERROCL_WIDTH", "a power of two up to 64", parse))
+}
+
+/// Set by `ferrocl check`, for the program that it runs.
+pub const CHECK_VARIABLE: &str = "FERROCL_CHECK_RECORDS";
+
+/// The file for findings, if kernels are checked.
+pub fn check_records() -> Option<&'static Path> {
+    static RECORDS: PerProcess<Option<PathBuf>> = PerProcess::new();
+    RECORDS.get_or_init(|| path(CHECK_VARIABLE)).as_deref()
 }
 
 pub fn log(line: fmt::Arguments<'_>) {

@@ -1,7 +1,8 @@
 //! Reading and changing instructions.
 
 use llvm_sys::core::*;
-use llvm_sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
+use llvm_sys::debuginfo::*;
+use llvm_sys::prelude::LLVMMetadataRef;
 
 use crate::{AtomicOp, Block, FloatPredicate, IntPredicate, Opcode, Ordering, Type, Value};
 
@@ -37,9 +38,20 @@ impl Value {
         self
     }
 
-    /// The source line, or zero.
+    /// The file and line of an instruction, and then those of each call that it was inlined through.
+    pub fn locations(self) -> Vec<(LLVMMetadataRef, u32)> {
+        let present = |location: LLVMMetadataRef| (!location.is_null()).then_some(location);
+        let own = present(ffi!(LLVMInstructionGetDebugLoc(self.0)));
+        std::iter::successors(own, |&inner| present(ffi!(LLVMDILocationGetInlinedAt(inner))))
+            .map(|at| ffi!((LLVMDIScopeGetFile(LLVMDILocationGetScope(at)), LLVMDILocationGetLine(at))))
+            .collect()
+    }
+
+    /// The line in the function's own file, or zero. Code from a header counts for the line that calls it.
     pub fn line(self) -> u32 {
-        ffi!(LLVMGetDebugLocLine(self.0))
+        let locations = self.locations();
+        let own_file = locations.last().map(|&(file, _)| file);
+        locations.into_iter().find(|&(file, line)| Some(file) == own_file && line > 0).map_or(0, |(_, line)| line)
     }
 
     pub fn copy_location(self, from: Self) {

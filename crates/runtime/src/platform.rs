@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use ferrocl_device::{Backend, DeviceKind};
+use ferrocl_device::{Backend, DeviceKind, settings};
 use opencl_sys::*;
 
 use crate::handle::{Identity, object};
@@ -48,6 +48,8 @@ impl Platform {
             | CL_DEVICE_TYPE_CUSTOM;
         let is_all = types & CL_DEVICE_TYPE_ALL == CL_DEVICE_TYPE_ALL;
         ensure!(is_all || (types != 0 && types & !KNOWN == 0), CL_INVALID_DEVICE_TYPE, "unknown device type");
+        // Only the CPU runs checked kernels, so it stands in for the device that the program was written for.
+        let types = if settings::check_records().is_some() { CL_DEVICE_TYPE_CPU } else { types };
         let mut wants_default = types & CL_DEVICE_TYPE_DEFAULT != 0;
         let mut found = Vec::new();
         for family in &self.families {

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use ferrocl_device::{Command, Extent, Graph, NdRange, Place, Span, Stream};
+use ferrocl_device::{Bounds, Command, Extent, Graph, NdRange, Place, Span, Stream};
 use opencl_sys::*;
 use smallvec::SmallVec;
 
@@ -37,6 +37,7 @@ pub(crate) struct Launch {
     pub arguments: SmallVec<[u8; 64]>,
     pub local_bytes: u64,
     pub spans: SmallVec<[Span; 3]>,
+    pub bounds: Vec<Bounds>,
     pub default_queue: u64,
 }
 
@@ -80,6 +81,7 @@ impl Work {
                 arguments: &launch.arguments,
                 local_bytes: launch.local_bytes,
                 spans: &launch.spans,
+                bounds: &launch.bounds,
                 default_queue: launch.default_queue,
             }),
             Action::Nothing | Action::Host(_) | Action::Replay(_) => return None,

@@ -86,7 +86,8 @@ fn arguments(options: &Options, dialect: &Dialect) -> Vec<CString> {
     line.extend(ONLY_WARNINGS.map(|warning| format!(" -Wno-error={warning}")));
     line.extend(SILENT.map(|warning| format!(" -Wno-{warning}")));
     if options.line_tables {
-        line += " -debug-info-kind=line-tables-only -dwarf-version=4";
+        line += " -debug-info-kind=line-tables-only";
+        line += if options.embed_source { " -dwarf-version=5 -gembed-source" } else { " -dwarf-version=4" };
     }
     let words = line.split_whitespace().map(Vec::from).chain(options.for_clang.iter().cloned());
     words.filter_map(|word| CString::new(word).ok()).collect()

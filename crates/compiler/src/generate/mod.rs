@@ -29,6 +29,9 @@ pub fn generate(context: Context, request: &Generate) -> Result<Code, String> {
     fold_samplers(module);
     printf::pack_calls(module);
     let function = complete(module, kernel)?;
+    if request.version.checked {
+        crate::check::instrument(function, kernel, &request.program)?;
+    }
     match request.target {
         Target::Nvidia { compute_capability } => crate::nvidia::generate(module, kernel, request, compute_capability),
         Target::Cpu(level) => crate::cpu::generate(function, kernel, request, level),

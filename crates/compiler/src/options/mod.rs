@@ -25,6 +25,8 @@ pub struct Options {
     /// Arguments for `clang -cc1`, in their order.
     pub for_clang: Vec<Vec<u8>>,
     pub line_tables: bool,
+    /// The line tables also hold the text of each file.
+    pub embed_source: bool,
     pub flush_denormals: bool,
     pub uniform_groups: bool,
     pub create_library: bool,
@@ -119,6 +121,7 @@ impl Options {
         match word {
             "" => {}
             "-g" | "-g1" | "-g2" | "-g3" | "-ggdb" | "-gline-tables-only" => self.line_tables = true,
+            "-gembed-source" => self.embed_source = true,
             "-cl-denorms-are-zero" => self.flush_denormals = true,
             "-cl-uniform-work-group-size" => self.uniform_groups = true,
             "-create-library" => self.create_library = true,

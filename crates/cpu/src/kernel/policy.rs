@@ -22,15 +22,21 @@ pub const MOST_AWAITED: usize = 8;
 pub struct Forced {
     pub tier: Option<Tier>,
     pub width: Option<u32>,
+    pub checked: bool,
 }
 
 impl Forced {
     pub fn get() -> Self {
-        Self { tier: settings::forced_tier(), width: settings::forced_width() }
+        match settings::check_records() {
+            Some(_) => Self { tier: Some(Tier::Quick), width: Some(1), checked: true },
+            None => Self { tier: settings::forced_tier(), width: settings::forced_width(), checked: false },
+        }
     }
 
     pub fn allows(self, version: &Version) -> bool {
-        version.width == self.width && self.tier.is_none_or(|tier| tier == version.tier)
+        version.width == self.width
+            && version.checked == self.checked
+            && self.tier.is_none_or(|tier| tier == version.tier)
     }
 }
 
@@ -98,7 +104,9 @@ impl Policy {
     }
 
     fn finish(&self, version: Version, tier: Tier) -> Version {
-        Version { tier, width: self.forced.width, ..version }
+        let Forced { width, checked, .. } = self.forced;
+        // A stray address need not be near any argument.
+        Version { tier, width, checked, narrow: version.narrow && !checked, ..version }
     }
 
     /// Tells whether the candidate has now been earned. The one that was credited longest ago is forgotten.

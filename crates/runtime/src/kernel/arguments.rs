@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 
 use ferrocl_abi::program::{self as abi, Access, ArgumentKind};
 use ferrocl_device::process::lock;
-use ferrocl_device::{ALIGNMENT, Span};
+use ferrocl_device::{ALIGNMENT, Bounds, Span, settings};
 use opencl_sys::*;
 
 use super::Kernel;
@@ -144,13 +144,20 @@ impl Arguments {
         const RELEASED: &str = "an argument has been released since it was set";
         let (device, domain) = (queue.device(), queue.lane.domain);
         launch.arguments.extend_from_slice(&self.block);
-        for (binding, parameter) in self.bindings.iter().zip(&signature.arguments) {
+        let is_checked = settings::check_records().is_some();
+        for (argument, (binding, parameter)) in self.bindings.iter().zip(&signature.arguments).enumerate() {
+            let mut bound = |start, end, is_read_only| {
+                if is_checked {
+                    launch.bounds.push(Bounds { argument, span: Span { start, end }, is_read_only });
+                }
+            };
             match binding {
                 Binding::Unset | Binding::InBlock => {}
                 Binding::Local(size) => {
                     let offset = launch.local_bytes.next_multiple_of(ALIGNMENT);
                     put(&mut launch.arguments, parameter, &offset.to_ne_bytes());
                     launch.local_bytes = offset + size;
+                    bound(offset, offset + size, false);
                 }
                 Binding::Memory(memory) => {
                     let memory = memory.upgrade().ok_or(Error::new(CL_INVALID_MEM_OBJECT, RELEASED))?;
@@ -161,6 +168,7 @@ impl Arguments {
                     };
                     put(&mut launch.arguments, parameter, &word.to_ne_bytes());
                     launch.spans.push(Span { start, end: start + memory.size });
+                    bound(start, start + memory.size, !memory.flags.kernels_write());
                     let only_reads = !memory.flags.kernels_write()
                         || matches!(
                             parameter.kind,
@@ -176,6 +184,7 @@ impl Arguments {
                     };
                     ensure!(allocation.is_reached_from(domain), CL_INVALID_OPERATION, "the memory is another device's");
                     launch.spans.push(Span { start: allocation.bytes().start, end: allocation.bytes().end });
+                    bound(allocation.bytes().start, allocation.bytes().end, false);
                     work.kept.push(allocation);
                 }
                 Binding::System => {

@@ -99,6 +99,7 @@ impl Kernel {
             arguments: SmallVec::new(),
             local_bytes: 0,
             spans: SmallVec::new(),
+            bounds: Vec::new(),
             default_queue: 0,
         };
         arguments.bind(entry.signature(), queue, &mut launch, &mut work)?;

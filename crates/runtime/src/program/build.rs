@@ -124,9 +124,10 @@ impl Program {
             let Origin::Source(text) = &header.origin else { refuse!(CL_INVALID_OPERATION, "a header has no source") };
             Ok((name.clone().into(), text.clone().into()))
         };
+        let for_checker: &[u8] = if settings::check_records().is_some() { b"-g -gembed-source " } else { b"" };
         Ok(Step::Compile(Compile {
             source,
-            options: options.into(),
+            options: [for_checker, options].concat(),
             headers: headers.iter().map(embed).collect::<Result<_>>()?,
             link,
             dialect: self.devices[index].description().dialect.clone(),

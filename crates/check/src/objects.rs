@@ -1,0 +1,95 @@
+//! The memory that a launch may reach.
+
+use std::collections::HashMap;
+
+use ferrocl_abi::check::{Object, Origin, Plan, Space};
+use ferrocl_abi::program::{ArgumentKind, Kernel};
+use ferrocl_device::{Launch, Span};
+
+/// Nothing lies this close to a null pointer.
+const NULL_PAGES: u64 = 1 << 16;
+
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub space: Space,
+    /// The bytes before the origin's start, which an argument in shared memory may have.
+    pub before: u64,
+    /// The bytes from there on, if they are known.
+    pub size: Option<u64>,
+    pub is_read_only: bool,
+    /// Whether accesses can race.
+    pub is_watched: bool,
+}
+
+impl Extent {
+    #[inline]
+    pub fn holds(&self, offset: i64, length: u64) -> bool {
+        let fits = |size: u64| i128::from(offset) + i128::from(length) <= size.into();
+        self.size.is_none_or(|size| offset >= -(self.before as i64) && fits(size))
+    }
+}
+
+pub struct Objects {
+    pub extents: Vec<Extent>,
+    /// The buffers among the arguments.
+    buffers: Vec<(Origin, Span)>,
+    /// By their value, so that they can be copied as mere bytes.
+    stored_pointers: HashMap<u64, Origin>,
+}
+
+impl Objects {
+    pub fn new(plan: &Plan, kernel: &Kernel, launch: &Launch<'_>) -> Self {
+        let fixed = |&Object { space, size, may_be_written, .. }: &Object| Extent {
+            space,
+            before: 0,
+            size,
+            is_read_only: space == Space::Constant,
+            is_watched: space == Space::Local || space == Space::Global && may_be_written,
+        };
+        let (mut extents, mut buffers): (Vec<_>, _) = (plan.objects.iter().map(fixed).collect(), Vec::new());
+        for bounds in launch.bounds {
+            let (argument, extent, span) =
+                (&kernel.arguments[bounds.argument], &mut extents[bounds.argument], bounds.span);
+            let bytes = launch.arguments[argument.offset as usize..].first_chunk();
+            let start = bytes.map_or(0, |bytes| u64::from_ne_bytes(*bytes));
+            match argument.kind {
+                ArgumentKind::Global | ArgumentKind::Constant => {
+                    buffers.push((Origin::new(bounds.argument, start), span))
+                }
+                ArgumentKind::Local => {}
+                _ => continue,
+            }
+            (extent.before, extent.size) = (start - span.start, Some(span.end - start));
+            extent.is_read_only |= bounds.is_read_only;
+        }
+        let written: Vec<_> = buffers.iter().filter(|(origin, _)| extents[origin.object()].is_watched).collect();
+        for (origin, span) in &buffers {
+            extents[origin.object()].is_watched |= written.iter().any(|(_, other)| other.overlaps(*span));
+        }
+        Self { extents, buffers, stored_pointers: HashMap::new() }
+    }
+
+    pub fn is_null(address: u64) -> bool {
+        address.wrapping_add(NULL_PAGES) < 2 * NULL_PAGES
+    }
+
+    pub fn start_group(&mut self) {
+        self.stored_pointers.clear();
+    }
+
+    pub fn remember(&mut self, pointer: u64, origin: Origin) {
+        let offset = pointer.wrapping_sub(origin.start()) as i64;
+        let is_inside = self.extents.get(origin.object()).is_some_and(|extent| extent.holds(offset, 1));
+        // The end of one array can be the start of the next, and then the value does not tell which is meant.
+        let known = self.stored_pointers.entry(pointer).or_insert(origin);
+        if *known != origin {
+            let is_same_memory = is_inside && known.start() == origin.start();
+            *known = if is_same_memory { origin } else { Origin::UNKNOWN };
+        }
+    }
+
+    pub fn recall(&self, pointer: u64) -> Origin {
+        let holding = || self.buffers.iter().find(|(_, span)| (span.start..span.end).contains(&pointer));
+        self.stored_pointers.get(&pointer).copied().or_else(|| Some(holding()?.0)).unwrap_or(Origin::UNKNOWN)
+    }
+}

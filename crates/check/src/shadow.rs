@@ -1,0 +1,77 @@
+//! Who has touched each piece of memory. A page is cut only as finely as its accesses demand.
+
+use std::collections::HashMap;
+
+use crate::order::Stamp;
+
+const PAGE: u64 = 4096;
+const LARGEST_PIECE: u64 = 16;
+const RECENT: usize = 1024;
+
+/// Work-items take turns, so the first of several readers is enough to find a race with any later writer.
+#[derive(Clone, Copy, Default)]
+pub struct Cell {
+    pub write: Stamp,
+    /// A read or an atomic operation.
+    pub other: Stamp,
+}
+
+struct Page {
+    /// The logarithm of the bytes that a cell stands for.
+    shift: u32,
+    cells: Vec<Cell>,
+}
+
+pub struct Shadow {
+    pages: Vec<Page>,
+    indices: HashMap<u64, usize>,
+    /// Page numbers and their indices, in front of the map.
+    recent: Box<[(u64, usize); RECENT]>,
+}
+
+impl Shadow {
+    pub fn new() -> Self {
+        Self { pages: Vec::new(), indices: HashMap::new(), recent: Box::new([(u64::MAX, 0); RECENT]) }
+    }
+
+    /// Visits the cells of exactly these bytes.
+    #[inline]
+    pub fn visit(&mut self, mut address: u64, length: u64, mut each: impl FnMut(&mut Cell)) {
+        let (end, shift) = (address.saturating_add(length), (address | length | LARGEST_PIECE).trailing_zeros());
+        while address < end {
+            let (page, first) = (self.page(address / PAGE, shift), address % PAGE);
+            let last = PAGE.min(first + (end - address));
+            page.cells[(first >> page.shift) as usize..(last >> page.shift) as usize].iter_mut().for_each(&mut each);
+            address += last - first;
+        }
+    }
+
+    #[inline]
+    fn page(&mut self, number: u64, shift: u32) -> &mut Page {
+        let slot = (number ^ number / RECENT as u64) as usize % RECENT;
+        if self.recent[slot].0 != number {
+            self.recent[slot] = (number, self.find(number, shift));
+        }
+        let page = &mut self.pages[self.recent[slot].1];
+        if shift < page.shift {
+            page.refine(shift);
+        }
+        page
+    }
+
+    #[cold]
+    fn find(&mut self, number: u64, shift: u32) -> usize {
+        *self.indices.entry(number).or_insert_with(|| {
+            self.pages.push(Page { shift, cells: vec![Cell::default(); (PAGE >> shift) as usize] });
+            self.pages.len() - 1
+        })
+    }
+}
+
+impl Page {
+    #[cold]
+    fn refine(&mut self, shift: u32) {
+        let cells = (0..PAGE as usize >> shift).map(|index| self.cells[index >> (self.shift - shift)]).collect();
+        *self = Self { shift, cells };
+    }
+}

@@ -1,0 +1,114 @@
+//! `build`, `explain` and `cache`.
+
+use std::fs;
+
+use ferrocl::ProgramBuilder;
+use serde_json::json;
+
+use crate::support::{Folder, call, ferrocl, inputs, list, run, snapshot};
+
+#[test]
+fn build_lists_the_kernels() {
+    snapshot("build", &call(&["build", "shapes.cl", "--target", "x86-64-v3"]).succeeds().out);
+    snapshot(
+        "build_json",
+        &call(&["build", "shapes.cl", "--target", "sm_90", "--kernel", "reverse", "--json"]).succeeds().out,
+    );
+}
+
+#[test]
+fn a_device_says_the_same_as_the_compiler() {
+    let kernels =
+        |more: &[&str]| call(&[&["build", "shapes.cl", "--json"], more].concat()).succeeds().json()["kernels"].take();
+    assert_eq!(kernels(&["--device", "cpu"]), kernels(&[]));
+}
+
+#[test]
+fn the_binary_loads() {
+    let folder = Folder::new();
+    call(&["build", "shapes.cl", "-o", &folder.path("binary")]).succeeds();
+    let builder = ProgramBuilder::binaries(vec![fs::read(folder.path("binary")).unwrap()]);
+    assert_eq!(builder.build(ferrocl_testkit::queue().context()).unwrap().kernels().unwrap().len(), 2);
+    assert_eq!(call(&["build", &folder.path("binary")]).succeeds().out, call(&["build", "shapes.cl"]).out);
+}
+
+#[test]
+fn code_is_printed_for_the_target() {
+    let emit = |form, target| {
+        call(&["build", "shapes.cl", "--kernel", "reverse", "--emit", form, "--target", target]).succeeds().out
+    };
+    assert!(emit("asm", "x86-64-v4").contains("zmm"));
+    assert!(!emit("asm", "x86-64-v2").contains("ymm"));
+    assert!(emit("llvm", "x86-64-v3").contains("x float>"));
+    assert!(emit("ptx", "sm_80").contains(".target sm_80"));
+}
+
+#[test]
+fn macros_and_headers_may_hold_spaces_and_quotes() {
+    let folder = Folder::new();
+    folder.write("type.h", "typedef T type;");
+    let file = folder
+        .write("a b.cl", "#include \"type.h\"\nkernel void f() { volatile local type x[sizeof TEXT + C]; x[0] = 1; }");
+    let ran =
+        call(&["build", &file, "-D", "T=unsigned short", "-DTEXT=\"a b\"", "--options", "-DC=1", "--json"]).succeeds();
+    assert_eq!(ran.json()["kernels"][0]["local_bytes"], 10);
+}
+
+#[test]
+fn bad_input_is_named() {
+    let folder = Folder::new();
+    let broken = folder.write("broken.cl", "kernel void f() {\n    missing = 1;\n}\n");
+    let (binary, module) = (folder.write("cut.bin", "FERROCL\0\x01"), folder.write("cut.spv", b"\x03\x02\x23\x07\0"));
+    let cases: [&[&str]; 10] = [
+        &["build", "absent.cl"],
+        &["explain", "."],
+        &["build", &broken],
+        &["build", &binary],
+        &["build", &module],
+        &["build", &broken, "-o", &broken],
+        &["build", "shapes.cl", "--kernel", "other"],
+        &["build", "shapes.cl", "--options", "-bogus"],
+        &["build", "shapes.cl", "--emit", "ptx", "--target", "x86-64-v2"],
+        &["explain", "shapes.cl", "--local-size", "100x100"],
+    ];
+    snapshot("build_errors", &cases.map(|case| call(case).ends_with(1).err).concat().replace(folder.root(), "FOLDER"));
+}
+
+#[test]
+fn explain_annotates_the_source() {
+    let explain =
+        |file: &str| call(&["explain", file, "--target", "x86-64-v3"]).succeeds().out.replace(file, "shapes.cl");
+    let text = explain("shapes.cl");
+    // The shapes of gangs follow the cost model, which the vectorizer's own tests cover.
+    let line = |line: &str| {
+        line.split_once("gang: ").map_or(format!("{line}\n"), |(margin, _)| format!("{margin}gang: ...\n"))
+    };
+    snapshot("explain", &text.lines().map(line).collect::<String>());
+    let from_windows =
+        format!("\u{feff}{}", fs::read_to_string(inputs().join("shapes.cl")).unwrap().replace('\n', "\r\n"));
+    assert_eq!(explain(&Folder::new().write("shapes.cl", from_windows)), text);
+}
+
+#[test]
+fn code_from_a_header_is_explained_at_its_call() {
+    let folder = Folder::new();
+    folder.write("get.h", "float get(global float *x, global int *at) { return x[at[get_global_id(0)]]; }");
+    let source = "#include \"get.h\"\nkernel void f(global float *y, global float *x, global int *at) {\n\
+        y[get_global_id(0)] = get(x, at);\n}";
+    let report = call(&["explain", "--json", &folder.write("f.cl", source)]).succeeds().json();
+    let gathers = list(&report["kernels"][0]["remarks"]).iter().filter(|remark| remark["kind"] == "gather");
+    assert_eq!(gathers.map(|remark| &remark["line"]).collect::<Vec<_>>(), [3]);
+}
+
+#[test]
+fn the_cache_is_shown_and_cleared() {
+    let folder = Folder::new();
+    let cached = |arguments: &[&str]| run(ferrocl(arguments).env("FERROCL_CACHE_DIR", folder.root())).succeeds();
+    folder.write("notes", "mine");
+    cached(&["build", "shapes.cl"]);
+    assert_eq!(cached(&["cache", "--json"]).json()["entries"], 1);
+    snapshot("cache", &cached(&["cache", "--clear"]).out.replace(folder.root(), "FOLDER"));
+    assert_eq!(folder.read("notes"), "mine");
+    let off = run(ferrocl(&["cache", "--json"]).env("FERROCL_CACHE_MIB", "0")).succeeds().json();
+    assert_eq!(off, json!({"folder": null, "entries": 0, "bytes": 0, "limit_bytes": 0}));
+}

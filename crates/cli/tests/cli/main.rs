@@ -1,0 +1,10 @@
+//! Runs the staged `ferrocl` command as a user would.
+
+mod build;
+mod check;
+mod debugging;
+mod devices;
+mod doctor;
+mod profile;
+mod programs;
+mod support;
