@@ -34,7 +34,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FORM", conflicts_with = "json")]
     emit: Option<Form>,
     /// Build with the driver of a device, of any vendor: its number or words, as for `ferrocl devices`
-    #[arg(long, value_name = "WORDS", conflicts_with_all = ["target", "emit", "local_size"])]
+    #[arg(long, value_name = "WORDS", conflicts_with_all = ["target", "emit", "local_size", "arguments"])]
     device: Option<String>,
     /// Print JSON
     #[arg(long)]
@@ -102,7 +102,8 @@ impl Arguments {
         let format = if form == Form::Llvm { Format::LlvmIr } else { Format::Assembly };
         let mut text = Vec::new();
         for kernel in self.input.kernels(&program)? {
-            text.extend(self.input.generate(&program, kernel, &target, format)?.bytes);
+            let version = self.input.version(kernel, &target)?;
+            text.extend(self.input.generate(&program, kernel, &target, version, format)?.bytes);
         }
         match &self.output {
             Some(path) => output::save(path, |out| out.write_all(&text))?,

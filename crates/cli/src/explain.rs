@@ -6,7 +6,8 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
 use clap::builder::styling::Style;
-use ferrocl_abi::code::{Format, Remark, RemarkKind};
+use ferrocl_abi::code::{Format, Remark, RemarkKind, Version};
+use ferrocl_abi::program::{Kernel, Program};
 use ferrocl_abi::target::Target;
 use serde::Serialize;
 
@@ -57,8 +58,7 @@ impl Arguments {
         let program = self.input.compile(content, &target, &["-g"])?;
         let mut kernels = Vec::new();
         for kernel in self.input.kernels(&program)? {
-            let remarks = self.input.generate(&program, kernel, &target, Format::LlvmIr)?.remarks;
-            let remarks = BTreeSet::from_iter(remarks).into_iter().map(Note::from).collect();
+            let remarks = self.remarks(&program, kernel, &target)?.into_iter().map(Note::from).collect();
             kernels.push(Explained { name: kernel.name.clone(), remarks });
         }
         let lines: Vec<_> = text.lines().collect();
@@ -66,7 +66,31 @@ impl Arguments {
             writeln!(out, "{} for {}", self.input.file.display(), report.target)?;
             report.kernels.iter().try_for_each(|kernel| write_kernel(out, kernel, &lines))
         })?;
+        if self.input.local_size.is_none() && !self.json {
+            output::note("a launch's sizes and arguments can change these choices; see --local-size and --argument")?;
+        }
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn remarks(&self, program: &Program, kernel: &Kernel, target: &Target) -> Result<BTreeSet<Remark>> {
+        use RemarkKind::*;
+        let version = self.input.version(kernel, target)?;
+        let ask =
+            |version| self.input.generate(program, kernel, target, version, Format::LlvmIr).map(|code| code.remarks);
+        let mut remarks = BTreeSet::from_iter(ask(version.clone())?);
+        // Scalar code has nothing to remark on, and the reader wants to know what stood in the way of vectors.
+        if remarks.iter().all(|remark| matches!(remark.kind, Gang | BarrierState)) {
+            let forced = ask(Version { width: Some(target.sub_group_size()), ..version })?;
+            let costly = forced.into_iter().filter(|remark| matches!(remark.kind, Gather | Scatter | DivergentLoop));
+            remarks.extend(
+                costly.map(|remark| Remark { text: format!("if it were vectorized: {}", remark.text), ..remark }),
+            );
+        }
+        // The test before a loop is part of the loop.
+        let loops: Vec<_> =
+            remarks.iter().filter(|remark| remark.kind == DivergentLoop).map(|remark| remark.line).collect();
+        remarks.retain(|remark| remark.kind != DivergentBranch || !loops.contains(&remark.line));
+        Ok(remarks)
     }
 }
 

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use ferrocl_abi::binary;
 use ferrocl_abi::code::{Code, Format, Tier, Version};
 use ferrocl_abi::message::{Compile, Failure, Generate, Source};
-use ferrocl_abi::program::{Kernel, Program};
+use ferrocl_abi::program::{Argument, ArgumentKind, Kernel, Program};
 use ferrocl_abi::target::{CpuLevel, OLDEST_COMPUTE_CAPABILITY, Target};
 use ferrocl_device::compiler;
 
@@ -37,11 +37,14 @@ pub struct Input {
     pub kernel: Option<String>,
     /// Make code for this work-group size, such as 256 or 16x16, as the driver does for a kernel that runs long
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
-    local_size: Option<LocalSize>,
+    pub local_size: Option<LocalSize>,
+    /// Make code for this value of an integer argument, as the driver does for one that stays the same
+    #[arg(long = "argument", value_name = "NAME=NUMBER", value_parser = parse_argument)]
+    arguments: Vec<(String, i128)>,
 }
 
 #[derive(Clone, Copy)]
-struct LocalSize {
+pub struct LocalSize {
     sides: [u32; 3],
     dimensions: usize,
 }
@@ -66,6 +69,18 @@ fn parse_size(text: &str) -> Result<LocalSize> {
     let given = given.collect::<Option<Vec<u32>>>().filter(|given| given.len() <= 3);
     let given = given.context("expected one to three positive numbers, such as 16x16")?;
     Ok(LocalSize { sides: std::array::from_fn(|axis| *given.get(axis).unwrap_or(&1)), dimensions: given.len() })
+}
+
+fn parse_argument(text: &str) -> Result<(String, i128)> {
+    let (name, number) = text.split_once('=').context("expected a name and a number, such as width=1024")?;
+    Ok((name.into(), number.parse()?))
+}
+
+fn integer_argument<'a>(kernel: &'a Kernel, name: &str) -> Option<(u32, &'a Argument)> {
+    let is_named = |argument: &Argument| argument.info.as_ref().is_some_and(|info| info.name == name);
+    (0..)
+        .zip(&kernel.arguments)
+        .find(|(_, it)| it.kind == ArgumentKind::Value { integer: true } && it.size <= 8 && is_named(it))
 }
 
 pub fn target_name(target: &Target) -> String {
@@ -162,11 +177,17 @@ impl Input {
     }
 
     pub fn kernels<'a>(&self, program: &'a Program) -> Result<Vec<&'a Kernel>> {
-        self.choose(program.kernels.iter().filter(|kernel| !kernel.hidden).collect(), |kernel| &kernel.name)
+        let kernels =
+            self.choose(program.kernels.iter().filter(|kernel| !kernel.hidden).collect(), |kernel| &kernel.name)?;
+        for (name, _) in &self.arguments {
+            let is_known = kernels.iter().any(|kernel| integer_argument(kernel, name).is_some());
+            ensure!(is_known, "no kernel has an integer argument `{name}`");
+        }
+        Ok(kernels)
     }
 
-    /// The code that a large launch on separate buffers gets.
-    pub fn generate(&self, program: &Program, kernel: &Kernel, target: &Target, format: Format) -> Result<Code> {
+    /// What a large launch on separate buffers gets.
+    pub fn version(&self, kernel: &Kernel, target: &Target) -> Result<Version> {
         let local_size = kernel.required_local_size.or(self.local_size.map(|size| size.sides));
         let items = local_size.into_iter().flatten().map(u64::from).fold(1, u64::saturating_mul);
         let limit = group_limit(kernel, target);
@@ -174,14 +195,29 @@ impl Input {
             bail!("a work-group of {} holds at most {limit} work-items", kernel.name);
         }
         let is_row = local_size.is_some_and(|[_, rows, slices]| rows == 1 && slices == 1);
-        let version = Version {
+        let value = |(name, number): &(String, i128)| {
+            let (index, argument) = integer_argument(kernel, name)?;
+            Some((index, number.to_le_bytes()[..argument.size as usize].to_vec().into()))
+        };
+        Ok(Version {
+            values: self.arguments.iter().filter_map(value).collect(),
             tier: Tier::Full,
             narrow: true,
             disjoint: true,
             local_size,
             one_dimensional: is_row && self.local_size.is_some_and(|size| size.dimensions == 1),
             ..Version::default()
-        };
+        })
+    }
+
+    pub fn generate(
+        &self,
+        program: &Program,
+        kernel: &Kernel,
+        target: &Target,
+        version: Version,
+        format: Format,
+    ) -> Result<Code> {
         let (program, kernel, target) = (program.clone(), kernel.name.clone(), target.clone());
         let request = Generate { program, kernel, target, version, format };
         compiler::generate(&request).map_err(|Failure { log, .. }| self.refusal(&log))

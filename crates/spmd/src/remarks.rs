@@ -27,7 +27,7 @@ pub fn collect(regions: &[Region], sweeps: &[Sweep], reason: &str) -> Vec<Remark
                 add(
                     line,
                     RemarkKind::BarrierState,
-                    format!("keeps {own} bytes for each work-item, and {shared} values for the group"),
+                    format!("keeps {own} bytes for each work-item; values kept once for the group: {shared}"),
                 );
             }
             Some(_) => {}

@@ -101,6 +101,18 @@ fn code_from_a_header_is_explained_at_its_call() {
 }
 
 #[test]
+fn a_known_argument_changes_the_choice() {
+    let folder = Folder::new();
+    let source =
+        "kernel void f(global int *y, global int *x, long step) { y[get_global_id(0)] = x[get_global_id(0) * step]; }";
+    let file = folder.write("f.cl", source);
+    let explain = |more: &[&str]| call(&[&["explain", &file], more].concat());
+    assert!(explain(&["--argument", "step=1000"]).succeeds().out.contains("gather"));
+    assert!(!explain(&["--argument", "step=1"]).succeeds().out.contains("gather"));
+    assert_eq!(explain(&["--argument", "x=1"]).ends_with(1).err, "ferrocl: no kernel has an integer argument `x`\n");
+}
+
+#[test]
 fn the_cache_is_shown_and_cleared() {
     let folder = Folder::new();
     let cached = |arguments: &[&str]| run(ferrocl(arguments).env("FERROCL_CACHE_DIR", folder.root())).succeeds();

@@ -41,6 +41,7 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
 
     let is_free = primitives::ignores_groups(&item);
     let sizes = if is_free { tile_sizes(version) } else { group_sizes(kernel, version) };
+    let asks_for_rows = primitives::asks_for_id(&item, 1);
     primitives::lower(&item, sizes);
     let unaliased = aliasing::unaliased(&item);
     if is_thorough {
@@ -52,7 +53,7 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
         width: version.width,
         sub_group_size,
         sizes,
-        likely_sizes: likely_sizes(kernel, version, is_free),
+        likely_sizes: likely_sizes(kernel, version, is_free, asks_for_rows),
         small: item.small_pointers(),
         unaliased,
     };
@@ -90,11 +91,11 @@ fn group_sizes(kernel: &Kernel, version: &Version) -> [Option<u32>; 3] {
     known.map_or(tile_sizes(version), |sizes| sizes.map(Some))
 }
 
-fn likely_sizes(kernel: &Kernel, version: &Version, is_free: bool) -> [u32; 3] {
+fn likely_sizes(kernel: &Kernel, version: &Version, is_free: bool, asks_for_rows: bool) -> [u32; 3] {
     let local = version.local_size.or(kernel.required_local_size);
     match local {
         _ if !is_free => local.unwrap_or(USUAL_GROUP),
-        _ if version.one_dimensional => [USUAL_TILE, 1, 1],
+        _ if version.one_dimensional || !asks_for_rows => [USUAL_TILE, 1, 1],
         // A dimension in which a group is flat may be short.
         Some([_, y, z]) => [USUAL_TILE, if y > 1 { USUAL_TILE } else { 4 }, if z >= 4 { USUAL_TILE } else { 1 }],
         None => [USUAL_TILE, USUAL_TILE, 1],

@@ -70,6 +70,12 @@ pub fn ignores_groups(item: &Item) -> bool {
         && !ferrocl_spmd::may_wait(item.function)
 }
 
+pub fn asks_for_id(item: &Item, dimension: u64) -> bool {
+    let asks =
+        |at: Value| name_of(at).as_deref() == Some("global_id") && at.operand(0).as_unsigned() == Some(dimension);
+    item.function.instructions().into_iter().any(asks)
+}
+
 /// `sizes` are those of a tile.
 pub fn lower(item: &Item, sizes: [Option<u32>; 3]) {
     for call in item.function.instructions() {
