@@ -28,6 +28,7 @@ test: stage $(TOOLS)/ready
 	@scripts/require host test
 	FERROCL_CACHE_DIR="$(CURDIR)/target/test-cache" \
 	OCL_ICD_VENDORS="$(CURDIR)/$(STAGE)/lib/libferrocl.so" \
+	FERROCL_TEST_PYTHON="$(CURDIR)/$(TOOLS)/bin/python" \
 	PTXAS="$$(find "$(CURDIR)/$(TOOLS)" -name ptxas)" \
 	cargo test --workspace --no-fail-fast
 

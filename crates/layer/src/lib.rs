@@ -78,8 +78,7 @@ unsafe extern "C" fn clInitLayer(
     own_entries: *mut u32,
     own: *mut *const cl_icd_dispatch,
 ) -> i32 {
-    // A second loader in the process, or this layer named twice, would have its calls sent to the first one's table.
-    if target.is_null() || own_entries.is_null() || own.is_null() || TABLES.get().is_some() || !record::start() {
+    if target.is_null() || own_entries.is_null() || own.is_null() || !record::start() {
         return CL_INVALID_VALUE;
     }
     let entries = (entries as usize).min(size_of::<cl_icd_dispatch>() / size_of::<usize>());
@@ -87,9 +86,41 @@ unsafe extern "C" fn clInitLayer(
     unsafe {
         let mut below: cl_icd_dispatch = mem::zeroed();
         ptr::copy_nonoverlapping(target.cast::<usize>(), (&raw mut below).cast(), entries);
+        keep_loaded(*target.cast());
         let timed = queues::always_timed(below);
+        // A second loader, such as the one in PyOpenCL's wheel, can share the first one's table: each object brings
+        // its own driver's functions.
         let tables = TABLES.get_or_init(|| Tables { below, timed, own: functions::observed(timed) });
         (*own_entries, *own) = (entries as u32, &tables.own);
     }
     CL_SUCCESS
+}
+
+/// Newer loaders demand this and [`clDeinitLayer`].
+#[unsafe(no_mangle)]
+unsafe extern "C" fn clInitLayerWithProperties(
+    entries: u32,
+    target: *const cl_icd_dispatch,
+    own_entries: *mut u32,
+    own: *mut *const cl_icd_dispatch,
+    _properties: *const u64,
+) -> i32 {
+    // SAFETY: the loader vouches for the same as there.
+    unsafe { clInitLayer(entries, target, own_entries, own) }
+}
+
+/// The loader lasts until the process exits, and by then the last events have been collected.
+#[unsafe(no_mangle)]
+extern "C" fn clDeinitLayer() -> i32 {
+    CL_SUCCESS
+}
+
+/// Some programs close the loader while the layer still has events to ask about.
+fn keep_loaded(function: *const c_void) {
+    // SAFETY: `dladdr` takes any address, and leaves a name that is null or valid.
+    unsafe {
+        let mut library: libc::Dl_info = mem::zeroed();
+        libc::dladdr(function, &mut library);
+        libc::dlopen(library.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE);
+    }
 }

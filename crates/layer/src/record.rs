@@ -112,7 +112,7 @@ static FILE: OnceLock<File> = OnceLock::new();
 
 pub(crate) fn start() -> bool {
     let file = env::var_os(FILE_VARIABLE).and_then(|path| OpenOptions::new().append(true).open(path).ok());
-    file.is_some_and(|file| FILE.set(file).is_ok())
+    file.map(|file| FILE.get_or_init(|| file)).is_some()
 }
 
 impl Record {

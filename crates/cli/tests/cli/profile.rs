@@ -56,6 +56,23 @@ fn launches_and_bytes_are_counted_exactly() {
     assert!(slices.iter().all(|slice| (0.0..wall).contains(&slice["ts"].as_f64().unwrap())));
 }
 
+/// PyOpenCL's wheel brings a loader of its own, which is newer than Debian's.
+#[test]
+fn pyopencl_is_counted_exactly() {
+    let script = "
+import pyopencl as cl
+queue = cl.CommandQueue(cl.Context(cl.get_platforms()[0].get_devices()[:1]))
+mark = cl.Program(queue.context, 'kernel void mark(global char *x) { x[get_global_id(0)] = 1; }').build(cache_dir=False).mark
+data = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 100)
+for _ in range(7):
+    mark(queue, (100,), None, data)
+    cl.enqueue_copy(queue, bytearray(100), data)
+";
+    let python = std::env::var("FERROCL_TEST_PYTHON").unwrap_or("python3".into());
+    let report = call(&["profile", "--json", "--", &python, "-c", script]).succeeds().json();
+    assert_eq!(totals(&report), json!({"mark": [7, 0], "read buffer": [7, 700]}));
+}
+
 #[test]
 fn a_crash_keeps_the_profile() {
     let ran = call(&["profile", "--json", "--", "sh", "-c", r#"ulimit -c 0; exec "$0" 3 crash"#, &WORKLOAD]);
