@@ -62,8 +62,9 @@ fn settle(at: Value, has_fma: bool) {
         }
         Some(LLVMCall) if at.callee().is_some_and(|callee| callee.name().starts_with("llvm.fmuladd.")) => {
             let (builder, operands) = (Builder::before(at), at.arguments());
-            // Processors that fuse floats may still lack the instruction for halves.
-            at.replace_and_erase(if has_fma && at.ty().scalar().bits() > 16 {
+            // CPUs that fuse floats may still lack the instruction for halves.
+            let is_gpu = builder.module().triple().starts_with("nvptx");
+            at.replace_and_erase(if has_fma && (is_gpu || at.ty().scalar().bits() > 16) {
                 builder.math("llvm.fma", &operands)
             } else {
                 builder.fadd(builder.fmul(operands[0], operands[1]), operands[2])

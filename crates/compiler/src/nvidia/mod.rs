@@ -15,7 +15,7 @@ use ferrocl_llvm::{Effort, Machine, Module, Output, Place, Value};
 
 use self::entry::Entry;
 use crate::portable::{GLOBAL, LOCAL, PRIVATE};
-use crate::{generate, native};
+use crate::{generate, native, prepare};
 
 /// Later GPUs run the PTX of the last of these, which needs no driver newer than CUDA 12.0.
 const ARCHITECTURES: [u32; 6] = [OLDEST_COMPUTE_CAPABILITY, 75, 80, 86, 89, HOPPER];
@@ -48,6 +48,7 @@ pub fn generate(module: Module, kernel: &Kernel, request: &Generate, capability:
     approximate::replace_intrinsics(module, kernel);
     native::renumber_spaces(module, &SPACES);
     machine.adopt(module);
+    prepare::settle_arithmetic(module, true);
 
     let entry = Entry::wrap(module, kernel, &request.version, is_free);
     primitives::fold_constants(module, &entry);
