@@ -4,8 +4,8 @@ use std::ffi::{CString, c_char};
 
 use ferrocl_runtime::{Destructors, Listener, Platform};
 
-use crate::platform;
 use crate::prelude::*;
+use crate::{gl, platform};
 
 type Notify = Option<extern "C" fn(text: *const c_char, details: usize, size: usize, data: usize)>;
 pub type Destructor = Option<extern "C" fn(object: Handle, data: usize)>;
@@ -22,11 +22,13 @@ pub fn add_destructor(destructors: &Destructors, object: Handle, destructor: Des
     Ok(())
 }
 
-pub fn read_properties(list: In<u64>) -> Result<(Arc<Platform>, Properties)> {
-    let known = [CL_CONTEXT_PLATFORM as u64, CL_CONTEXT_INTEROP_USER_SYNC as u64];
-    let properties = Properties::read(list, &known, CL_INVALID_PROPERTY)?;
+/// `code` is for a property that is not valid.
+pub fn read_properties(list: In<u64>, code: cl_int) -> Result<(Arc<Platform>, Properties)> {
+    let known: Vec<_> =
+        gl::property_names().chain([CL_CONTEXT_PLATFORM as u64, CL_CONTEXT_INTEROP_USER_SYNC as u64]).collect();
+    let properties = Properties::read(list, &known, code)?;
     let user_sync = properties.get(CL_CONTEXT_INTEROP_USER_SYNC as u64);
-    ensure!(user_sync <= Some(CL_TRUE.into()), CL_INVALID_PROPERTY, "a switch is neither true nor false");
+    ensure!(user_sync <= Some(CL_TRUE.into()), code, "a switch is neither true nor false");
     let named = properties.get(CL_CONTEXT_PLATFORM as u64);
     let platform = named.map_or_else(|| platform::resolve(Handle::NULL), |named| Handle(named as usize).get())?;
     Ok((platform, properties))
@@ -38,12 +40,13 @@ fn create(
     data: usize,
     devices: impl FnOnce(&Platform) -> Result<Vec<Arc<Device>>>,
 ) -> Result<Handle> {
-    let (platform, properties) = read_properties(list)?;
+    let (platform, properties) = read_properties(list, CL_INVALID_PROPERTY)?;
     check_callback(notify.is_some(), data)?;
     let listener = notify.map(|notify| -> Listener {
         Box::new(move |text| notify(CString::new(text.replace('\0', " ")).unwrap_or_default().as_ptr(), 0, 0, data))
     });
-    Ok(Context::new(devices(&platform)?, properties.listed, listener)?.retain())
+    let (devices, share) = (devices(&platform)?, gl::open_share(&properties)?);
+    Ok(Context::new(devices, properties.listed, listener, share)?.retain())
 }
 
 constructors!(

@@ -7,7 +7,7 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 
 use crate::prelude::*;
 use crate::{
-    buffer, command_buffer, context, device, device_info, event, foreign, image, kernel, memory, platform, program,
+    buffer, command_buffer, context, device, device_info, event, foreign, gl, image, kernel, memory, platform, program,
     queue, sampler, svm, unified,
 };
 
@@ -69,6 +69,11 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
             clWaitForEvents clGetEventInfo clRetainEvent clReleaseEvent clGetEventProfilingInfo clSetEventCallback
             clCreateUserEvent clSetUserEventStatus
         }
+        gl {
+            clGetGLObjectInfo clGetGLTextureInfo clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects
+            clGetGLContextInfoKHR clCreateEventFromGLsyncKHR clCreateFromGLBuffer clCreateFromGLRenderbuffer
+            clCreateFromGLTexture2D clCreateFromGLTexture3D clCreateFromGLTexture
+        }
         image {
             clCreateImage2D clCreateImage3D clGetSupportedImageFormats clGetImageInfo clEnqueueReadImage
             clEnqueueWriteImage clEnqueueCopyImage clEnqueueCopyImageToBuffer clEnqueueCopyBufferToImage
@@ -103,25 +108,20 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
             clEnqueueSVMUnmap clEnqueueSVMMigrateMem
         };
         foreign::foreign_call {
-            clGetGLObjectInfo clGetGLTextureInfo
-            clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects clGetGLContextInfoKHR clGetDeviceIDsFromD3D10KHR
-            clEnqueueAcquireD3D10ObjectsKHR clEnqueueReleaseD3D10ObjectsKHR clCreateSubDevicesEXT clRetainDeviceEXT
-            clReleaseDeviceEXT clCreateEventFromGLsyncKHR clGetDeviceIDsFromD3D11KHR clEnqueueAcquireD3D11ObjectsKHR
-            clEnqueueReleaseD3D11ObjectsKHR clGetDeviceIDsFromDX9MediaAdapterKHR clEnqueueAcquireDX9MediaSurfacesKHR
-            clEnqueueReleaseDX9MediaSurfacesKHR clEnqueueAcquireEGLObjectsKHR clEnqueueReleaseEGLObjectsKHR
+            clGetDeviceIDsFromD3D10KHR clEnqueueAcquireD3D10ObjectsKHR clEnqueueReleaseD3D10ObjectsKHR
+            clCreateSubDevicesEXT clRetainDeviceEXT clReleaseDeviceEXT clGetDeviceIDsFromD3D11KHR
+            clEnqueueAcquireD3D11ObjectsKHR clEnqueueReleaseD3D11ObjectsKHR clGetDeviceIDsFromDX9MediaAdapterKHR
+            clEnqueueAcquireDX9MediaSurfacesKHR clEnqueueReleaseDX9MediaSurfacesKHR clEnqueueAcquireEGLObjectsKHR
+            clEnqueueReleaseEGLObjectsKHR
         }
         foreign::foreign_object_from_3 {
-            clCreateFromGLBuffer clCreateFromGLRenderbuffer clCreateFromD3D10BufferKHR clCreateFromD3D11BufferKHR
-            clCreateEventFromEGLSyncKHR
+            clCreateFromD3D10BufferKHR clCreateFromD3D11BufferKHR clCreateEventFromEGLSyncKHR
         }
         foreign::foreign_object_from_4 {
             clCreateFromD3D10Texture2DKHR clCreateFromD3D10Texture3DKHR clCreateFromD3D11Texture2DKHR
             clCreateFromD3D11Texture3DKHR
         }
-        foreign::foreign_object_from_5 {
-            clCreateFromGLTexture2D clCreateFromGLTexture3D clCreateFromGLTexture clCreateFromDX9MediaSurfaceKHR
-            clCreateFromEGLImageKHR
-        }
+        foreign::foreign_object_from_5 { clCreateFromDX9MediaSurfaceKHR clCreateFromEGLImageKHR }
         kernel::clGetKernelSubGroupInfo { clGetKernelSubGroupInfoKHR }
     })
 });
@@ -137,6 +137,11 @@ pub extern "C" fn clGetExtensionFunctionAddress(name: In<u8>) -> usize {
         command_buffer {
             clCreateCommandBufferKHR clRetainCommandBufferKHR clReleaseCommandBufferKHR clFinalizeCommandBufferKHR
             clEnqueueCommandBufferKHR clGetCommandBufferInfoKHR
+        }
+        gl {
+            clGetGLObjectInfo clGetGLTextureInfo clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects
+            clGetGLContextInfoKHR clCreateEventFromGLsyncKHR clCreateFromGLBuffer clCreateFromGLRenderbuffer
+            clCreateFromGLTexture2D clCreateFromGLTexture3D clCreateFromGLTexture
         }
         image {
             clCommandCopyImageKHR clCommandCopyImageToBufferKHR clCommandCopyBufferToImageKHR clCommandFillImageKHR

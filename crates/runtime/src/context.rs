@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use ferrocl_device::process::lock;
 use ferrocl_device::settings::log;
+use ferrocl_gl::Share;
 use opencl_sys::*;
 
 use crate::handle::{Identity, object};
@@ -24,6 +25,7 @@ pub struct Context {
     pub properties: Vec<u64>,
     pub(crate) domains: Arc<Domains>,
     pub(crate) allocations: Allocations,
+    pub(crate) gl: Option<Share>,
     listener: Option<Listener>,
     lanes: Mutex<Vec<Weak<Lane>>>,
     default_queues: Mutex<Vec<(Arc<Device>, Weak<Queue>)>>,
@@ -32,7 +34,12 @@ pub struct Context {
 object!(Context, CL_INVALID_CONTEXT, "context");
 
 impl Context {
-    pub fn new(listed: Vec<Arc<Device>>, properties: Vec<u64>, listener: Option<Listener>) -> Result<Arc<Self>> {
+    pub fn new(
+        listed: Vec<Arc<Device>>,
+        properties: Vec<u64>,
+        listener: Option<Listener>,
+        gl: Option<Share>,
+    ) -> Result<Arc<Self>> {
         ensure!(!listed.is_empty(), CL_INVALID_VALUE, "a context needs a device");
         let mut devices: Vec<Arc<Device>> = Vec::new();
         for device in listed {
@@ -47,6 +54,7 @@ impl Context {
             devices,
             properties,
             allocations: Allocations::default(),
+            gl,
             listener,
             lanes: Mutex::default(),
             default_queues: Mutex::default(),

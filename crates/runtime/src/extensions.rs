@@ -13,6 +13,8 @@ pub const COMMON: &[&str] = &[
     "cl_khr_create_command_queue",
     "cl_khr_device_uuid",
     "cl_khr_extended_versioning",
+    "cl_khr_gl_event",
+    "cl_khr_gl_sharing",
     "cl_khr_icd",
     "cl_khr_il_program",
     "cl_khr_spirv_linkonce_odr",

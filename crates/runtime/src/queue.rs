@@ -117,6 +117,9 @@ impl Queue {
 
     /// `work` was made for this queue's device, and [`Self::check_ready`] has passed.
     pub fn enqueue(self: &Arc<Self>, work: Work, waits: Vec<Arc<Event>>, watched: bool) -> Result<Option<Arc<Event>>> {
+        if self.context().gl.is_some() {
+            work.use_gl_objects()?;
+        }
         let is_blocking = work.is_blocking;
         let is_held_back = waits.iter().any(|event| !event.has_ended());
         let is_unordered = self.properties() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0;

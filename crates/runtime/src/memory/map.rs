@@ -68,7 +68,7 @@ impl Memory {
         let Mapping { area, writes, .. } = maps.remove(index);
         let mut work = Work::empty(CL_COMMAND_UNMAP_MEM_OBJECT);
         let mut add = |bytes, domain, intent| work.uses.push(Use { memory: self.clone(), bytes, domain, intent });
-        if writes && self.context.domains.count() > 1 {
+        if writes && (self.context.domains.count() > 1 || self.storage.gl.get().is_some()) {
             // Row by row, since another device may have written between the rows.
             area.runs().for_each(|bytes| add(bytes, Domain::HOST, Intent::Replace));
         }

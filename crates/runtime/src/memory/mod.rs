@@ -4,6 +4,7 @@ mod buffer;
 mod flags;
 pub mod format;
 mod geometry;
+mod gl;
 mod image;
 mod map;
 mod pipe;

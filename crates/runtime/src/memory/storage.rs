@@ -87,6 +87,7 @@ pub(crate) struct Storage {
     pub borrowed: Option<u64>,
     /// Kernels may reach it without naming it, so a map must not leave it on the host.
     pub stays_home: bool,
+    pub(super) gl: OnceLock<super::gl::Link>,
     copies: Box<[OnceLock<Box<dyn Resource>>]>,
     /// Absent if all devices use the host's copy.
     validity: Option<Mutex<Validity>>,
@@ -97,7 +98,15 @@ impl Storage {
     fn unallocated(domains: &Arc<Domains>, size: u64, holders: Option<Holders>) -> Self {
         let validity = holders.filter(|_| domains.count() > 1).map(|holders| Mutex::new(Validity::new(size, holders)));
         let copies = (0..domains.count()).map(|_| OnceLock::new()).collect();
-        Self { size, borrowed: None, stays_home: false, copies, validity, domains: domains.clone() }
+        Self {
+            size,
+            borrowed: None,
+            stays_home: false,
+            gl: OnceLock::new(),
+            copies,
+            validity,
+            domains: domains.clone(),
+        }
     }
 
     pub fn new(domains: &Arc<Domains>, size: u64) -> Result<Self> {

@@ -1,0 +1,115 @@
+//! A sharing context through GLX.
+
+use std::ffi::c_char;
+
+use crate::functions::{Gl, symbols_of};
+use crate::{Binding, Error, Result};
+
+const SCREEN: i32 = 0x800C;
+const CONTEXT_MAJOR_VERSION: i32 = 0x2091;
+const CONTEXT_MINOR_VERSION: i32 = 0x2092;
+
+type ErrorHandler = Option<extern "C" fn(usize, usize) -> i32>;
+
+functions!(Xlib {
+    XSetErrorHandler(ErrorHandler) -> ErrorHandler;
+    XSync(usize, i32) -> i32;
+    XFree(*mut usize) -> i32;
+});
+
+functions!(Glx {
+    glXGetProcAddressARB(*const c_char) -> usize;
+    glXGetCurrentDisplay() -> usize;
+    glXQueryContext(usize, usize, i32, *mut i32) -> i32;
+    glXChooseFBConfig(usize, i32, *const i32, *mut i32) -> *mut usize;
+    glXMakeContextCurrent(usize, usize, usize, usize) -> i32;
+    glXDestroyContext(usize, usize);
+});
+
+functions!(Extension {
+    glXCreateContextAttribsARB(usize, usize, usize, i32, *const i32) -> usize;
+});
+
+pub struct Context {
+    xlib: Xlib,
+    glx: Glx,
+    display: usize,
+    own: usize,
+}
+
+impl Context {
+    /// # Safety
+    /// The display must be open.
+    pub unsafe fn new(display: usize, shared: usize) -> Result<Self> {
+        // SAFETY: the libraries are Xlib and GLX, and the caller vouches for the display.
+        unsafe {
+            let (xlib, glx) = (Xlib::load(symbols_of("libX11.so.6")?)?, Glx::load(symbols_of("libGL.so.1")?)?);
+            let mut context = Self { xlib, glx, display, own: 0 };
+            context.own = context.without_exit(|| context.create(shared))?;
+            Ok(context)
+        }
+    }
+
+    fn create(&self, shared: usize) -> Result<usize> {
+        let (glx, display, mut screen, mut count) = (&self.glx, self.display, -1, 0);
+        // SAFETY: the display is open, GLX checks the context, and the list has `count` items.
+        unsafe {
+            let extension = Extension::load(|name| (glx.glXGetProcAddressARB)(name.as_ptr()))?;
+            if (glx.glXQueryContext)(display, shared, SCREEN, &mut screen) != 0 || screen < 0 {
+                return Err(Error::Context);
+            }
+            let configurations = (glx.glXChooseFBConfig)(display, screen, &0, &mut count);
+            let first = *configurations.as_ref().filter(|_| count > 0).ok_or(Error::Context)?;
+            (self.xlib.XFree)(configurations);
+            let wishes = [CONTEXT_MAJOR_VERSION, 3, CONTEXT_MINOR_VERSION, 2, 0];
+            let own = (extension.glXCreateContextAttribsARB)(display, first, shared, 1, wishes.as_ptr());
+            if own == 0 { Err(Error::Context) } else { Ok(own) }
+        }
+    }
+
+    /// Xlib's own handler ends the process when a request fails.
+    fn without_exit<T>(&self, requests: impl FnOnce() -> T) -> T {
+        extern "C" fn ignore(_display: usize, _error: usize) -> i32 {
+            0
+        }
+        // SAFETY: the display is open.
+        unsafe {
+            (self.xlib.XSync)(self.display, 0);
+            let before = (self.xlib.XSetErrorHandler)(Some(ignore));
+            let result = requests();
+            (self.xlib.XSync)(self.display, 0);
+            (self.xlib.XSetErrorHandler)(before);
+            result
+        }
+    }
+}
+
+impl Binding for Context {
+    fn enter(&self) -> Result<Gl> {
+        // SAFETY: the display is open, and the context stays current until `leave`.
+        unsafe {
+            if self.without_exit(|| (self.glx.glXMakeContextCurrent)(self.display, 0, 0, self.own)) == 0 {
+                return Err(Error::Context);
+            }
+            Gl::load(self.glx.glXGetProcAddressARB, true)
+        }
+    }
+
+    fn leave(&self) {
+        // SAFETY: the display is open, and the context is ours.
+        unsafe {
+            (self.glx.glXMakeContextCurrent)(self.display, 0, 0, 0);
+            (self.glx.glXDestroyContext)(self.display, self.own);
+        }
+    }
+
+    fn is_current(&self) -> bool {
+        // SAFETY: the call has no preconditions.
+        unsafe { (self.glx.glXGetCurrentDisplay)() == self.display }
+    }
+
+    /// Programs close their display before they release OpenCL's objects, and only a current one is surely open.
+    fn can_leave(&self) -> bool {
+        self.is_current()
+    }
+}
