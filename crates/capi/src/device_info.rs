@@ -80,6 +80,9 @@ fn language(device: &Arc<Device>, name: u32) -> Option<Info> {
     Some(match name {
         CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => true.into(),
         CL_DEVICE_OPENCL_C_VERSION => Info::text(if has_all_of_version_2 { "OpenCL C 3.1 " } else { "OpenCL C 1.2 " }),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => {
+            if has_all_of_version_2 { platform::OPENCL } else { Version(1, 2, 0) }.into()
+        }
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
             let all = [(1, 0), (1, 1), (1, 2), (2, 0), (3, 0), (3, 1)].into_iter();
             let offered = all.filter(|&(major, _)| major != 2 || has_all_of_version_2);

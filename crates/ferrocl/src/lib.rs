@@ -37,6 +37,7 @@ mod element;
 mod error;
 mod event;
 mod filter;
+pub mod gl;
 mod kernel;
 mod memory;
 pub mod pixel;

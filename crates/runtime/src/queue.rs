@@ -23,6 +23,12 @@ pub struct Queue {
 
 object!(Queue, CL_INVALID_COMMAND_QUEUE, "command queue");
 
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.lane.retire();
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct QueueSettings {
     pub properties: cl_command_queue_properties,

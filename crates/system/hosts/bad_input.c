@@ -2,14 +2,6 @@
 #include "host.h"
 #include <stdint.h>
 
-#define REFUSED(code, function, ...)                    \
-    do {                                                \
-        cl_int refusal = CL_SUCCESS;                    \
-        REQUIRE(!function(__VA_ARGS__, &refusal));      \
-        EXPECT(code, refusal);                          \
-    } while (0)
-#define NO_EVENTS 0, NULL, NULL
-
 enum { BYTES = ITEMS * sizeof(cl_uint) };
 
 static Session session;

@@ -26,6 +26,13 @@
             FAIL("%s gave %d\n", #function, made);                  \
         object;                                                     \
     })
+#define REFUSED(code, function, ...)                    \
+    do {                                                \
+        cl_int refusal = CL_SUCCESS;                    \
+        REQUIRE(!function(__VA_ARGS__, &refusal));      \
+        EXPECT(code, refusal);                          \
+    } while (0)
+#define NO_EVENTS 0, NULL, NULL
 
 enum { ITEMS = 4096, GROUP = 64, SECONDS_TO_HANG = 300 };
 

@@ -140,6 +140,14 @@ impl Lane {
         self.list(&mut lock(&self.state), Haste::Now);
     }
 
+    /// Lets an idle lane, and so perhaps its context, end with its queue.
+    pub fn retire(self: &Arc<Self>) {
+        let mut state = lock(&self.state);
+        if state.jobs.is_empty() {
+            state.listing.withdraw(self);
+        }
+    }
+
     /// Waits for all jobs so far.
     pub fn drain(self: &Arc<Self>) {
         let state = lock(&self.state);

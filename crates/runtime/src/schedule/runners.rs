@@ -52,6 +52,13 @@ impl Listing {
             runners.post(lane, haste, before.is_some());
         }
     }
+
+    /// Takes the lane off the board, which would otherwise keep it for a moment.
+    pub fn withdraw(&mut self, lane: &Arc<Lane>) {
+        if let (Some(_), Some(runners)) = (self.0.take(), RUNNERS.get()) {
+            lock(&runners.board).lanes.retain(|(_, listed)| !Arc::ptr_eq(listed, lane));
+        }
+    }
 }
 
 impl Runners {

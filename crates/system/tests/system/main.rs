@@ -5,6 +5,7 @@ mod cluster;
 mod compiler;
 mod fuzz;
 mod limits;
+mod opengl;
 mod packages;
 mod scenes;
 mod server;

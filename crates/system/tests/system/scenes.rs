@@ -1,4 +1,4 @@
-//! The scenes of `hosts/bad_input.c` and `hosts/guest.c`, which check their own results.
+//! The scenes of the programs in `hosts`, which check their own results.
 
 use crate::support::{Sandbox, host};
 
@@ -23,3 +23,10 @@ scenes!(bad_input: null_handles, handles_of_another_kind, released_handles, size
 scenes!(guest: fork_beside_busy_threads, reap_or_ignore_children, close_all_descriptors, share_no_descriptors,
     run_out_of_descriptors, limit_file_sizes, run_out_of_memory, unload_and_load_again, fall_idle,
     call_from_a_small_stack);
+scenes!(memory: rectangles, sub_buffers_and_maps, host_pointers, image_transfers, image_fills, images_from_buffers,
+    destructors, shared_virtual_memory);
+scenes!(scheduling: user_events_hold_commands_back, failures_spread, barriers_order_an_unordered_queue, callbacks,
+    profiling, progress_without_a_flush, long_chains_across_queues, native_kernels, sub_devices);
+scenes!(programs: compile_and_link, build_in_the_background, kernel_queries, clones_and_snapshots, deprecated_calls,
+    every_slot_is_filled);
+scenes!(extensions: command_buffers, unified_memory, buffer_addresses, suggested_sizes);

@@ -1,0 +1,37 @@
+//! The scenes of `hosts/opengl.c`, on Mesa's software renderer.
+
+use std::process::Command;
+
+use crate::support::{Sandbox, compiled, output_of};
+
+fn play(start: impl Fn(&Sandbox) -> Command, binding: &str, scenes: &[&str]) {
+    let program = compiled("cc", "crates/system/hosts/opengl.c", &["-lOpenCL", "-lEGL", "-lGL", "-lX11"]);
+    let sandbox = Sandbox::new();
+    for scene in scenes {
+        let settings = [("BINDING", binding), ("LIBGL_ALWAYS_SOFTWARE", "1"), ("MESA_SHADER_CACHE_DISABLE", "true")];
+        output_of(start(&sandbox).arg(&program).arg(scene).envs(settings));
+    }
+}
+
+const EVERYWHERE: [&str; 4] = ["buffers", "textures", "renderbuffers", "fences"];
+const ON_THE_DESKTOP: [&str; 3] = ["formats", "texture_buffers", "mistakes"];
+
+#[test]
+fn egl_shares_with_no_display() {
+    play(|sandbox| sandbox.tool("env"), "egl", &[&EVERYWHERE[..], &ON_THE_DESKTOP].concat());
+}
+
+#[test]
+fn opengl_es_shares() {
+    play(|sandbox| sandbox.tool("env"), "es", &EVERYWHERE);
+}
+
+#[test]
+fn glx_shares() {
+    let start = |sandbox: &Sandbox| {
+        let mut command = sandbox.tool("xvfb-run");
+        command.arg("--auto-servernum");
+        command
+    };
+    play(start, "glx", &[&EVERYWHERE[..], &["mistakes", "display_closes_first"]].concat());
+}
