@@ -83,7 +83,8 @@ impl Device {
         let counts = match partition {
             &Partition::Equally(count) => {
                 ensure!(count > 0, CL_INVALID_VALUE, "a sub-device needs a compute unit");
-                ensure!(count <= units, CL_DEVICE_PARTITION_FAILED, "the device has too few compute units");
+                ensure!(count <= units, CL_INVALID_DEVICE_PARTITION_COUNT, "the device has too few compute units");
+                ensure!(count < units, CL_DEVICE_PARTITION_FAILED, "one part would take the whole device");
                 vec![count; (units / count) as usize]
             }
             Partition::ByCounts(counts) => {

@@ -170,7 +170,7 @@ static void textures(void)
         exchange_texture(GL_TEXTURE_1D, 0, name, TRIPLE(SIDE, 1, 1));
     }
     name = new_texture(GL_TEXTURE_CUBE_MAP);
-    EACH(face, 6) EACH(level, 2)
+    EACH(face, 6) EACH(level, 3)
         glTexImage2D(GL_TEXTURE_CUBE_MAP_POSITIVE_X + face, level, GL_RGBA8, SIDE >> level, SIDE >> level, RGBA_NUMBERS);
     EACH(face, 6) exchange_texture(GL_TEXTURE_CUBE_MAP_POSITIVE_X + face, 1, name, TRIPLE(SIDE / 2, SIDE / 2, 1));
 }

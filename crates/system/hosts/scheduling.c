@@ -166,6 +166,14 @@ static void sub_devices(void)
     cl_device_id parts[units], root = session.device;
     EXPECT(units > 1 ? CL_SUCCESS : CL_INVALID_VALUE, clCreateSubDevices(root, singly, units, parts, &count));
     REQUIRE(count == (units > 1 ? units : 0));
+    if (count > 0) {
+        cl_device_id family[] = {root, parts[0]};
+        const char *source = scramble_source;
+        cl_context both = MAKE(clCreateContext, NULL, 2, family, NULL, NULL);
+        cl_program program = MAKE(clCreateProgramWithSource, both, 1, &source, NULL);
+        OK(clBuildProgram(program, 1, &root, "-DSEED=3", NULL, NULL));
+        REQUIRE(ASK(cl_int, clGetProgramBuildInfo, program, parts[0], CL_PROGRAM_BUILD_STATUS) == CL_BUILD_SUCCESS);
+    }
     EACH(i, count) {
         REQUIRE(ASK(cl_device_id, clGetDeviceInfo, parts[i], CL_DEVICE_PARENT_DEVICE) == root);
         REQUIRE(ASK(cl_uint, clGetDeviceInfo, parts[i], CL_DEVICE_MAX_COMPUTE_UNITS) == 1);

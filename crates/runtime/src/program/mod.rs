@@ -162,13 +162,20 @@ impl Program {
         Ok(())
     }
 
-    fn index_of(&self, device: &Device) -> Result<usize> {
-        let position = |device: &Device| self.devices.iter().position(|own| std::ptr::eq(&**own, device));
-        device.lineage().find_map(position).ok_or(Error::new(CL_INVALID_DEVICE, "the device is not the program's"))
+    /// The places of the device and its ancestors among the program's devices, the nearest first.
+    fn indices_of(&self, device: &Device) -> impl Iterator<Item = usize> {
+        device.lineage().filter_map(|device| self.devices.iter().position(|own| std::ptr::eq(&**own, device)))
     }
 
+    fn index_of(&self, device: &Device) -> Result<usize> {
+        self.indices_of(device).next().ok_or(Error::new(CL_INVALID_DEVICE, "the device is not the program's"))
+    }
+
+    /// A sub-device that has no build of its own has its parent's.
     pub fn build_on(&self, device: &Device) -> Result<Build> {
-        Ok(lock(&self.builds)[self.index_of(device)?].clone())
+        let (own, builds) = (self.index_of(device)?, lock(&self.builds));
+        let nearest = self.indices_of(device).find(|&index| builds[index].status != CL_BUILD_NONE);
+        Ok(builds[nearest.unwrap_or(own)].clone())
     }
 
     /// Waits for builds in the background, since many programs pass a callback and go straight on.
