@@ -121,6 +121,15 @@ def trigonometric_fits(choose: Callable[[int, int], int]) -> Iterator[Fit]:
     yield Fit("COS", choose(4, 7), 0, r * r, lambda z: mp.cos(mp.sqrt(z)), lambda _: 1, lambda z: z)
     yield odd("ASIN", choose(5, 12), mpf("0.5"), mp.asin)
     yield odd("ATAN", choose(8, 19), mpf(1), mp.atan)
+    if choose(1, 0):
+        # A little less than the sine, so that rounding never takes it past 1.
+        below = 1 - mpf(2) ** -23
+        yield Fit("NATIVE_SINPI", 5, 0, 0.25, lambda z: below * mp.sinpi(mp.sqrt(z)) / mp.sqrt(z))
+
+        def cosine(z: mpf) -> mpf:
+            return mp.cospi(mp.sqrt(z))
+
+        yield Fit("NATIVE_COSPI", 4, 0, 0.25, cosine, lambda _: 1, lambda z: z, weight=cosine)
 
 
 def special_fits(choose: Callable[[int, int], int]) -> Iterator[Fit]:

@@ -8,8 +8,12 @@
 
 #define BUILTIN __attribute__((overloadable))
 #define HELPER static inline __attribute__((overloadable, always_inline))
-// A long or rarely run function. It stays a call, and is widened once for a kernel. Its name starts with `__clc_`.
+// A rarely run function. It stays a call, and is widened once for a kernel. Its name starts with `__clc_`.
 #define OUTLINED __attribute__((noinline, const))
+// A long function that several built-in ones call. The compiler inlines it if the kernel has room.
+#define SHARED __attribute__((overloadable, noinline, const))
+// A function that mostly folds away for constant arguments, so that it is inlined however long it is.
+#define FOLDING BUILTIN __attribute__((always_inline))
 
 #define CONCAT_(A, B) A##B
 #define CONCAT(A, B) CONCAT_(A, B)

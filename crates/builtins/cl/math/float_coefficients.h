@@ -38,6 +38,11 @@ static constant float ASIN_TERMS[] = {0x1.5555c8p-3f, 0x1.330206p-4f, 0x1.747b72
 // Error 2^-25.8
 static constant float ATAN_TERMS[] = {-0x1.5554dcp-2f, 0x1.9978ecp-3f, -0x1.230a96p-3f, 0x1.b4dedep-4f, -0x1.355192p-4f,
     0x1.61f14ep-5f, -0x1.0c1c46p-6f, 0x1.7eb204p-9f};
+// Error 2^-27.4
+static constant float NATIVE_SINPI_TERMS[] = {0x1.921fb2p+1f, -0x1.4abbcp+2f, 0x1.4668d8p+1f, -0x1.3250cap-1f,
+    0x1.3dec62p-4f};
+// Error 2^-24.1
+static constant float NATIVE_COSPI_TERMS[] = {-0x1.3bd3bp+2f, 0x1.03bd9ep+2f, -0x1.5502d2p+0f, 0x1.c2a53p-3f};
 // Error 2^-29.3
 static constant float ERF_TERMS[] = {0x1.06eba8p-3f, -0x1.81273ep-2f, 0x1.ce2cf2p-4f, -0x1.b7f88cp-6f, 0x1.54017p-8f,
     -0x1.a3d7ecp-11f, 0x1.4916f2p-14f};

@@ -1,4 +1,4 @@
-// The gamma function and its logarithm, in `double`. The narrower types round these.
+// The gamma function and its logarithm, for `double` in pairs and for `float` in `double`.
 
 // Below this, gamma(x) is 1 / x. Above its inverse, only the first term of Stirling's series counts.
 #define GAMMA_TINY 0x1p-70
@@ -26,12 +26,12 @@ HELPER Pair log_of_gamma(double x) {
 HELPER bool is_pole(double x) { return x <= 0 && FLOOR(x) == x; }
 HELPER bool has_negative_gamma(double x) { return x < 0 && FLOOR(x / 2) * 2 != FLOOR(x); }
 
-OUTLINED double __clc_tgamma(double x) {
+BUILTIN double tgamma(double x) {
     double size = exp_of_pair(log_of_gamma(at_most(x, 200.0)));
     return ABS(x) < GAMMA_TINY ? 1 / x : is_pole(x) ? NOT_A_NUMBER : has_negative_gamma(x) ? -size : size;
 }
 
-OUTLINED double __clc_lgamma(double x) {
+SHARED double __math_lgamma(double x) {
     double a = ABS(x), result = log_of_gamma(x).high;
     // Around the zeros at 1 and 2, where the series cancels.
     if (ABS(x - 1.5) < 0.625)
@@ -41,12 +41,30 @@ OUTLINED double __clc_lgamma(double x) {
     return is_pole(x) ? INF : result;
 }
 
-#define GAMMA(REAL)                                                       \
-    BUILTIN REAL tgamma(REAL x) { return __clc_tgamma(x); }               \
-    BUILTIN REAL lgamma(REAL x) { return __clc_lgamma(x); }               \
-    BUILTIN REAL lgamma_r(REAL x, private int *sign) {                    \
-        *sign = is_pole(x) ? 0 : has_negative_gamma(x) ? -1 : 1;          \
-        return __clc_lgamma(x);                                           \
+// The same steps for an argument that is a `float`. The recurrence takes eight at once, in pairs from both ends.
+HELPER double rough_log_of_gamma(double x) {
+    double a = ABS(x), y = a + 8, ends = a * (a + 7), inverse = 1 / y;
+    double skipped = (x < 0 ? (a + 7) * M_PI / ABS(sinpi(a)) : ends) * (ends + 6) * (ends + 10) * (ends + 12);
+    double result = MAD(log(y), y - 0.5, LN_SQRT_TWO_PI[0] - y) - log(skipped);
+    result = MAD(inverse, POLYNOMIAL(STIRLING, inverse * inverse), result);
+    return x < 0 ? -result : result;
+}
+
+BUILTIN float tgamma(float x) {
+    float size = exp(rough_log_of_gamma(at_most(x, 200.0f)));
+    return x == 0 ? 1 / x : is_pole(x) ? NAN : has_negative_gamma(x) ? -size : size;
+}
+
+SHARED float __math_lgamma(float x) {
+    float result = rough_log_of_gamma(x);
+    return is_pole(x) || x > 0x1p124f ? INFINITY : x == 1 || x == 2 ? 0 : result;
+}
+
+#define LOG_GAMMA(REAL)                                              \
+    BUILTIN REAL lgamma(REAL x) { return __math_lgamma(x); }         \
+    BUILTIN REAL lgamma_r(REAL x, private int *sign) {               \
+        *sign = is_pole(x) ? 0 : has_negative_gamma(x) ? -1 : 1;     \
+        return __math_lgamma(x);                                     \
     }
-GAMMA(float)
-GAMMA(double)
+LOG_GAMMA(float)
+LOG_GAMMA(double)

@@ -35,7 +35,8 @@ OUTLINED T OUT_OF_LINE(extreme_normalize)(T component, T x, T y, T z, T w) {
         x = infinity_as_one(x), y = infinity_as_one(y), z = infinity_as_one(z), w = infinity_as_one(w);
     }
     T length = scaled_length(x, y, z, w, scale);
-    return length == 0 ? component : component * scale / length;
+    // Scaling down comes last, or a small component would lose bits.
+    return length == 0 ? component : component * at_least(scale, (T)1) / length * at_most(scale, (T)1);
 }
 
 BUILTIN T length(T v) { return ABS(v); }

@@ -19,14 +19,20 @@ BUILTIN float native_log2(float x) {
     return x < FLT_MIN ? (x < 0 ? NOT_A_NUMBER : -INF) : x < INF ? result : x;
 }
 
-// The rest is bounded, so that a huge angle still has a sine between -1 and 1.
-HELPER float native_ratio(float x, Ratio which) {
-    if (__ferrocl_is_gpu()) {
-        float sine = __builtin_elementwise_sin(x), cosine = __builtin_elementwise_cos(x);
-        return which == SINE ? sine : which == COSINE ? cosine : sine / cosine;
-    }
+// The absolute error grows with the angle, as that of the argument does. A huge one still gives a value within 1.
+HELPER float native_wave(float x, Ratio which) {
+    if (__ferrocl_is_gpu())
+        return which == SINE ? __builtin_elementwise_sin(x) : __builtin_elementwise_cos(x);
+    float half_turns = x * M_1_PI_F, n = RINT(half_turns), r = half_turns - n;
+    float value = which == SINE ? r * POLYNOMIAL(NATIVE_SINPI, r * r) : MAD(POLYNOMIAL(NATIVE_COSPI, r * r), r * r, 1);
+    return flip_sign(value, bits_of(n + ROUNDER) << 31);
+}
+
+BUILTIN float native_tan(float x) {
+    if (__ferrocl_is_gpu())
+        return native_wave(x, SINE) / native_wave(x, COSINE);
     Angle angle = near_angle(x);
-    return ratio((Angle){angle.quarters, between(angle.rest, -1.0f, 1.0f)}, which);
+    return ratio((Angle){angle.quarters, between(angle.rest, -1.0f, 1.0f)}, TANGENT);
 }
 
 BUILTIN float native_exp(float x) { return native_exp2(x * M_LOG2E_F); }
@@ -34,9 +40,8 @@ BUILTIN float native_exp10(float x) { return native_exp2(x * (float)(M_LN10 / M_
 BUILTIN float native_log(float x) { return native_log2(x) * M_LN2_F; }
 BUILTIN float native_log10(float x) { return native_log2(x) * (float)(M_LN2 / M_LN10); }
 BUILTIN float native_powr(float x, float y) { return native_exp2(y * native_log2(x)); }
-BUILTIN float native_sin(float x) { return native_ratio(x, SINE); }
-BUILTIN float native_cos(float x) { return native_ratio(x, COSINE); }
-BUILTIN float native_tan(float x) { return native_ratio(x, TANGENT); }
+BUILTIN float native_sin(float x) { return native_wave(x, SINE); }
+BUILTIN float native_cos(float x) { return native_wave(x, COSINE); }
 BUILTIN float native_sqrt(float x) { return SQRT(x); }
 BUILTIN float native_rsqrt(float x) { return rsqrt(x); }
 BUILTIN float native_recip(float x) { return 1 / x; }

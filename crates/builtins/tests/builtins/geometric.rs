@@ -22,6 +22,14 @@ fn first_normalized(mut v: Vec<f64>) -> Real {
 }
 
 #[test]
+fn a_tiny_component_beside_a_huge_one_keeps_its_bits() {
+    let mut table = Table::new(&[FLOAT], 1);
+    let error = |v: &[u64], result| first_normalized(vec![FLOAT.decode(v[0]), 2f64.powi(65)]).error_of(FLOAT, result);
+    table.within(FLOAT, "normalize((float2)(x, 0x1p65f)).x", 4.0, error);
+    table.check();
+}
+
+#[test]
 fn lengths_neither_overflow_nor_underflow() {
     for ty in FLOATS {
         let mut table = Table::new(&[ty; 4], 1);

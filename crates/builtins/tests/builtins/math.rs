@@ -169,6 +169,7 @@ fn results_that_programs_expect_to_be_exact_are() {
             all.exactly(ty, &small("log10(pow(10 + 0 * x, x))"), move |v| Some(parts(v).1));
             all.exactly(ty, &small("cbrt(part * part * part)"), move |v| Some(parts(v).0));
             all.exactly(ty, &small("tgamma(part + 1)"), move |v| Some((1..=parts(v).0 as u32).product::<u32>().into()));
+            all.exactly(ty, &small("pow(part * part, (part - part + 3) / 2)"), move |v| Some(parts(v).0.powi(3)));
             for one in ["cos", "cosh", "cospi", "exp", "exp2", "exp10", "erfc"] {
                 all.exactly(ty, &format!("{one}(x - x)"), |_| Some(1.0));
             }

@@ -7,7 +7,8 @@ use crate::number::Type;
 
 /// Holds any sum of two `double`s exactly.
 pub const EXACT: c_long = 2200;
-pub const AMPLE: c_long = 100;
+/// Enough that rounding a square root twice does no harm.
+pub const AMPLE: c_long = 120;
 
 #[repr(C)]
 pub struct Real {

@@ -50,6 +50,17 @@ fn sweep(ty: Type, step: usize) {
 }
 
 #[test]
+fn native_waves_stay_within_one() {
+    let body = "uint outside = 0;
+        for (uint k = 0; k < 4096; k++) {
+            float turn = as_float(0x3f800000 + k * 4096 + (uint)i), any = as_float((k * 4096 + (uint)i) * 255);
+            outside |= fabs(native_sin(turn)) > 1 || fabs(native_sin(any)) > 1 || fabs(native_cos(any)) > 1;
+        }
+        out[i] = outside;";
+    assert_eq!(run(body, ITEMS, &[0], ITEMS), [0; ITEMS]);
+}
+
+#[test]
 fn every_half() {
     sweep(HALF, 1);
 }

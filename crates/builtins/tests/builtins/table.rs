@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::sync::LazyLock;
 
-use ferrocl::{Buffer, Program, Queue};
+use ferrocl::{Buffer, ProgramBuilder, Queue};
 
 use crate::inputs;
 use crate::number::Type;
@@ -16,7 +16,8 @@ const EXTENSIONS: &str =
 pub fn run(body: &str, items: usize, input: &[u8], output_size: usize) -> Vec<u8> {
     static QUEUE: LazyLock<Queue> = LazyLock::new(ferrocl_testkit::queue);
     let head = "kernel void test(global uchar *in, global uchar *out) {\nsize_t i = get_global_id(0);";
-    let program = Program::build(QUEUE.context(), &format!("{EXTENSIONS}{head}\n{body}}}"));
+    let program =
+        ProgramBuilder::source(format!("{EXTENSIONS}{head}\n{body}}}")).option("-cl-std=CL3.0").build(QUEUE.context());
     let kernel = program.unwrap_or_else(|error| panic!("{error}")).kernel("test").unwrap();
     let input = Buffer::from_slice(&QUEUE, input).unwrap();
     let output = Buffer::<u8>::zeroed(&QUEUE, output_size).unwrap();

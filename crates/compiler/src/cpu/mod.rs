@@ -6,6 +6,7 @@ mod hints;
 mod item;
 mod passes;
 mod primitives;
+mod sharing;
 
 use ferrocl_abi::code::{Code, Format, Needs, Tier, Version};
 use ferrocl_abi::message::Generate;
@@ -33,11 +34,13 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
     machine.adopt(module);
     primitives::fold_constants(module, level, sub_group_size);
     let item = Item::wrap(function, kernel, version, sub_group_size);
+    sharing::mark_candidates(module);
     passes::inline_all(module, item.function, kernel);
     machine.optimize(module, passes::FLATTEN);
     let worth_fixing = hints::worth_fixing(&item);
     item.fix_values();
     machine.optimize_function(item.function, passes::FOLD);
+    sharing::inline_some(module, &machine, is_thorough);
 
     let is_free = primitives::ignores_groups(&item);
     let sizes = if is_free { tile_sizes(version) } else { group_sizes(kernel, version) };

@@ -8,7 +8,7 @@ use ferrocl_llvm::{Machine, Module, Place, Value};
 use ferrocl_spmd::primitive::Primitive;
 
 use super::item::Item;
-use super::{add_attributes, defined_functions};
+use super::{add_attributes, defined_functions, sharing};
 
 pub const FLATTEN: &str = "cgscc(inline<only-mandatory>,function(sroa,early-cse,simplifycfg)),globaldce";
 pub const FOLD: &str = "instsimplify,simplifycfg,adce";
@@ -30,18 +30,21 @@ pub fn inline_all(module: Module, item: Value, kernel: &Kernel) {
         let is_kept = function.has_attribute(Place::Function, "noinline")
             && function.attribute_value(Place::Function, "memory") == Some(0)
             && function.name().starts_with("__clc_");
-        if function == item || is_kept {
-            continue;
+        if function != item && !is_kept && !sharing::is_marked(function) {
+            force_inlining(function);
         }
-        for holder in function.users().into_iter().filter(|user| user.callee().is_some()).chain([function]) {
-            holder.remove_attribute(Place::Function, "noinline");
-            // Inlining would promise that barriers leave such memory alone.
-            (0..function.parameters().len() as u32)
-                .for_each(|index| holder.remove_attribute(Place::Parameter(index), "noalias"));
-        }
-        function.remove_attribute(Place::Function, "optnone");
-        function.add_attribute(Place::Function, "alwaysinline", 0);
     }
+}
+
+pub fn force_inlining(function: Value) {
+    for holder in function.users().into_iter().filter(|user| user.callee().is_some()).chain([function]) {
+        holder.remove_attribute(Place::Function, "noinline");
+        // Inlining would promise that barriers leave such memory alone.
+        (0..function.parameters().len() as u32)
+            .for_each(|index| holder.remove_attribute(Place::Parameter(index), "noalias"));
+    }
+    function.remove_attribute(Place::Function, "optnone");
+    function.add_attribute(Place::Function, "alwaysinline", 0);
 }
 
 fn describe_target(function: Value, kernel: &Kernel) {
