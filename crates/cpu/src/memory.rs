@@ -12,6 +12,8 @@ pub const PAGE: usize = 4096;
 pub const HUGE_PAGE: usize = 2 << 20;
 /// Kernels written on GPUs get away with going a little past the end of a buffer. Here that harms nothing else either.
 const SLACK: usize = 256;
+/// Programs such as FFmpeg keep counters in a small buffer that they never clear, as most drivers' new memory is zero.
+const LARGEST_ZEROED: u64 = 64 << 10;
 /// Large blocks start at different multiples of this, or their elements would compete for the same sets of each cache.
 const STAGGER: usize = PAGE + 640;
 const STAGGER_STEPS: usize = 13;
@@ -90,7 +92,7 @@ fn keep(pages: Pages) {
     }
 }
 
-/// Memory of any content.
+/// Memory of any content, unless it is small.
 pub struct Block {
     address: usize,
     origin: Origin,
@@ -106,8 +108,9 @@ impl Block {
         let layout = Layout::from_size_align((size as usize).saturating_add(SLACK), alignment as usize);
         let layout = layout.map_err(|_| Error::OutOfMemory)?;
         if layout.size() < HUGE_PAGE {
+            let allocate = if size <= LARGEST_ZEROED { alloc::alloc_zeroed } else { alloc::alloc };
             // SAFETY: the size is not zero.
-            let address = unsafe { alloc::alloc(layout) } as usize;
+            let address = unsafe { allocate(layout) } as usize;
             return if address == 0 {
                 Err(Error::OutOfMemory)
             } else {
@@ -156,6 +159,17 @@ mod tests {
         }
         for (mark, (block, size, _)) in (1..).zip(&blocks) {
             assert!(bytes(block, *size).iter().all(|&byte| byte == mark));
+        }
+    }
+
+    #[test]
+    fn small_blocks_start_as_zeros() {
+        for size in [4, 532, LARGEST_ZEROED].repeat(4) {
+            let block = Block::new(size, 128).unwrap();
+            // SAFETY: the block has this size.
+            let bytes = unsafe { std::slice::from_raw_parts_mut(block.address as *mut u8, size as usize) };
+            assert!(bytes.iter().all(|&byte| byte == 0));
+            bytes.fill(0xff);
         }
     }
 
