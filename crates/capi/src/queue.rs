@@ -24,9 +24,7 @@ reference_counting!(Queue, clRetainCommandQueue);
 calls!(
     fn clReleaseCommandQueue(queue: Ref<Queue>) -> Result<()> {
         let queue = queue.get()?;
-        if !queue.is_on_device() {
-            queue.flush()?;
-        }
+        queue.flush_for_release();
         queue.release()
     }
 

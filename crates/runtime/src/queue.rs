@@ -23,12 +23,6 @@ pub struct Queue {
 
 object!(Queue, CL_INVALID_COMMAND_QUEUE, "command queue");
 
-impl Drop for Queue {
-    fn drop(&mut self) {
-        self.lane.retire();
-    }
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct QueueSettings {
     pub properties: cl_command_queue_properties,
@@ -122,6 +116,7 @@ impl Queue {
     }
 
     /// `work` was made for this queue's device, and [`Self::check_ready`] has passed.
+    #[inline]
     pub fn enqueue(self: &Arc<Self>, work: Work, waits: Vec<Arc<Event>>, watched: bool) -> Result<Option<Arc<Event>>> {
         if self.context().gl.is_some() {
             work.use_gl_objects()?;
@@ -149,6 +144,12 @@ impl Queue {
         self.check_on_host()?;
         self.lane.flush();
         Ok(())
+    }
+
+    /// The flush that comes with a release.
+    pub fn flush_for_release(&self) {
+        self.lane.flush();
+        self.lane.retire();
     }
 
     /// Fails if a command has failed on the device since the last blocking call.

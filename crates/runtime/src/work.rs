@@ -57,6 +57,7 @@ pub(crate) struct Recording {
 
 impl Work {
     /// A command that does nothing but take its turn, such as a marker.
+    #[inline]
     pub fn empty(command_type: cl_command_type) -> Self {
         Self { command_type, is_blocking: false, action: Action::Nothing, uses: SmallVec::new(), kept: Vec::new() }
     }
@@ -69,6 +70,13 @@ impl Work {
     pub fn named(mut self, command_type: cl_command_type) -> Self {
         self.command_type = command_type;
         self
+    }
+
+    /// Drops all that the work holds, where it lies.
+    pub(crate) fn let_go(&mut self) {
+        self.action = Action::Nothing;
+        self.uses.clear();
+        self.kept.clear();
     }
 
     fn command(&self) -> Option<Command<'_>> {

@@ -76,6 +76,7 @@ static void buffer_addresses(void)
     cl_kernel kernel = step_kernel();
     set_step(kernel, NULL, 1);
     OK(clSetKernelArgDevicePointerEXT_(kernel, 0, ASK(cl_ulong, clGetMemObjectInfo, buffer, ADDRESS) + 8));
+    EXPECT(CL_INVALID_ARG_INDEX, clSetKernelArgDevicePointerEXT_(kernel, 1, 0));
     launch(kernel, 1);
     REQUIRE(word_at(buffer, 1) == 2 && word_at(buffer, 2) == 10);
     EXPECT(CL_INVALID_OPERATION, clGetMemObjectInfo(counting_buffer(), ADDRESS, 8, data, NULL));

@@ -92,6 +92,9 @@ impl Kernel {
                 (allocation.map_or(Binding::System, |found| Binding::Shared(Arc::downgrade(&found))), address)
             }
             (&ArgumentValue::DeviceAddress(address), _) if is_pointer => (Binding::DeviceAddress, address),
+            (ArgumentValue::DeviceAddress(_), _) => {
+                refuse!(CL_INVALID_ARG_INDEX, "the argument is not a global pointer")
+            }
             (ArgumentValue::Sampler(sampler), ArgumentKind::Sampler) => {
                 self.context().check_same(&sampler.context)?;
                 (Binding::InBlock, sampler.bits())

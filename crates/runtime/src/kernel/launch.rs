@@ -79,6 +79,7 @@ impl Kernel {
         }
     }
 
+    #[inline]
     pub fn launch(&self, queue: &Queue, size: &WorkSize) -> Result<Work> {
         let entry = self.entry_for(queue)?;
         size.check_range()?;

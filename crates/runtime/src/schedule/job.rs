@@ -25,6 +25,7 @@ pub(super) struct Job {
 }
 
 impl Job {
+    #[inline]
     pub fn new(number: u64, work: Work, waits: Vec<Arc<Event>>, event: Option<Arc<Event>>) -> Self {
         if let Some(event) = &event {
             event.number.store(number, Ordering::Relaxed);
@@ -41,7 +42,7 @@ impl Job {
     }
 
     /// Does the work or sees it done, and ends the event. Fails only if the work itself does.
-    pub fn run(self, lane: &Lane) -> Result<()> {
+    pub fn run(&mut self, lane: &Lane) -> Result<()> {
         let mut outcome = Ok(None);
         if !self.is_doomed || self.ticket.is_some() {
             if let Some(event) = &self.event {
@@ -54,8 +55,8 @@ impl Job {
             outcome = attempt.map_or(Err(Error::PANIC), |done| done.map_err(|error| lane.context.report(error)));
         }
         // Whoever sees the event end may count on its memory objects being free of the command.
-        drop(self.work);
-        if let Some(event) = self.event {
+        self.work.let_go();
+        if let Some(event) = &self.event {
             match outcome {
                 Ok(_) if self.is_doomed => event.advance(PREREQUISITE_FAILED.code, None),
                 Ok(measured) => event.advance(CL_COMPLETE, measured),

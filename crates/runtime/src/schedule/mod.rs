@@ -4,6 +4,7 @@
 //! alone for a moment. If the program makes a blocking call meanwhile, its own thread runs the jobs that it waits for,
 //! and no thread is woken. A flush calls a runner at once.
 
+mod batch;
 mod job;
 mod pipeline;
 mod runners;
@@ -11,12 +12,14 @@ mod runners;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
+use batch::Signals;
 use ferrocl_device::process::lock;
 use job::Job;
 use opencl_sys::{CL_COMMAND_BARRIER, CL_COMMAND_MARKER};
 use pipeline::Pipeline;
-use runners::{Haste, Listing};
+use runners::{GRACE, Haste, Listing};
 
 use crate::memory::storage::Domain;
 use crate::{Context, Device, Error, Event, Result, Work};
@@ -29,6 +32,7 @@ const KEPT_CAPACITY: usize = 1 << 14;
 pub(crate) struct Lane {
     state: Mutex<State>,
     progress: Condvar,
+    signals: Signals,
     has_failure: AtomicBool,
     pub domain: Domain,
     pub device: Arc<Device>,
@@ -39,8 +43,11 @@ pub(crate) struct Lane {
 struct State {
     /// In order: all jobs that have not started. Out of order: those whose events have ended.
     jobs: VecDeque<Job>,
+    /// An empty ring that takes the place of `jobs` while a batch has those.
+    spare: VecDeque<Job>,
     /// Jobs are numbered from one.
     enqueued: u64,
+    flushed: u64,
     finished: u64,
     unordered: Option<Unordered>,
     running: u32,
@@ -79,7 +86,15 @@ impl Lane {
         let stream = device.backend.open_stream().map_err(|error| context.report(error))?;
         let state = State { pipeline: stream.map(|stream| Pipeline::new(stream, domain)), ..State::default() };
         let (state, progress) = (Mutex::new(state), Condvar::new());
-        let lane = Arc::new(Self { state, progress, has_failure: false.into(), domain, device, context });
+        let lane = Arc::new(Self {
+            state,
+            progress,
+            signals: Signals::new(),
+            has_failure: false.into(),
+            domain,
+            device,
+            context,
+        });
         lane.set_unordered(is_unordered);
         lane.context.add_lane(&lane);
         Ok(lane)
@@ -100,6 +115,7 @@ impl Lane {
     }
 
     /// Returns the job's number. The caller of blocking work must wait for it.
+    #[inline]
     pub fn push(self: &Arc<Self>, work: Work, waits: Vec<Arc<Event>>, event: Option<Arc<Event>>) -> u64 {
         let is_blocking = work.is_blocking;
         let mut state = lock(&self.state);
@@ -137,7 +153,9 @@ impl Lane {
     }
 
     pub fn flush(self: &Arc<Self>) {
-        self.list(&mut lock(&self.state), Haste::Now);
+        let mut state = lock(&self.state);
+        state.flushed = state.enqueued;
+        self.list(&mut state, Haste::Now);
     }
 
     /// Lets an idle lane, and so perhaps its context, end with its queue.
@@ -189,37 +207,73 @@ impl Lane {
                     Goal::Job(number) | Goal::Through(number) => number,
                 };
                 state.wake_at = Some(state.wake_at.map_or(wanted, |other| other.min(wanted)));
+                if state.runs_batches() && self.signals.ask_for(wanted) {
+                    return state;
+                }
                 state = self.progress.wait(state).unwrap_or_else(PoisonError::into_inner);
             }
         }
     }
 
     fn run_jobs<'a>(self: &'a Arc<Self>, mut state: Locked<'a>, goal: Goal) -> Locked<'a> {
-        while let Some(job) = state.start(goal) {
-            self.list(&mut state, Haste::Soon);
-            drop(state);
-            let number = job.number;
-            let outcome = job.run(self);
-            state = lock(&self.state);
-            if let Err(failure) = outcome {
-                state.failure.get_or_insert(failure);
-                self.has_failure.store(true, Ordering::Relaxed);
-            }
-            state.finish(number);
-            let finished = state.finished;
-            if state.wake_at.take_if(|wanted| *wanted <= finished).is_some() {
-                self.progress.notify_all();
-            }
+        while state.can_start(goal) {
+            state = self.run_next(state, goal);
         }
         state
     }
 
+    fn run_next<'a>(self: &'a Arc<Self>, mut state: Locked<'a>, goal: Goal) -> Locked<'a> {
+        if state.runs_batches() {
+            let (Goal::Job(last) | Goal::Through(last)) = goal;
+            return self.run_batch(state, last);
+        }
+        let Some(mut job) = state.start() else { return state };
+        self.list(&mut state, Haste::Soon);
+        drop(state);
+        let (number, outcome) = (job.number, job.run(self));
+        drop(job);
+        state = lock(&self.state);
+        if let Some(unordered) = &mut state.unordered {
+            unordered.unfinished.remove(&number);
+        }
+        if let Some(pipeline) = &mut state.pipeline {
+            pipeline.finish();
+        }
+        rewind(&mut state.jobs);
+        self.finish(&mut state, 1, outcome);
+        state
+    }
+
+    /// Ends a thread's turn of `count` jobs.
+    fn finish(&self, state: &mut State, count: u64, outcome: Result<()>) {
+        if let Err(failure) = outcome {
+            state.failure.get_or_insert(failure);
+            self.has_failure.store(true, Ordering::Relaxed);
+        }
+        state.running -= 1;
+        state.finished += count;
+        let finished = state.finished;
+        if state.wake_at.take_if(|wanted| *wanted <= finished).is_some() {
+            self.signals.forget_sleepers();
+            self.progress.notify_all();
+        }
+    }
+
     /// A runner's turn.
     fn serve(self: &Arc<Self>) {
+        const ALL: Goal = Goal::Through(u64::MAX);
         let mut state = lock(&self.state);
         state.listing = Listing::default();
         loop {
-            state = self.run_jobs(state, Goal::Through(u64::MAX));
+            while state.can_start(ALL) {
+                let (start, known) = (Instant::now(), state.enqueued);
+                state = self.run_next(state, ALL);
+                // Keeping close behind a thread that enqueues short jobs would only slow both down.
+                let is_urgent = state.wake_at.is_some() || state.flushed.max(known) > state.finished;
+                if state.runs_batches() && !is_urgent && start.elapsed() < GRACE {
+                    return self.list(&mut state, Haste::Soon);
+                }
+            }
             if state.is_parked || !state.has_vacancy() {
                 return;
             }
@@ -261,18 +315,21 @@ impl State {
         }
     }
 
-    fn start(&mut self, goal: Goal) -> Option<Job> {
-        if !self.has_vacancy() {
-            return None;
-        }
-        let next = self.jobs.front_mut()?;
+    fn runs_batches(&self) -> bool {
+        self.unordered.is_none() && self.pipeline.is_none()
+    }
+
+    fn can_start(&mut self, goal: Goal) -> bool {
+        let has_vacancy = self.has_vacancy();
+        let Some(next) = self.jobs.front_mut().filter(|_| has_vacancy) else { return false };
         let is_wanted = match goal {
             Goal::Job(number) if self.unordered.is_some() => next.number == number,
             Goal::Job(number) | Goal::Through(number) => next.number <= number,
         };
-        if !is_wanted || next.blocker().is_some() {
-            return None;
-        }
+        is_wanted && next.blocker().is_none()
+    }
+
+    fn start(&mut self) -> Option<Job> {
         self.feed_pipeline();
         let mut job = self.jobs.pop_front()?;
         if let Some(pipeline) = &mut self.pipeline {
@@ -280,22 +337,6 @@ impl State {
         }
         self.running += 1;
         Some(job)
-    }
-
-    fn finish(&mut self, number: u64) {
-        self.running -= 1;
-        self.finished += 1;
-        if let Some(unordered) = &mut self.unordered {
-            unordered.unfinished.remove(&number);
-        }
-        if let Some(pipeline) = &mut self.pipeline {
-            pipeline.finish();
-        }
-        if self.jobs.is_empty() {
-            // Starting again at the front of the ring keeps the next jobs in cache.
-            self.jobs.clear();
-            self.jobs.shrink_to(KEPT_CAPACITY);
-        }
     }
 
     fn feed_pipeline(&mut self) {
@@ -319,5 +360,13 @@ impl Unordered {
             self.barrier = job.number;
         }
         self.unfinished.insert(job.number, job.event.clone());
+    }
+}
+
+/// Starting again at the front of an empty ring keeps the next jobs in cache.
+fn rewind(jobs: &mut VecDeque<Job>) {
+    if jobs.is_empty() {
+        jobs.clear();
+        jobs.shrink_to(KEPT_CAPACITY);
     }
 }

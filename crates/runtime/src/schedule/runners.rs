@@ -12,7 +12,7 @@ use ferrocl_device::process::{self, PerProcess, lock};
 use super::Lane;
 
 /// How long a lane that was not flushed is left to the thread that filled it.
-const GRACE: Duration = Duration::from_micros(250);
+pub(super) const GRACE: Duration = Duration::from_micros(250);
 /// How long a runner other than the last stays without work.
 const RETIREMENT: Duration = Duration::from_secs(2);
 const MOST_RUNNERS: u32 = 256;

@@ -1,0 +1,78 @@
+//! Runs the jobs of an in-order lane without its lock, so that a thread which keeps enqueueing is not held up.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+
+use ferrocl_device::process::lock;
+
+use super::job::Job;
+use super::{Lane, Locked};
+use crate::Result;
+
+/// What a batch and the sleeping threads tell each other. Each writes its own number and then reads the other, so at
+/// least one of them learns that the wait is over.
+#[repr(align(64))]
+pub(super) struct Signals {
+    /// The latest job that a batch has finished.
+    finished: AtomicU64,
+    /// The earliest job that a thread sleeps for.
+    wanted: AtomicU64,
+}
+
+impl Signals {
+    pub fn new() -> Self {
+        Self { finished: 0.into(), wanted: u64::MAX.into() }
+    }
+
+    /// Returns whether a batch has finished the job, and else makes it stop there.
+    pub fn ask_for(&self, number: u64) -> bool {
+        self.wanted.fetch_min(number, SeqCst);
+        self.finished.load(SeqCst) >= number
+    }
+
+    pub fn forget_sleepers(&self) {
+        self.wanted.store(u64::MAX, SeqCst);
+    }
+}
+
+impl Lane {
+    /// The first job must be ready. Stops after job `last`, or earlier if there is something to tell or to wait for.
+    pub(super) fn run_batch<'a>(&'a self, mut state: Locked<'a>, last: u64) -> Locked<'a> {
+        let spare = mem::take(&mut state.spare);
+        let mut batch = mem::replace(&mut state.jobs, spare);
+        state.running += 1;
+        drop(state);
+        let (count, outcome) = self.run_in_order(&mut batch, last);
+        let mut state = lock(&self.state);
+        if !batch.is_empty() {
+            batch.append(&mut state.jobs);
+            mem::swap(&mut batch, &mut state.jobs);
+        }
+        super::rewind(&mut batch);
+        state.spare = batch;
+        self.finish(&mut state, count, outcome);
+        state
+    }
+
+    /// Returns how many jobs ran, and the outcome of the last.
+    fn run_in_order(&self, batch: &mut VecDeque<Job>, last: u64) -> (u64, Result<()>) {
+        let mut count = 0;
+        while let Some(job) = batch.front_mut().filter(|job| job.number <= last) {
+            if job.blocker().is_some() {
+                break;
+            }
+            let (number, outcome) = (job.number, job.run(self));
+            batch.drain(..1);
+            count += 1;
+            if outcome.is_err() || batch.is_empty() {
+                return (count, outcome);
+            }
+            self.signals.finished.store(number, SeqCst);
+            if self.signals.wanted.load(SeqCst) <= number {
+                break;
+            }
+        }
+        (count, Ok(()))
+    }
+}
