@@ -48,7 +48,7 @@ impl Shadow {
 
     #[inline]
     fn page(&mut self, number: u64, shift: u32) -> &mut Page {
-        let slot = (number ^ number / RECENT as u64) as usize % RECENT;
+        let slot = (number ^ (number / RECENT as u64)) as usize % RECENT;
         if self.recent[slot].0 != number {
             self.recent[slot] = (number, self.find(number, shift));
         }

@@ -8,12 +8,31 @@ use std::os::fd::FromRawFd;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 use std::{io, ptr};
 
 /// How many forks lie between the process that loaded the driver and this one.
 static GENERATION: AtomicU32 = AtomicU32::new(0);
 
-extern "C" fn after_fork() {
+/// The threads that are in `fork`, and those that are in [`between_forks`].
+static FORKING: AtomicU32 = AtomicU32::new(0);
+static UNFORKABLE: AtomicU32 = AtomicU32::new(0);
+const PAUSE: Duration = Duration::from_micros(100);
+/// A fork does not wait for ever, since its caller may hold what the other thread needs.
+const MOST_PAUSES: u32 = 20_000;
+
+extern "C" fn before_fork() {
+    FORKING.fetch_add(1, Ordering::SeqCst);
+    (0..MOST_PAUSES).take_while(|_| UNFORKABLE.load(Ordering::SeqCst) > 0).for_each(|_| thread::sleep(PAUSE));
+}
+
+extern "C" fn in_parent() {
+    FORKING.fetch_sub(1, Ordering::SeqCst);
+}
+
+extern "C" fn in_child() {
+    FORKING.store(0, Ordering::Relaxed);
+    UNFORKABLE.store(0, Ordering::Relaxed);
     GENERATION.fetch_add(1, Ordering::Relaxed);
     crate::compiler::close_inherited_descriptors();
 }
@@ -21,9 +40,23 @@ extern "C" fn after_fork() {
 fn watch_for_forks() {
     static WATCHING: AtomicBool = AtomicBool::new(false);
     if !WATCHING.swap(true, Ordering::Relaxed) {
-        // SAFETY: the handler makes only calls that are safe in the child of a threaded process.
-        unsafe { libc::pthread_atfork(None, None, Some(after_fork)) };
+        // SAFETY: the handlers make only calls that are safe in the child of a threaded process.
+        unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
     }
+}
+
+/// Holds off `fork` during short work that a child must not find half done, such as a call of the dynamic loader.
+pub fn between_forks<T>(work: impl FnOnce() -> T) -> T {
+    watch_for_forks();
+    UNFORKABLE.fetch_add(1, Ordering::SeqCst);
+    while FORKING.load(Ordering::SeqCst) > 0 {
+        UNFORKABLE.fetch_sub(1, Ordering::SeqCst);
+        thread::sleep(PAUSE);
+        UNFORKABLE.fetch_add(1, Ordering::SeqCst);
+    }
+    let result = work();
+    UNFORKABLE.fetch_sub(1, Ordering::SeqCst);
+    result
 }
 
 /// A value that is made on first use, and again in each child after `fork`.

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use ferrocl_device::process::{PerProcess, lock};
+use ferrocl_device::process::{PerProcess, between_forks, lock};
 
 use crate::{Error, Result};
 
@@ -54,7 +54,8 @@ impl Slot {
         let chunk = (position / FIRST_CHUNK_SLOTS).ilog2() as usize;
         let size = FIRST_CHUNK_SLOTS << chunk;
         let new = |_| Self { header: HEADER.load(Ordering::Acquire), tenant: Mutex::default() };
-        &CHUNKS[chunk].get_or_init(|| (0..size).map(new).collect())[position - size]
+        let make = || between_forks(|| CHUNKS[chunk].get_or_init(|| (0..size).map(new).collect()));
+        &CHUNKS[chunk].get().unwrap_or_else(make)[position - size]
     }
 
     fn at(handle: Handle) -> Option<&'static Self> {

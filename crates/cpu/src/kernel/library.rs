@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use ferrocl_abi::code::Code;
 use ferrocl_abi::launch::Entry;
 use ferrocl_device::compiler::cache::Cache;
-use ferrocl_device::process::{PerProcess, check_file_size, memory_file};
+use ferrocl_device::process::{PerProcess, between_forks, check_file_size, memory_file};
 use ferrocl_device::settings;
 
 pub struct Library {
@@ -63,7 +63,7 @@ impl Handle {
     fn open(path: &Path) -> io::Result<Self> {
         let path = CString::new(path.as_os_str().as_bytes())?;
         // SAFETY: generated code has no constructors, so loading it runs nothing.
-        let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_LOCAL) };
+        let handle = between_forks(|| unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_LOCAL) });
         NonNull::new(handle).map(Self).ok_or_else(loader_error)
     }
 }
@@ -71,7 +71,7 @@ impl Handle {
 impl Drop for Handle {
     fn drop(&mut self) {
         // SAFETY: a launch borrows the library, so none is running.
-        unsafe { libc::dlclose(self.0.as_ptr()) };
+        between_forks(|| unsafe { libc::dlclose(self.0.as_ptr()) });
     }
 }
 

@@ -86,14 +86,19 @@ impl Child {
         Ok((wire::receive(&mut socket)?, greeting))
     }
 
-    fn bury(self, error: &io::Error, used: bool) -> Loss {
-        let ended =
-            matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::BrokenPipe | ErrorKind::ConnectionReset);
+    /// Ends the process, and tells how it ended.
+    pub fn dismiss(&self) -> Option<ExitStatus> {
         if !self.has_hung_up() {
             // SAFETY: the compiler holds its socket open, so it is running and the id is still its own.
             unsafe { libc::kill(self.id, libc::SIGKILL) };
         }
-        let status = self.reap(0);
+        self.reap(0)
+    }
+
+    fn bury(self, error: &io::Error, used: bool) -> Loss {
+        let ended =
+            matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::BrokenPipe | ErrorKind::ConnectionReset);
+        let status = self.dismiss();
         let cause = match (error.kind(), status) {
             (ErrorKind::WouldBlock, _) => {
                 format!("the compiler went past the time limit of {} seconds (FERROCL_COMPILE_SECONDS)", self.seconds)

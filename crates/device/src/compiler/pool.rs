@@ -71,6 +71,11 @@ pub fn ask(installed: &Installed, request: &Request, urgency: Urgency) -> Result
         }
     };
     let (child, response, greeting) = outcome.map_err(|loss| loss.cause)?;
-    lock(&pool.idle).push(child);
+    if let (Request::Generate(_), Response::Failed(_)) = (request, &response) {
+        // The program was sound, so the cause may lie in this compiler, such as a limit that it has inherited.
+        child.dismiss();
+    } else {
+        lock(&pool.idle).push(child);
+    }
     Ok((response, greeting))
 }
