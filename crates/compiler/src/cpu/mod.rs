@@ -50,6 +50,7 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
     if is_thorough {
         passes::improve_item(&item, &unaliased, &machine);
     }
+    inspect(module, kernel, "item")?;
     let options = Options {
         level,
         is_thorough,
@@ -63,10 +64,9 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
     let group = ferrocl_spmd::vectorize(item.function, &machine, options);
     let entry = entry::write(&item, group.function);
     primitives::lower_elementwise(module, level);
-    if cfg!(debug_assertions) {
-        module.verify()?;
-    }
+    inspect(module, kernel, "vectorized")?;
     passes::finish(module, entry, kernel, &machine, is_thorough);
+    inspect(module, kernel, "final")?;
 
     let bytes = match request.format {
         Format::LlvmIr => module.to_string().into_bytes(),
@@ -82,6 +82,18 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
         ..Needs::default()
     };
     Ok(Code { bytes, entry: entry.name(), needs, remarks: group.remarks })
+}
+
+/// A debug build verifies the code after each stage, and writes it to the folder that `FERROCL_DUMP` names.
+fn inspect(module: Module, kernel: &Kernel, stage: &str) -> Result<(), String> {
+    if !cfg!(debug_assertions) {
+        return Ok(());
+    }
+    if let Some(folder) = std::env::var_os("FERROCL_DUMP") {
+        let path = std::path::Path::new(&folder).join(format!("{}.{stage}.ll", kernel.name));
+        std::fs::write(path, module.to_string()).map_err(|error| error.to_string())?;
+    }
+    module.verify()
 }
 
 fn tile_sizes(version: &Version) -> [Option<u32>; 3] {
