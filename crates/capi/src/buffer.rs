@@ -47,7 +47,7 @@ constructors!(
         waits: In<Ref<Event>>,
         event: Out<Handle>,
     ) -> Result<u64> {
-        map(queue, blocking, flags, (wait_count, waits, event), |queue| {
+        map((queue, buffer), blocking, flags, (wait_count, waits, event), |queue| {
             Side::buffer(queue, buffer.get()?, offset, size)
         })
     }

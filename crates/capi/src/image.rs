@@ -113,7 +113,7 @@ constructors!(
         waits: In<Ref<Event>>,
         event: Out<Handle>,
     ) -> Result<u64> {
-        map(queue, blocking, flags, (wait_count, waits, event), |queue| {
+        map((queue, image), blocking, flags, (wait_count, waits, event), |queue| {
             let (side, memory) = (pixels(queue, image, origin, region)?, image.get()?);
             let image = memory.image()?;
             let slice_pitch = if image.slice_pitch() == 0 { slice_pitch } else { slice_pitch.required()? };

@@ -25,19 +25,22 @@ pub fn exchange(queue: &Queue, kind: u32, blocking: cl_bool, side: Side, host: u
 
 /// Returns the address of the map.
 pub fn map(
-    queue: Ref<Queue>,
+    (queue, memory): (Ref<Queue>, Ref<Memory>),
     blocking: cl_bool,
     flags: u64,
     ending: (u32, In<Ref<Event>>, Out<Handle>),
     side: impl FnOnce(&Queue) -> Result<Side>,
 ) -> Result<u64> {
     let mut address = 0;
-    enqueue(queue, ending, |queue| {
+    let outcome = enqueue(queue, ending, |queue| {
         let mapped = side(queue)?.map(flags)?;
         address = mapped.address;
         Ok(mapped.work.blocking(blocking != 0))
-    })?;
-    Ok(address)
+    });
+    if outcome.is_err() && address != 0 {
+        memory.get()?.cancel_map(address)?;
+    }
+    outcome.map(|()| address)
 }
 
 pub fn read_pattern(pattern: &In<u8>, size: u64) -> Result<&[u8]> {

@@ -72,6 +72,16 @@ impl Work {
         self
     }
 
+    /// Whether doing the work takes less time than calling a thread for it.
+    pub(crate) fn is_slight(&self) -> bool {
+        const SLIGHT_BYTES: u64 = 64 << 10;
+        match &self.action {
+            Action::Nothing => true,
+            Action::Copy { extent, .. } | Action::Fill { extent, .. } => extent.iter().product::<u64>() <= SLIGHT_BYTES,
+            _ => false,
+        }
+    }
+
     /// Drops all that the work holds, where it lies.
     pub(crate) fn let_go(&mut self) {
         self.action = Action::Nothing;

@@ -57,6 +57,12 @@ static void host_pointers(void)
     OK(clEnqueueReadBuffer(session.queue, buffer, CL_TRUE, 0, ITEMS * 4, data + 1, NO_EVENTS));
     EACH(i, ITEMS) REQUIRE(data[i + 1] == i * 3 + 2);
     REQUIRE(MAKE(clEnqueueMapBuffer, session.queue, buffer, CL_TRUE, CL_MAP_READ, 8, 4, NO_EVENTS) == data + 3);
+
+    /* The pointer is aligned to four bytes, and the kernel's type to 64. */
+    kernel = kernel_of("kernel void wide(global uint16 *x) { x[get_global_id(0)] += 1; }", "wide");
+    OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
+    launch(kernel, ITEMS / 16);
+    REQUIRE(word_at(buffer, 20) == 63);
 }
 
 static const cl_image_format words = {CL_R, CL_UNSIGNED_INT32};

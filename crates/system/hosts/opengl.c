@@ -5,6 +5,7 @@
 #include <EGL/egl.h>
 #include <EGL/eglext.h>
 #include <GL/glx.h>
+#include <time.h>
 
 enum { SIDE = 6, LAYERS = 3 };
 
@@ -302,5 +303,29 @@ static void display_closes_first(void)
     close_session(session);
 }
 
+/* Prints what a frame costs, for the manual. */
+static void cost(void)
+{
+    enum { WIDTH = 1920, HEIGHT = 1080, FRAMES = 200 };
+    set_up();
+    GLuint texture = new_texture(GL_TEXTURE_2D), buffer = new_buffer();
+    glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA8, WIDTH, HEIGHT, 0, GL_RGBA, GL_UNSIGNED_BYTE, NULL);
+    cl_mem objects[] = {MAKE(clCreateFromGLBuffer, session.context, 0, buffer),
+                        MAKE(clCreateFromGLTexture, session.context, 0, GL_TEXTURE_2D, 0, texture)};
+    EACH(is_image, 2) EACH(is_changed, 2) {
+        clock_t start = clock();
+        EACH(frame, FRAMES) {
+            acquire(objects[is_image]);
+            if (is_changed && is_image)
+                OK(clEnqueueFillImage(session.queue, objects[1], numbers, TRIPLE(0), TRIPLE(1, 1, 1), NO_EVENTS));
+            else if (is_changed)
+                OK(clEnqueueFillBuffer(session.queue, objects[0], numbers, 4, 0, 4, NO_EVENTS));
+            release(objects[is_image]);
+        }
+        printf("%s, %s: %.3f ms of processor time\n", is_image ? "1920 x 1080 RGBA8 texture" : "16 KiB buffer",
+               is_changed ? "changed" : "only read", 1e3 * (clock() - start) / CLOCKS_PER_SEC / FRAMES);
+    }
+}
+
 SCENES(SCENE(buffers), SCENE(textures), SCENE(formats), SCENE(texture_buffers), SCENE(renderbuffers), SCENE(fences),
-       SCENE(mistakes), SCENE(display_closes_first))
+       SCENE(mistakes), SCENE(display_closes_first), SCENE(cost))

@@ -46,6 +46,9 @@ static void failures_spread(void)
     OK(clSetUserEventStatus(gate, -5));
     EXPECT(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, clWaitForEvents(1, &last));
     REQUIRE(status_of(gate) == -5 && status_of(last) < 0 && word_at(buffer, 1) == 1);
+    REFUSED(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, clEnqueueMapBuffer, session.queue, buffer, CL_TRUE, CL_MAP_WRITE,
+            0, 4, 1, &gate, NULL);
+    REQUIRE(ASK(cl_uint, clGetMemObjectInfo, buffer, CL_MEM_MAP_COUNT) == 0);
 }
 
 static void barriers_order_an_unordered_queue(void)

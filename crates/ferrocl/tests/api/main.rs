@@ -1,4 +1,5 @@
 mod events;
+mod gl;
 mod kernels;
 mod memory;
 mod objects;

@@ -59,13 +59,22 @@ impl Memory {
         lock(&self.maps).len() as u32
     }
 
-    pub fn unmap(self: &Arc<Self>, queue: &Queue, address: u64) -> Result<Work> {
-        queue.context().check_same(&self.context)?;
+    /// Takes back a map whose command has failed.
+    pub fn cancel_map(&self, address: u64) -> Result<()> {
+        self.remove_map(address).map(drop)
+    }
+
+    fn remove_map(&self, address: u64) -> Result<Mapping> {
         let mut maps = lock(&self.maps);
         let Some(index) = maps.iter().rposition(|mapping| mapping.address == address) else {
             refuse!(CL_INVALID_VALUE, "the pointer is not a map of this object");
         };
-        let Mapping { area, writes, .. } = maps.remove(index);
+        Ok(maps.remove(index))
+    }
+
+    pub fn unmap(self: &Arc<Self>, queue: &Queue, address: u64) -> Result<Work> {
+        queue.context().check_same(&self.context)?;
+        let Mapping { area, writes, .. } = self.remove_map(address)?;
         let mut work = Work::empty(CL_COMMAND_UNMAP_MEM_OBJECT);
         let mut add = |bytes, domain, intent| work.uses.push(Use { memory: self.clone(), bytes, domain, intent });
         if writes && (self.context.domains.count() > 1 || self.storage.gl.get().is_some()) {

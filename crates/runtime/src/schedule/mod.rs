@@ -2,7 +2,7 @@
 //!
 //! Each queue has a [`Lane`] of jobs. Enqueueing only adds a job and lists the lane with the [`runners`], who leave it
 //! alone for a moment. If the program makes a blocking call meanwhile, its own thread runs the jobs that it waits for,
-//! and no thread is woken. A flush calls a runner at once.
+//! and no thread is woken. A flush calls a runner at once. A small transfer on an idle lane is simply done.
 
 mod batch;
 mod job;
@@ -118,6 +118,7 @@ impl Lane {
     #[inline]
     pub fn push(self: &Arc<Self>, work: Work, waits: Vec<Arc<Event>>, event: Option<Arc<Event>>) -> u64 {
         let is_blocking = work.is_blocking;
+        let is_slight = work.is_slight() && self.context.domains.count() == 1;
         let mut state = lock(&self.state);
         state.enqueued += 1;
         let number = state.enqueued;
@@ -129,7 +130,10 @@ impl Lane {
         }
         state.jobs.push_back(job);
         state.feed_pipeline();
-        if !is_blocking {
+        if is_slight && state.runs_batches() && state.finished + 1 == number {
+            state = self.run_jobs(state, Goal::Job(number));
+        }
+        if !is_blocking || state.finished >= number {
             self.list(&mut state, Haste::Soon);
         }
         number
