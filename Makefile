@@ -28,7 +28,6 @@ test: stage $(TOOLS)/ready
 	@scripts/require host test
 	FERROCL_CACHE_DIR="$(CURDIR)/target/test-cache" \
 	OCL_ICD_VENDORS="$(CURDIR)/$(STAGE)/lib/libferrocl.so" \
-	FERROCL_TEST_PYTHON="$(CURDIR)/$(TOOLS)/bin/python" \
 	PTXAS="$$(find "$(CURDIR)/$(TOOLS)" -name ptxas)" \
 	cargo test --workspace --no-fail-fast
 
@@ -53,7 +52,7 @@ lint: $(TOOLS)/ready
 	cargo clippy --workspace --all-targets -- -D warnings
 	$(TOOLS)/bin/ruff check .
 	$(TOOLS)/bin/mypy $$(find crates packaging scripts -name '*.py')
-	shellcheck .ci/run scripts/require
+	shellcheck .ci/run crates/cli/benches/measure scripts/require
 
 $(TOOLS)/ready: scripts/python-packages.txt
 	@scripts/require python

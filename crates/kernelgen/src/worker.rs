@@ -58,6 +58,11 @@ impl Worker {
         Self { command, running: None }
     }
 
+    pub fn with_variable(mut self, name: &str, value: &Path) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
     pub fn run(&mut self, kernel: &Kernel) -> Outcome {
         let arguments = kernel.objects.iter().filter(|object| object.is_kernel_parameter()).map(input).collect();
         let job = Job { source: kernel.to_string(), range: kernel.range, arguments };

@@ -2,6 +2,9 @@ use std::path::Path;
 use std::process::Command;
 
 use ferrocl_abi::target::CpuLevel;
+use ferrocl_abi::wire;
+use ferrocl_check::record::{Kind, Record};
+use ferrocl_device::settings::CHECK_VARIABLE;
 use ferrocl_kernelgen::campaign::difference;
 use ferrocl_kernelgen::tree::{Binary, Expression, INT, Jump, Kernel, Place, Query, Statement, ULONG};
 use ferrocl_kernelgen::variant::Variant;
@@ -62,6 +65,36 @@ fn a_wrong_element_is_named() {
     assert_eq!(difference(&kernel, &expected, &buffers), None);
     buffers[0][8] ^= 1;
     assert!(difference(&kernel, &expected, &buffers).unwrap().starts_with("v0[1] is "));
+}
+
+/// What the checker finds in one run, and the buffers after it.
+fn checked(kernel: &Kernel, variant: &Variant) -> (Vec<Kind>, Vec<Vec<u8>>) {
+    let (cache, mut records) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
+    let mut worker =
+        Worker::new(Path::new(KERNELGEN), variant, cache.path()).with_variable(CHECK_VARIABLE, records.path());
+    let buffers = worker.run(kernel).unwrap();
+    let kind = |record| if let Record::Found(finding) = record { Some(finding.kind) } else { None };
+    (std::iter::from_fn(|| wire::receive(&mut records).ok()).filter_map(kind).collect(), buffers)
+}
+
+#[test]
+fn the_checker_agrees_with_the_host_on_which_kernels_race() {
+    let variant = Variant { width: None, tier: "quick".into(), level: Some(CpuLevel::V2) };
+    let size = variant.sub_group_size();
+    let with_racy_twin = |seed| {
+        let (kernel, mut twin) = (generate(seed, size), generate(seed, size));
+        twin.functions.last_mut()?.body.retain(|statement| !matches!(statement, Statement::Barrier));
+        (evaluate(&twin, size).err()? == Undefined::Race).then_some((kernel, twin))
+    };
+    for (kernel, twin) in (0..).filter_map(with_racy_twin).take(12) {
+        let (findings, buffers) = checked(&kernel, &variant);
+        assert_eq!(
+            (findings, difference(&kernel, &evaluate(&kernel, size).unwrap(), &buffers)),
+            (vec![], None),
+            "{kernel}"
+        );
+        assert!(checked(&twin, &variant).0.contains(&Kind::DataRace), "{twin}");
+    }
 }
 
 #[test]

@@ -14,6 +14,12 @@ pub fn stage() -> PathBuf {
     env::var_os("FERROCL_TEST_STAGE").map_or_else(built, PathBuf::from)
 }
 
+/// A Python that has pip and PyOpenCL. `make test` installs one.
+pub fn python() -> PathBuf {
+    let installed = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tools/bin/python");
+    env::var_os("FERROCL_TEST_PYTHON").map_or_else(installed, PathBuf::from)
+}
+
 /// What to put in `OCL_ICD_VENDORS` for a child process.
 pub fn driver_path() -> PathBuf {
     env::var_os("FERROCL_TEST_DRIVER").map_or_else(|| stage().join("lib/libferrocl.so"), PathBuf::from)

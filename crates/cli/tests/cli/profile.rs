@@ -68,7 +68,7 @@ for _ in range(7):
     mark(queue, (100,), None, data)
     cl.enqueue_copy(queue, bytearray(100), data)
 ";
-    let python = std::env::var("FERROCL_TEST_PYTHON").unwrap_or("python3".into());
+    let python = ferrocl_testkit::python().display().to_string();
     let report = call(&["profile", "--json", "--", &python, "-c", script]).succeeds().json();
     assert_eq!(totals(&report), json!({"mark": [7, 0], "read buffer": [7, 700]}));
 }

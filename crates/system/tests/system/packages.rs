@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+use ferrocl_testkit::python;
+
 use crate::support::{Sandbox, assert_contains, host, output_of, repository};
 
 const WITH_PYOPENCL: &str = "
@@ -13,11 +15,6 @@ import pyopencl, pyopencl.array, numpy
 queue = pyopencl.CommandQueue(pyopencl.Context(platform.get_devices(pyopencl.device_type.CPU)))
 print((pyopencl.array.arange(queue, 100, dtype=numpy.int32) * 2).get().sum())
 ";
-
-/// A Python that has pip and PyOpenCL. `make test` installs one.
-fn python() -> PathBuf {
-    env::var_os("FERROCL_TEST_PYTHON").map_or_else(|| repository().join("target/tools/bin/python"), PathBuf::from)
-}
 
 fn pack(sandbox: &Sandbox, kind: &str) -> String {
     let mut dist = Command::new(python());
