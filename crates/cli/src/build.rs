@@ -168,7 +168,13 @@ fn declare(argument: &Argument) -> Declared {
         ArgumentKind::Pipe { access: kind } => format!("{} pipe", access(kind)),
         ArgumentKind::Value { .. } | ArgumentKind::Sampler | ArgumentKind::Queue => String::new(),
     };
-    let type_name = if info.type_name.is_empty() { format!("<{} bytes>", argument.size) } else { info.type_name };
+    // SPIR-V need not name its types.
+    let type_name = match argument.kind {
+        _ if !info.type_name.is_empty() => info.type_name,
+        ArgumentKind::Global | ArgumentKind::Constant | ArgumentKind::Local => "void*".into(),
+        ArgumentKind::Value { .. } => format!("<{} bytes>", argument.size),
+        _ => "<object>".into(),
+    };
     Declared::new(info.name, &qualifier, info.is_const, &type_name)
 }
 
