@@ -21,7 +21,8 @@ pub fn collect(regions: &[Region], sweeps: &[Sweep], reason: &str) -> Vec<Remark
         let (plan, cfg) = (sweep.usual(), &sweep.body.cfg);
         match region.stop {
             None => add(0, RemarkKind::Gang, format!("{}: {reason}", plan.gang)),
-            Some((Kind::Barrier, line)) if line != 0 => {
+            Some((Kind::Barrier, 0)) => add(0, RemarkKind::Gang, format!("after a barrier, {}", plan.gang)),
+            Some((Kind::Barrier, line)) => {
                 add(line, RemarkKind::Gang, format!("from here on, {}", plan.gang));
                 let (own, shared) = (region.item_bytes, region.inputs.len());
                 add(

@@ -3,6 +3,7 @@
 mod aliasing;
 mod entry;
 mod hints;
+mod inspect;
 mod item;
 mod passes;
 mod primitives;
@@ -50,7 +51,7 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
     if is_thorough {
         passes::improve_item(&item, &unaliased, &machine);
     }
-    inspect(module, kernel, "item")?;
+    inspect::stage(module, kernel, "item")?;
     let options = Options {
         level,
         is_thorough,
@@ -64,9 +65,10 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
     let group = ferrocl_spmd::vectorize(item.function, &machine, options);
     let entry = entry::write(&item, group.function);
     primitives::lower_elementwise(module, level);
-    inspect(module, kernel, "vectorized")?;
+    inspect::stage(module, kernel, "vectorized")?;
     passes::finish(module, entry, kernel, &machine, is_thorough);
-    inspect(module, kernel, "final")?;
+    inspect::stage(module, kernel, "final")?;
+    inspect::write(kernel, "remarks", || group.remarks.iter().map(|remark| remark.text.clone() + "\n").collect())?;
 
     let bytes = match request.format {
         Format::LlvmIr => module.to_string().into_bytes(),
@@ -82,18 +84,6 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
         ..Needs::default()
     };
     Ok(Code { bytes, entry: entry.name(), needs, remarks: group.remarks })
-}
-
-/// A debug build verifies the code after each stage, and writes it to the folder that `FERROCL_DUMP` names.
-fn inspect(module: Module, kernel: &Kernel, stage: &str) -> Result<(), String> {
-    if !cfg!(debug_assertions) {
-        return Ok(());
-    }
-    if let Some(folder) = std::env::var_os("FERROCL_DUMP") {
-        let path = std::path::Path::new(&folder).join(format!("{}.{stage}.ll", kernel.name));
-        std::fs::write(path, module.to_string()).map_err(|error| error.to_string())?;
-    }
-    module.verify()
 }
 
 fn tile_sizes(version: &Version) -> [Option<u32>; 3] {

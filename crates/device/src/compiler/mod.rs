@@ -131,6 +131,10 @@ fn ask(request: &Request, urgency: Urgency) -> Result<(Response, bool), Failure>
     match request {
         Request::Generate(Generate { kernel, version, .. }) => {
             log(format_args!("generating {kernel} took {milliseconds} ms: {version:?}"));
+            if let Ok((Response::Generated(code), _)) = &answer {
+                let general = code.remarks.iter().filter(|remark| remark.line == 0);
+                general.for_each(|remark| log(format_args!("{kernel}: {}", remark.text)));
+            }
         }
         _ => log(format_args!("building a program took {milliseconds} ms")),
     }
