@@ -145,6 +145,15 @@ impl Context {
         Value(ffi!(LLVMMetadataAsValue(self.0, LLVMMDStringInContext2(self.0, text.as_ptr().cast(), text.len()))))
     }
 
+    /// The `llvm.loop` node for one property. Such a node is its own first operand.
+    pub fn loop_properties(self, property: &[Value]) -> Value {
+        let placeholder = ffi!(llvm_sys::debuginfo::LLVMTemporaryMDNode(self.0, std::ptr::null_mut(), 0));
+        let mut operands = [placeholder, ffi!(LLVMValueAsMetadata(self.metadata_node(property).0))];
+        let node = ffi!(LLVMMDNodeInContext2(self.0, operands.as_mut_ptr(), operands.len()));
+        ffi!(llvm_sys::debuginfo::LLVMMetadataReplaceAllUsesWith(placeholder, node));
+        Value(ffi!(LLVMMetadataAsValue(self.0, node)))
+    }
+
     pub fn metadata_node(self, operands: &[Value]) -> Value {
         let mut operands: Vec<_> = operands.iter().map(|operand| ffi!(LLVMValueAsMetadata(operand.0))).collect();
         Value(ffi!(LLVMMetadataAsValue(self.0, LLVMMDNodeInContext2(self.0, operands.as_mut_ptr(), operands.len()))))

@@ -16,7 +16,7 @@ const MARGIN: f64 = 0.93;
 const LARGEST_VECTOR_ARRAYS: u64 = 64 << 10;
 
 /// The plan that most gangs will follow.
-fn usual_plan(body: &Body, gang: Gang) -> Plan {
+pub fn usual_plan(body: &Body, gang: Gang) -> Plan {
     let general = Plan::new(body, gang, &Shapes::default());
     let assumed = assumption::find(body, &general, false).shapes;
     if assumed.0.is_empty() { general } else { Plan::new(body, gang, &assumed) }

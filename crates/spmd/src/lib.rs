@@ -63,6 +63,8 @@ pub struct Vectorized {
     pub arena_bytes_per_item: u64,
     /// Of the first region's gang, along each dimension.
     pub extent: [u32; 3],
+    /// Whether work-items run one at a time, so that LLVM's own vectorizers have work to do.
+    pub is_scalar: bool,
     pub remarks: Vec<Remark>,
 }
 
@@ -95,7 +97,11 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
         if options.is_thorough && regions.all.len() > 1 && !has_sub_groups {
             machine.optimize_function(region.function, REGION_PASSES);
         }
-        let body = Body::new(region.function, &options.small);
+        let mut body = Body::new(region.function, &options.small);
+        let may_walk = options.is_thorough && vector.lanes > 1 && !has_sub_groups && !body.cfg.loops.is_empty();
+        if may_walk && scalar::unroll::for_walks(&body, &choice::usual_plan(&body, vector), machine) {
+            body = Body::new(region.function, &options.small);
+        }
         let gang = if has_sub_groups { vector } else { choice::parts(&body, vector, &options) };
         Sweep::new(body, gang, &options)
     };
@@ -116,6 +122,7 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
         arena_bytes: SPARE_BYTES + slots * arena.bytes,
         arena_bytes_per_item,
         extent: first.extent(),
+        is_scalar: vector.lanes == 1 && options.width.is_none(),
         remarks,
     }
 }
@@ -138,6 +145,9 @@ fn make_one_row(item: Value, options: &mut Options) -> bool {
 fn simplify(item: Value, machine: &Machine, arena: &mut Arena, options: &Options) {
     // Everything below follows definitions to their uses, which is safe only where control can reach.
     item.optimize("unreachableblockelim");
+    if options.is_thorough {
+        scalar::unroll::for_arrays(item, machine);
+    }
     scalar::flatten::flatten(item, machine);
     scalar::blocks::expand(item);
     scalar::private::lay_out(item, arena);

@@ -67,6 +67,9 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
     primitives::lower_elementwise(module, level);
     inspect::stage(module, kernel, "vectorized")?;
     passes::finish(module, entry, kernel, &machine, is_thorough);
+    if is_thorough && group.is_scalar {
+        machine.optimize(module, passes::SCALAR_GROUP);
+    }
     inspect::stage(module, kernel, "final")?;
     inspect::write(kernel, "remarks", || group.remarks.iter().map(|remark| remark.text.clone() + "\n").collect())?;
 

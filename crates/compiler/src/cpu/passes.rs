@@ -23,6 +23,10 @@ const GROUP: &str = "globaldce,function(lower-expect,sroa,early-cse,simplifycfg,
     jump-threading,simplifycfg,loop-mssa(licm<allowspeculation>),early-cse<memssa>,\
     instcombine<no-verify-fixpoint>,adce,simplifycfg),deadargelim,function(adce)";
 
+/// For work-items that run one at a time.
+pub const SCALAR_GROUP: &str = "function(loop-mssa(loop-rotate,licm<allowspeculation>),loop(indvars),gvn,\
+    loop-vectorize,instcombine<no-verify-fixpoint>,slp-vectorizer,instcombine<no-verify-fixpoint>,simplifycfg)";
+
 /// Leaves as calls only the long built-in functions, which are pure.
 pub fn inline_all(module: Module, item: Value, kernel: &Kernel) {
     for function in defined_functions(module) {

@@ -13,7 +13,7 @@ use super::step::Step;
 /// Beyond this many elements from lane to lane, whole vectors hold too little that is wanted.
 const LONGEST_STRIDE: i64 = 8;
 /// The most bytes that one lane moves at once.
-const CHUNK_BYTES: i64 = 16;
+pub const CHUNK_BYTES: i64 = 16;
 /// Keeps the time for a long block linear.
 const MOST_OPEN_FAMILIES: usize = 32;
 

@@ -6,7 +6,8 @@ use ferrocl_llvm::{Opcode, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::access::{Bundle, Pattern};
-use super::effect::{Effect, datum_of, effect, inputs, intrinsic_name, may_trap};
+use super::address::Address;
+use super::effect::{Effect, datum_of, effect, inputs, intrinsic_name, may_trap, pointer_of};
 use super::shape::Shapes;
 use super::step::{Step, is_about_position};
 use super::{Body, Plan};
@@ -15,6 +16,9 @@ use crate::primitive::Primitive;
 
 /// The rounds that a loop is taken to run.
 const ROUNDS: f64 = 24.0;
+const MOST_ROUNDS: f64 = 256.0;
+const LOAD_LATENCY: f64 = 5.0;
+const GATHER_LATENCY: f64 = 50.0;
 const OPERATIONS_PER_CYCLE: f64 = 4.0;
 /// The processor overlaps one gang with the next if they have fewer operations than this.
 const WINDOW: f64 = 192.0;
@@ -22,13 +26,19 @@ const WINDOW: f64 = 192.0;
 const GANG_OVERHEAD: f64 = 6.0;
 const MISPREDICTION: f64 = 16.0;
 
+/// The cycles of the longest chain, for one work-item and for a vector of them.
+struct Chain {
+    alone: f64,
+    together: f64,
+}
+
 /// What does not depend on the shape of the gang. Each list has an entry for each loop, and a last for all the rest.
 pub struct Model<'a> {
     body: &'a Body,
     level: CpuLevel,
     /// For a gang of one vector.
     shapes: &'a Shapes,
-    chains: Vec<f64>,
+    chains: Vec<Chain>,
     /// The values that need a register where most do.
     live: Vec<Vec<Value>>,
 }
@@ -42,7 +52,12 @@ impl<'a> Model<'a> {
         let chains = members
             .iter()
             .enumerate()
-            .map(|(index, own)| longest_chain(own, shapes, index < body.cfg.loops.len()))
+            .map(|(index, own)| {
+                let [alone, together] = [LOAD_LATENCY, GATHER_LATENCY].map(|load| {
+                    longest_chain(body, own, shapes, Some(index).filter(|&index| index < body.cfg.loops.len()), load)
+                });
+                Chain { alone, together }
+            })
             .collect();
         Self { body, level, shapes, chains, live: members.iter().map(|own| most_live(body, own, shapes)).collect() }
     }
@@ -57,17 +72,62 @@ impl<'a> Model<'a> {
         }
         let mut rounds: Vec<f64> = Vec::new();
         for (index, cycle) in cfg.loops.iter().enumerate() {
-            // All wait for the work-item that takes longest.
-            let waiting =
-                if plan.flow.is_divergent(index) { 1.0 + 0.08 * f64::from(gang.items().ilog2()) } else { 1.0 };
-            rounds.push(cycle.parent.map_or(1.0, |parent| rounds[parent]) * ROUNDS * waiting);
+            let own = self.body.rounds(index).map_or(ROUNDS, |known| (known as f64).min(MOST_ROUNDS));
+            rounds.push(cycle.parent.map_or(1.0, |parent| rounds[parent]) * own * self.waiting(index, gang));
         }
         let time = |index: usize| operations[index] * self.spilling(index, plan, gang) / OPERATIONS_PER_CYCLE;
-        let in_loops: f64 =
-            rounds.iter().enumerate().map(|(index, rounds)| rounds * time(index).max(self.chains[index])).sum();
+        let round = |index: usize| match gang.items() {
+            1 if self.suits_loop_vectorizer(index) => 2.0 * time(index) / f64::from(self.level.lanes()),
+            1 => time(index).max(self.chains[index].alone),
+            _ => time(index).max(self.chains[index].together),
+        };
+        let in_loops: f64 = rounds.iter().enumerate().map(|(index, rounds)| rounds * round(index)).sum();
         let rest = cfg.loops.len();
-        let exposed = self.chains[rest] * (operations[rest] / WINDOW).min(1.0);
+        let exposed = self.chains[rest].alone * (operations[rest] / WINDOW).min(1.0);
         (in_loops + time(rest).max(exposed) + GANG_OVERHEAD / OPERATIONS_PER_CYCLE) / f64::from(gang.items())
+    }
+
+    /// The factor by which a loop runs longer because all wait for the work-item that takes longest.
+    fn waiting(&self, cycle: usize, gang: Gang) -> f64 {
+        let (cfg, range) = (&self.body.cfg, self.body.cfg.loops[cycle]);
+        let exits =
+            (range.header..range.end).filter(|&node| cfg.nodes[node].successors.iter().any(|&next| next > range.end));
+        let spread = |test: Value| match test
+            .operands()
+            .any(|side| !side.is_constant() && self.body.is_steady(cycle, side, 2))
+        {
+            _ if is_about_position(test, &|value| self.shapes.step(value)) => 0.0,
+            // Bounds that come from data, like the lengths of rows, differ more than neighbours' results do.
+            true if test.is(Opcode::LLVMICmp) => 0.25,
+            _ => 0.08,
+        };
+        1.0 + exits.filter_map(|node| cfg.condition(node)).map(spread).fold(0.0, f64::max)
+            * f64::from(gang.items().ilog2())
+    }
+
+    /// Whether a loop is long and straight, and carries nothing but integers.
+    fn suits_loop_vectorizer(&self, cycle: usize) -> bool {
+        let (body, range) = (self.body, self.body.cfg.loops[cycle]);
+        let suits = |at: Value| match effect(at) {
+            Effect::Load | Effect::Store => {
+                let advance = body.advance(cycle, &Address::of(pointer_of(at), body, self.shapes).0);
+                advance == Some(i64::from(datum_of(at).ty().bits() / 8))
+                    || (advance == Some(0) && at.is(Opcode::LLVMLoad))
+            }
+            Effect::Control if at.is(Opcode::LLVMPHI) && body.counter(cycle, at).is_none() => {
+                let next = inputs(at).find(|&input| body.is_in(cycle, input));
+                at.ty().is_int() && next.is_some_and(|next| at.users() == [next])
+            }
+            Effect::PureCall | Effect::Other => false,
+            _ => true,
+        };
+        let has_long_rows = |at: Value| {
+            effect(at) == Effect::Load
+                && Address::of(pointer_of(at), body, self.shapes).0.shape(self.shapes).step.by() >= Some(256)
+        };
+        let is_long =
+            body.rounds(cycle).map_or_else(|| body.instructions_of(cycle).any(has_long_rows), |rounds| rounds >= 64);
+        range.end == range.header + 1 && is_long && body.instructions_of(cycle).all(suits)
     }
 
     fn registers(&self, ty: Type, gang: Gang) -> f64 {
@@ -93,7 +153,7 @@ impl<'a> Model<'a> {
         let leaves_loop =
             self.body.cfg.nodes[number].successors.iter().any(|&next| self.body.cfg.nodes[next].cycle != stays);
         match gang.items() {
-            1 if !is_predictable && !leaves_loop => MISPREDICTION / 2.0,
+            1 if !is_predictable => MISPREDICTION / if leaves_loop { 8.0 } else { 2.0 },
             _ if plan.shapes.is_uniform(condition) => 0.5,
             _ => 2.0 + 2.0 * gang.parts() as f64,
         }
@@ -123,6 +183,8 @@ impl<'a> Model<'a> {
                 None => 4.0 * f64::from(gang.items()),
             },
             Effect::PureCall => 20.0 * gang.parts() as f64,
+            // The gang stops, and its state goes to memory and back.
+            Effect::Other if Primitive::of(at) == Some(Primitive::Barrier) => 16.0,
             Effect::Other if Primitive::of(at).is_some() || shape.step.is_exact() => 4.0,
             Effect::Other => 5.0 * f64::from(gang.items()),
         }
@@ -137,12 +199,33 @@ impl<'a> Model<'a> {
                 registers * stride.abs() as f64 * (4.0 + 2.0 * f64::from(stride.unsigned_abs().ilog2()))
             }
             Pattern::Scattered => {
-                let for_lane = if bundle.is_store() { 7.0 } else { 4.5 };
-                f64::from(gang.lanes) * for_lane + 2.0 * registers * (bundle.members.len() - 1) as f64
+                let cycle = self.body.cfg.nodes[self.body.cfg.index[&bundle.members[0].0.block()]].cycle;
+                let rounds = cycle.and_then(|cycle| self.body.rounds_per_chunk(cycle, bundle)).unwrap_or(1) as f64;
+                let is_run = bundle.members.len() > 1 || rounds > 1.0;
+                let for_lane = if bundle.is_store() {
+                    8.0
+                } else if bundle.shape.step.is_exact() {
+                    4.0
+                } else {
+                    8.0
+                };
+                let misses = if rounds > 1.0 { walking_misses(bundle, gang) } else { 1.0 };
+                f64::from(gang.lanes) * for_lane * misses / rounds
+                    + if is_run { 4.0 * registers * bundle.members.len() as f64 } else { 0.0 }
             }
         };
         f64::from(rows * gang.columns) * (for_part + if bundle.needs_test() { 1.0 } else { 0.0 })
     }
+}
+
+/// The factor for lanes that each keep a line of the cache busy. Rows that lie a power of two apart compete for a few
+/// of its sets, and the processor prefetches only so many streams.
+fn walking_misses(bundle: &Bundle, gang: Gang) -> f64 {
+    const WAYS: u32 = 8;
+    let lines = if bundle.shape.per_row { gang.items() } else { gang.span() };
+    let Some(by) = bundle.shape.step.by().filter(|by| by.unsigned_abs() > 256) else { return 1.0 };
+    let sets = 1 << (12 - by.trailing_zeros().clamp(6, 12));
+    if lines > sets * WAYS { 6.0 } else { (f64::from(lines) / 16.0).max(1.0) }
 }
 
 fn is_slow(at: Value) -> bool {
@@ -157,9 +240,9 @@ fn weight(at: Value) -> f64 {
     }
 }
 
-fn latency(at: Value) -> f64 {
+fn latency(at: Value, load: f64) -> f64 {
     match effect(at) {
-        Effect::Load => 8.0,
+        Effect::Load => load,
         Effect::Arithmetic if is_slow(at) => 14.0,
         Effect::Arithmetic if at.ty().is_float() || at.is(Opcode::LLVMMul) || at.ty().is_bool() => 4.0,
         Effect::Arithmetic => 1.5,
@@ -167,16 +250,21 @@ fn latency(at: Value) -> f64 {
     }
 }
 
-/// In a loop, only chains from one of its phis to another count.
-fn longest_chain(members: &[Value], shapes: &Shapes, is_loop: bool) -> f64 {
+/// In a loop, only chains from one of its phis to another count, and counters run ahead.
+fn longest_chain(body: &Body, members: &[Value], shapes: &Shapes, cycle: Option<usize>, load: f64) -> f64 {
+    let is_loop = cycle.is_some();
     let mut ready: FxHashMap<Value, f64> = FxHashMap::default();
     let header = members.first().map(|first| first.block());
-    let is_carried = |at: Value| is_loop && at.is(Opcode::LLVMPHI) && Some(at.block()) == header;
+    let is_carried = |at: Value| {
+        at.is(Opcode::LLVMPHI)
+            && Some(at.block()) == header
+            && cycle.is_some_and(|cycle| body.counter(cycle, at).is_none())
+    };
     let varying = || members.iter().copied().filter(|&at| shapes.step(at) == Step::Varying);
     for at in varying() {
         let start = inputs(at).filter_map(|input| ready.get(&input).copied()).reduce(f64::max);
         let start = if is_carried(at) { Some(0.0) } else { start.or((!is_loop).then_some(0.0)) };
-        ready.extend(start.map(|start| (at, start + latency(at))));
+        ready.extend(start.map(|start| (at, start + latency(at, load))));
     }
     let ends: Vec<_> =
         if is_loop { varying().filter(|&at| is_carried(at)).flat_map(inputs).collect() } else { varying().collect() };

@@ -82,8 +82,4 @@ impl Flow {
     pub fn blends(&self, from: usize, to: usize) -> bool {
         self.waiting[from].contains_key(&to)
     }
-
-    pub fn is_divergent(&self, cycle: usize) -> bool {
-        !self.deferred_exits[cycle].is_empty()
-    }
 }

@@ -7,6 +7,7 @@ pub mod cfg;
 pub mod cost;
 pub mod effect;
 pub mod flow;
+mod induction;
 pub mod shape;
 pub mod step;
 

@@ -5,4 +5,5 @@ pub mod flatten;
 pub mod linear;
 pub mod offsets;
 pub mod private;
+pub mod unroll;
 pub mod waits;

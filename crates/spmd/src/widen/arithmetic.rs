@@ -68,7 +68,8 @@ impl Emitter<'_> {
         match instruction.opcode().expect("only instructions are widened") {
             LLVMICmp => builder.compare(instruction.int_predicate(), vector(0), vector(1)),
             LLVMFCmp => builder.compare_floats(instruction.float_predicate(), vector(0), vector(1)),
-            LLVMSelect => builder.select(scalar_or_vector(instruction.operand(0)), vector(1), vector(2)),
+            // With a scalar condition, LLVM would branch for each vector.
+            LLVMSelect => builder.select(vector(0), vector(1), vector(2)),
             LLVMFNeg => builder.fneg(vector(0)),
             LLVMFreeze => builder.freeze(vector(0)),
             LLVMGetElementPtr => {

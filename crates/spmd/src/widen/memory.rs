@@ -12,6 +12,7 @@ use crate::edit::{either, expected, when};
 
 /// A 32-bit offset stays in range if a constant below this is added after it has been extended.
 const NEAR: u64 = 1 << 24;
+const SMALL_BODY: usize = 500;
 const ZEROS: &str = "ferrocl.zeros";
 const ZERO_BYTES: u64 = 128;
 
@@ -170,6 +171,8 @@ impl Emitter<'_> {
     fn transfer(&self, transfer: &Transfer, pattern: Pattern) -> Vec<Value> {
         let (builder, bundle) = (self.builder, transfer.bundle);
         let has_instruction = self.library.level == CpuLevel::V4 && bundle.size >= 4;
+        // Without masks, plain loads beat the instruction on most processors, but they take much more code.
+        let is_worth_spelling_out = transfer.mask.is_none() && !bundle.needs_test() && self.body.size() <= SMALL_BODY;
         let is_run =
             bundle.members.len() > 1 && bundle.members.iter().enumerate().all(|(index, &(_, field))| index == field);
         match pattern {
@@ -188,7 +191,7 @@ impl Emitter<'_> {
                 vec![builder.splat(builder.load(transfer.element, address).aligned(1), self.gang.lanes)]
             }
             Pattern::Scattered if is_run => self.lane_by_lane(transfer, 0..bundle.members.len()),
-            Pattern::Scattered if has_instruction => self.gather_or_scatter(transfer),
+            Pattern::Scattered if has_instruction && !is_worth_spelling_out => self.gather_or_scatter(transfer),
             Pattern::Scattered => {
                 (0..bundle.members.len()).flat_map(|index| self.lane_by_lane(transfer, index..index + 1)).collect()
             }
@@ -244,19 +247,38 @@ impl Emitter<'_> {
             }
             return Vec::new();
         }
-        if count == 1 {
-            let insert = |all, lane| {
-                builder.with_lane(all, builder.load(transfer.element, address(lane)).aligned(1), lane as u32)
-            };
-            return vec![(0..lanes).fold(self.vector_type(transfer.element).poison(), insert)];
+        // Short elements travel as words, since shifts take those apart faster than shuffles do.
+        let packed = if members.len() as i64 * bundle.size % 4 == 0 { (4 / bundle.size).max(1) } else { 1 };
+        if packed == 1 {
+            return self.load_runs(transfer.element, count, &address);
         }
+        let words = self.load_runs(builder.context().int(32), count / packed as i32, &address);
+        let element = |word: Value, index: i64| {
+            builder.resize(
+                builder.lshr(word, word.ty().constant(8 * bundle.size * index)),
+                self.vector_type(transfer.element),
+                false,
+            )
+        };
+        words.into_iter().flat_map(|word| (0..packed).map(move |index| element(word, index))).collect()
+    }
+
+    /// A vector for each of the `count` elements at each lane's address.
+    fn load_runs(&self, element: Type, count: i32, address: &dyn Fn(i32) -> Value) -> Vec<Value> {
+        let (builder, lanes) = (self.builder, self.gang.lanes as i32);
+        if count == 1 {
+            let insert =
+                |all, lane| builder.with_lane(all, builder.load(element, address(lane)).aligned(1), lane as u32);
+            return vec![(0..lanes).fold(self.vector_type(element).poison(), insert)];
+        }
+        let fields = (count as u32).next_power_of_two() as i32;
         let chunk = |lane| {
-            let chunk = builder.load(transfer.element.vector(count as u32), address(lane)).aligned(1);
-            builder.permute(chunk, (0..fields as i32).map(|field| if field < count { field } else { -1 }))
+            let chunk = builder.load(element.vector(count as u32), address(lane)).aligned(1);
+            builder.permute(chunk, (0..fields).map(|field| if field < count { field } else { -1 }))
         };
         let all = concatenate(builder, &(0..lanes).map(chunk).collect::<Vec<_>>());
         let vectors: Vec<_> =
-            (0..fields as i32).map(|index| builder.permute(all, index * lanes..(index + 1) * lanes)).collect();
-        deinterleave(builder, &vectors)[..members.len()].to_vec()
+            (0..fields).map(|index| builder.permute(all, index * lanes..(index + 1) * lanes)).collect();
+        deinterleave(builder, &vectors)[..count as usize].to_vec()
     }
 }

@@ -1,0 +1,109 @@
+//! Unrolls the loops for which that pays only in vector code, and so LLVM would not think of it.
+
+use ferrocl_llvm::{Machine, Opcode, Value};
+
+use crate::analysis::effect::{Effect, effect, inputs, pointer_of};
+use crate::analysis::{Body, Plan};
+use crate::primitive::Primitive;
+
+/// An array of more bytes would not stay in registers.
+const LARGEST_ARRAY: u64 = 512;
+/// In instructions, for one loop and for all.
+const LARGEST_UNROLLED: u64 = 2500;
+const MOST_GROWTH: u64 = 8000;
+
+const UNROLL: &str = "loop-unroll<O1;no-partial;no-runtime;no-peeling;no-upperbound;no-profile-peeling>";
+const TIDY: &str = "instcombine<no-verify-fixpoint>,simplifycfg,early-cse<memssa>";
+
+fn request(body: &Body, cycle: usize, property: &[Value]) {
+    let nodes = &body.cfg.nodes[..body.cfg.loops[cycle].end];
+    let latch = nodes.iter().filter(|node| node.successors.contains(&nodes.len())).find_map(|node| node.block);
+    let context = body.function.context();
+    latch
+        .into_iter()
+        .for_each(|latch| latch.terminator().set_metadata("llvm.loop", Some(context.loop_properties(property))));
+}
+
+/// Unrolls the loops that index small private arrays, which then become values.
+pub fn for_arrays(function: Value, machine: &Machine) {
+    let mut budget = MOST_GROWTH;
+    // An inner loop may get its bounds only when the outer one has been unrolled.
+    for _ in 0..4 {
+        if !function.instructions().iter().any(|at| at.is(Opcode::LLVMAlloca)) {
+            return;
+        }
+        let (body, before) = (Body::new(function, &[]), budget);
+        let mut chosen: Vec<usize> = Vec::new();
+        for cycle in (0..body.cfg.loops.len()).rev() {
+            let Some(rounds) = body.rounds(cycle) else { continue };
+            let size = rounds.saturating_mul(body.instructions_of(cycle).count() as u64);
+            let holds_chosen = chosen.iter().any(|&inner| body.cfg.loops[inner].header < body.cfg.loops[cycle].end);
+            let is_allowed =
+                size <= LARGEST_UNROLLED.min(budget) && !holds_chosen && !body.instructions_of(cycle).any(meets_others);
+            if is_allowed && body.instructions_of(cycle).any(|at| indexes_array(&body, cycle, at)) {
+                request(&body, cycle, &[function.context().metadata_string("llvm.loop.unroll.full")]);
+                chosen.push(cycle);
+                budget -= size;
+            }
+        }
+        if budget == before {
+            return;
+        }
+        machine.optimize_function(function, &format!("{UNROLL},instsimplify,simplifycfg,sroa,{TIDY},sroa"));
+    }
+}
+
+fn meets_others(at: Value) -> bool {
+    Primitive::of(at) == Some(Primitive::Barrier)
+}
+
+/// Whether an access goes to a small array, at a place that follows from counters alone, and from the loop's own.
+fn indexes_array(body: &Body, cycle: usize, access: Value) -> bool {
+    if !matches!(effect(access), Effect::Load | Effect::Store) {
+        return false;
+    }
+    let (mut pending, mut seen) = (vec![pointer_of(access)], Vec::new());
+    let (mut has_array, mut counts) = (false, false);
+    while let Some(value) = pending.pop() {
+        if seen.contains(&value) {
+            continue;
+        }
+        seen.push(value);
+        match value.opcode() {
+            _ if seen.len() > 32 => return false,
+            Some(Opcode::LLVMAlloca) => {
+                has_array = body.function.module().size_of(value.allocated_type()) <= LARGEST_ARRAY
+            }
+            Some(Opcode::LLVMPHI) => {
+                counts |= body.cfg.index[&value.block()] == body.cfg.loops[cycle].header;
+                pending.extend(inputs(value));
+            }
+            Some(_) if effect(value) == Effect::Arithmetic && Primitive::of(value).is_none() => {
+                pending.extend(inputs(value))
+            }
+            _ => return false,
+        }
+    }
+    has_array && counts
+}
+
+/// Unrolls the loops in which each work-item walks along a row of its own, so that it can move several elements at
+/// once. Tells whether there were any.
+pub fn for_walks(body: &Body, plan: &Plan, machine: &Machine) -> bool {
+    let context = body.function.context();
+    let mut has_any = false;
+    for cycle in 0..body.cfg.loops.len() {
+        let bundles = body.instructions_of(cycle).filter_map(|at| plan.accesses.bundles.get(&at));
+        if let Some(copies) = bundles.filter_map(|bundle| body.rounds_per_chunk(cycle, bundle)).max() {
+            request(body, cycle, &[context.metadata_string("llvm.loop.unroll.count"), context.i32(copies)]);
+            has_any = true;
+        }
+    }
+    if has_any {
+        machine.optimize_function(
+            body.function,
+            &format!("{},instsimplify,simplifycfg,adce", UNROLL.replace("no-runtime", "runtime")),
+        );
+    }
+    has_any
+}
