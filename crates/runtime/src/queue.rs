@@ -119,7 +119,7 @@ impl Queue {
     #[inline]
     pub fn enqueue(self: &Arc<Self>, work: Work, waits: Vec<Arc<Event>>, watched: bool) -> Result<Option<Arc<Event>>> {
         if self.context().gl.is_some() {
-            work.use_gl_objects()?;
+            work.use_gl_objects(&waits)?;
         }
         let is_blocking = work.is_blocking;
         let is_held_back = waits.iter().any(|event| !event.has_ended());

@@ -253,6 +253,7 @@ static void fences(void)
     OK(clEnqueueAcquireGLObjects(session.queue, 1, &buffer, 1, &event, NULL));
     REQUIRE(word_at(buffer, 9) == 9 && status_of(event) == CL_COMPLETE);
     REQUIRE(ASK(cl_uint, clGetEventInfo, event, CL_EVENT_COMMAND_TYPE) == CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR);
+    EXPECT(CL_INVALID_EVENT, clEnqueueMarkerWithWaitList(session.queue, 1, &event, NULL));
     REFUSED(CL_INVALID_GL_OBJECT, link, session.context, (cl_GLsync)numbers);
 }
 

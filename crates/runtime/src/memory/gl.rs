@@ -140,11 +140,14 @@ impl Work {
     }
 
     /// Checks that the shared objects of a command that is being enqueued are acquired, and notes its changes.
-    pub(crate) fn use_gl_objects(&self) -> Result<()> {
+    pub(crate) fn use_gl_objects(&self, waits: &[Arc<Event>]) -> Result<()> {
+        let has_fence = waits.iter().any(|event| event.command_type == CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR);
+        let is_acquire = self.command_type == CL_COMMAND_ACQUIRE_GL_OBJECTS;
+        ensure!(is_acquire || !has_fence, CL_INVALID_EVENT, "only an acquire can wait for an OpenGL fence");
         if let Action::Replay(recording) = &self.action {
-            return recording.works.iter().try_for_each(Self::use_gl_objects);
+            return recording.works.iter().try_for_each(|work| work.use_gl_objects(&[]));
         }
-        if matches!(self.command_type, CL_COMMAND_ACQUIRE_GL_OBJECTS | CL_COMMAND_RELEASE_GL_OBJECTS) {
+        if is_acquire || self.command_type == CL_COMMAND_RELEASE_GL_OBJECTS {
             return Ok(());
         }
         for used in &self.uses {
