@@ -21,10 +21,9 @@ macro_rules! functions {
             unsafe fn load(find: impl Fn(&std::ffi::CStr) -> usize) -> $crate::Result<Self> {
                 Ok(Self {$($name: {
                     let name = std::ffi::CString::new(stringify!($name)).unwrap_or_default();
+                    type Function = unsafe extern "C" fn($($parameter),*) $(-> $result)?;
                     // SAFETY: the caller vouches for the address, and zero is `None`.
-                    let function = unsafe {
-                        std::mem::transmute::<usize, Option<unsafe extern "C" fn($($parameter),*) $(-> $result)?>>(find(&name))
-                    };
+                    let function = unsafe { std::mem::transmute::<usize, Option<Function>>(find(&name)) };
                     function.ok_or($crate::Error::Context)?
                 },)*})
             }

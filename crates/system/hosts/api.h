@@ -30,7 +30,8 @@ static inline cl_kernel kernel_of(const char *source, const char *name)
 /* Its steps do not commute, so the result shows their order. */
 static inline cl_kernel step_kernel(void)
 {
-    return kernel_of("kernel void step_on(global uint *x, uint by) { x += get_global_id(0); *x = *x * 3 + by; }", "step_on");
+    return kernel_of("kernel void step_on(global uint *x, uint by) { x += get_global_id(0); *x = *x * 3 + by; }",
+                     "step_on");
 }
 
 static inline void set_step(cl_kernel kernel, cl_mem buffer, cl_uint by)

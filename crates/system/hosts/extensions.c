@@ -14,7 +14,8 @@ static void command_buffers(void)
     enum { INVALID_SYNC_POINT_WAIT_LIST = -1139 };
     session = open_session();
     FIND(void *, clCreateCommandBufferKHR, cl_uint, const cl_command_queue *, const cl_ulong *, cl_int *);
-    FIND(cl_int, clCommandNDRangeKernelKHR, RECORDER, cl_kernel, cl_uint, const size_t *, const size_t *, const size_t *, POINTS);
+    FIND(cl_int, clCommandNDRangeKernelKHR, RECORDER, cl_kernel, cl_uint, const size_t *, const size_t *,
+         const size_t *, POINTS);
     FIND(cl_int, clCommandCopyBufferKHR, RECORDER, cl_mem, cl_mem, size_t, size_t, size_t, POINTS);
     FIND(cl_int, clFinalizeCommandBufferKHR, void *);
     FIND(cl_int, clEnqueueCommandBufferKHR, cl_uint, cl_command_queue *, void *, EVENTS);
@@ -72,7 +73,8 @@ static void buffer_addresses(void)
     FIND(cl_int, clSetKernelArgDevicePointerEXT, cl_kernel, cl_uint, cl_ulong);
     cl_uint data[] = {1, 2, 3};
     const cl_mem_properties properties[] = {HAS_ADDRESS, CL_TRUE, 0};
-    cl_mem buffer = MAKE(clCreateBufferWithProperties, session.context, properties, CL_MEM_COPY_HOST_PTR, sizeof data, data);
+    cl_mem buffer = MAKE(clCreateBufferWithProperties, session.context, properties, CL_MEM_COPY_HOST_PTR, sizeof data,
+                         data);
     cl_kernel kernel = step_kernel();
     set_step(kernel, NULL, 1);
     OK(clSetKernelArgDevicePointerEXT_(kernel, 0, ASK(cl_ulong, clGetMemObjectInfo, buffer, ADDRESS) + 8));
@@ -85,9 +87,10 @@ static void buffer_addresses(void)
 static void suggested_sizes(void)
 {
     session = open_session();
-    FIND(cl_int, clGetKernelSuggestedLocalWorkSizeKHR, cl_command_queue, cl_kernel, cl_uint, const size_t *, const size_t *,
-         size_t *);
-    cl_kernel kernel = kernel_of("kernel void tell(global uint *x) { if (!get_global_id(0)) *x = get_local_size(0); }", "tell");
+    FIND(cl_int, clGetKernelSuggestedLocalWorkSizeKHR, cl_command_queue, cl_kernel, cl_uint, const size_t *,
+         const size_t *, size_t *);
+    cl_kernel kernel = kernel_of("kernel void tell(global uint *x) { if (!get_global_id(0)) *x = get_local_size(0); }",
+                                 "tell");
     cl_mem buffer = counting_buffer();
     OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
     for (size_t global = 1, local; global < 100000; global = global * 7 + 2) {

@@ -7,13 +7,15 @@ static void rectangles(void)
     cl_mem from = counting_buffer(), to = counting_buffer();
     const size_t *box = TRIPLE(3 * 4, 2, 2);
     cl_uint got[2][2][3];
-    OK(clEnqueueCopyBufferRect(session.queue, from, to, TRIPLE(4, 2, 3), TRIPLE(8, 1, 1), box, 40, 400, 32, 128, NO_EVENTS));
-    OK(clEnqueueReadBufferRect(session.queue, to, CL_TRUE, TRIPLE(8, 1, 1), TRIPLE(0), box, 32, 128, 0, 0, got, NO_EVENTS));
+    OK(clEnqueueCopyBufferRect(session.queue, from, to, TRIPLE(4, 2, 3), TRIPLE(8, 1, 1), box, 40, 400, 32, 128,
+                               NO_EVENTS));
+    OK(clEnqueueReadBufferRect(session.queue, to, CL_TRUE, TRIPLE(8, 1, 1), TRIPLE(0), box, 32, 128, 0, 0, got,
+                               NO_EVENTS));
     EACH(z, 2) EACH(y, 2) EACH(x, 3) REQUIRE(got[z][y][x] == (z + 3) * 100 + (y + 2) * 10 + x + 1);
     REQUIRE(word_at(to, 41) == 41 && word_at(to, 45) == 45);
 
-    OK(clEnqueueWriteBufferRect(session.queue, to, CL_TRUE, TRIPLE(0), TRIPLE(4, 1, 1), TRIPLE(8, 1, 1), 0, 0, 12, 24, got,
-                                NO_EVENTS));
+    OK(clEnqueueWriteBufferRect(session.queue, to, CL_TRUE, TRIPLE(0), TRIPLE(4, 1, 1), TRIPLE(8, 1, 1), 0, 0, 12, 24,
+                                got, NO_EVENTS));
     REQUIRE(word_at(to, 0) == 432 && word_at(to, 1) == 433 && word_at(to, 2) == 2);
 
     /* Rows that interleave do not overlap. */
@@ -73,8 +75,11 @@ static void image_transfers(void)
         cl_mem_object_type type;
         size_t size[3];
     } shapes[] = {
-        {CL_MEM_OBJECT_IMAGE1D, {7, 1, 1}},       {CL_MEM_OBJECT_IMAGE1D_ARRAY, {7, 5, 1}}, {CL_MEM_OBJECT_IMAGE2D, {7, 5, 1}},
-        {CL_MEM_OBJECT_IMAGE2D_ARRAY, {7, 5, 3}}, {CL_MEM_OBJECT_IMAGE3D, {7, 5, 3}},
+        {CL_MEM_OBJECT_IMAGE1D, {7, 1, 1}},
+        {CL_MEM_OBJECT_IMAGE1D_ARRAY, {7, 5, 1}},
+        {CL_MEM_OBJECT_IMAGE2D, {7, 5, 1}},
+        {CL_MEM_OBJECT_IMAGE2D_ARRAY, {7, 5, 3}},
+        {CL_MEM_OBJECT_IMAGE3D, {7, 5, 3}},
     };
     session = open_session();
     cl_mem source = counting_buffer();
@@ -96,8 +101,8 @@ static void image_transfers(void)
         OK(clEnqueueCopyImageToBuffer(session.queue, second, target, last, TRIPLE(1, 1, 1), 4, NO_EVENTS));
         REQUIRE(word_at(target, 1) == mark && word_at(target, 2) == 2);
 
-        char *mapped = MAKE(clEnqueueMapImage, session.queue, second, CL_TRUE, CL_MAP_READ, TRIPLE(0), size, &row, &slice,
-                            NO_EVENTS);
+        char *mapped = MAKE(clEnqueueMapImage, session.queue, second, CL_TRUE, CL_MAP_READ, TRIPLE(0), size, &row,
+                            &slice, NO_EVENTS);
         REQUIRE(*(cl_uint *)(mapped + last[0] * 4 + last[1] * (is_row_array ? slice : row) + last[2] * slice) == mark);
         EXPECT(CL_INVALID_VALUE, clEnqueueReadImage(session.queue, first, CL_TRUE, last, size, 0, 0, got, NO_EVENTS));
     }
@@ -109,8 +114,12 @@ static void image_fills(void)
         cl_image_format format;
         cl_uint pixel;
     } cases[] = {
-        {{CL_RGBA, CL_UNORM_INT8}, 0xff004080}, {{CL_BGRA, CL_UNORM_INT8}, 0xff804000}, {{CL_sRGBA, CL_UNORM_INT8}, 0xff0089bc},
-        {{CL_RG, CL_HALF_FLOAT}, 0x34003800},   {{CL_RGBA, CL_SNORM_INT8}, 0x7f812040}, {{CL_A, CL_FLOAT}, 0x40000000},
+        {{CL_RGBA, CL_UNORM_INT8}, 0xff004080},
+        {{CL_BGRA, CL_UNORM_INT8}, 0xff804000},
+        {{CL_sRGBA, CL_UNORM_INT8}, 0xff0089bc},
+        {{CL_RG, CL_HALF_FLOAT}, 0x34003800},
+        {{CL_RGBA, CL_SNORM_INT8}, 0x7f812040},
+        {{CL_A, CL_FLOAT}, 0x40000000},
     };
     const float colour[] = {0.5f, 0.25f, -1, 2};
     session = open_session();

@@ -19,7 +19,8 @@ static void open_egl(void)
     REQUIRE(eglInitialize(display, NULL, NULL) && eglBindAPI(is_es ? EGL_OPENGL_ES_API : EGL_OPENGL_API));
     EGLContext context = eglCreateContext(display, NULL, NULL, (EGLint[]){EGL_CONTEXT_MAJOR_VERSION, 3, EGL_NONE});
     REQUIRE(eglMakeCurrent(display, NULL, NULL, context));
-    memcpy(properties + 1, (intptr_t[]){(intptr_t)context, CL_EGL_DISPLAY_KHR, (intptr_t)display}, 3 * sizeof(intptr_t));
+    memcpy(properties + 1, (intptr_t[]){(intptr_t)context, CL_EGL_DISPLAY_KHR, (intptr_t)display},
+           3 * sizeof(intptr_t));
 }
 
 static void open_glx(void)
@@ -31,7 +32,8 @@ static void open_glx(void)
     GLXPbuffer surface = glXCreatePbuffer(display, config, (int[]){GLX_PBUFFER_WIDTH, 1, GLX_PBUFFER_HEIGHT, 1, None});
     GLXContext context = glXCreateNewContext(display, config, GLX_RGBA_TYPE, NULL, True);
     REQUIRE(glXMakeContextCurrent(display, surface, surface, context));
-    memcpy(properties + 1, (intptr_t[]){(intptr_t)context, CL_GLX_DISPLAY_KHR, (intptr_t)display}, 3 * sizeof(intptr_t));
+    memcpy(properties + 1, (intptr_t[]){(intptr_t)context, CL_GLX_DISPLAY_KHR, (intptr_t)display},
+           3 * sizeof(intptr_t));
 }
 
 static void set_up(void)
@@ -126,7 +128,8 @@ static void buffers(void)
 /* The image must hold `numbers`. They move on by one pixel, and a second image of the same object must see that. */
 static void exchange_pixels(cl_mem image, cl_mem witness, const size_t *size)
 {
-    size_t pixel = ASK(size_t, clGetImageInfo, image, CL_IMAGE_ELEMENT_SIZE), bytes = pixel * size[0] * size[1] * size[2];
+    size_t pixel = ASK(size_t, clGetImageInfo, image, CL_IMAGE_ELEMENT_SIZE);
+    size_t bytes = pixel * size[0] * size[1] * size[2];
     char got[sizeof numbers];
     acquire(image);
     OK(clEnqueueReadImage(session.queue, image, CL_TRUE, TRIPLE(0), size, 0, 0, got, NO_EVENTS));
@@ -172,7 +175,8 @@ static void textures(void)
     }
     name = new_texture(GL_TEXTURE_CUBE_MAP);
     EACH(face, 6) EACH(level, 3)
-        glTexImage2D(GL_TEXTURE_CUBE_MAP_POSITIVE_X + face, level, GL_RGBA8, SIDE >> level, SIDE >> level, RGBA_NUMBERS);
+        glTexImage2D(GL_TEXTURE_CUBE_MAP_POSITIVE_X + face, level, GL_RGBA8, SIDE >> level, SIDE >> level,
+                     RGBA_NUMBERS);
     EACH(face, 6) exchange_texture(GL_TEXTURE_CUBE_MAP_POSITIVE_X + face, 1, name, TRIPLE(SIDE / 2, SIDE / 2, 1));
 }
 

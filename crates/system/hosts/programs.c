@@ -29,10 +29,11 @@ static void compile_and_link(void)
     OK(clGetProgramBuildInfo(broken, session.device, CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL));
     REQUIRE(strstr(log, "twice"));
 
-    cl_program parts[] = {user, MAKE(clLinkProgram, session.context, 0, NULL, "-create-library", 1, &helper, NULL, NULL)};
+    cl_program library = MAKE(clLinkProgram, session.context, 0, NULL, "-create-library", 1, &helper, NULL, NULL);
+    cl_program parts[] = {user, library};
     cl_program whole = MAKE(clLinkProgram, session.context, 0, NULL, NULL, 2, parts, NULL, NULL);
     REQUIRE(binary_type(user) == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT);
-    REQUIRE(binary_type(parts[1]) == CL_PROGRAM_BINARY_TYPE_LIBRARY);
+    REQUIRE(binary_type(library) == CL_PROGRAM_BINARY_TYPE_LIBRARY);
     REQUIRE(binary_type(whole) == CL_PROGRAM_BINARY_TYPE_EXECUTABLE);
     cl_kernel kernel;
     cl_mem buffer = counting_buffer();
@@ -65,20 +66,24 @@ static void kernel_queries(void)
 {
     session = open_session();
     cl_kernel kernel = kernel_of("__attribute__((reqd_work_group_size(20, 1, 1), intel_reqd_sub_group_size(8)))"
-                                 "kernel void k(global const float4 *restrict in, local int *room, write_only image2d_t out) {}",
-                                 "k");
+                                 "kernel void k(global const float4 *restrict in, local int *room,"
+                                 "              write_only image2d_t out) {}", "k");
     char text[32];
     OK(clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_TYPE_NAME, sizeof text, text, NULL));
     REQUIRE(!strcmp(text, "float4*"));
     REQUIRE(ASK(cl_ulong, clGetKernelArgInfo, kernel, 0, CL_KERNEL_ARG_TYPE_QUALIFIER) ==
             (CL_KERNEL_ARG_TYPE_CONST | CL_KERNEL_ARG_TYPE_RESTRICT));
-    REQUIRE(ASK(cl_uint, clGetKernelArgInfo, kernel, 1, CL_KERNEL_ARG_ADDRESS_QUALIFIER) == CL_KERNEL_ARG_ADDRESS_LOCAL);
-    REQUIRE(ASK(cl_uint, clGetKernelArgInfo, kernel, 2, CL_KERNEL_ARG_ACCESS_QUALIFIER) == CL_KERNEL_ARG_ACCESS_WRITE_ONLY);
+    REQUIRE(ASK(cl_uint, clGetKernelArgInfo, kernel, 1, CL_KERNEL_ARG_ADDRESS_QUALIFIER) ==
+            CL_KERNEL_ARG_ADDRESS_LOCAL);
+    REQUIRE(ASK(cl_uint, clGetKernelArgInfo, kernel, 2, CL_KERNEL_ARG_ACCESS_QUALIFIER) ==
+            CL_KERNEL_ARG_ACCESS_WRITE_ONLY);
     OK(clSetKernelArg(kernel, 1, 0, NULL));
     OK(clSetKernelArg(kernel, 1, 100, NULL));
     REQUIRE(ASK(cl_ulong, clGetKernelWorkGroupInfo, kernel, NULL, CL_KERNEL_LOCAL_MEM_SIZE) == 100);
-    REQUIRE(ASK(size_t, clGetKernelSubGroupInfo, kernel, NULL, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, 8, TRIPLE(20)) == 3);
-    REQUIRE(ASK(size_t, clGetKernelSubGroupInfo, kernel, NULL, CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, 8, TRIPLE(3)) == 20);
+    REQUIRE(ASK(size_t, clGetKernelSubGroupInfo, kernel, NULL, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, 8, TRIPLE(20)) ==
+            3);
+    REQUIRE(ASK(size_t, clGetKernelSubGroupInfo, kernel, NULL, CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, 8,
+                TRIPLE(3)) == 20);
     EXPECT(CL_INVALID_KERNEL_ARGS, clEnqueueNDRangeKernel(session.queue, kernel, 1, NULL, TRIPLE(20), NULL, NO_EVENTS));
 }
 

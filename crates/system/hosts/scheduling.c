@@ -1,5 +1,6 @@
 /* Queues, events and the order of commands. */
 #include "api.h"
+#include <pthread.h>
 #include <stdatomic.h>
 
 static cl_kernel kernel;
@@ -29,7 +30,8 @@ static void user_events_hold_commands_back(void)
 {
     set_up();
     cl_command_queue other = queue_with(0);
-    cl_event gate = MAKE(clCreateUserEvent, session.context), first = step(other, 1, gate), second = step(other, 2, NULL);
+    cl_event gate = MAKE(clCreateUserEvent, session.context), first = step(other, 1, gate), second =
+        step(other, 2, NULL);
     OK(clFlush(other));
     REQUIRE(word_at(buffer, 1) == 1 && status_of(first) > CL_RUNNING && status_of(second) > CL_RUNNING);
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
@@ -46,7 +48,8 @@ static void failures_spread(void)
     OK(clSetUserEventStatus(gate, -5));
     EXPECT(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, clWaitForEvents(1, &last));
     REQUIRE(status_of(gate) == -5 && status_of(last) < 0 && word_at(buffer, 1) == 1);
-    REFUSED(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, clEnqueueMapBuffer, session.queue, buffer, CL_TRUE, CL_MAP_WRITE,
+    REFUSED(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, clEnqueueMapBuffer, session.queue, buffer, CL_TRUE,
+            CL_MAP_WRITE,
             0, 4, 1, &gate, NULL);
     REQUIRE(ASK(cl_uint, clGetMemObjectInfo, buffer, CL_MEM_MAP_COUNT) == 0);
 }
@@ -107,7 +110,8 @@ static void profiling(void)
         REQUIRE(before <= time && time <= after);
         before = time;
     }
-    EXPECT(CL_PROFILING_INFO_NOT_AVAILABLE, clGetEventProfilingInfo(untimed, CL_PROFILING_COMMAND_END, 8, &after, NULL));
+    EXPECT(CL_PROFILING_INFO_NOT_AVAILABLE, clGetEventProfilingInfo(untimed, CL_PROFILING_COMMAND_END, 8, &after,
+                                                                    NULL));
 }
 
 static void progress_without_a_flush(void)
@@ -140,6 +144,54 @@ static void long_chains_across_queues(void)
         EXPECT(fails ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : CL_SUCCESS, clWaitForEvents(1, &last));
         REQUIRE(word_at(buffer, 1) == expected);
     }
+}
+
+static cl_command_queue shared_queues[3];
+
+/* Keeps one chain of commands going over queues that all threads share, and waits for it in every way. */
+static void *wander(void *seed_value)
+{
+    unsigned seed = (size_t)seed_value, expected = 1;
+    cl_kernel own = step_kernel();
+    cl_mem words = counting_buffer();
+    cl_event last = NULL, next;
+    for (cl_uint by = 0; by < 5000; by++) {
+        cl_command_queue queue = shared_queues[rand_r(&seed) % COUNT(shared_queues)];
+        cl_event waits[] = {MAKE(clCreateUserEvent, session.context), last};
+        int is_gated = rand_r(&seed) % 8 == 0;
+        cl_uint wait_count = is_gated + !!last, got;
+        set_step(own, words, by);
+        OK(clEnqueueNDRangeKernel(queue, own, 1, NULL, TRIPLE(2), NULL, wait_count,
+                                  wait_count ? waits + !is_gated : NULL, &next));
+        OK(clSetUserEventStatus(waits[0], CL_COMPLETE));
+        EACH(i, 1u + !!last) OK(clReleaseEvent(waits[i]));
+        last = next;
+        expected = expected * 3 + by;
+        switch (rand_r(&seed) % 40) {
+        case 0: OK(clFlush(queue)); continue;
+        case 1: OK(clFinish(queue)); break;
+        case 2: OK(clWaitForEvents(1, &last)); break;
+        case 3: while (status_of(last) != CL_COMPLETE) usleep(50); break;
+        case 4:
+            OK(clEnqueueReadBuffer(queue, words, CL_TRUE, 4, 4, &got, 1, &last, NULL));
+            REQUIRE(got == expected);
+            break;
+        default: continue;
+        }
+        REQUIRE(status_of(last) == CL_COMPLETE);
+    }
+    OK(clWaitForEvents(1, &last));
+    REQUIRE(word_at(words, 1) == expected);
+    return NULL;
+}
+
+static void threads_share_queues(void)
+{
+    pthread_t threads[6];
+    set_up();
+    EACH(i, COUNT(shared_queues)) shared_queues[i] = queue_with(i ? 0 : CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    EACH(i, COUNT(threads)) REQUIRE(!pthread_create(&threads[i], NULL, wander, (void *)i));
+    EACH(i, COUNT(threads)) REQUIRE(!pthread_join(threads[i], NULL));
 }
 
 typedef struct {
@@ -190,4 +242,4 @@ static void sub_devices(void)
 
 SCENES(SCENE(user_events_hold_commands_back), SCENE(failures_spread), SCENE(barriers_order_an_unordered_queue),
        SCENE(callbacks), SCENE(profiling), SCENE(progress_without_a_flush), SCENE(long_chains_across_queues),
-       SCENE(native_kernels), SCENE(sub_devices))
+       SCENE(threads_share_queues), SCENE(native_kernels), SCENE(sub_devices))

@@ -26,7 +26,8 @@ scenes!(guest: fork_beside_busy_threads, reap_or_ignore_children, close_all_desc
 scenes!(memory: rectangles, sub_buffers_and_maps, host_pointers, image_transfers, image_fills, images_from_buffers,
     destructors, shared_virtual_memory);
 scenes!(scheduling: user_events_hold_commands_back, failures_spread, barriers_order_an_unordered_queue, callbacks,
-    profiling, progress_without_a_flush, long_chains_across_queues, native_kernels, sub_devices);
+    profiling, progress_without_a_flush, long_chains_across_queues, threads_share_queues,
+    native_kernels, sub_devices);
 scenes!(programs: compile_and_link, build_in_the_background, kernel_queries, clones_and_snapshots, deprecated_calls,
     every_slot_is_filled);
 scenes!(extensions: command_buffers, unified_memory, buffer_addresses, suggested_sizes);
