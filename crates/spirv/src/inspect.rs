@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use spirv::{Decoration, Op};
+use spirv::{Capability, Decoration, Op};
 
 use crate::Result;
 use crate::binary::{self, Id, Instruction};
@@ -30,6 +30,8 @@ pub(crate) fn check(words: &[u32]) -> Result<BTreeMap<u32, usize>> {
     }
     if !outline.has_memory_model {
         Err(invalid!("the module has no OpMemoryModel"))
+    } else if !outline.has_purpose {
+        Err(invalid!("the module has neither an entry point nor the Linkage capability"))
     } else if outline.in_function {
         Err(invalid!("the module ends inside a function"))
     } else if let Some(id) = outline.awaited_kernels.iter().min() {
@@ -42,6 +44,7 @@ pub(crate) fn check(words: &[u32]) -> Result<BTreeMap<u32, usize>> {
 #[derive(Default)]
 struct Outline {
     has_memory_model: bool,
+    has_purpose: bool,
     in_function: bool,
     awaited_kernels: HashSet<Id>,
     specialization_ids: HashMap<Id, u32>,
@@ -53,7 +56,11 @@ impl Outline {
     fn add(&mut self, instruction: &mut Instruction) -> Result<()> {
         match instruction.op {
             Op::MemoryModel => self.has_memory_model = true,
-            Op::EntryPoint => _ = self.awaited_kernels.insert(instruction.words::<2>()?[1]),
+            Op::Capability => self.has_purpose |= instruction.word()? == Capability::Linkage as u32,
+            Op::EntryPoint => {
+                self.has_purpose = true;
+                self.awaited_kernels.insert(instruction.words::<2>()?[1]);
+            }
             Op::Decorate => {
                 let [target, decoration] = instruction.words()?;
                 if decoration == Decoration::SpecId as u32 {

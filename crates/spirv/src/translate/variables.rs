@@ -11,6 +11,11 @@ use super::value::{Value, quoted};
 use crate::Result;
 use crate::binary::{Id, Instruction};
 
+/// LLVM gives names with its own prefix a meaning.
+fn global_name(name: &str) -> String {
+    format!("@{}", quoted(&if name.starts_with("llvm.") { format!("%{name}") } else { name.to_owned() }))
+}
+
 impl Translator<'_> {
     /// The symbol and the linkage of a variable or function.
     pub fn symbol(&self, id: Id) -> (String, &'static str) {
@@ -22,11 +27,11 @@ impl Translator<'_> {
                     LinkageType::Import => "external",
                     LinkageType::LinkOnceODR => "weak_odr",
                 };
-                (format!("@{}", quoted(&name)), linkage)
+                (global_name(&name), linkage)
             }
             _ => {
                 let name = self.annotations.names.get(&id).map_or("", String::as_str);
-                (format!("@{}", quoted(&format!("{name}%{id}"))), "internal")
+                (global_name(&format!("{name}%{id}")), "internal")
             }
         }
     }

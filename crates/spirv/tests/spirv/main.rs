@@ -1,0 +1,8 @@
+//! Runs SPIR-V on the staged driver, and feeds the translator bad modules.
+
+mod compiled;
+mod fuzz;
+mod instructions;
+mod modules;
+mod refusals;
+mod support;

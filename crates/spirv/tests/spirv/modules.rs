@@ -1,0 +1,96 @@
+//! What concerns a whole module: its byte order, names, specialisation constants and linkage.
+
+use std::ptr;
+
+use ferrocl::{Program, ProgramBuilder};
+
+use crate::support::{GROUP, Module, QUEUE, assemble, check, check_program, run};
+
+/// The length of an array, and the index of its last element, come from the constant 1.
+pub const SPECIALIZED: Module = Module {
+    requires: "",
+    annotations: "OpDecorate %length SpecId 1; OpDecorate %adds SpecId 2; OpDecorate %wide SpecId 7",
+    declarations: "%length = OpSpecConstant %uint 4; %adds = OpSpecConstantFalse %bool; %wide = OpSpecConstant %ulong 0
+        %last = OpSpecConstantOp %uint ISub %length %uint_1
+        %high = OpSpecConstantOp %ulong ShiftRightLogical %wide %uint_32
+        %extra = OpSpecConstantOp %uint UConvert %high; %added = OpSpecConstantOp %uint Select %adds %extra %uint_0
+        %array = OpTypeArray %uint %length; %table = OpTypePointer Function %array",
+    functions: "",
+    code:
+        "%values = OpVariable %table Function; %end = OpAccessChain %private %values %last; OpStore %end %x
+        %size = OpSizeOf %uint %values; %y = OpLoad %uint %end; %s = OpIAdd %uint %y %size; %r = OpIAdd %uint %s %added",
+};
+
+#[test]
+fn specialisation_constants_reach_types_and_expressions() {
+    check(SPECIALIZED, |x| x + 16);
+    let program = ProgramBuilder::spirv(SPECIALIZED.bytes()).constant(1, 50_u32.to_ne_bytes()).constant(2, [1]);
+    check_program(program.constant(7, (3000_u64 << 32).to_ne_bytes()), "specialised", |x| x + 3200);
+    let summary = ferrocl_spirv::inspect(&SPECIALIZED.bytes()).unwrap();
+    assert_eq!(Vec::from_iter(summary.constants), [(1, 4), (2, 1), (7, 8)]);
+}
+
+#[test]
+fn either_byte_order_is_read() {
+    let mut bytes = SPECIALIZED.bytes();
+    bytes.chunks_mut(4).for_each(<[u8]>::reverse);
+    check_program(ProgramBuilder::spirv(bytes), "big-endian", |x| x + 16);
+}
+
+#[test]
+fn names_stay_names() {
+    let annotations = r#"OpName %copy "a\" \\0A() { ü"; OpName %twin "llvm.trap"; OpName %out "%r1""#;
+    let declarations =
+        "%copy = OpVariable %global CrossWorkgroup %uint_5; %twin = OpVariable %global CrossWorkgroup %uint_6";
+    let code = "%a = OpLoad %uint %copy; %b = OpLoad %uint %twin; %r = OpIMul %uint %a %b";
+    check(Module { annotations, declarations, code, ..Module::default() }, |_| 30);
+}
+
+fn linked(modules: &[Vec<u8>]) -> Program {
+    let (driver, context) = (ferrocl_testkit::driver(), QUEUE.context().as_raw());
+    let (functions, none, mut code) = (driver.functions(), ptr::null_mut(), 0);
+    // SAFETY: the context is alive, the lists have the lengths given, and each program is released once.
+    unsafe {
+        let compile = |module: &Vec<u8>| {
+            let object = functions.clCreateProgramWithIL.unwrap()(
+                context,
+                module.as_ptr().cast(),
+                module.len(),
+                ptr::null_mut(),
+            );
+            let compile = functions.clCompileProgram.unwrap();
+            assert_eq!(compile(object, 0, ptr::null(), ptr::null(), 0, ptr::null(), ptr::null_mut(), None, none), 0);
+            object
+        };
+        let mut programs: Vec<_> = modules.iter().map(compile).collect();
+        let (link, count) = (functions.clLinkProgram.unwrap(), programs.len() as u32);
+        programs.push(link(context, 0, ptr::null(), ptr::null(), count, programs.as_ptr(), None, none, &mut code));
+        assert_eq!(code, 0);
+        let program = Program::from_raw(driver, programs[modules.len()]).unwrap();
+        programs.into_iter().for_each(|program| _ = functions.clReleaseProgram.unwrap()(program));
+        program
+    }
+}
+
+#[test]
+fn modules_link_and_share_their_inline_functions() {
+    let library = assemble(
+        &r#"OpCapability Addresses; OpCapability Kernel; OpCapability Linkage; OpExtension "SPV_KHR_linkonce_odr"
+        OpMemoryModel Physical64 OpenCL; OpDecorate %square LinkageAttributes "square" LinkOnceODR
+        %uint = OpTypeInt 32 0; %unary = OpTypeFunction %uint %uint
+        %square = OpFunction %uint None %unary; %a = OpFunctionParameter %uint; %start = OpLabel
+        %b = OpIMul %uint %a %a; OpReturnValue %b; OpFunctionEnd"#
+            .replace(';', "\n"),
+    );
+    let user = Module {
+        requires: "OpCapability Linkage",
+        annotations: r#"OpDecorate %square LinkageAttributes "square" Import"#,
+        declarations: "%unary = OpTypeFunction %uint %uint",
+        functions: "%square = OpFunction %uint None %unary; %a = OpFunctionParameter %uint; OpFunctionEnd",
+        code: "%r = OpFunctionCall %uint %square %x",
+    };
+    let kernel = linked(&[library.clone(), user.bytes(), library]).kernel("test").unwrap();
+    assert!(run(&kernel, GROUP, 1).into_iter().eq((0..GROUP as u32).map(|x| x * x)));
+    let log = ProgramBuilder::spirv(user.bytes()).build(QUEUE.context()).unwrap_err().to_string();
+    assert!(log.contains("square"), "{log}");
+}
