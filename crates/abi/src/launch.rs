@@ -2,6 +2,8 @@
 
 use std::ffi::c_void;
 
+use crate::code::NARROW_LIMIT;
+
 /// Runs the tiles `first..end`, numbered with dimension 0 fastest. `memory` is the calling thread's own, aligned to
 /// 128 bytes: local memory, then private memory from [`Launch::private_offset`].
 pub type Entry = unsafe extern "C" fn(launch: *const Launch, first: u64, end: u64, memory: *mut u8);
@@ -134,7 +136,7 @@ pub struct Image {
 }
 
 impl Image {
-    /// A bit of the format: offsets fit 31 bits, and a row holds at least two texels.
+    /// A bit of the format: offsets are below [`NARROW_LIMIT`], and a row holds at least two texels.
     pub const COMPACT: u32 = 1 << 31;
 
     /// Adds the bits of the format that let kernels read and write faster.
@@ -143,7 +145,7 @@ impl Image {
         let span = u128::from(self.slice_pitch) * u128::from(self.depth.max(self.layers).saturating_sub(1))
             + u128::from(self.row_pitch) * u128::from(self.height.saturating_sub(1))
             + LARGEST_TEXEL * u128::from(self.width);
-        if self.width >= 2 && span < 1 << 31 {
+        if self.width >= 2 && span < NARROW_LIMIT.into() {
             self.format |= Self::COMPACT;
         }
         self

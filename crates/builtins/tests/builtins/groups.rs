@@ -103,7 +103,8 @@ fn work_group_functions() {
 
 #[test]
 fn sub_group_functions() {
-    let cases: [Case; 12] = [
+    let cases: [Case; 13] = [
+        ("sub_group_ballot_bit_count(-1) == get_max_sub_group_size()", |_| Some(1)),
         ("get_sub_group_local_id()", |view| Some(view.at as i64)),
         ("get_sub_group_size()", |view| Some(view.values.len() as i64)),
         ("sub_group_reduce_add(x)", |view| Some(view.all().sum())),

@@ -94,6 +94,7 @@ impl Writer<'_> {
             Input::Variables => self.field(ty, offset_of!(Launch, variables)),
             Input::Local(offset) => builder.reinterpret(builder.offset_by(self.memory, offset as i64), ty),
             Input::Argument(index) => self.argument(index, ty),
+            Input::Texels(index) => builder.load(ty, self.argument(index, ty)),
         })
     }
 

@@ -27,6 +27,8 @@ pub enum Input {
     Memory,
     Variables,
     Argument(usize),
+    /// The memory of an image argument.
+    Texels(usize),
     /// A local variable, by its offset.
     Local(u64),
 }
@@ -74,6 +76,9 @@ impl<'a> Item<'a> {
         inputs.extend(
             body.parameters().iter().enumerate().map(|(index, parameter)| (Input::Argument(index), parameter.ty())),
         );
+        let is_image = |&index: &usize| matches!(kernel.arguments[index].kind, ArgumentKind::Image { .. });
+        let images = (0..kernel.arguments.len()).filter(is_image);
+        inputs.extend(images.map(|index| (Input::Texels(index), context.pointer(GLOBAL))));
         let offsets = local_variables.iter().map(|&(_, offset)| offset).chain(scratch);
         inputs.extend(offsets.map(|offset| (Input::Local(offset), context.pointer(LOCAL))));
         let (inputs, types): (Vec<_>, Vec<_>) = inputs.into_iter().unzip();
@@ -147,6 +152,11 @@ impl<'a> Item<'a> {
     pub fn small_pointers(&self) -> Vec<u32> {
         let is_small = |input: Input| match input {
             Input::Local(_) => self.local_bytes < NARROW_LIMIT,
+            Input::Texels(index) => self
+                .version
+                .image_formats
+                .iter()
+                .any(|&(at, format)| at as usize == index && format & Image::COMPACT != 0),
             Input::Argument(index) => match self.kernel.arguments[index].kind {
                 ArgumentKind::Global | ArgumentKind::Constant => self.version.narrow,
                 ArgumentKind::Local => true,

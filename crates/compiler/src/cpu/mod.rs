@@ -3,6 +3,7 @@
 mod aliasing;
 mod entry;
 mod hints;
+mod images;
 mod inspect;
 mod item;
 mod passes;
@@ -47,10 +48,12 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
     let sizes = if is_free { tile_sizes(version) } else { group_sizes(kernel, version) };
     let asks_for_rows = primitives::asks_for_id(&item, 1);
     primitives::lower(&item, sizes);
+    images::name_texels(&item);
     let unaliased = aliasing::unaliased(&item);
     if is_thorough {
         passes::improve_item(&item, &unaliased, &machine);
     }
+    images::read_records_first(&item);
     inspect::stage(module, kernel, "item")?;
     let options = Options {
         level,

@@ -149,6 +149,7 @@ fn integer_rule(instruction: Value, step_of: &impl Fn(Value) -> Step, span: u64)
             from if from.bits() < instruction.ty().bits() => step(0).extended(from),
             _ => step(0),
         },
+        Some(LLVMFPToSI | LLVMFPToUI) => whole_part(instruction.operand(0), step_of, 8),
         Some(LLVMTrunc | LLVMPtrToInt | LLVMAddrSpaceCast | LLVMFreeze) => step(0),
         Some(LLVMGetElementPtr) => gep_terms(instruction)
             .0
@@ -161,6 +162,30 @@ fn integer_rule(instruction: Value, step_of: &impl Fn(Value) -> Step, span: u64)
             Some("abs") => step(0).limited_to(0),
             _ => Step::Varying,
         },
+    }
+}
+
+/// Of a floating-point number that may be an index, moved and clamped, such as a coordinate in an image.
+fn whole_part(number: Value, step_of: &impl Fn(Value) -> Step, depth: u32) -> Step {
+    use Opcode::*;
+    if step_of(number).by() == Some(0) {
+        return Step::likely(0);
+    }
+    let step = |index| whole_part(number.operand(index), step_of, depth - 1);
+    match number.opcode().filter(|_| depth > 0) {
+        Some(LLVMSIToFP | LLVMUIToFP) => step_of(number.operand(0)).limited_to(0),
+        Some(LLVMFAdd) => step(0).plus(step(1)),
+        Some(LLVMFSub) => step(0).plus(step(1).times(-1)),
+        Some(LLVMSelect) if number.operand(0).is(LLVMFCmp) => {
+            let is_compared = |arm| number.operand(0).operands().any(|side| side == number.operand(arm));
+            if is_compared(1) && is_compared(2) { clamped(step(1), step(2)) } else { Step::Varying }
+        }
+        Some(LLVMCall) => match intrinsic_name(number).as_deref() {
+            Some("floor" | "ceil" | "trunc") => step(0),
+            Some("minnum" | "maxnum") => clamped(step(0), step(1)),
+            _ => Step::Varying,
+        },
+        _ => Step::Varying,
     }
 }
 

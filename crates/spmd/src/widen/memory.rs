@@ -8,7 +8,7 @@ use super::shuffles::{concatenate, deinterleave, interleave};
 use crate::analysis::access::{Bundle, Pattern};
 use crate::analysis::effect::{datum_of, pointer_of};
 use crate::analysis::step::Step;
-use crate::edit::{either, expected, when};
+use crate::edit::{either, expected, variable, when};
 
 /// A 32-bit offset stays in range if a constant below this is added after it has been extended.
 const NEAR: u64 = 1 << 24;
@@ -57,16 +57,19 @@ impl Emitter<'_> {
     /// `address`, or harmless memory if it is not wanted.
     fn readable(&self, address: Value, is_wanted: Option<Value>) -> Value {
         let Some(is_wanted) = is_wanted else { return address };
+        self.builder.select(is_wanted, address, self.builder.reinterpret(self.zeros(), address.ty()))
+    }
+
+    fn zeros(&self) -> Value {
         let module = self.builder.module();
-        let zeros = module.variables().into_iter().rfind(|variable| variable.name() == ZEROS).unwrap_or_else(|| {
+        module.variables().into_iter().rfind(|variable| variable.name() == ZEROS).unwrap_or_else(|| {
             let ty = module.context().int(8).array(ZERO_BYTES);
             let zeros = module.add_variable(ZEROS, ty, 0).aligned(ZERO_BYTES as u32);
             zeros.set_initializer(ty.zero());
             zeros.set_read_only(true);
             zeros.set_linkage(Linkage::LLVMPrivateLinkage);
             zeros
-        });
-        self.builder.select(is_wanted, address, self.builder.reinterpret(zeros, address.ty()))
+        })
     }
 
     fn emit_bundle(&mut self, bundle: &Bundle) {
@@ -216,26 +219,48 @@ impl Emitter<'_> {
         bundle.members.iter().enumerate().filter_map(member).collect()
     }
 
+    /// Finds where a lane's first member lies. An inactive lane gets harmless memory.
+    fn lane_addresses<'b>(&'b self, transfer: &'b Transfer) -> Box<dyn Fn(i32) -> Value + 'b> {
+        let (builder, bundle, row) = (self.builder, transfer.bundle, self.gang.row_of(transfer.part));
+        if let Some(mask) = transfer.mask {
+            let addresses = self.locate(bundle, row, Some(self.offsets(transfer)));
+            let harmless = if bundle.is_store() { self.site().spare } else { self.zeros() };
+            let harmless = builder.splat(builder.reinterpret(harmless, addresses.ty().scalar()), self.gang.lanes);
+            return Box::new(self.read_back(builder.select(mask, addresses, harmless)));
+        }
+        match bundle.shape.step.by().filter(|by| bundle.shape.step.is_exact() && by.unsigned_abs() < NEAR / 256) {
+            Some(stride) => {
+                let start = self.start(transfer);
+                Box::new(move |lane| builder.offset_by(start, i64::from(lane) * stride))
+            }
+            None => {
+                let offset = self.read_back(self.offsets(transfer));
+                Box::new(move |lane| self.locate(bundle, row, Some(offset(lane))))
+            }
+        }
+    }
+
+    /// Gives a vector's lanes through memory, until the next call. A load costs half of an extraction, and being
+    /// volatile keeps it from becoming one.
+    fn read_back(&self, vector: Value) -> impl Fn(i32) -> Value {
+        let (builder, ty) = (self.builder, vector.ty().scalar());
+        let room = || variable(builder, self.vector_type(builder.context().int(64))).aligned(64);
+        let slot = *self.lanes_slot.get_or_init(room);
+        builder.store(vector, slot).aligned(64);
+        move |lane| {
+            let load = builder.load(ty, builder.gep(ty, slot, &[builder.context().i32(lane.into())]));
+            load.set_volatile(true);
+            load
+        }
+    }
+
     /// Moves a run of adjacent members with one short vector for each lane.
     fn lane_by_lane(&self, transfer: &Transfer, members: std::ops::Range<usize>) -> Vec<Value> {
         let (builder, bundle) = (self.builder, transfer.bundle);
         let (lanes, count) = (self.gang.lanes as i32, members.len() as i32);
         let fields = members.len().next_power_of_two();
-        let stride = bundle.shape.step.by().filter(|by| bundle.shape.step.is_exact() && by.unsigned_abs() < NEAR / 256);
-        let origin = if stride.is_some() { self.start(transfer) } else { self.offsets(transfer) };
-        let address = |lane: i32| {
-            let address = match stride {
-                Some(by) => builder.offset_by(origin, i64::from(lane) * by),
-                None => self.locate(bundle, self.gang.row_of(transfer.part), Some(builder.lane(origin, lane as u32))),
-            };
-            let address = builder.offset_by(address, bundle.members[members.start].1 as i64 * bundle.size);
-            match transfer.mask.map(|mask| builder.lane(mask, lane as u32)) {
-                Some(is_active) if bundle.is_store() => {
-                    builder.select(is_active, address, builder.reinterpret(self.site().spare, address.ty()))
-                }
-                is_active => self.readable(address, is_active),
-            }
-        };
+        let locate = self.lane_addresses(transfer);
+        let address = |lane| builder.offset_by(locate(lane), bundle.members[members.start].1 as i64 * bundle.size);
         if bundle.is_store() {
             let mut columns = transfer.data[members.clone()].to_vec();
             columns.resize(fields, columns[0].ty().poison());

@@ -15,7 +15,7 @@ mod serial;
 mod shuffles;
 mod stream;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
 use ferrocl_abi::target::CpuLevel;
 use ferrocl_llvm::{Builder, Opcode, Type, Value};
@@ -77,6 +77,8 @@ pub struct Emitter<'a> {
     is_full: bool,
     /// Whether instructions run that the program might not have reached.
     is_speculating: bool,
+    /// Room on the stack for one vector of addresses.
+    lanes_slot: OnceCell<Value>,
 }
 
 impl<'a> Emitter<'a> {
@@ -93,7 +95,19 @@ impl<'a> Emitter<'a> {
         let values = body.function.parameters().into_iter().zip(arguments).map(uniform).collect();
         let gang = plan.gang;
         let mask = vec![builder.context().int(1).vector(gang.lanes).constant(1); gang.parts()];
-        Self { builder, body, plan, gang, library, site, values, mask, is_full: true, is_speculating: false }
+        Self {
+            builder,
+            body,
+            plan,
+            gang,
+            library,
+            site,
+            values,
+            mask,
+            is_full: true,
+            is_speculating: false,
+            lanes_slot: OnceCell::new(),
+        }
     }
 
     pub fn with_mask(self, mask: Vec<Value>) -> Self {
