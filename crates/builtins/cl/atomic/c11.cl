@@ -1,16 +1,5 @@
 // The C11 atomic functions, with those of cl_ext_float_atomics.
-#include "atomic.h"
-
-#define LIST(...) __VA_ARGS__
-
-// The three forms of a function. The body follows, and may use `order` and `scope`.
-#define FORMS(R, NAME, PARAMETERS, ARGUMENTS)                                                         \
-    BUILTIN R NAME##_explicit(LIST PARAMETERS, memory_order order, memory_scope scope);               \
-    BUILTIN R NAME##_explicit(LIST PARAMETERS, memory_order order) {                                  \
-        return NAME##_explicit(LIST ARGUMENTS, order, memory_scope_device);                           \
-    }                                                                                                 \
-    BUILTIN R NAME(LIST PARAMETERS) { return NAME##_explicit(LIST ARGUMENTS, memory_order_seq_cst); } \
-    BUILTIN R NAME##_explicit(LIST PARAMETERS, memory_order order, memory_scope scope)
+#include "c11.h"
 
 // `U` is the unsigned integer with the size of `T`.
 #define ACCESS(SPACE, T, U)                                                                                     \
@@ -22,12 +11,7 @@
             return as_##T((U)SCOPED(SCOPE_IN_##SPACE(scope), load_n, (SPACE U *)object, __ATOMIC_ACQUIRE));     \
         return as_##T((U)SCOPED(SCOPE_IN_##SPACE(scope), load_n, (SPACE U *)object, __ATOMIC_SEQ_CST));         \
     }                                                                                                           \
-    FORMS(void, atomic_store, (volatile SPACE atomic_##T *object, T value), (object, value)) {                  \
-        if (order == memory_order_release)                                                                      \
-            SCOPED(SCOPE_IN_##SPACE(scope), store_n, (SPACE U *)object, as_##U(value), __ATOMIC_RELEASE);       \
-        else                                                                                                    \
-            MODIFY(store_n, (SPACE U *)object, as_##U(value), order, SCOPE_IN_##SPACE(scope));                  \
-    }                                                                                                           \
+    STORE(SPACE, atomic_##T, T, U)                                                                              \
     FORMS(T, atomic_exchange, (volatile SPACE atomic_##T *object, T value), (object, value)) {                  \
         return as_##T((U)MODIFY(exchange_n, (SPACE U *)object, as_##U(value), order, SCOPE_IN_##SPACE(scope))); \
     }

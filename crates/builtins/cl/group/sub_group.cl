@@ -39,7 +39,7 @@ BUILTIN int sub_group_elect(void) { return LANE == first_active_lane(); }
 HELPER uint4 as_ballot(uint lanes) { return (uint4)(lanes, 0, 0, 0); }
 HELPER uint lowest(uint count) { return UINT_MAX >> (32 - count); }
 HELPER uint earlier_lanes(void) { return (1u << LANE) - 1; }
-HELPER uint present(uint4 ballot) { return ballot.x & lowest(get_sub_group_size()); }
+HELPER uint present(uint4 ballot) { return ballot.x & lowest(WIDTH); }
 
 BUILTIN uint4 get_sub_group_eq_mask(void) { return as_ballot(1u << LANE); }
 BUILTIN uint4 get_sub_group_lt_mask(void) { return as_ballot(earlier_lanes()); }

@@ -120,9 +120,10 @@ fn neighbouring_halves_are_updated_apart() {
     let source = "kernel void test(global atomic_half *out) {
         atomic_fetch_add(out + get_global_id(0) % 3, 0.5h);
         atomic_fetch_max(out + 3, (half)get_global_id(0));
+        atomic_store(out + 4, 2.5h);
     }";
-    let bits: Vec<u16> = results(&kernel(source), WorkSize::new(960).with_local(32), 5, &[]);
-    assert_eq!(bits, [160.0, 160.0, 160.0, 959.0, 0.0].map(|value| crate::number::HALF.encode(value) as u16));
+    let bits: Vec<u16> = results(&kernel(source), WorkSize::new(960).with_local(32), 6, &[]);
+    assert_eq!(bits, [160.0, 160.0, 160.0, 959.0, 2.5, 0.0].map(|value| crate::number::HALF.encode(value) as u16));
 }
 
 #[test]
