@@ -153,6 +153,12 @@ impl Kernel for Handle {
     fn suggest_local_size(&self, global: [u64; 3], uniform: bool) -> [u64; 3] {
         Sizes(self.program.limits(self.index)).suggest_local_size(global, uniform)
     }
+
+    unsafe fn prepare(&self, launch: &Launch<'_>) -> Result<()> {
+        let versions = self.program.versions(self.index)?;
+        // SAFETY: the caller vouches for the memory.
+        versions.choose(&unsafe { kernel::facts_of(versions, launch) }).map(drop)
+    }
 }
 
 /// Stands for a kernel that the device launches by itself.

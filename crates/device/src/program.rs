@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use crate::Result;
+use crate::{Launch, Result};
 
 /// A built program. It runs the program's initializer before the first kernel, and, if that ran, its finalizer when it
 /// and all its kernels have been dropped.
@@ -21,6 +21,14 @@ pub trait Kernel: Any + Send + Sync {
     /// The local size for a launch that names none, of a kernel that requires none. It is within the limits, and
     /// divides `global` if `uniform`. No size of `global` is zero.
     fn suggest_local_size(&self, global: [u64; 3], uniform: bool) -> [u64; 3];
+
+    /// Makes the code that a launch of this kernel needs, so that a profile does not count that as running.
+    ///
+    /// # Safety
+    /// As for [`Device::run`](crate::Device::run).
+    unsafe fn prepare(&self, _launch: &Launch<'_>) -> Result<()> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

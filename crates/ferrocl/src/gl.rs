@@ -87,9 +87,11 @@ pub struct Shared<M> {
     memory: M,
     handle: Handle<MemoryClass>,
     context: Context,
-    /// Fails if a map forbids commands, and otherwise runs the command.
-    guarded: fn(&M, &Queue, &dyn Fn() -> Result<()>) -> Result<()>,
+    guarded: Guarded<M>,
 }
+
+/// Fails if a map forbids commands, and otherwise runs the command.
+type Guarded<M> = fn(&M, &Queue, &dyn Fn() -> Result<()>) -> Result<()>;
 
 impl<M> Shared<M> {
     /// Takes over the reference of a new object, for which `wrap` is `M::from_raw`.

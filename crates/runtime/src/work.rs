@@ -110,6 +110,16 @@ impl Work {
         self.uses.iter().try_for_each(|used| used.memory.storage.acquire(&used.bytes, used.domain, used.intent))
     }
 
+    /// Does ahead what a profile should not count as the work's own time.
+    pub(crate) fn prepare(&self) -> Outcome {
+        match (&self.action, self.command()) {
+            // SAFETY: `self` keeps the driver's memory alive, and the program vouches for its own.
+            (_, Some(Command::Launch(launch))) => unsafe { launch.kernel.prepare(&launch) },
+            (Action::Replay(recording), _) => recording.works.iter().try_for_each(Self::prepare),
+            _ => Ok(()),
+        }
+    }
+
     /// Does the work, and returns when it is done.
     pub(crate) fn run(&self, device: &Device) -> Outcome {
         self.gather_memory()?;

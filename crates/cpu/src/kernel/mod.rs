@@ -36,9 +36,8 @@ pub struct Call<'a> {
 /// # Safety
 /// All memory that the launch names must be valid.
 pub unsafe fn run(call: &Call<'_>, units: Range<u32>) -> Result<()> {
-    // SAFETY: an image argument is the address of a live record.
-    let image_format = |address| unsafe { (*(address as *const Image)).format };
-    let facts = Facts { launch: call.launch, arguments: &call.versions.kernel.arguments, image_format };
+    // SAFETY: the caller vouches for the memory.
+    let facts = unsafe { facts_of(call.versions, call.launch) };
     let known = call.versions.count();
     let first = call.versions.choose(&facts)?;
     let range = &call.launch.range;
@@ -60,6 +59,14 @@ pub unsafe fn run(call: &Call<'_>, units: Range<u32>) -> Result<()> {
     }
     call.versions.charge(&run.facts, first, timing.nanoseconds % REPORT_EVERY);
     Ok(())
+}
+
+/// # Safety
+/// The images that the launch names must be valid.
+pub unsafe fn facts_of<'a>(versions: &'a Versions, launch: &'a Launch<'a>) -> Facts<'a> {
+    // SAFETY: an image argument is the address of a live record.
+    let image_format = |address| unsafe { (*(address as *const Image)).format };
+    Facts { launch, arguments: &versions.kernel.arguments, image_format }
 }
 
 fn count_of(global: [u64; 3], size: [u64; 3]) -> [u64; 3] {

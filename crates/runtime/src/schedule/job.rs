@@ -45,12 +45,17 @@ impl Job {
     pub fn run(&mut self, lane: &Lane) -> Result<()> {
         let mut outcome = Ok(None);
         if !self.is_doomed || self.ticket.is_some() {
-            if let Some(event) = &self.event {
-                event.advance(CL_RUNNING, None);
-            }
-            let attempt = catch_unwind(AssertUnwindSafe(|| match &self.ticket {
-                Some(ticket) => ticket.wait(),
-                None => self.work.run(&lane.device).map(|()| None),
+            let attempt = catch_unwind(AssertUnwindSafe(|| {
+                if let Some(event) = &self.event {
+                    if event.is_timed && self.ticket.is_none() {
+                        self.work.prepare()?;
+                    }
+                    event.advance(CL_RUNNING, None);
+                }
+                match &self.ticket {
+                    Some(ticket) => ticket.wait(),
+                    None => self.work.run(&lane.device).map(|()| None),
+                }
             }));
             outcome = attempt.map_or(Err(Error::PANIC), |done| done.map_err(|error| lane.context.report(error)));
         }

@@ -74,7 +74,7 @@ impl Pipeline {
             }
         }
         let is_timed = job.event.as_ref().is_some_and(|event| event.is_timed);
-        let before = is_timed.then(|| self.stream.mark(true)).transpose()?;
+        let before = is_timed.then(|| job.work.prepare().and_then(|()| self.stream.mark(true))).transpose()?;
         // SAFETY: the job keeps its work until a later mark has been reached.
         unsafe { job.work.submit(&mut *self.stream) }?;
         if let Some(event) = &job.event {
