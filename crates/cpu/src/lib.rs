@@ -3,6 +3,7 @@
 mod description;
 mod enqueue;
 mod host;
+mod huge_pages;
 mod kernel;
 mod memory;
 mod pool;

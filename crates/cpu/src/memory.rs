@@ -8,8 +8,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use ferrocl_device::process::{PerProcess, lock};
 use ferrocl_device::{Error, Resource, Result};
 
+use crate::huge_pages::{self, HUGE_PAGE};
+
 pub const PAGE: usize = 4096;
-pub const HUGE_PAGE: usize = 2 << 20;
 /// Kernels written on GPUs get away with going a little past the end of a buffer. Here that harms nothing else either.
 const SLACK: usize = 256;
 /// Programs such as FFmpeg keep counters in a small buffer that they never clear, as most drivers' new memory is zero.
@@ -40,8 +41,8 @@ impl Pages {
         drop(Self { start: mapped, length: start - mapped });
         drop(Self { start: start + length, length: mapped + reserved - start - length });
         if alignment >= HUGE_PAGE {
-            // SAFETY: the range is ours, and the advice leaves its content alone.
-            unsafe { libc::madvise(start as *mut _, length, libc::MADV_HUGEPAGE) };
+            // SAFETY: the range is new and aligned, and `drop` forgets it.
+            unsafe { huge_pages::request(start..start + length) };
         }
         Ok(Self { start, length })
     }
@@ -58,6 +59,7 @@ impl Pages {
 impl Drop for Pages {
     fn drop(&mut self) {
         if self.length > 0 {
+            huge_pages::forget(self.start..self.start + self.length);
             // SAFETY: the range is ours, and nothing uses it any more.
             unsafe { libc::munmap(self.start().cast(), self.length) };
         }
@@ -70,7 +72,7 @@ fn spare() -> &'static Mutex<Vec<Pages>> {
     SPARE.get_or_init(Mutex::default)
 }
 
-fn huge_pages(length: usize) -> Result<Pages> {
+fn spare_or_new(length: usize) -> Result<Pages> {
     let mut spare = lock(spare());
     let fits = |pages: &Pages| pages.length.checked_sub(length).is_some_and(|excess| excess <= length / 8);
     if let Some(index) = spare.iter().rposition(fits) {
@@ -118,7 +120,7 @@ impl Block {
             };
         }
         static MADE: AtomicUsize = AtomicUsize::new(0);
-        let pages = huge_pages(layout.size() + STAGGER * STAGGER_STEPS + layout.align())?;
+        let pages = spare_or_new(layout.size() + STAGGER * STAGGER_STEPS + layout.align())?;
         let offset = MADE.fetch_add(1, Ordering::Relaxed) % STAGGER_STEPS * STAGGER;
         let address = (pages.start + offset).next_multiple_of(layout.align());
         Ok(Self { address, origin: Origin::Mapped(Some(pages)) })

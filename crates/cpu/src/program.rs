@@ -40,6 +40,7 @@ pub unsafe fn run(launch: &Launch<'_>, units: Range<u32>) -> Result<()> {
         return Err(Error::Fault("the kernel was built for another device".into()));
     };
     program.initialize()?;
+    crate::huge_pages::catch_up();
     // SAFETY: the caller vouches for the memory.
     unsafe { program.launch(*index, launch, units) }
 }

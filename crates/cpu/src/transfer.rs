@@ -7,7 +7,7 @@ use std::{ptr, slice};
 
 use ferrocl_device::{Extent, Place};
 
-use crate::memory::HUGE_PAGE;
+use crate::huge_pages::{self, HUGE_PAGE};
 use crate::pool::Job;
 
 const SMALL_PIECE: u64 = 128 << 10;
@@ -49,7 +49,9 @@ fn for_each_run(to: Place, extent: Extent, units: Range<u32>, action: impl Fn(Ru
         while start < end {
             let (line, first) = (start / width, start % width);
             let length = (width - first).min(end - start);
-            action(Run { row: line % rows, slice: line / rows, bytes: first..first + length });
+            let run = Run { row: line % rows, slice: line / rows, bytes: first..first + length };
+            huge_pages::prepare_to_write(run.start_in(to), run.length());
+            action(run);
             start += length;
         }
     };

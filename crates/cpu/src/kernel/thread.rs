@@ -10,7 +10,8 @@ use std::ptr;
 use ferrocl_abi::launch::{Entry, Launch};
 use ferrocl_device::Result;
 
-use crate::memory::{HUGE_PAGE, PAGE, Pages};
+use crate::huge_pages::HUGE_PAGE;
+use crate::memory::{PAGE, Pages};
 
 /// All exceptions masked, and rounding to nearest.
 const STANDARD_MODES: u32 = 0x1f80;
