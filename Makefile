@@ -42,7 +42,7 @@ fuzz:
 		--config 'target."cfg(all())".runner = "prlimit --data=4294967296 --cpu=1200"' fuzz_
 
 test-gpu: stage
-	FERROCL_DEVICE=gpu cargo test -p ferrocl-cuda -p ferrocl -p ferrocl-algo
+	FERROCL_DEVICE=gpu cargo test -p ferrocl-cuda -p ferrocl -p ferrocl-algo -p ferrocl-builtins
 	cargo test -p ferrocl-cuda --test gpu
 	cargo run --release -p ferrocl-kernelgen -- run --gpu --width 1,2,4 --count 300
 

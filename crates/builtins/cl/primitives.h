@@ -58,6 +58,16 @@ PURE uint __ferrocl_image_format(const global void *image);
 PURE float __ferrocl_rsqrt_estimate(float x);
 PURE int __ferrocl_estimate_bits(void);
 
+// These exist only where `__ferrocl_has_exponents()`. They give x 2^n for a whole n, `logb`, and what `logb` leaves:
+// from 1 up to 2, which is 1 for zero and infinity and NaN below zero.
+PURE int __ferrocl_has_exponents(void);
+#define DECLARE_EXPONENTS(T, SUFFIX)            \
+    PURE T __ferrocl_scale_##SUFFIX(T x, T n);  \
+    PURE T __ferrocl_exponent_##SUFFIX(T x);    \
+    PURE T __ferrocl_significand_##SUFFIX(T x);
+DECLARE_EXPONENTS(float, f32)
+DECLARE_EXPONENTS(double, f64)
+
 ulong __ferrocl_clock(void);
 // Calls the driver, once for each work-item.
 long __ferrocl_service(uint service, private void *request);

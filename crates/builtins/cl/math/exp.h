@@ -8,6 +8,8 @@
 
 // In two steps, so that the result may overflow or be denormal.
 HELPER T times_power_of_two(T x, T rounded) {
+    if (__ferrocl_has_exponents())
+        return PRIMITIVE(scale)(x, rounded - EXP_ROUNDER);
     U first = bits_of(rounded) << (FRACTION_BITS - 1) & EXPONENT_MASK;
     return x * from_bits(first) * from_bits((bits_of(rounded) << FRACTION_BITS) - first);
 }

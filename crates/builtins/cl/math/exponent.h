@@ -21,6 +21,8 @@ BUILTIN T logb(T x) { return is_finite_nonzero(x) ? exponent_of(x) : x == 0 ? -I
 
 // Only the second product rounds.
 BUILTIN T ldexp(T x, int n) {
+    if (__ferrocl_has_exponents())
+        return PRIMITIVE(scale)(x, n);
     int exponent;
     T fraction = frexp(x, &exponent);
     int biased = between(exponent + between(n, -4 * BIAS, 4 * BIAS), 4 - 2 * BIAS, 2 * BIAS) + 2 * BIAS;

@@ -20,7 +20,8 @@ HELPER T arccosine(T x, T unit, T right) {
 
 HELPER T arctangent(T x, T unit, T right) {
     T a = ABS(x), t = at_most(a, 1 / a), angle = ODD_POLYNOMIAL(ATAN, t, t * t) * unit;
-    return COPYSIGN(a > 1 ? right - angle : a == 1 ? right / 2 : angle, x);
+    // Programs compare large angles with an absolute tolerance, which the rounding of pi / 2 would use up.
+    return COPYSIGN(a > 1 ? right - (angle - (unit == 1 ? HALF_PI[1] : 0)) : a == 1 ? right / 2 : angle, x);
 }
 
 HELPER T direction(T y, T x, T unit, T right) {

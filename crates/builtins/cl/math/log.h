@@ -15,14 +15,17 @@ HELPER T with_log_edges(T result, T x) {
     return x <= 0 ? (x == 0 ? -INF : NOT_A_NUMBER) : result;
 }
 
+// For a sum in which the exponent of `parts_of` appears once.
+HELPER T with_missing_edges(T result, T x) { return __ferrocl_has_exponents() ? result : with_log_edges(result, x); }
+
 BUILTIN T log(T x) {
     Parts parts = parts_of(x);
-    return with_log_edges(MAD(parts.exponent, M_LN2, parts.fraction + log_tail(parts.fraction)), x);
+    return with_missing_edges(MAD(parts.exponent, M_LN2, parts.fraction + log_tail(parts.fraction)), x);
 }
 
 BUILTIN T log2(T x) {
     Parts parts = parts_of(x);
-    return with_log_edges(parts.exponent + MAD(parts.fraction, M_LOG2E, log_tail(parts.fraction) * (T)M_LOG2E), x);
+    return with_missing_edges(parts.exponent + MAD(parts.fraction, M_LOG2E, log_tail(parts.fraction) * (T)M_LOG2E), x);
 }
 
 BUILTIN T log10(T x) {

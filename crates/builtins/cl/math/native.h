@@ -10,12 +10,14 @@ BUILTIN float native_exp2(float x) {
     return MAD(POLYNOMIAL(NATIVE_EXP2, r), r, 1) * from_bits(bits_of(rounded) << FRACTION_BITS);
 }
 
-// A denormal counts as zero.
+// A denormal may count as zero.
 BUILTIN float native_log2(float x) {
     if (__ferrocl_is_gpu())
         return __builtin_elementwise_log2(x);
-    Parts parts = parts_of_normal(x, 0);
+    Parts parts = __ferrocl_has_exponents() ? parts_of_any(x) : parts_of_normal(x, 0);
     float result = MAD(POLYNOMIAL(NATIVE_LOG2, parts.fraction), parts.fraction, parts.exponent);
+    if (__ferrocl_has_exponents())
+        return result;
     return x < FLT_MIN ? (x < 0 ? NOT_A_NUMBER : -INF) : x < INF ? result : x;
 }
 

@@ -15,6 +15,7 @@
 
 #define VECTOR(N) CONCAT(T, N)
 #define OUT_OF_LINE(NAME) CONCAT(__clc_##NAME##_, T)
+#define PRIMITIVE(NAME) CONCAT(__ferrocl_##NAME##_, BY_TYPE(f32, f64))
 #define COUNT(ARRAY) (int)(sizeof(ARRAY) / sizeof(ARRAY[0]))
 #define RARELY(condition) __builtin_expect(condition, 0)
 #define MAD(a, b, c) multiply_add((T)(a), (T)(b), (T)(c))

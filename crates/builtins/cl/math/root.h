@@ -5,6 +5,13 @@ typedef struct {
     T exponent, fraction;
 } Parts;
 
+// With these instructions, the parts of zero, infinity and negative numbers are those of their logarithms.
+HELPER Parts parts_of_any(T x) {
+    T exponent = PRIMITIVE(exponent)(x), significand = PRIMITIVE(significand)(x);
+    bool halve = significand >= (T)M_SQRT2;
+    return (Parts){halve ? exponent + 1 : exponent, (halve ? significand / 2 : significand) - 1};
+}
+
 HELPER Parts parts_of_normal(T x, T scaled_by) {
     U least = bits_of((T)M_SQRT1_2), bits = bits_of(x) + (bits_of((T)1) - least);
     T exponent = from_bits(bits >> FRACTION_BITS | bits_of(INTEGRAL)) - (INTEGRAL + BIAS + scaled_by);
@@ -12,6 +19,8 @@ HELPER Parts parts_of_normal(T x, T scaled_by) {
 }
 
 HELPER Parts parts_of(T x) {
+    if (__ferrocl_has_exponents())
+        return parts_of_any(x);
     bool denormal = x < LEAST_NORMAL;
     return parts_of_normal(denormal ? x * INTEGRAL : x, denormal ? FRACTION_BITS : 0);
 }

@@ -150,12 +150,21 @@ fn accuracy_with_two_arguments() {
     }
 }
 
-/// Without fused multiply-add, exact products and the reduction of angles take other paths.
+/// Without AVX-512, exponents take other paths. Without fused multiply-add, so do exact products and large angles.
 #[test]
 fn older_processors_are_as_accurate() {
-    let mut tests = Command::new(env::current_exe().unwrap());
-    let output = tests.arg("accuracy_").env("FERROCL_CPU", "x86-64-v2").output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+    for level in ["x86-64-v2"].into_iter().chain(is_x86_feature_detected!("avx512f").then_some("x86-64-v3")) {
+        let mut tests = Command::new(env::current_exe().unwrap());
+        let output = tests.arg("accuracy_").env("FERROCL_CPU", level).output().unwrap();
+        assert!(output.status.success(), "{level}: {}", String::from_utf8_lossy(&output.stdout));
+    }
+}
+
+#[test]
+fn large_arctangents_are_one_of_the_two_nearest_values() {
+    Functions::check(&[FLOAT], 1, |all| {
+        all.near("atan(fmax(x, 2))", [1.; 3], |v| Real::new(v[0].max(2.0)).unary(mpfr_atan));
+    });
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Makes x86-64 code: flattens the kernel, has it vectorized, and wraps it in a loop over tiles.
 
 mod aliasing;
+mod elementwise;
 mod entry;
 mod hints;
 mod images;
@@ -67,7 +68,7 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
     };
     let group = ferrocl_spmd::vectorize(item.function, &machine, options);
     let entry = entry::write(&item, group.function);
-    primitives::lower_elementwise(module, level);
+    elementwise::lower(module, level);
     inspect::stage(module, kernel, "vectorized")?;
     passes::finish(module, entry, kernel, &machine, is_thorough);
     if is_thorough && group.is_scalar {

@@ -8,7 +8,7 @@ use ferrocl_abi::program::ArgumentKind;
 use ferrocl_abi::target::CpuLevel;
 use ferrocl_llvm::{Builder, Module, Value};
 use ferrocl_spmd::object_of;
-use ferrocl_spmd::primitive::{self, ELEMENTWISE, Primitive, declare_pure};
+use ferrocl_spmd::primitive::{self, Primitive};
 
 use super::item::{Input, Item, LARGEST_GROUP};
 
@@ -36,6 +36,7 @@ pub fn fold_constants(module: Module, level: CpuLevel, sub_group_size: u32) {
     let estimate_bits = if level == CpuLevel::V4 { 14 } else { 11 };
     let constants = [
         ("has_fma", (level >= CpuLevel::V3).into()),
+        ("has_exponents", (level == CpuLevel::V4).into()),
         ("is_gpu", 0),
         ("sub_group_width", sub_group_size),
         ("estimate_bits", estimate_bits),
@@ -46,9 +47,7 @@ pub fn fold_constants(module: Module, level: CpuLevel, sub_group_size: u32) {
             .into_iter()
             .for_each(|call| call.replace_and_erase(call.ty().constant(value.into())));
     }
-    if let Some(estimate) = module.function(&format!("{PREFIX}rsqrt_estimate")) {
-        estimate.replace_and_erase(declare_pure(module, &format!("{ELEMENTWISE}rsqrt"), estimate.content_type()));
-    }
+    super::elementwise::declare(module);
 }
 
 /// Whether the kernel cannot tell which work-group it is in.
@@ -161,40 +160,4 @@ fn other(item: &Item, builder: &Builder, name: &str, call: Value) -> Option<Valu
         }
         _ => return None,
     })
-}
-
-/// The estimate has the same bits in a scalar and in every vector.
-pub fn lower_elementwise(module: Module, level: CpuLevel) {
-    let functions = module.functions().into_iter().filter(|function| function.name().starts_with(ELEMENTWISE));
-    for call in functions.flat_map(Value::users) {
-        let (builder, ty) = (Builder::before(call), call.ty());
-        let input = if ty.is_vector() { call.operand(0) } else { builder.splat(call.operand(0), 1) };
-        let (length, lanes) = (input.ty().length() as i32, (input.ty().length() as u32).clamp(4, level.lanes()) as i32);
-        let mut result = input;
-        for start in (0..length).step_by(lanes as usize) {
-            let piece = builder.permute(input, (start..start + lanes).map(|lane| lane % length));
-            let estimate = match level {
-                CpuLevel::V4 => {
-                    let all = builder.context().int(lanes.max(8) as u32).constant(-1);
-                    builder.intrinsic(
-                        &format!("llvm.x86.avx512.rsqrt14.ps.{}", 32 * lanes),
-                        &[],
-                        &[piece, piece.ty().zero(), all],
-                    )
-                }
-                _ => builder.intrinsic(
-                    if lanes == 8 { "llvm.x86.avx.rsqrt.ps.256" } else { "llvm.x86.sse.rsqrt.ps" },
-                    &[],
-                    &[piece],
-                ),
-            };
-            let spread = builder.permute(estimate, (0..length).map(|lane| lane % lanes));
-            result = builder.shuffle(
-                result,
-                spread,
-                (0..length).map(|lane| if (start..start + lanes).contains(&lane) { length + lane } else { lane }),
-            );
-        }
-        call.replace_and_erase(if ty.is_vector() { result } else { builder.lane(result, 0) });
-    }
 }

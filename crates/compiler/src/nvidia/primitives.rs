@@ -15,7 +15,8 @@ pub const SCRATCH: &str = "__ferrocl_group_scratch";
 
 /// The primitives that show neither the group of a work-item nor its place there.
 const FREE_OF_GROUPS: &str = "global_id global_size global_offset work_dim has_fma is_gpu is_local is_private \
-    image_format rsqrt_estimate estimate_bits clock service variables";
+    image_format rsqrt_estimate estimate_bits clock service variables has_exponents scale_f32 scale_f64 exponent_f32 \
+    exponent_f64 significand_f32 significand_f64";
 const OVER_LANES: [&str; 5] = ["sub_group_barrier", "ballot", "shuffle_", "reduce_", "scan_"];
 /// The built-in functions that all work-items of a sub-group must reach.
 const UNIFORM: [&str; 7] = [
@@ -82,6 +83,7 @@ fn replace(module: Module, name: &str, value: impl Fn(Value) -> Value) {
 pub fn fold_constants(module: Module, entry: &Entry<'_>) {
     let constants = [
         ("__ferrocl_has_fma", 1),
+        ("__ferrocl_has_exponents", 0),
         ("__ferrocl_is_gpu", 1),
         ("__ferrocl_estimate_bits", 22),
         ("__ferrocl_sub_group_width", WARP.into()),
