@@ -138,6 +138,8 @@ impl Event {
         ensure!((CL_COMPLETE..=CL_SUBMITTED).contains(&trigger), CL_INVALID_VALUE, "no callback has this status");
         let kept = self.clone();
         let callback: StatusCallback = Box::new(move |status| {
+            // A callback is posted before the status is stored, under this lock, and must find the new status.
+            drop(lock(&kept.watchers));
             call(status);
             drop(kept);
         });
