@@ -14,6 +14,8 @@ pub struct Version {
     /// Forces the work-items of a gang: a power of two up to 64. One gives the scalar reference. On a GPU, these
     /// are the work-items that each thread interleaves, which not every kernel allows.
     pub width: Option<u32>,
+    /// The registers that a GPU thread should use, even if fewer threads then run at once. It needs `local_size`.
+    pub registers: Option<u32>,
     /// The code asks the driver before each access, as [`crate::check`] describes. Only for a CPU.
     pub checked: bool,
     /// Every pointer argument points into an allocation smaller than [`NARROW_LIMIT`], and every global id is below it.

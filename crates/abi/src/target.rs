@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 /// The work-items of a sub-group on an NVIDIA GPU.
 pub const WARP: u32 = 32;
+/// Those of a multiprocessor, all of which one block may use.
+pub const GPU_REGISTERS: u32 = 1 << 16;
 /// Volta, whose threads were the first to run independently.
 pub const OLDEST_COMPUTE_CAPABILITY: u32 = 70;
 

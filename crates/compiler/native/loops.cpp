@@ -1,4 +1,4 @@
-// Chooses loops to unroll completely. LLVM's own thresholds are options of the whole process, and suit CPUs.
+// Chooses loops to unroll. LLVM's own thresholds are options of the whole process, and suit CPUs.
 
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -28,6 +28,13 @@ bool indexes_private_array(Loop &loop, ScalarEvolution &evolution)
     return false;
 }
 
+// Where only loops branch, unrolling leaves one long block in which loads overlap.
+bool is_straight(Loop &loop)
+{
+    auto branches = [](BasicBlock *block) { return !block->getSingleSuccessor(); };
+    return static_cast<size_t>(count_if(loop.blocks(), branches)) <= loop.getLoopsInPreorder().size();
+}
+
 // Gives the instructions that the loop will have.
 uint64_t choose(Loop &loop, ScalarEvolution &evolution, uint64_t budget, uint64_t array_budget)
 {
@@ -41,11 +48,16 @@ uint64_t choose(Loop &loop, ScalarEvolution &evolution, uint64_t budget, uint64_
     for (Loop *inner : loop)
         size += choose(*inner, evolution, budget, array_budget) - size_of(*inner);
     uint64_t unrolled = size * evolution.getSmallConstantTripCount(&loop);
-    bool fits = unrolled <= budget || (unrolled <= array_budget && indexes_private_array(loop, evolution));
-    if (!unrolled || !fits || hasUnrollTransformation(&loop) != TM_Unspecified)
+    if (!unrolled || hasUnrollTransformation(&loop) != TM_Unspecified)
         return size;
-    addStringMetadataToLoop(&loop, "llvm.loop.unroll.full", 1);
-    return unrolled;
+    if ((unrolled <= budget && is_straight(loop)) || (unrolled <= array_budget && indexes_private_array(loop, evolution))) {
+        addStringMetadataToLoop(&loop, "llvm.loop.unroll.full", 1);
+        return unrolled;
+    }
+    constexpr unsigned SHORT_LOOP = 40, STEPS = 8;
+    if (size <= SHORT_LOOP && loop.getNumBlocks() == 1)
+        addStringMetadataToLoop(&loop, "llvm.loop.unroll.count", STEPS);
+    return size;
 }
 
 } // namespace

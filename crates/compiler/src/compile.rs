@@ -14,7 +14,7 @@ pub fn compile(context: Context, request: &Compile) -> Result<Built, Failure> {
     let Translated { module, log, files, repeatable } = match &request.source {
         Source::Text { name, text } => clang::translate(context, request, &options, name, text)
             .map_err(|log| Failure { cause: Cause::Program, log })?,
-        Source::SpirV { words, constants } => spirv::translate(context, words, constants, &request.dialect)
+        Source::SpirV { words, constants } => spirv::translate(context, words, constants, &request.dialect, &options)
             .map_err(|cause| failure(Cause::Program, &cause))?,
     };
     module.verify().map_err(|cause| failure(Cause::Program, &format!("the program is not valid: {cause}")))?;

@@ -112,7 +112,7 @@ pub fn renumber_spaces(module: Module, spaces: &[u32]) {
 }
 
 /// Asks for loops to be unrolled completely if they then have at most `budget` instructions, or `array_budget` where
-/// they index a private array.
+/// they index a private array. Short loops with more steps are unrolled in part.
 pub fn choose_unrolling(function: Value, budget: u64, array_budget: u64) {
     ffi!(ferrocl_choose_unrolling(function.0, budget, array_budget));
 }

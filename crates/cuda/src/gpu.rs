@@ -12,6 +12,7 @@ use ferrocl_device::{Command, Description, Device, Error, Executable, Residence,
 use crate::clock::Clock;
 use crate::driver::{Attribute, Card, Current, Memory, Queue};
 use crate::fill::Fillers;
+use crate::heap::{Block, Heap};
 use crate::image::View;
 use crate::program::GpuExecutable;
 use crate::stream::{GpuStream, Work};
@@ -22,6 +23,7 @@ pub struct Gpu {
     pub description: Description,
     pub target: Target,
     pub clock: Clock,
+    pub heap: Heap,
     pub fillers: OnceLock<Fillers>,
     pub spare_stages: Pool<staging::Stage>,
     pub spare_outputs: Pool<Memory>,
@@ -48,6 +50,7 @@ impl Gpu {
             target,
             card,
             clock: Clock::default(),
+            heap: Heap::default(),
             fillers: OnceLock::new(),
             spare_stages: Pool::default(),
             spare_outputs: Pool::default(),
@@ -79,7 +82,7 @@ impl Device for &'static Gpu {
         if residence == Residence::Device && size > self.description.global_memory_bytes {
             return Err(Error::OutOfMemory);
         }
-        Ok(Box::new(Memory::new(&self.enter()?, size, alignment, residence)?))
+        Ok(Box::new(Block::new(self, size, alignment, residence)?))
     }
 
     fn view_image(&self, image: &Image, shape: ImageShape) -> Result<Box<dyn Resource>> {

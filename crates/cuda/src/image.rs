@@ -8,8 +8,9 @@ use ferrocl_abi::program::ImageShape;
 use ferrocl_device::process::lock;
 use ferrocl_device::{ALIGNMENT, Residence, Resource, Result};
 
-use crate::driver::{Attribute, Memory, Texture, TextureFormat, Wrap};
+use crate::driver::{Attribute, Texture, TextureFormat, Wrap};
 use crate::gpu::Gpu;
+use crate::heap::Block;
 use crate::stream::Work;
 
 /// The format in the record at each address, which the host cannot read.
@@ -20,7 +21,7 @@ pub fn format_at(address: u64) -> u32 {
 }
 
 pub struct View {
-    record: Memory,
+    record: Block,
     _textures: Vec<Texture>,
 }
 
@@ -34,7 +35,7 @@ impl View {
                 content.image.format |= TexturedImage::FLAG;
             }
             let bytes = size_of_val(&content) as u64;
-            let record = Memory::new(work.current, bytes, ALIGNMENT, Residence::Device)?;
+            let record = Block::new(gpu, bytes, ALIGNMENT, Residence::Device)?;
             // SAFETY: both places have the size of the record, and `content` is not pinned.
             unsafe { work.queue.copy(work.current, &raw const content as u64, record.address(), bytes) }?;
             lock(&FORMATS).insert(record.address(), content.image.format);

@@ -8,6 +8,7 @@ mod driver;
 mod fill;
 mod gpu;
 mod grid;
+mod heap;
 mod image;
 mod launch;
 mod policy;

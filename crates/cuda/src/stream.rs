@@ -1,7 +1,7 @@
 //! Command queues as CUDA streams, their marks as CUDA events, and command buffers as CUDA graphs.
 
 use std::any::Any;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use ferrocl_device::process::lock;
 use ferrocl_device::{Command, Graph, Mark, Result, Stream};
@@ -56,7 +56,12 @@ impl Stream for GpuStream {
 
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Mark>> {
         let anchor = timed.then(|| clock::anchor(self.gpu)).transpose()?;
-        Ok(Arc::new(GpuMark { gpu: self.gpu, event: self.queue.mark(&self.gpu.enter()?, timed)?, anchor }))
+        Ok(Arc::new(GpuMark {
+            gpu: self.gpu,
+            event: self.queue.mark(&self.gpu.enter()?, timed)?,
+            anchor,
+            reached: OnceLock::new(),
+        }))
     }
 
     fn wait_for(&mut self, mark: &dyn Mark) -> Result<()> {
@@ -85,11 +90,17 @@ struct GpuMark {
     gpu: &'static Gpu,
     event: Event,
     anchor: Option<Arc<Anchor>>,
+    /// Many commands share a mark, and each call of the driver holds up the thread that submits.
+    reached: OnceLock<()>,
 }
 
 impl Mark for GpuMark {
     fn wait(&self) -> Result<()> {
-        self.event.wait(&self.gpu.enter()?)
+        if self.reached.get().is_none() {
+            self.event.wait(&self.gpu.enter()?)?;
+            self.reached.get_or_init(|| ());
+        }
+        Ok(())
     }
 
     fn time(&self) -> u64 {

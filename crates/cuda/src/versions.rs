@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, Once, RwLock, RwLockReadGuard};
 
 use ferrocl_abi::code::{Code, Needs, Tier, Version};
 use ferrocl_abi::program::{Kernel, Program};
+use ferrocl_abi::target::GPU_REGISTERS;
 use ferrocl_device::compiler::{Generator, Urgency, cache, in_background};
 use ferrocl_device::facts::Facts;
 use ferrocl_device::process::{PerProcess, lock};
@@ -17,7 +18,6 @@ use crate::policy::Policy;
 use crate::stream::Work;
 use crate::{grid, image};
 
-const REGISTERS_PER_BLOCK: u64 = 1 << 16;
 const MOST_REMEMBERED: usize = 16;
 
 pub struct Loaded {
@@ -137,7 +137,7 @@ impl Versions {
 
     /// Code that takes too many registers for a group of `threads` is assembled again with fewer.
     fn load(&self, current: &Current, version: Version, code: Code, threads: u64) -> Result<Loaded> {
-        for registers in [None, Some((REGISTERS_PER_BLOCK / threads.next_power_of_two()).min(255) as u32)] {
+        for registers in [None, Some((GPU_REGISTERS / threads.next_power_of_two() as u32).min(255))] {
             let key = self.generator.key(&("machine code", &version, registers, self.gpu.card.driver_version));
             let assemble = || assemble(current, &code.bytes, registers).map(ByteBuf::from);
             let image = cache::load(key).map_or_else(|| assemble().inspect(|image| cache::store(key, image)), Ok)?;

@@ -3,6 +3,7 @@
 use ferrocl_abi::code::Version;
 use ferrocl_abi::launch::Grid;
 use ferrocl_abi::program::{Argument, ArgumentKind, Kernel};
+use ferrocl_abi::target::{GPU_REGISTERS, WARP};
 use ferrocl_llvm::sys::LLVMCallConv;
 use ferrocl_llvm::{Builder, Linkage, Module, Place, Type, Value};
 
@@ -82,6 +83,11 @@ impl<'a> Entry<'a> {
             (Some(size), _) => self.function.set_property("nvvm.reqntid", &text(size)),
             (None, Some(size)) => self.function.set_property("nvvm.maxntid", &text(size)),
             (None, None) => {}
+        }
+        if let (Some(registers), Some([x, y, z])) = (self.version.registers, self.fixed_size) {
+            const MOST_RESIDENT_BLOCKS: u32 = 16;
+            let blocks = GPU_REGISTERS / (registers * (x * y * z).next_multiple_of(WARP)).max(1);
+            self.function.set_property("nvvm.minctasm", &blocks.clamp(1, MOST_RESIDENT_BLOCKS).to_string());
         }
     }
 

@@ -27,15 +27,15 @@ pub struct Options {
     pub line_tables: bool,
     /// The line tables also hold the text of each file.
     pub embed_source: bool,
+    pub rounds_divisions: bool,
     pub flush_denormals: bool,
     pub uniform_groups: bool,
     pub create_library: bool,
     pub enable_link_options: bool,
 }
 
-const FOR_CLANG: [&str; 13] = [
+const FOR_CLANG: [&str; 12] = [
     "-cl-single-precision-constant",
-    "-cl-fp32-correctly-rounded-divide-sqrt",
     "-cl-mad-enable",
     "-cl-no-signed-zeros",
     "-cl-unsafe-math-optimizations",
@@ -122,6 +122,10 @@ impl Options {
             "" => {}
             "-g" | "-g1" | "-g2" | "-g3" | "-ggdb" | "-gline-tables-only" => self.line_tables = true,
             "-gembed-source" => self.embed_source = true,
+            "-cl-fp32-correctly-rounded-divide-sqrt" => {
+                self.rounds_divisions = true;
+                self.for_clang.push(word.into());
+            }
             "-cl-denorms-are-zero" => self.flush_denormals = true,
             "-cl-uniform-work-group-size" => self.uniform_groups = true,
             "-create-library" => self.create_library = true,

@@ -194,27 +194,45 @@ impl Storage {
     }
 
     fn fetch(&self, validity: &mut Validity, bytes: &Range<u64>, domain: Domain) -> Result<()> {
-        for (part, holders) in missing(validity, bytes, domain).collect::<Vec<_>>() {
+        let parts: Vec<_> = missing(validity, bytes, domain).collect();
+        let mut rest = &parts[..];
+        while let Some(rows) = take_rows(&mut rest) {
             // Two devices exchange bytes through the host.
-            let source = Domain(holders.trailing_zeros() as usize);
+            let source = Domain(rows[0].1.trailing_zeros() as usize);
             for (from, to) in [(source, Domain::HOST), (Domain::HOST, domain)] {
                 if from != to {
-                    self.copy(&part, from, to)?;
-                    validity.update(&part, |holders| holders | to.bit());
+                    self.copy(rows, from, to)?;
+                    rows.iter().for_each(|(row, _)| validity.update(row, |holders| holders | to.bit()));
                 }
             }
         }
         Ok(())
     }
 
-    fn copy(&self, bytes: &Range<u64>, source: Domain, target: Domain) -> Result<()> {
-        let extent: Extent = [bytes.end - bytes.start, 1, 1];
-        let (from, to) = (self.place(source, bytes.start)?, self.place(target, bytes.start)?);
+    fn copy(&self, rows: &[Part], source: Domain, target: Domain) -> Result<()> {
+        let first = &rows[0].0;
+        let extent: Extent = [first.end - first.start, rows.len() as u64, 1];
+        let place = |domain| self.place(domain, first.start).map(|place| Place { row_pitch: pitch_of(rows), ..place });
+        let (from, to) = (place(source)?, place(target)?);
         // SAFETY: both places lie in copies that `self` owns or borrows.
         unsafe { self.domains.run(Domain(source.0.max(target.0)), &Command::Copy { from, to, extent }) }
     }
 }
 
-fn missing(validity: &Validity, bytes: &Range<u64>, domain: Domain) -> impl Iterator<Item = (Range<u64>, Holders)> {
+type Part = (Range<u64>, Holders);
+
+fn pitch_of(rows: &[Part]) -> u64 {
+    rows.get(1).map_or(0, |(second, _)| second.start - rows[0].0.start)
+}
+
+/// The first parts, for as long as they are alike and evenly spaced, as the rows of a mapped rectangle are.
+fn take_rows<'a>(parts: &mut &'a [Part]) -> Option<&'a [Part]> {
+    let ((first, holders), pitch) = (parts.first()?, pitch_of(parts));
+    let row = |index: u64| (first.start + index * pitch..first.end + index * pitch, *holders);
+    let count = (0..).zip(*parts).take_while(|(index, part)| row(*index) == **part).count();
+    parts.split_off(..count)
+}
+
+fn missing(validity: &Validity, bytes: &Range<u64>, domain: Domain) -> impl Iterator<Item = Part> {
     validity.within(bytes).filter(move |(_, holders)| *holders != 0 && holders & domain.bit() == 0)
 }

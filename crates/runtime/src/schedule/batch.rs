@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use ferrocl_device::process::lock;
 
 use super::job::Job;
-use super::{Lane, Locked};
+use super::{Lane, Locked, State};
 use crate::Result;
 
 /// What a batch and the sleeping threads tell each other. Each writes its own number and then reads the other, so at
@@ -39,13 +39,18 @@ impl Signals {
 impl Lane {
     /// The first job must be ready. Stops after job `last`, or earlier if there is something to tell or to wait for.
     pub(super) fn run_batch<'a>(&'a self, mut state: Locked<'a>, last: u64) -> Locked<'a> {
-        let spare = mem::take(&mut state.spare);
-        let mut batch = mem::replace(&mut state.jobs, spare);
+        let mut batch = mem::take(&mut state.spare);
+        let State { jobs, pipeline, .. } = &mut *state;
+        match pipeline {
+            Some(pipeline) => pipeline.take_batch(jobs, &mut batch, last),
+            None => mem::swap(jobs, &mut batch),
+        }
         state.running += 1;
         drop(state);
         let (count, outcome) = self.run_in_order(&mut batch, last);
         let mut state = lock(&self.state);
         if !batch.is_empty() {
+            state.pipeline.iter_mut().for_each(|pipeline| pipeline.give_back(batch.len()));
             batch.append(&mut state.jobs);
             mem::swap(&mut batch, &mut state.jobs);
         }

@@ -211,7 +211,7 @@ impl Lane {
                     Goal::Job(number) | Goal::Through(number) => number,
                 };
                 state.wake_at = Some(state.wake_at.map_or(wanted, |other| other.min(wanted)));
-                if state.runs_batches() && self.signals.ask_for(wanted) {
+                if state.unordered.is_none() && self.signals.ask_for(wanted) {
                     return state;
                 }
                 state = self.progress.wait(state).unwrap_or_else(PoisonError::into_inner);
@@ -227,6 +227,7 @@ impl Lane {
     }
 
     fn run_next<'a>(self: &'a Arc<Self>, mut state: Locked<'a>, goal: Goal) -> Locked<'a> {
+        state.feed_pipeline();
         if state.runs_batches() {
             let (Goal::Job(last) | Goal::Through(last)) = goal;
             return self.run_batch(state, last);
@@ -320,7 +321,7 @@ impl State {
     }
 
     fn runs_batches(&self) -> bool {
-        self.unordered.is_none() && self.pipeline.is_none()
+        self.unordered.is_none() && self.pipeline.as_ref().is_none_or(Pipeline::is_ahead)
     }
 
     fn can_start(&mut self, goal: Goal) -> bool {

@@ -97,11 +97,31 @@ impl Pipeline {
             return;
         };
         self.ahead -= 1;
+        if ticket.after.is_some() {
+            return;
+        }
         while self.marks.front().is_some_and(|(last, _)| *last < ticket.submission) {
             self.marks.pop_front();
         }
         let known = self.marks.front().map(|(_, mark)| mark.clone());
         ticket.after = Some(known.map_or_else(|| self.mark(false), Ok));
+    }
+
+    /// Whether the stream has the first job.
+    pub fn is_ahead(&self) -> bool {
+        self.ahead > 0
+    }
+
+    /// Starts the jobs that the stream has, up to number `last`.
+    pub fn take_batch(&mut self, jobs: &mut VecDeque<Job>, batch: &mut VecDeque<Job>, last: u64) {
+        let count = jobs.partition_point(|job| job.number <= last).min(self.ahead);
+        batch.extend(jobs.drain(..count));
+        batch.iter_mut().for_each(|job| self.start(job));
+    }
+
+    /// Notes that jobs of a batch are back at the front of the lane.
+    pub fn give_back(&mut self, count: usize) {
+        self.ahead += count;
     }
 
     pub fn finish(&mut self) {

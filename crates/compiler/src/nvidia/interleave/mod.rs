@@ -17,6 +17,8 @@ use crate::native;
 use crate::portable::LOCAL;
 
 const COPY: &str = "__launch_copy";
+/// A rare detour of more instructions is a loop over the copies.
+const LONGEST_REPEATED: usize = 16;
 
 fn ask_for_copy(builder: &Builder) -> Value {
     let function = builder.module().declare(COPY, builder.context().int(32).function(&[]));
@@ -137,7 +139,15 @@ impl Copies {
         let builder = Builder::before(fork.block.terminator());
         let start = builder.new_block("alone");
         builder.move_to_end(start);
-        let results: Vec<_> = (0..self.count).flat_map(|number| self.run_alone(&builder, plan, fork, number)).collect();
+        let results: Vec<_> = if plan.size_of(fork) > LONGEST_REPEATED && fork.mostly_agrees {
+            self.run_in_loop(&builder, plan, fork)
+        } else {
+            let run = |number| {
+                let results = run_alone(&builder, plan, fork, |value| self.get(value, number));
+                results.into_iter().map(move |(phi, result)| (self.get(phi, number), result))
+            };
+            (0..self.count).flat_map(run).collect()
+        };
         for (phi, result) in results {
             phi.add_incoming(result, builder.block());
         }
@@ -145,28 +155,35 @@ impl Copies {
         start
     }
 
-    /// Gives this copy's phis at the join, with their values on the detour.
-    fn run_alone(&self, builder: &Builder, plan: &Plan, fork: &Fork, number: usize) -> Vec<(Value, Value)> {
-        let region = || [fork.block].into_iter().chain(fork.region.iter().copied());
-        let blocks: HashMap<_, _> = region().map(|block| (block, builder.new_block(""))).collect();
-        let end = builder.new_block("");
-        builder.jump(blocks[&fork.block]);
-        let mut made = Vec::new();
-        for block in region() {
-            builder.move_to_end(blocks[&block]);
-            made.extend(plan.originals[&block].iter().map(|&at| (at, empty_copy(builder, at))));
+    /// Gives the phis of all copies at the join, with their values on the detour.
+    fn run_in_loop(&self, builder: &Builder, plan: &Plan, fork: &Fork) -> Vec<(Value, Value)> {
+        let (context, before) = (builder.context(), builder.block());
+        let [header, body, exit] = [(); 3].map(|()| builder.new_block(""));
+        builder.jump(header);
+        builder.move_to_end(header);
+        let number = builder.phi(context.int(32), &[(context.i32(0), before)]);
+        let turns: Vec<_> = (0..self.count).map(|turn| builder.equal(number, context.i32(turn as i64))).collect();
+        let chooser = Builder::before(builder.jump(body));
+        let own = |value| match self.of.get(&value) {
+            Some(all) => {
+                turns.iter().zip(all).skip(1).fold(value, |own, (&turn, &copy)| chooser.select(turn, copy, own))
+            }
+            None => value,
+        };
+        builder.move_to_end(body);
+        let mut results = Vec::new();
+        for (phi, result) in run_alone(builder, plan, fork, own) {
+            for (&turn, &copy) in turns.iter().zip(&self.of[&phi]) {
+                let earlier = Builder::before(number).phi(phi.ty(), &[(phi.ty().poison(), before)]);
+                let kept = builder.select(turn, result, earlier);
+                earlier.add_incoming(kept, builder.block());
+                results.push((copy, kept));
+            }
         }
-        let mut values: HashMap<_, _> = made.iter().copied().collect();
-        values.extend(blocks.iter().chain([(&fork.join, &end)]).map(|(old, new)| (old.as_value(), new.as_value())));
-
-        builder.move_to_end(end);
-        let phis = plan.originals[&fork.join].iter().filter(|at| at.is(Opcode::LLVMPHI));
-        let results: Vec<_> = phis.map(|&phi| (phi, empty_copy(builder, phi))).collect();
-        let value = |old| values.get(&old).copied().unwrap_or_else(|| self.get(old, number));
-        for &(at, copy) in made.iter().chain(&results) {
-            fill_copy(copy, at, value, |from| blocks.get(&from).copied());
-        }
-        results.into_iter().map(|(phi, result)| (self.get(phi, number), result)).collect()
+        number.add_incoming(builder.add(number, context.i32(1)), builder.block());
+        builder.branch(turns[self.count - 1], exit, header);
+        builder.move_to_end(exit);
+        results
     }
 
     fn guard(&self, fork: &Fork, detour: Block) {
@@ -177,4 +194,29 @@ impl Copies {
         builder.branch(agree, fork.block, detour);
         jump.erase();
     }
+}
+
+/// Makes one copy's way from the fork to its join, and gives the phis there with their values. `own` gives its form of
+/// a value from before the fork.
+fn run_alone(builder: &Builder, plan: &Plan, fork: &Fork, own: impl Fn(Value) -> Value) -> Vec<(Value, Value)> {
+    let region = || [fork.block].into_iter().chain(fork.region.iter().copied());
+    let blocks: HashMap<_, _> = region().map(|block| (block, builder.new_block(""))).collect();
+    let end = builder.new_block("");
+    builder.jump(blocks[&fork.block]);
+    let mut made = Vec::new();
+    for block in region() {
+        builder.move_to_end(blocks[&block]);
+        made.extend(plan.originals[&block].iter().map(|&at| (at, empty_copy(builder, at))));
+    }
+    let mut values: HashMap<_, _> = made.iter().copied().collect();
+    values.extend(blocks.iter().chain([(&fork.join, &end)]).map(|(old, new)| (old.as_value(), new.as_value())));
+
+    builder.move_to_end(end);
+    let phis = plan.originals[&fork.join].iter().filter(|at| at.is(Opcode::LLVMPHI));
+    let results: Vec<_> = phis.map(|&phi| (phi, empty_copy(builder, phi))).collect();
+    let value = |old| values.get(&old).copied().unwrap_or_else(|| own(old));
+    for &(at, copy) in made.iter().chain(&results) {
+        fill_copy(copy, at, value, |from| blocks.get(&from).copied());
+    }
+    results
 }

@@ -65,19 +65,23 @@ impl Plan {
             }
             if at.is(Opcode::LLVMBr) {
                 let fork = Fork::at(at.block(), entry.grid())?;
-                size += fork.region.iter().map(|block| plan.originals[block].len()).sum::<usize>();
+                size += plan.size_of(&fork) * if fork.mostly_agrees { 1 } else { entry.copies as usize };
                 pending.extend(fork.join.phis());
                 plan.forks.push(fork);
             } else {
-                size += 1;
+                size += entry.copies as usize;
                 plan.varying.push(at);
                 pending.extend(at.users());
             }
-            if all.len() + size * entry.copies as usize > MOST_INSTRUCTIONS {
+            if all.len() + size > MOST_INSTRUCTIONS {
                 return Err(TOO_LARGE);
             }
         }
         Ok(plan)
+    }
+
+    pub fn size_of(&self, fork: &Fork) -> usize {
+        fork.region.iter().map(|block| self.originals[block].len()).sum()
     }
 }
 
