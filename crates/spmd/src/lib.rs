@@ -1,8 +1,9 @@
 //! The work-group vectorizer: the code of one work-item in, vector code for a whole group out.
 //!
 //! The *item function* is flat and returns nothing. Its parameters are the same for the whole group, and start with
-//! the group's three sizes as 32-bit integers and the address of the arena. It finds its position, and meets other
-//! work-items, through [`primitive`]s. The group function takes the same parameters.
+//! the group's three sizes as 32-bit integers, the address of the arena, and the work-items of the whole launch as a
+//! 64-bit integer. It finds its position, and meets other work-items, through [`primitive`]s.
+//! The group function takes the same parameters.
 
 mod analysis;
 mod arena;
@@ -30,10 +31,12 @@ use self::widen::Library;
 
 /// The parameter that points to private memory, aligned to 128 bytes.
 pub const ARENA: u32 = 3;
+const LAUNCH_ITEMS: u32 = 4;
 /// In a group or a tile.
 pub const MOST_ITEMS: u32 = 1 << 20;
 /// The address space of memory that only the group's own thread sees.
 const LOCAL_SPACE: u32 = 3;
+const GLOBAL_SPACE: u32 = 1;
 
 /// Worth running again once barriers no longer stand in the way.
 const REGION_PASSES: &str = "simplifycfg,early-cse<memssa>,loop-mssa(licm<allowspeculation>),instsimplify,adce";

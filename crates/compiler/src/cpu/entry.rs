@@ -71,6 +71,8 @@ pub fn write(item: &Item, group: Value) -> Value {
     builder.branch(builder.below(next, end), each, done);
 
     builder.move_to_end(done);
+    // Stores that went past the cache are in no order with others.
+    builder.intrinsic("llvm.x86.sse.sfence", &[], &[]);
     builder.ret(None);
     entry
 }
@@ -87,6 +89,10 @@ impl Writer<'_> {
             Input::Size(_) | Input::Origin(_) | Input::Tile(_) => return None,
             Input::Arena => {
                 builder.offset(self.memory, self.field(context.int(64), offset_of!(Launch, private_offset)))
+            }
+            Input::Items => {
+                let [x, y, z] = [0, 8, 16].map(|step| self.field(ty, GLOBAL_SIZE + step));
+                builder.mul(builder.mul(x, y), z)
             }
             Input::Field(offset) => self.field(ty, offset),
             Input::Launch => self.launch,

@@ -18,6 +18,8 @@ pub const LARGEST_GROUP: u32 = 4096;
 pub enum Input {
     Size(usize),
     Arena,
+    /// Of the whole range.
+    Items,
     /// The global id of the tile's first work-item.
     Origin(usize),
     Tile(usize),
@@ -66,7 +68,8 @@ impl<'a> Item<'a> {
 
         let (word, pointer) = (context.int(64), context.pointer(0));
         let mut inputs: Vec<_> = (0..3).map(|dimension| (Input::Size(dimension), context.int(32))).collect();
-        inputs.extend([Input::Arena, Input::Launch, Input::Memory].map(|input| (input, pointer)));
+        inputs.extend([(Input::Arena, pointer), (Input::Items, word)]);
+        inputs.extend([Input::Launch, Input::Memory].map(|input| (input, pointer)));
         inputs.push((Input::Variables, context.pointer(GLOBAL)));
         inputs.extend(
             (0..3).flat_map(|dimension| [Input::Origin(dimension), Input::Tile(dimension)]).map(|input| (input, word)),

@@ -7,6 +7,7 @@ mod hints;
 mod images;
 mod inspect;
 mod item;
+mod masks;
 mod passes;
 mod primitives;
 mod sharing;
@@ -73,6 +74,9 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
     passes::finish(module, entry, kernel, &machine, is_thorough);
     if is_thorough && group.is_scalar {
         machine.optimize(module, passes::SCALAR_GROUP);
+    }
+    if is_thorough && level < CpuLevel::V4 {
+        defined_functions(module).for_each(masks::widen);
     }
     inspect::stage(module, kernel, "final")?;
     inspect::write(kernel, "remarks", || group.remarks.iter().map(|remark| remark.text.clone() + "\n").collect())?;

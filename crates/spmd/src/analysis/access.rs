@@ -161,7 +161,7 @@ fn may_overlap(first: Option<Value>, second: Option<Value>) -> bool {
     first == second || !(stands_apart(first) || stands_apart(second))
 }
 
-fn stands_apart(object: Value) -> bool {
+pub fn stands_apart(object: Value) -> bool {
     if object.is_variable() {
         return object.is_read_only();
     }

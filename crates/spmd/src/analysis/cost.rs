@@ -245,7 +245,7 @@ fn latency(at: Value, load: f64) -> f64 {
         Effect::Load => load,
         Effect::Arithmetic if is_slow(at) => 14.0,
         Effect::Arithmetic if at.ty().is_float() || at.is(Opcode::LLVMMul) || at.ty().is_bool() => 4.0,
-        Effect::Arithmetic => 1.5,
+        Effect::Arithmetic => 2.0,
         _ => 0.0,
     }
 }

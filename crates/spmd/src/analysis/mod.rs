@@ -12,11 +12,13 @@ pub mod shape;
 pub mod step;
 
 use ferrocl_abi::code::NARROW_LIMIT;
-use ferrocl_llvm::Value;
+use ferrocl_llvm::{Opcode, Type, Value};
 use rustc_hash::FxHashMap;
 
-use self::access::Accesses;
+use self::access::{Accesses, stands_apart};
+use self::address::object_of;
 use self::cfg::{Cfg, NORMAL_FORM};
+use self::effect::pointer_of;
 use self::flow::Flow;
 use self::shape::{Scope, Shapes};
 use crate::gang::Gang;
@@ -27,6 +29,7 @@ pub struct Body {
     pub cfg: Cfg,
     positions: FxHashMap<Value, usize>,
     small: Vec<Value>,
+    outputs: Vec<Value>,
 }
 
 impl Body {
@@ -35,7 +38,18 @@ impl Body {
         function.optimize(NORMAL_FORM);
         let cfg = Cfg::new(function);
         let positions = function.parameters().into_iter().chain(cfg.instructions()).zip(1..).collect();
-        Self { function, cfg, positions, small: small.iter().map(|&index| function.parameter(index)).collect() }
+        let loads = cfg.instructions().filter(|at| at.is(Opcode::LLVMLoad));
+        let read: Vec<_> = loads.filter_map(|load| object_of(pointer_of(load))).collect();
+        let is_buffer = |ty: Type| ty.is_pointer() && ty.address_space() == crate::GLOBAL_SPACE;
+        let mut outputs = function.parameters();
+        outputs.retain(|&output| is_buffer(output.ty()) && stands_apart(output) && !read.contains(&output));
+        Self {
+            function,
+            cfg,
+            positions,
+            outputs,
+            small: small.iter().map(|&index| function.parameter(index)).collect(),
+        }
     }
 
     /// Definitions come before their uses, except in phis.
@@ -45,6 +59,13 @@ impl Body {
 
     pub fn size(&self) -> usize {
         self.positions.len()
+    }
+
+    /// Whether a store runs once, and goes to a buffer that the function never reads.
+    pub fn is_pure_output(&self, store: Value) -> bool {
+        let object = object_of(pointer_of(store));
+        self.cfg.nodes[self.cfg.index[&store.block()]].cycle.is_none()
+            && object.is_some_and(|object| self.outputs.contains(&object))
     }
 
     fn is_small(&self, object: Value) -> bool {

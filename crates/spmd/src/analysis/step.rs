@@ -126,6 +126,13 @@ fn integer_rule(instruction: Value, step_of: &impl Fn(Value) -> Step, span: u64)
             _ => Step::Varying,
         }),
         Some(LLVMXor) if literal() == Some(-1) => step(0).times(-1),
+        // LLVM writes `63 - i` like this.
+        Some(LLVMXor)
+            if literal()
+                .is_some_and(|ones| ones > 0 && (ones as u64 + 1).is_power_of_two() && ones as u64 + 1 >= span) =>
+        {
+            step(0).times(-1).limited_to(0)
+        }
         Some(LLVMAnd) if literal().is_some() => {
             masked(step(0), instruction.operand(1).as_unsigned().unwrap_or(0), span)
         }

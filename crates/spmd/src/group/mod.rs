@@ -20,7 +20,6 @@ pub struct Group<'a> {
     sizes: [Value; 3],
     /// Present if each work-item has its own slot.
     pitch: Option<Value>,
-    arena: Value,
 }
 
 /// `sizes` gives the work-items along each dimension, from the parameters of the new function.
@@ -44,7 +43,7 @@ pub fn write(
         let items = builder.mul(builder.mul(sizes[0], sizes[1]), sizes[2]);
         builder.add(builder.and(builder.add(items, context.i32(63)), context.i32(-64)), context.i32(EXTRA_SLOTS as i64))
     });
-    let group = Group { builder, library, arena: arguments[crate::ARENA as usize], arguments, sizes, pitch };
+    let group = Group { builder, library, arguments, sizes, pitch };
     match sweeps {
         [only] => only.write(&group, &group.arguments),
         _ => dispatch::write(

@@ -4,13 +4,13 @@
 use ferrocl_llvm::Value;
 
 use super::Group;
-use crate::Options;
 use crate::analysis::assumption::{self, Assumptions};
 use crate::analysis::shape::Shapes;
 use crate::analysis::{Body, Plan};
 use crate::edit::{either, expected, repeat};
 use crate::gang::Gang;
 use crate::widen::{Emitter, Site};
+use crate::{ARENA, LAUNCH_ITEMS, Options};
 
 /// A larger region is not worth compiling twice.
 const LARGEST_DOUBLED: usize = 6000;
@@ -60,7 +60,8 @@ impl Sweep {
                         Some(pitch) => (linear, across, pitch),
                         None => (context.i32(0), context.i32(gang.span().into()), context.i32(gang.items().into())),
                     };
-                    let site = Site { position, linear, slot, slots_per_row, pitch, spare: group.arena };
+                    let [spare, launch_items] = [ARENA, LAUNCH_ITEMS].map(|index| arguments[index as usize]);
+                    let site = Site { position, linear, slot, slots_per_row, pitch, spare, launch_items };
                     self.write_gang(group, arguments, site, [builder.sub(across, x), builder.sub(down, y)]);
                 });
             });

@@ -171,7 +171,7 @@ impl Emitter<'_> {
         shared.into_iter().chain(own).reduce(|a, b| self.builder.add(a, b)).unwrap_or(zero)
     }
 
-    fn transfer(&self, transfer: &Transfer, pattern: Pattern) -> Vec<Value> {
+    pub(super) fn transfer(&self, transfer: &Transfer, pattern: Pattern) -> Vec<Value> {
         let (builder, bundle) = (self.builder, transfer.bundle);
         let has_instruction = self.library.level == CpuLevel::V4 && bundle.size >= 4;
         // Without masks, plain loads beat the instruction on most processors, but they take much more code.

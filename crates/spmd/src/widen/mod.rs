@@ -40,7 +40,7 @@ impl Library {
     }
 }
 
-/// Where a gang is. All but `spare` are 32-bit integers.
+/// Where a gang is. All but the last two fields are 32-bit integers.
 #[derive(Clone, Copy)]
 pub struct Site {
     /// The position of the first work-item in its group.
@@ -52,6 +52,7 @@ pub struct Site {
     pub pitch: Value,
     /// Memory that inactive lanes may write to.
     pub spare: Value,
+    pub launch_items: Value,
 }
 
 /// The form of one scalar value. Where the rows do not differ, only the first is held.

@@ -6,7 +6,10 @@ use ferrocl_llvm::{Place, Type, Value};
 use super::Emitter;
 use super::memory::Transfer;
 use super::shuffles::{deinterleave, interleave, reverse};
+use crate::analysis::access::Pattern;
 use crate::edit::{either, expected};
+
+const FLOOD_BYTES: i64 = 15 << 20;
 
 impl Emitter<'_> {
     /// `start` is the address of the part's first lane. Returns a vector for each member that loads.
@@ -19,9 +22,10 @@ impl Emitter<'_> {
         };
         match transfer.mask {
             Some(mask) if !has_masks || stride.abs() > 1 => {
-                let is_full = expected(self.builder, self.all(&[mask]));
-                either(self.builder, is_full, |is_full| {
-                    self.move_vectors(transfer, start, stride, (!is_full).then_some(mask))
+                let has_no_instruction = !has_masks && (self.library.level == CpuLevel::V2 || transfer.bundle.size < 4);
+                either(self.builder, expected(self.builder, self.all(&[mask])), |is_full| match is_full {
+                    false if has_no_instruction => self.transfer(transfer, Pattern::Scattered),
+                    _ => self.move_vectors(transfer, start, stride, (!is_full).then_some(mask)),
                 })
             }
             mask => self.move_vectors(transfer, start, stride, mask),
@@ -51,14 +55,55 @@ impl Emitter<'_> {
         if bundle.is_store() {
             let mut columns = vec![ty.poison(); fields];
             bundle.members.iter().zip(&transfer.data).for_each(|(&(_, field), &data)| columns[field] = in_order(data));
-            for (index, vector) in interleave(builder, &columns).into_iter().enumerate() {
-                self.store_vector(vector, address(index), mask_of(index));
-            }
-            return Vec::new();
+            let vectors = interleave(builder, &columns);
+            let store_all = |passes_cache: bool| {
+                for (index, &vector) in vectors.iter().enumerate() {
+                    if passes_cache {
+                        self.store_past_cache(vector, address(index))
+                    } else {
+                        self.store_vector(vector, address(index), mask_of(index))
+                    }
+                }
+                Vec::new()
+            };
+            let is_dense = mask.is_none() && bundle.members.len() == fields;
+            return match is_dense.then(|| self.floods_cache(transfer, lowest)).flatten() {
+                Some(floods) => either(builder, floods, store_all),
+                None => store_all(false),
+            };
         }
         let vectors: Vec<_> = (0..fields).map(|index| self.load_vector(ty, address(index), mask_of(index))).collect();
         let columns = deinterleave(builder, &vectors);
         bundle.members.iter().map(|&(_, field)| in_order(columns[field])).collect()
+    }
+
+    /// Whether a store is part of an output too large for the cache, and aligned as needed to go past it. That saves
+    /// reading what is about to be overwritten.
+    fn floods_cache(&self, transfer: &Transfer, address: Value) -> Option<Value> {
+        let (builder, bundle) = (self.builder, transfer.bundle);
+        let vector_bytes = bundle.size * i64::from(self.gang.lanes);
+        let item_bytes = bundle.size * bundle.members.len() as i64;
+        if vector_bytes < 32
+            || item_bytes * i64::from(self.gang.span()) < 64
+            || !self.body.is_pure_output(bundle.members[0].0)
+        {
+            return None;
+        }
+        let number = builder.reinterpret(address, builder.context().int(64));
+        let is_aligned =
+            builder.equal(builder.and(number, number.ty().constant(vector_bytes.min(64) - 1)), number.ty().zero());
+        Some(
+            builder.and(
+                builder.below(number.ty().constant(FLOOD_BYTES / item_bytes), self.site().launch_items),
+                is_aligned,
+            ),
+        )
+    }
+
+    fn store_past_cache(&self, vector: Value, address: Value) {
+        let context = vector.context();
+        let store = self.builder.store(vector, address).aligned((vector.ty().bits() / 8).min(64));
+        store.set_metadata("nontemporal", Some(context.metadata_node(&[context.i32(1)])));
     }
 
     fn load_vector(&self, ty: Type, address: Value, mask: Option<Value>) -> Value {
