@@ -5,7 +5,7 @@ FUZZED := compiler spirv system
 TOOLS := target/tools
 CFLAGS ?= -O2 -Wall -Wextra
 
-.PHONY: stage demo test test-gpu stress fuzz lint dist clean
+.PHONY: bench stage demo test test-gpu stress fuzz lint dist clean
 
 # Renaming leaves a running program with the file that it opened.
 place = if [ -f $(BUILT)/$(1) ] && ! cmp -s $(BUILT)/$(1) $(STAGE)/$(2); then \
@@ -51,7 +51,7 @@ lint: $(TOOLS)/ready
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
 	$(TOOLS)/bin/ruff check .
-	$(TOOLS)/bin/mypy $$(find crates packaging scripts -name '*.py')
+	$(TOOLS)/bin/mypy $$(find bench crates packaging scripts -name '*.py')
 	shellcheck .ci/run crates/cli/benches/measure scripts/require
 
 $(TOOLS)/ready: scripts/python-packages.txt
@@ -59,6 +59,20 @@ $(TOOLS)/ready: scripts/python-packages.txt
 	@echo "Installing into $(TOOLS):" $$(cat $<)
 	@python3 -m venv $(TOOLS) && $(TOOLS)/bin/pip -q --disable-pip-version-check install -r $<
 	@touch $@
+
+# `make bench PEERS="name=driver.icd ..."` compares with other drivers than these.
+PEERS ?= intel=target/peers/intel/etc/OpenCL/vendors/intel-ocl-cpu.icd pocl=target/peers/pocl/etc/OpenCL/vendors/pocl.icd
+PACKAGES_intel := intel-opencl-rt=2026.2.0
+PACKAGES_pocl := pocl-cpu=7.1 pocl-core=7.1
+CONDA ?= micromamba
+
+bench: stage $(TOOLS)/ready $(foreach peer,$(PEERS),$(lastword $(subst =, ,$(peer))))
+	$(TOOLS)/bin/python -B bench/compare.py ferrocl=$(STAGE)/lib/libferrocl.so $(PEERS) --chart target/bench.svg
+
+target/peers/%.icd: PEER = $(firstword $(subst /, ,$*))
+target/peers/%.icd:
+	@command -v $(CONDA) > /dev/null || { echo "The peers come from conda-forge: install micromamba, or set CONDA."; exit 1; }
+	$(CONDA) create -y -q -p "$(CURDIR)/target/peers/$(PEER)" -c conda-forge $(PACKAGES_$(PEER))
 
 dist: stage
 	@scripts/require dist

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, CString};
 use std::ptr::{null, null_mut};
-use std::sync::Once;
+use std::sync::{Mutex, Once};
 
 use llvm_sys::core::LLVMSetTarget;
 use llvm_sys::error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage};
@@ -18,8 +18,10 @@ pub struct Machine {
     triple: CString,
 }
 
-/// Sets LLVM's command-line options for the whole process. Each may be given only once.
+/// Sets LLVM's command-line options for the whole process.
 pub fn set_options(options: &[&CStr]) {
+    static PARSER: Mutex<()> = Mutex::new(());
+    let _alone = PARSER.lock();
     let arguments: Vec<_> = [c"ferrocl"].iter().chain(options).map(|option| option.as_ptr()).collect();
     ffi!(llvm_sys::support::LLVMParseCommandLineOptions(arguments.len() as i32, arguments.as_ptr(), null()));
 }

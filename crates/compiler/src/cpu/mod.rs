@@ -83,8 +83,8 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
 
     let bytes = match request.format {
         Format::LlvmIr => module.to_string().into_bytes(),
-        Format::Assembly => machine.emit(module, Output::LLVMAssemblyFile)?,
-        Format::Loadable => shared_object::link(&machine.emit(module, Output::LLVMObjectFile)?)?,
+        Format::Assembly => passes::emit(module, &machine, Output::LLVMAssemblyFile)?,
+        Format::Loadable => shared_object::link(&passes::emit(module, &machine, Output::LLVMObjectFile)?)?,
     };
     let needs = Needs {
         local_bytes: item.local_bytes,

@@ -4,7 +4,7 @@
 //! variable, thread no jump and sink nothing into a common successor.
 
 use ferrocl_abi::program::Kernel;
-use ferrocl_llvm::{Machine, Module, Place, Value};
+use ferrocl_llvm::{Machine, Module, Output, Place, Value, set_options};
 use ferrocl_spmd::primitive::Primitive;
 
 use super::item::Item;
@@ -79,4 +79,14 @@ pub fn finish(module: Module, entry: Value, kernel: &Kernel, machine: &Machine, 
     }
     entry.add_attribute(Place::Function, "nounwind", 0);
     machine.optimize(module, if is_thorough { GROUP } else { QUICK_GROUP });
+}
+
+/// Reins in the two passes whose time grows with the square of a function's size.
+pub fn emit(module: Module, machine: &Machine, output: Output) -> Result<Vec<u8>, String> {
+    const MOST_BLOCKS: usize = 600;
+    let is_long = defined_functions(module).any(|function| function.blocks().len() > MOST_BLOCKS);
+    set_options(&[c"-dag-maps-huge-region=100", if is_long { c"-disable-lsr=true" } else { c"-disable-lsr=false" }]);
+    let bytes = machine.emit(module, output);
+    set_options(&[c"-disable-lsr=false"]);
+    bytes
 }

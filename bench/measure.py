@@ -1,0 +1,52 @@
+"""Times cases on the one driver that the loader sees, and saves each output. `compare.py` runs this."""
+
+import json
+import statistics
+import time
+from pathlib import Path
+
+import numpy as np
+import pyopencl as cl
+from cases import CASES, Argument, Local
+
+WARM_UP_SECONDS = 0.25
+TIMED_SECONDS = 0.15
+
+
+def bind(context: cl.Context, argument: Argument) -> cl.Buffer | cl.LocalMemory | np.int32:
+    if isinstance(argument, Local):
+        return cl.LocalMemory(argument.size)
+    if isinstance(argument, np.ndarray):
+        return cl.Buffer(context, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR, hostbuf=argument)
+    return np.int32(argument)
+
+
+def measure(queue: cl.CommandQueue, program: cl.Program, name: str, folder: Path) -> float:
+    case, kernel = CASES[name], cl.Kernel(program, name)
+    arguments = case.arguments()
+    bound = [bind(queue.context, argument) for argument in arguments]
+    kernel.set_args(*bound)
+
+    def launch_for(seconds: float) -> list[float]:
+        times: list[float] = []
+        while len(times) < 3 or sum(times[1:]) < seconds:
+            start = time.perf_counter()
+            cl.enqueue_nd_range_kernel(queue, kernel, case.items, case.group)
+            queue.finish()
+            times.append(time.perf_counter() - start)
+        return times
+
+    launch_for(WARM_UP_SECONDS)
+    seconds = statistics.median(launch_for(TIMED_SECONDS))
+    output, buffer = np.asarray(arguments[0]), bound[0]
+    assert isinstance(buffer, cl.Buffer)
+    cl.enqueue_copy(queue, output, buffer)
+    np.save(folder / name, output)
+    return seconds
+
+
+def main(folder: str, *names: str) -> None:
+    context = cl.Context(cl.get_platforms()[0].get_devices(cl.device_type.CPU))
+    source = "".join(path.read_text() for path in sorted(Path(__file__).with_name("kernels").glob("*.cl")))
+    queue, program = cl.CommandQueue(context), cl.Program(context, source).build()
+    print(json.dumps({name: measure(queue, program, name, Path(folder)) for name in names}))
