@@ -194,6 +194,13 @@ impl Translator<'_> {
             Op::All => self.reduce("and", &vector),
             _ => {
                 let other = self.operand(operation)?;
+                if vector.number()?.lanes <= 4 {
+                    return self.built_in(
+                        operation.ty,
+                        "dot",
+                        &[Argument::signed(&vector)?, Argument::signed(&other)?],
+                    );
+                }
                 let products = self.binary(&self.flagged("fmul", operation), &vector, &other)?;
                 self.reduce(&self.flagged("fadd", operation), &products)
             }

@@ -16,7 +16,10 @@ impl Translator<'_> {
         for (id, name) in std::mem::take(&mut self.preamble.entry_points) {
             let function = self.function(id)?;
             let mut metadata = self.describe_arguments(&name, &function);
-            let mut is_kernel = true;
+            // Compilers list the blocks that kernels enqueue, which take a generic pointer, as entry points too.
+            let is_block =
+                matches!(function.parameters.first(), Some((_, Type::Pointer { space: Space::Generic, .. })));
+            let mut is_kernel = !is_block;
             for (mode, instruction) in self.preamble.modes.get(&id).cloned().unwrap_or_default() {
                 let record = format!("{{ i32, ptr, ptr }} {{ i32 65535, ptr {}, ptr null }}", function.symbol);
                 self.spend(record.len() as u64)?;

@@ -2,9 +2,10 @@
 
 use std::ptr;
 
+use ferrocl::sys::*;
 use ferrocl::{Program, ProgramBuilder};
 
-use crate::support::{GROUP, Module, QUEUE, assemble, check, check_program, run};
+use crate::support::{GROUP, Module, QUEUE, assemble, build, check, check_program, run};
 
 /// The length of an array, and the index of its last element, come from the constant 1.
 pub const SPECIALIZED: Module = Module {
@@ -44,6 +45,38 @@ fn names_stay_names() {
         "%copy = OpVariable %global CrossWorkgroup %uint_5; %twin = OpVariable %global CrossWorkgroup %uint_6";
     let code = "%a = OpLoad %uint %copy; %b = OpLoad %uint %twin; %r = OpIMul %uint %a %b";
     check(Module { annotations, declarations, code, ..Module::default() }, |_| 30);
+}
+
+#[test]
+fn an_enqueued_block_is_no_kernel_of_the_host() {
+    let module = Module {
+        requires: "OpCapability GenericPointer; OpCapability DeviceEnqueue",
+        annotations: r#"OpEntryPoint Kernel %block "block""#,
+        declarations: "%any = OpTypePointer Generic %uchar; %invoke = OpTypeFunction %void %any
+            %captured = OpTypePointer Function %global; %passed = OpTypePointer Generic %global
+            %queue = OpTypeQueue; %event = OpTypeDeviceEvent; %events = OpTypePointer Generic %event
+            %none = OpConstantNull %events; %sizes = OpTypeArray %ulong %uint_3
+            %range = OpTypeStruct %uint %sizes %sizes %sizes",
+        functions: "%block = OpFunction %void None %invoke; %literal = OpFunctionParameter %any; %start = OpLabel
+            %field = OpBitcast %passed %literal; %cell = OpLoad %global %field
+            %old = OpAtomicIAdd %uint %cell %uint_1 %uint_0 %uint_2; OpReturn; OpFunctionEnd",
+        // Each work-item has its word raised by a child with one more work-item than its own id.
+        code: "%capture = OpVariable %captured Function; OpStore %capture %own
+            %count = OpIAdd %ulong %index %ulong_1; %size = OpBuildNDRange %range %count %ulong_0 %ulong_0
+            %default = OpGetDefaultQueue %queue
+            %r = OpEnqueueKernel %uint %default %uint_1 %size %uint_0 %none %none %block %capture %uint_8 %uint_8",
+    };
+    let (functions, mut code) = (ferrocl_testkit::driver().functions(), 0);
+    let flags = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    let (create, properties) =
+        (functions.clCreateCommandQueueWithProperties.unwrap(), [CL_QUEUE_PROPERTIES.into(), flags, 0]);
+    // SAFETY: the context and the device are alive, and the properties end with zero.
+    let queue = unsafe { create(QUEUE.context().as_raw(), QUEUE.device().as_raw(), properties.as_ptr(), &mut code) };
+    assert_eq!(code, 0);
+    assert_eq!(build(ProgramBuilder::spirv(module.bytes())).kernels().unwrap().len(), 1);
+    check(module, |x| 2 * (x + 1));
+    // SAFETY: this is the reference that came with the queue.
+    unsafe { functions.clReleaseCommandQueue.unwrap()(queue) };
 }
 
 fn linked(modules: &[Vec<u8>]) -> Program {
