@@ -4,6 +4,7 @@ import json
 import statistics
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
@@ -13,7 +14,7 @@ WARM_UP_SECONDS = 0.25
 TIMED_SECONDS = 0.15
 
 
-def bind(context: cl.Context, argument: Argument) -> cl.Buffer | cl.LocalMemory | np.int32:
+def bind(context: cl.Context, argument: Argument) -> Any:
     if isinstance(argument, Local):
         return cl.LocalMemory(argument.size)
     if isinstance(argument, np.ndarray):
@@ -38,9 +39,8 @@ def measure(queue: cl.CommandQueue, program: cl.Program, name: str, folder: Path
 
     launch_for(WARM_UP_SECONDS)
     seconds = statistics.median(launch_for(TIMED_SECONDS))
-    output, buffer = np.asarray(arguments[0]), bound[0]
-    assert isinstance(buffer, cl.Buffer)
-    cl.enqueue_copy(queue, output, buffer)
+    output = np.asarray(arguments[0])
+    cl.enqueue_copy(queue, output, bound[0])
     np.save(folder / name, output)
     return seconds
 

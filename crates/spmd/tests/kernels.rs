@@ -1,0 +1,133 @@
+//! The paths that random kernels seldom take: those for large launches, and for work-items that wait for each other.
+
+use ferrocl::{Buffer, ProgramBuilder, WorkSize};
+
+/// A first launch of this size gets the fully optimized version.
+const LARGE: usize = 1 << 16;
+
+fn word(index: usize) -> u32 {
+    (index as u32).wrapping_mul(2_654_435_761) >> 7
+}
+
+/// Runs `body` with `i`, the group's array `shared`, and buffers of `length` words: `out` of zeros and `in` of [`word`].
+fn run(body: &str, items: usize, group: usize, length: usize) -> Vec<u32> {
+    let source = format!(
+        "kernel void test(global uint *out, global const uint *in) {{
+            local uint shared[256];
+            int i = get_global_id(0);
+            {body}
+        }}"
+    );
+    let queue = ferrocl_testkit::queue();
+    let kernel = ProgramBuilder::source(source).build(queue.context()).unwrap().kernel("test").unwrap();
+    let output = Buffer::<u32>::zeroed(&queue, length).unwrap();
+    let input = Buffer::from_slice(&queue, &(0..length).map(word).collect::<Vec<_>>()).unwrap();
+    // SAFETY: each body stays within `length`.
+    unsafe { kernel.launch(&queue, WorkSize::new(items).with_local(group), &[&output, &input]) }.unwrap();
+    output.to_vec(&queue).unwrap()
+}
+
+fn assert_each(results: &[u32], expected: impl Fn(usize) -> u32) {
+    let wrong = (0..results.len()).find(|&index| results[index] != expected(index));
+    assert_eq!(wrong.map(|index| (index, results[index], expected(index))), None);
+}
+
+#[test]
+fn an_output_larger_than_the_cache_arrives_whole() {
+    const WORDS: usize = 5 << 20;
+    for shift in [0, 3] {
+        let results = run(&format!("if (i < {WORDS} - 9) out[i + {shift}] = in[i] + 1;"), WORDS, 256, WORDS);
+        assert_each(&results, |at| at.checked_sub(shift).filter(|&i| i < WORDS - 9).map_or(0, |i| word(i) + 1));
+    }
+    assert_each(&run("vstore4(vload4(i, in).wzyx, i, out);", WORDS / 4, 64, WORDS), |at| word(at ^ 3));
+}
+
+#[test]
+fn work_items_walk_rows_of_any_length() {
+    for (ty, bytes, row) in [("uint", 4, 37), ("ushort", 2, 43), ("uchar", 1, 150)] {
+        let body = format!(
+            "uint hash = 0;
+            for (int j = 0; j < {row} - (in[0] & 1) - i % 3; j++) hash = hash * 31 + ((global {ty} *)in)[i * {row} + j];
+            out[i] = hash;"
+        );
+        let element = |at: usize| word(at * bytes / 4) >> (at * bytes % 4 * 8) & u32::MAX >> (32 - 8 * bytes);
+        let hash =
+            |i: usize| (0..row - i % 3).fold(0_u32, |hash, j| hash.wrapping_mul(31).wrapping_add(element(i * row + j)));
+        assert_each(&run(&body, LARGE, 64, LARGE * 38)[..LARGE], hash);
+    }
+    let sums = run(
+        "uint sum = 0; for (int j = 0; j < 70; j++) out[i * 70 + j] = sum += in[i * 70 + j];",
+        LARGE,
+        64,
+        LARGE * 70,
+    );
+    assert_each(&sums[..7000], |at| (at / 70 * 70..=at).map(word).fold(0, u32::wrapping_add));
+}
+
+#[test]
+fn a_private_array_is_sorted_in_registers() {
+    let body = "uint a[7];
+        for (int j = 0; j < 7; j++) a[j] = in[i + j];
+        for (int j = 0; j < 7; j++)
+            for (int k = j + 1; k < 7; k++)
+                if (a[k] < a[j]) { uint lower = a[k]; a[k] = a[j]; a[j] = lower; }
+        out[i] = a[3];";
+    assert_each(&run(body, LARGE, 64, LARGE + 7)[..LARGE], |i| {
+        let mut window: Vec<_> = (i..i + 7).map(word).collect();
+        *window.select_nth_unstable(3).1
+    });
+}
+
+#[test]
+fn an_index_may_run_backwards() {
+    let body = "int lid = get_local_id(0);
+        shared[lid] = in[i];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[i] = shared[63 - lid] + shared[(lid + 5) % 64 ^ 31];";
+    let expected = |i: usize| word(i ^ 63) + word(i / 64 * 64 + (((i + 5) % 64) ^ 31));
+    assert_each(&run(body, LARGE, 64, LARGE), expected);
+}
+
+#[test]
+fn work_items_that_have_returned_do_not_hold_up_a_barrier() {
+    let body = "int lid = get_local_id(0);
+        if (lid >= 41) return;
+        shared[lid] = in[i];
+        for (int round = 0; round < 3; round++) {
+            barrier(CLK_LOCAL_MEM_FENCE);
+            uint next = shared[(lid + 1) % 41];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            shared[lid] = next;
+        }
+        out[i] = shared[lid];";
+    for items in [128, LARGE] {
+        assert_each(
+            &run(body, items, 64, items),
+            |i| if i % 64 < 41 { word(i / 64 * 64 + (i % 64 + 3) % 41) } else { 0 },
+        );
+    }
+}
+
+#[test]
+fn the_work_items_of_a_gang_take_a_lock_in_turn() {
+    let body = "shared[0] = shared[1] = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        while (atomic_cmpxchg(shared, 0, 1) != 0) {}
+        ((volatile local uint *)shared)[1] += get_local_id(0);
+        atomic_xchg(shared, 0);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[i] = shared[1];";
+    assert_eq!(run(body, 80, 40, 80), [780; 80]);
+}
+
+#[test]
+fn no_division_traps() {
+    let body = "int divisor = i % 4 - 1, dividend = i & 4 ? INT_MIN : in[i];
+        out[i] = dividend / divisor + dividend % divisor + (long)dividend * 0x100000000 / divisor;";
+    for items in [64, LARGE] {
+        let results = run(body, items, 64, items);
+        (3..items)
+            .step_by(8)
+            .for_each(|i| assert_eq!(results[i], (word(i) / 2 + word(i) % 2).wrapping_add(word(i) << 31)));
+    }
+}
