@@ -14,7 +14,7 @@ use crate::{contest, grid, printf};
 /// # Safety
 /// All memory that the launch names must be valid until the queue has done it.
 pub unsafe fn submit(work: &Work<'_>, versions: &Arc<Versions>, launch: &Launch<'_>, variables: u64) -> Result<()> {
-    let (range, plain) = versions.choose(work, launch)?;
+    let (range, plain) = versions.choose(work.current, launch, true)?;
     let launch = &Launch { range, ..*launch };
     if versions.kernel().prints {
         // SAFETY: by the caller's promise.

@@ -113,6 +113,11 @@ impl Kernel for GpuKernel {
         self.versions.limits()
     }
 
+    unsafe fn prepare(&self, launch: &Launch<'_>) -> Result<()> {
+        self.executable.variables()?;
+        self.versions.choose(&self.executable.gpu.enter()?, launch, false).map(drop)
+    }
+
     fn suggest_local_size(&self, global: [u64; 3], uniform: bool) -> [u64; 3] {
         self.versions.suggest_local_size(global, uniform)
     }

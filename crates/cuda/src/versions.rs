@@ -15,7 +15,6 @@ use crate::contest::Contest;
 use crate::driver::{Current, Function, assemble};
 use crate::gpu::Gpu;
 use crate::policy::Policy;
-use crate::stream::Work;
 use crate::{grid, image};
 
 const MOST_REMEMBERED: usize = 16;
@@ -64,8 +63,14 @@ impl Versions {
         &self.program.kernels[self.index]
     }
 
-    /// The code for a launch, and its range with the groups that the code is to run in.
-    pub fn choose(self: &Arc<Self>, work: &Work<'_>, launch: &Launch<'_>) -> Result<(NdRange, Arc<Loaded>)> {
+    /// The code for a launch, and its range with the groups that the code is to run in. Only a launch that
+    /// `counts` helps to earn another version.
+    pub fn choose(
+        self: &Arc<Self>,
+        current: &Current,
+        launch: &Launch<'_>,
+        counts: bool,
+    ) -> Result<(NdRange, Arc<Loaded>)> {
         let mut state = lock(&self.state);
         loop {
             // All versions agree on whether the groups matter, so the first one tells.
@@ -81,9 +86,9 @@ impl Versions {
                 return Ok((launch.range, loaded));
             }
             if let Some((version, code)) = self.recall(&mut state, &facts) {
-                state.add(self.load(work.current, version, code, threads)?);
+                state.add(self.load(current, version, code, threads)?);
             } else if let Some(loaded) = found {
-                if !state.pending && settings::forced_tier().is_none() && state.policy.observe(&facts) {
+                if counts && !state.pending && settings::forced_tier().is_none() && state.policy.observe(&facts) {
                     state.pending = true;
                     let (versions, version) = (Arc::downgrade(self), state.policy.take());
                     in_background(move || versions.upgrade().iter().for_each(|it| it.improve(&version, threads)));
@@ -92,7 +97,7 @@ impl Versions {
             } else {
                 let version = state.policy.needed(&facts, settings::forced_tier().unwrap_or_default());
                 let code = self.generate(&version, Urgency::Awaited)?;
-                state.add(self.load(work.current, version, code, threads)?);
+                state.add(self.load(current, version, code, threads)?);
             }
         }
     }

@@ -70,6 +70,8 @@ pub fn generate(module: Module, kernel: &Kernel, request: &Generate, capability:
         interleave::interleave(module, &entry)?;
     }
     machine.optimize(module, "default<O3>");
+    // NVIDIA's assembler gets some loops with several entries wrong.
+    machine.optimize(module, "function(lower-switch,fix-irreducible)");
     approximate::hide_constants(&entry);
     let waits_for_earlier = architecture >= HOPPER && arguments::start_early(&entry, &read_only);
 

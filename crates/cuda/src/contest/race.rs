@@ -7,9 +7,11 @@ use ferrocl_device::Result;
 use crate::driver::{Current, Event};
 use crate::stream::Work;
 
-/// A race ends after the most turns, or after the least if it has taken this long.
+/// Steady times end a race after the least turns if those took long enough, and else after a short race.
 const LEAST_TURNS: usize = 6;
-const MOST_TURNS: usize = 64;
+const SHORT_TURNS: usize = 64;
+const MOST_TURNS: usize = 512;
+const STEADY_SPREAD: f64 = 1.15;
 const ENOUGH_NANOSECONDS: i64 = 3_000_000;
 
 /// This order is fair to both where launches slowly grow or repeat in a short cycle.
@@ -41,7 +43,7 @@ impl Race {
         Ok(())
     }
 
-    /// The challenger's median time over the champion's, once enough is known.
+    /// The challenger's time over the champion's, once enough is known.
     pub fn outcome(&mut self, current: &Current) -> Result<Option<f64>> {
         while let Some(([before, after], items)) = self.running.front()
             && after.is_reached(current)?
@@ -60,14 +62,26 @@ struct Results(Vec<(i64, u64)>);
 impl Results {
     fn ratio(&self) -> Option<f64> {
         let total: i64 = self.0.iter().map(|(nanoseconds, _)| nanoseconds).sum();
-        let median = |side| {
-            let own = self.0.iter().enumerate().filter(|(turn, _)| is_challengers_turn(*turn) == side);
-            let mut times: Vec<_> = own.map(|(_, &(nanoseconds, items))| nanoseconds as f64 / items as f64).collect();
-            times.sort_by(f64::total_cmp);
-            times[times.len() / 2]
-        };
-        let enough = self.0.len() >= if total >= ENOUGH_NANOSECONDS { LEAST_TURNS } else { MOST_TURNS };
-        enough.then(|| median(true) / median(false))
+        if self.0.len() < if total >= ENOUGH_NANOSECONDS { LEAST_TURNS } else { SHORT_TURNS } {
+            return None;
+        }
+        let [own, rival] = [true, false].map(|side| self.sorted_times(side));
+        let median = |times: &[f64]| times[times.len() / 2];
+        let is_steady = |times: &[f64]| times[times.len() * 2 / 3] <= times[times.len() / 6] * STEADY_SPREAD;
+        if is_steady(&own) && is_steady(&rival) {
+            return Some(median(&own) / median(&rival));
+        }
+        // The launches themselves differ, so either measure alone may be luck.
+        let mean = |times: &[f64]| times.iter().sum::<f64>() / times.len() as f64;
+        (self.0.len() >= MOST_TURNS).then(|| (median(&own) / median(&rival)).max(mean(&own) / mean(&rival)))
+    }
+
+    /// Per work-item.
+    fn sorted_times(&self, of_challenger: bool) -> Vec<f64> {
+        let own = self.0.iter().enumerate().filter(|(turn, _)| is_challengers_turn(*turn) == of_challenger);
+        let mut times: Vec<_> = own.map(|(_, &(nanoseconds, items))| nanoseconds as f64 / items as f64).collect();
+        times.sort_by(f64::total_cmp);
+        times
     }
 }
 
@@ -75,9 +89,16 @@ impl Results {
 fn a_race_is_judged_by_the_median_time_of_an_item() {
     let turn = |turn, nanoseconds| (if is_challengers_turn(turn) { nanoseconds } else { 2 * nanoseconds }, 100);
     let race = |turns, nanoseconds| Results((0..turns).map(|index| turn(index, nanoseconds)).collect());
-    assert_eq!(race(MOST_TURNS - 1, 1000).ratio(), None);
-    assert_eq!(race(MOST_TURNS, 1000).ratio(), Some(0.5));
-    let mut long = race(LEAST_TURNS, 1_000_000);
+    assert_eq!(race(SHORT_TURNS - 1, 1000).ratio(), None);
+    assert_eq!(race(SHORT_TURNS, 1000).ratio(), Some(0.5));
+    let mut long = race(2 * LEAST_TURNS, 1_000_000);
     long.0[1].0 *= 50;
     assert_eq!(long.ratio(), Some(0.5));
+}
+
+#[test]
+fn launches_that_differ_do_not_make_a_winner_by_luck() {
+    let race = |turns| Results((0..turns).map(|turn| ([9_000_000, 50_000, 20_000][turn % 3], 100)).collect());
+    assert_eq!(race(LEAST_TURNS).ratio(), None);
+    assert!(race(MOST_TURNS).ratio().unwrap() > 0.9);
 }

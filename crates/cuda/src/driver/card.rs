@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 use std::marker::PhantomData;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Mutex, OnceLock};
 
 use ferrocl_device::Result;
@@ -73,7 +74,7 @@ impl Card {
         }
         // SAFETY: the driver named this device.
         let handle = fetch(|context| unsafe { api::cuDevicePrimaryCtxRetain(context, self.device) })?;
-        Ok(self.context.get_or_init(|| Context { handle, spare_events: Default::default() }))
+        Ok(self.context.get_or_init(|| Context { handle, spare_events: Default::default(), launches: 0.into() }))
     }
 }
 
@@ -81,6 +82,7 @@ pub struct Context {
     handle: Handle,
     /// Those that take no time stamp, and those that do.
     pub(super) spare_events: [Mutex<Vec<Handle>>; 2],
+    pub(super) launches: AtomicU64,
 }
 
 /// Gives the thread its own context back when dropped.

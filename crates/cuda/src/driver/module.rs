@@ -99,6 +99,7 @@ impl Function {
             unsafe { api::cuFuncSetAttribute(self.handle, MAX_DYNAMIC_SHARED_BYTES, raised as i32) }.check()?;
             self.allowed_shared_bytes.store(raised, Ordering::Release);
         }
+        self.context.launches.fetch_add(1, Ordering::Relaxed);
         let (stream, attributes, attribute_count) = (queue.handle, &START_EARLY, early.into());
         let configuration = LaunchConfiguration { blocks, threads, shared_bytes, stream, attributes, attribute_count };
         // SAFETY: by the caller's promise.

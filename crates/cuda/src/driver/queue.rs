@@ -1,7 +1,8 @@
 //! Streams, events and graphs.
 
-use std::thread;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
+use std::{hint, mem, thread};
 
 use ferrocl_device::process::lock;
 use ferrocl_device::{Extent, Place, Result};
@@ -11,6 +12,8 @@ use super::{Context, Current};
 
 /// A wait polls for this long, and then takes naps that are short beside the time that it has lasted.
 const POLLING: Duration = Duration::from_millis(4);
+/// Each poll holds up a thread that launches, so polls are this far apart while one does.
+const COURTESY: Duration = Duration::from_micros(20);
 const NAPS_PER_WAIT: u32 = 128;
 const LONGEST_NAP: Duration = Duration::from_millis(2);
 
@@ -135,11 +138,16 @@ impl Event {
 
     /// The driver's own wait either spins for ever or wakes late.
     pub fn wait(&self, current: &Current) -> Result<()> {
-        let start = Instant::now();
+        let launches = || self.context.launches.load(Ordering::Relaxed);
+        let (start, mut seen) = (Instant::now(), launches());
         while !self.is_reached(current)? {
             let waited = start.elapsed();
             if waited > POLLING {
                 thread::sleep(LONGEST_NAP.min(waited / NAPS_PER_WAIT));
+            } else if mem::replace(&mut seen, launches()) != seen {
+                while start.elapsed() < waited + COURTESY {
+                    hint::spin_loop();
+                }
             }
         }
         Ok(())
