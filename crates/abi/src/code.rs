@@ -92,6 +92,10 @@ pub struct Needs {
     pub free_tiling: Option<[u32; 3]>,
     /// Integer arguments that bound a loop, divide or make a stride, and so gain most from [`Version::values`].
     pub worth_fixing: Vec<u32>,
+    /// Of the arrays that lie on a CPU thread's stack.
+    pub stack_bytes: u64,
+    /// No other version would be enough faster to be worth the time that it takes to make.
+    pub is_final: bool,
     /// The GPU kernel waits by itself for the one before it, and so may be started early.
     pub waits_for_earlier: bool,
 }

@@ -53,7 +53,8 @@ impl Arena {
     }
 }
 
-fn stack_bytes(function: Value) -> u64 {
+/// What the arrays on a function's stack take.
+pub fn stack_bytes(function: Value) -> u64 {
     let arrays = function.instructions().into_iter().filter(|at| at.is(ferrocl_llvm::Opcode::LLVMAlloca));
     arrays.map(|array| function.module().size_of(array.allocated_type())).fold(0, u64::saturating_add)
 }

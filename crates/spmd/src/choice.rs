@@ -36,13 +36,18 @@ fn along(dimensions: [usize; 3], options: &Options) -> Gang {
     Gang { dimensions, ..Gang::vector(lanes) }
 }
 
+/// Why each work-item runs by itself, on the program's own vectors, if that is clear from the start.
+pub fn alone(options: &Options) -> Option<&'static str> {
+    let is_lonely = options.width.is_none() && options.likely_sizes == [1; 3];
+    options.alone.or(is_lonely.then_some("a group has one work-item"))
+}
+
 /// One vector, or a single work-item. `array_bytes` are private to each work-item.
 pub fn lanes(body: impl FnOnce() -> Body, array_bytes: u64, options: &Options) -> (Gang, &'static str) {
     let first = along([0, 1, 2], options);
     match options.width {
         Some(width) => return (Gang::vector(width.min(options.level.lanes())), "the width is forced"),
         None if array_bytes > LARGEST_VECTOR_ARRAYS => return (Gang::SINGLE, "the private arrays are large"),
-        None if options.likely_sizes == [1; 3] => return (Gang::SINGLE, "a group has one work-item"),
         None if !options.is_thorough => return (first, "this version is made quickly"),
         None => {}
     }

@@ -23,6 +23,7 @@ use ferrocl_llvm::{Machine, Place, Value};
 
 use self::analysis::Body;
 pub use self::analysis::address::object_of;
+pub use self::arena::stack_bytes;
 use self::arena::{Arena, EXTRA_SLOTS, SPARE_BYTES};
 use self::gang::Gang;
 use self::group::sweep::Sweep;
@@ -48,6 +49,8 @@ pub struct Options {
     pub is_thorough: bool,
     /// Forces the work-items of a gang.
     pub width: Option<u32>,
+    /// A reason to run one work-item at a time. Its function may then call others, which use no primitive.
+    pub alone: Option<&'static str>,
     pub sub_group_size: u32,
     /// Those of the group's sizes that are certain.
     pub sizes: [Option<u32>; 3],
@@ -76,6 +79,12 @@ pub fn may_wait(item: Value) -> bool {
     !scalar::waits::find(item).is_empty()
 }
 
+/// A function that takes a vector for each parameter of `scalar` and then a mask, and gives a struct of one vector.
+/// There is none unless `scalar` only computes.
+pub fn vector_form(scalar: Value, lanes: u32, level: CpuLevel) -> Option<Value> {
+    Library::new(level).vector_form(scalar, lanes)
+}
+
 /// Spoils `item`, and leaves unused functions in its module.
 pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vectorized {
     let mut arena = Arena::new(item.parameter(ARENA));
@@ -84,11 +93,13 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
     let has_sub_groups = item.instructions().into_iter().filter_map(Primitive::of).any(Primitive::needs_sub_groups);
     let shape = options.sizes;
     let is_straightened = has_sub_groups && make_one_row(item, &mut options);
-    simplify(item, machine, &mut arena, &options);
+    let alone = choice::alone(&options).filter(|_| !has_sub_groups);
+    simplify(item, machine, &mut arena, &options, alone.is_some());
 
-    let (vector, reason) = match has_sub_groups {
-        true => (Gang::vector(options.sub_group_size), "a gang is a sub-group"),
-        false => choice::lanes(|| Body::new(item, &options.small), arena.bytes, &options),
+    let (vector, reason) = match alone {
+        Some(reason) => (Gang::SINGLE, reason),
+        None if has_sub_groups => (Gang::vector(options.sub_group_size), "a gang is a sub-group"),
+        None => choice::lanes(|| Body::new(item, &options.small), arena.bytes, &options),
     };
     let regions = regions::split(item, vector, &mut arena);
     let plan = |region: &regions::Region| {
@@ -145,14 +156,16 @@ fn make_one_row(item: Value, options: &mut Options) -> bool {
     true
 }
 
-fn simplify(item: Value, machine: &Machine, arena: &mut Arena, options: &Options) {
+fn simplify(item: Value, machine: &Machine, arena: &mut Arena, options: &Options, keeps_vectors: bool) {
     // Everything below follows definitions to their uses, which is safe only where control can reach.
     item.optimize("unreachableblockelim");
     if options.is_thorough {
         scalar::unroll::for_arrays(item, machine);
     }
-    scalar::flatten::flatten(item, machine);
-    scalar::blocks::expand(item);
+    if !keeps_vectors {
+        scalar::flatten::flatten(item, machine);
+        scalar::blocks::expand(item);
+    }
     scalar::private::lay_out(item, arena);
     let small: Vec<_> = options.small.iter().map(|&index| item.parameter(index)).collect();
     scalar::offsets::choose_offsets(item, &small);

@@ -1,6 +1,8 @@
 //! Makes x86-64 code: flattens the kernel, has it vectorized, and wraps it in a loop over tiles.
 
 mod aliasing;
+mod alone;
+mod components;
 mod elementwise;
 mod entry;
 mod hints;
@@ -29,9 +31,7 @@ const USUAL_TILE: u32 = 64;
 
 pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: CpuLevel) -> Result<Code, String> {
     let (module, version) = (function.module(), &request.version);
-    let is_thorough = version.tier == Tier::Full;
-    let effort = if is_thorough { Effort::LLVMCodeGenLevelDefault } else { Effort::LLVMCodeGenLevelNone };
-    let machine = Machine::new("x86_64-unknown-linux-gnu", level.name(), "", effort);
+    let machine = machine_for(level, version.tier == Tier::Full);
     let sub_group_size = kernel.required_sub_group_size.unwrap_or(request.target.sub_group_size());
 
     prepare::settle_arithmetic(module, level >= CpuLevel::V3);
@@ -39,6 +39,10 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
     primitives::fold_constants(module, level, sub_group_size);
     let item = Item::wrap(function, kernel, version, sub_group_size);
     sharing::mark_candidates(module);
+    let alone = version.width.is_none().then(|| alone::choose(item.function, level, &machine)).flatten();
+    // A quick version of such a kernel would take nearly as long to make.
+    let is_thorough = version.tier == Tier::Full || alone.is_some();
+    let machine = if alone.is_some() { machine_for(level, true) } else { machine };
     passes::inline_all(module, item.function, kernel);
     machine.optimize(module, passes::FLATTEN);
     let worth_fixing = hints::worth_fixing(&item);
@@ -51,7 +55,8 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
     let asks_for_rows = primitives::asks_for_id(&item, 1);
     primitives::lower(&item, sizes);
     images::name_texels(&item);
-    let unaliased = aliasing::unaliased(&item);
+    let has_callees = alone::improve_callees(module, &machine);
+    let unaliased = if has_callees { Vec::new() } else { aliasing::unaliased(&item) };
     if is_thorough {
         passes::improve_item(&item, &unaliased, &machine);
     }
@@ -61,6 +66,7 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
         level,
         is_thorough,
         width: version.width,
+        alone,
         sub_group_size,
         sizes,
         likely_sizes: likely_sizes(kernel, version, is_free, asks_for_rows),
@@ -80,6 +86,7 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
     }
     inspect::stage(module, kernel, "final")?;
     inspect::write(kernel, "remarks", || group.remarks.iter().map(|remark| remark.text.clone() + "\n").collect())?;
+    let stack_bytes = defined_functions(module).map(ferrocl_spmd::stack_bytes).fold(0, u64::saturating_add);
 
     let bytes = match request.format {
         Format::LlvmIr => module.to_string().into_bytes(),
@@ -92,9 +99,16 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
         private_bytes_per_item: group.arena_bytes_per_item,
         free_tiling: is_free.then_some(group.extent),
         worth_fixing,
+        stack_bytes,
+        is_final: alone.is_some(),
         ..Needs::default()
     };
     Ok(Code { bytes, entry: entry.name(), needs, remarks: group.remarks })
+}
+
+fn machine_for(level: CpuLevel, is_thorough: bool) -> Machine {
+    let effort = if is_thorough { Effort::LLVMCodeGenLevelDefault } else { Effort::LLVMCodeGenLevelNone };
+    Machine::new("x86_64-unknown-linux-gnu", level.name(), "", effort)
 }
 
 fn tile_sizes(version: &Version) -> [Option<u32>; 3] {

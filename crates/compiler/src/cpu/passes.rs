@@ -8,7 +8,7 @@ use ferrocl_llvm::{Machine, Module, Output, Place, Value, set_options};
 use ferrocl_spmd::primitive::Primitive;
 
 use super::item::Item;
-use super::{add_attributes, defined_functions, sharing};
+use super::{add_attributes, alone, defined_functions, sharing};
 
 pub const FLATTEN: &str = "cgscc(inline<only-mandatory>,function(sroa,early-cse,simplifycfg)),globaldce";
 pub const FOLD: &str = "instsimplify,simplifycfg,adce";
@@ -27,17 +27,20 @@ const GROUP: &str = "globaldce,function(lower-expect,sroa,early-cse,simplifycfg,
 pub const SCALAR_GROUP: &str = "function(loop-mssa(loop-rotate,licm<allowspeculation>),loop(indvars),gvn,\
     loop-vectorize,instcombine<no-verify-fixpoint>,slp-vectorizer,instcombine<no-verify-fixpoint>,simplifycfg)";
 
-/// Leaves as calls only the long built-in functions, which are pure.
+/// Leaves as calls only the long built-in functions, which are pure, and those that [`alone`] has kept.
 pub fn inline_all(module: Module, item: Value, kernel: &Kernel) {
     for function in defined_functions(module) {
         describe_target(function, kernel);
-        let is_kept = function.has_attribute(Place::Function, "noinline")
-            && function.attribute_value(Place::Function, "memory") == Some(0)
-            && function.name().starts_with("__clc_");
-        if function != item && !is_kept && !sharing::is_marked(function) {
+        if function != item && !is_rare_path(function) && !sharing::is_marked(function) && !alone::is_kept(function) {
             force_inlining(function);
         }
     }
+}
+
+pub fn is_rare_path(function: Value) -> bool {
+    function.has_attribute(Place::Function, "noinline")
+        && function.attribute_value(Place::Function, "memory") == Some(0)
+        && function.name().starts_with("__clc_")
 }
 
 pub fn force_inlining(function: Value) {
@@ -68,6 +71,10 @@ pub fn improve_item(item: &Item, unaliased: &[u32], machine: &Machine) {
         unaliased.iter().for_each(|&index| add_attributes(item.function, index, &[("noalias", 0)]));
     }
     machine.optimize_function(item.function, ITEM);
+}
+
+pub fn optimize_callee(function: Value, machine: &Machine) {
+    machine.optimize_function(function, ITEM);
 }
 
 pub fn finish(module: Module, entry: Value, kernel: &Kernel, machine: &Machine, is_thorough: bool) {

@@ -18,10 +18,12 @@ const BUDGET: usize = 6000;
 
 /// Keeps the long functions as calls until [`inline_some`] has counted them.
 pub fn mark_candidates(module: Module) {
-    for function in defined_functions(module).filter(|&function| is_candidate(function)) {
-        function.add_attribute(Place::Function, "noinline", 0);
-        function.set_property(CANDIDATE, "true");
-    }
+    defined_functions(module).filter(|&function| is_candidate(function)).for_each(mark);
+}
+
+pub fn mark(function: Value) {
+    function.add_attribute(Place::Function, "noinline", 0);
+    function.set_property(CANDIDATE, "true");
 }
 
 pub fn is_marked(function: Value) -> bool {

@@ -5,6 +5,9 @@ use ferrocl_llvm::{Module, Value};
 
 use crate::native;
 
+/// The property that names the scalar function which a vector one calls for each component.
+pub const BY_COMPONENTS: &str = "ferrocl-components";
+
 pub fn has(function: Value) -> bool {
     shard_of(&function.name()).is_some() || for_each_component(function).is_some()
 }
@@ -40,6 +43,7 @@ fn for_each_component(function: Value) -> Option<String> {
 fn define_by_components(function: Value, scalar: &str) {
     let (context, parameters, ty) = (function.context(), function.parameters(), function.content_type().result());
     let types: Vec<_> = parameters.iter().map(|parameter| parameter.ty().scalar()).collect();
+    function.set_property(BY_COMPONENTS, scalar);
     let scalar = function.module().declare(scalar, ty.scalar().function(&types));
     let builder = context.builder();
     builder.move_to_end(context.append_block(function, ""));

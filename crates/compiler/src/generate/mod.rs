@@ -10,6 +10,7 @@ use ferrocl_abi::program::Kernel;
 use ferrocl_abi::target::Target;
 use ferrocl_llvm::{Builder, Context, Linkage, Module, Opcode, Value};
 
+pub use self::builtins::BY_COMPONENTS;
 use crate::native;
 use crate::portable::{C_CONVENTION, VARIABLES};
 

@@ -104,7 +104,7 @@ impl Versions {
         // A count that is lost in a race only delays a sample.
         let unsampled = compiled.unsampled.load(Relaxed) + nanoseconds;
         compiled.unsampled.store(if unsampled < SAMPLE_EVERY { unsampled } else { 0 }, Relaxed);
-        if unsampled >= SAMPLE_EVERY {
+        if unsampled >= SAMPLE_EVERY && !compiled.needs.is_final {
             self.review(facts, self.best(facts).unwrap_or(compiled), unsampled);
         }
     }
@@ -163,8 +163,8 @@ impl Versions {
         if version.tier == Tier::Full {
             self.remember(plans, version.clone());
         }
-        // Arrays lie in the arena. What is left are spilled registers, each of which takes an instruction to store.
-        let stack_bytes = (256 << 10) + 8 * code.bytes.len();
+        // Besides arrays there are spilled registers, each of which takes an instruction to store.
+        let stack_bytes = ((256 << 10) + 8 * code.bytes.len()).saturating_add(code.needs.stack_bytes as usize);
         let (cost, unsampled) = Default::default();
         let compiled =
             Compiled { rank: version.rank(), version, library, needs: code.needs, stack_bytes, cost, unsampled };

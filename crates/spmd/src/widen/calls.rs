@@ -35,7 +35,7 @@ impl Emitter<'_> {
 }
 
 impl Library {
-    fn vector_form(&self, scalar: Value, lanes: u32) -> Option<Value> {
+    pub fn vector_form(&self, scalar: Value, lanes: u32) -> Option<Value> {
         if let Some(&known) = self.widened.borrow().get(&(scalar, lanes)) {
             return known;
         }

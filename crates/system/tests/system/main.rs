@@ -4,6 +4,7 @@ mod cache;
 mod cluster;
 mod compiler;
 mod fuzz;
+mod large;
 mod limits;
 mod opengl;
 mod packages;

@@ -1,0 +1,45 @@
+//! Gives vector bodies to the built-in functions that were defined component by component.
+
+use ferrocl_abi::target::CpuLevel;
+use ferrocl_llvm::{Builder, Machine, Module, Value};
+
+use super::passes::{force_inlining, is_rare_path};
+use super::{defined_functions, sharing};
+use crate::generate::BY_COMPONENTS;
+
+/// The function that gives each component of this one's result.
+pub fn scalar_of(function: Value) -> Option<Value> {
+    function.module().function(&function.property(BY_COMPONENTS)?)
+}
+
+fn is_flat(at: Value) -> bool {
+    let has_vector = at.operands().chain([at]).any(|value| value.ty().is_vector());
+    !has_vector && at.callee().is_none_or(|callee| callee.is_intrinsic() || is_rare_path(callee))
+}
+
+pub fn widen(module: Module, level: CpuLevel, machine: &Machine) {
+    let pairs = defined_functions(module).filter_map(|function| Some((function, scalar_of(function)?)));
+    for (function, scalar) in pairs.collect::<Vec<_>>() {
+        let lanes = function.content_type().result().length() as u32;
+        if !lanes.is_power_of_two() || lanes > level.lanes() || !scalar.instructions().into_iter().all(is_flat) {
+            continue;
+        }
+        let Some(wide) = ferrocl_spmd::vector_form(scalar, lanes, level) else { continue };
+        let result = function.entry().terminator();
+        let builder = Builder::before(result);
+        let spread = |value: Value| if value.ty().is_vector() { value } else { builder.splat(value, lanes) };
+        let all_lanes = function.context().int(1).vector(lanes).constant(1);
+        let arguments: Vec<_> = function.parameters().into_iter().map(spread).chain([all_lanes]).collect();
+        let call = builder.call(wide, &arguments);
+        result.set_operand(0, builder.member(call, 0));
+        // The calls of the scalar function are pure, and now unused.
+        let old = function.instructions().into_iter().filter(|at| at.callee() == Some(scalar));
+        old.for_each(|old| old.replace_and_erase(old.ty().poison()));
+        machine.optimize_function(function, "adce");
+        if sharing::is_marked(scalar) {
+            sharing::mark(wide);
+        } else {
+            force_inlining(wide);
+        }
+    }
+}
