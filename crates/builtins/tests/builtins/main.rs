@@ -16,6 +16,7 @@ mod pipes;
 mod raw;
 mod real;
 mod relational;
+mod sharing;
 mod sweep;
 mod table;
 mod texel;

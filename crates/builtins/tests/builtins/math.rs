@@ -153,9 +153,10 @@ fn accuracy_with_two_arguments() {
 /// Without AVX-512, exponents take other paths. Without fused multiply-add, so do exact products and large angles.
 #[test]
 fn older_processors_are_as_accurate() {
-    for level in ["x86-64-v2"].into_iter().chain(is_x86_feature_detected!("avx512f").then_some("x86-64-v3")) {
+    let avx2 = is_x86_feature_detected!("avx2").then_some(("x86-64-v3", "full"));
+    for (level, tier) in [("x86-64-v2", "quick")].into_iter().chain(avx2) {
         let mut tests = Command::new(env::current_exe().unwrap());
-        let output = tests.arg("accuracy_").env("FERROCL_CPU", level).output().unwrap();
+        let output = tests.arg("accuracy_").env("FERROCL_CPU", level).env("FERROCL_TIER", tier).output().unwrap();
         assert!(output.status.success(), "{level}: {}", String::from_utf8_lossy(&output.stdout));
     }
 }
@@ -179,6 +180,10 @@ fn results_that_programs_expect_to_be_exact_are() {
             all.exactly(ty, &small("cbrt(part * part * part)"), move |v| Some(parts(v).0));
             all.exactly(ty, &small("tgamma(part + 1)"), move |v| Some((1..=parts(v).0 as u32).product::<u32>().into()));
             all.exactly(ty, &small("pow(part * part, (part - part + 3) / 2)"), move |v| Some(parts(v).0.powi(3)));
+            if ty.precision > 20 {
+                let larger = small("pow(part + 1, (part - part + 7))");
+                all.exactly(ty, &larger, move |v| Some((parts(v).0 + 1.0).powi(7)));
+            }
             for one in ["cos", "cosh", "cospi", "exp", "exp2", "exp10", "erfc"] {
                 all.exactly(ty, &format!("{one}(x - x)"), |_| Some(1.0));
             }
