@@ -96,6 +96,9 @@ pub struct Needs {
     pub stack_bytes: u64,
     /// No other version would be enough faster to be worth the time that it takes to make.
     pub is_final: bool,
+    /// Present if the code has a vector form and one that runs work-items alone, since only their data can tell which
+    /// is faster. True if that is probably the second.
+    pub rival: Option<bool>,
     /// The GPU kernel waits by itself for the one before it, and so may be started early.
     pub waits_for_earlier: bool,
 }

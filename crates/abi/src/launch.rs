@@ -32,6 +32,8 @@ pub struct Launch {
     pub private_offset: u64,
     /// The size of the entry's `memory`.
     pub memory_size: u64,
+    /// Whether to run one work-item at a time, in code that has [both forms](crate::code::Needs::rival).
+    pub is_alone: bool,
     pub serve: Serve,
     /// The driver's own state, for `serve`.
     pub context: *const c_void,

@@ -7,6 +7,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ReplaceConstant.h>
 #include <llvm/Linker/Linker.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 using namespace llvm;
 
@@ -18,6 +19,12 @@ extern "C" bool ferrocl_link_needed(LLVMModuleRef into, LLVMModuleRef from)
 extern "C" void ferrocl_expand_constant_users(LLVMValueRef *constants, unsigned count)
 {
     convertUsersOfConstantsToInstructions({unwrap<Constant>(constants, count), count});
+}
+
+extern "C" LLVMValueRef ferrocl_copy_function(LLVMValueRef function)
+{
+    ValueToValueMapTy copies;
+    return wrap(CloneFunction(unwrap<Function>(function), copies));
 }
 
 extern "C" void ferrocl_demangle(Bytes name, void *result) { append(result, demangle(name.text())); }

@@ -41,6 +41,7 @@ unsafe extern "C" {
     fn ferrocl_expand_constant_users(constants: *const LLVMValueRef, count: u32);
     fn ferrocl_renumber_spaces(module: LLVMModuleRef, spaces: *const u32, count: usize);
     fn ferrocl_choose_unrolling(function: LLVMValueRef, budget: u64, array_budget: u64);
+    fn ferrocl_copy_function(function: LLVMValueRef) -> LLVMValueRef;
     fn ferrocl_demangle(name: Bytes, result: *mut c_void);
 }
 
@@ -115,6 +116,10 @@ pub fn renumber_spaces(module: Module, spaces: &[u32]) {
 /// they index a private array. Short loops with more steps are unrolled in part.
 pub fn choose_unrolling(function: Value, budget: u64, array_budget: u64) {
     ffi!(ferrocl_choose_unrolling(function.0, budget, array_budget));
+}
+
+pub fn copy_function(function: Value) -> Value {
+    Value(ffi!(ferrocl_copy_function(function.0)))
 }
 
 /// A symbol as the source spells it.

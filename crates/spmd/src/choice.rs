@@ -1,8 +1,14 @@
 //! Chooses the shape of the gangs: the lanes for the whole kernel, and then the parts for each region.
 
+use std::ops::Range;
+
+use ferrocl_llvm::Opcode;
+
 use crate::Options;
+use crate::analysis::access::{Bundle, Pattern};
 use crate::analysis::cost::Model;
 use crate::analysis::shape::Shapes;
+use crate::analysis::step::is_about_position;
 use crate::analysis::{Body, Plan, assumption};
 use crate::gang::Gang;
 
@@ -12,6 +18,9 @@ const PARTS: [(u32, u32); 10] = [(2, 1), (1, 2), (4, 1), (2, 2), (1, 4), (2, 4),
 const LARGEST_GANG_CODE: usize = 3000;
 /// The model is rough, so the simpler shape stays unless the other is clearly better.
 const MARGIN: f64 = 0.93;
+/// Within this range of estimated gains from vectors, real data may turn the result round.
+const DOUBT: Range<f64> = 0.3..5.0;
+const LARGEST_RIVAL: usize = 1500;
 /// Work-items that run alone do not keep their arrays in memory side by side.
 const LARGEST_VECTOR_ARRAYS: u64 = 64 << 10;
 
@@ -42,13 +51,28 @@ pub fn alone(options: &Options) -> Option<&'static str> {
     options.alone.or(is_lonely.then_some("a group has one work-item"))
 }
 
+pub struct Choice {
+    pub gang: Gang,
+    pub reason: &'static str,
+    /// Present if work-items might run faster alone, and true if they probably do.
+    pub rival: Option<bool>,
+}
+
+impl Choice {
+    pub fn certain(gang: Gang, reason: &'static str) -> Self {
+        Self { gang, reason, rival: None }
+    }
+}
+
 /// One vector, or a single work-item. `array_bytes` are private to each work-item.
-pub fn lanes(body: impl FnOnce() -> Body, array_bytes: u64, options: &Options) -> (Gang, &'static str) {
+pub fn lanes(body: impl FnOnce() -> Body, array_bytes: u64, options: &Options) -> Choice {
     let first = along([0, 1, 2], options);
     match options.width {
-        Some(width) => return (Gang::vector(width.min(options.level.lanes())), "the width is forced"),
-        None if array_bytes > LARGEST_VECTOR_ARRAYS => return (Gang::SINGLE, "the private arrays are large"),
-        None if !options.is_thorough => return (first, "this version is made quickly"),
+        Some(width) => return Choice::certain(Gang::vector(width.min(options.level.lanes())), "the width is forced"),
+        None if array_bytes > LARGEST_VECTOR_ARRAYS => {
+            return Choice::certain(Gang::SINGLE, "the private arrays are large");
+        }
+        None if !options.is_thorough => return Choice::certain(first, "this version is made quickly"),
         None => {}
     }
     let body = body();
@@ -67,10 +91,25 @@ pub fn lanes(body: impl FnOnce() -> Body, array_bytes: u64, options: &Options) -
         }
     }
     let alone = Plan::new(&body, Gang::SINGLE, &Shapes::default());
-    if Model::new(&body, options.level, &plans[0].shapes).cycles(&alone, Gang::SINGLE) < least {
-        best = (Gang::SINGLE, "vectors would spend their time gathering or waiting");
+    let gain = Model::new(&body, options.level, &plans[0].shapes).cycles(&alone, Gang::SINGLE) / least;
+    if gain < DOUBT.start {
+        return Choice::certain(Gang::SINGLE, "vectors would spend their time gathering or waiting");
     }
-    best
+    // Programs from GPUs use volatile memory to count on lanes running in step. Their results must not come and go.
+    let is_steady = body.cfg.instructions().any(|at| at.is(Opcode::LLVMStore) && at.is_volatile());
+    let is_doubtful =
+        gain < 1.0 || (gain < DOUBT.end && depends_on_data(&body, &plans[0]) && body.size() < LARGEST_RIVAL);
+    Choice { gang: best.0, reason: best.1, rival: (is_doubtful && !is_steady).then_some(gain < 1.0) }
+}
+
+/// Whether the speed of vector code hangs on what the model cannot know: how lanes diverge, and what memory they hit.
+fn depends_on_data(body: &Body, plan: &Plan) -> bool {
+    let is_irregular = |bundle: &Bundle| !matches!(bundle.pattern, Pattern::Same | Pattern::Stream(-2..=2));
+    let diverges = |(number, _)| {
+        let condition = body.cfg.condition(number).filter(|_| body.cfg.nodes[number].cycle.is_some());
+        condition.is_some_and(|condition| !is_about_position(condition, &|value| plan.shapes.step(value)))
+    };
+    plan.accesses.bundles.values().any(is_irregular) || body.cfg.blocks().any(diverges)
 }
 
 /// How many of the kernel's vectors a region runs at once.

@@ -25,6 +25,7 @@ use self::analysis::Body;
 pub use self::analysis::address::object_of;
 pub use self::arena::stack_bytes;
 use self::arena::{Arena, EXTRA_SLOTS, SPARE_BYTES};
+use self::choice::Choice;
 use self::gang::Gang;
 use self::group::sweep::Sweep;
 use self::primitive::Primitive;
@@ -71,6 +72,8 @@ pub struct Vectorized {
     pub extent: [u32; 3],
     /// Whether work-items run one at a time, so that LLVM's own vectorizers have work to do.
     pub is_scalar: bool,
+    /// Present if work-items might run faster [alone](Options::alone), and true if they probably do.
+    pub rival: Option<bool>,
     pub remarks: Vec<Remark>,
 }
 
@@ -96,9 +99,9 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
     let alone = choice::alone(&options).filter(|_| !has_sub_groups);
     simplify(item, machine, &mut arena, &options, alone.is_some());
 
-    let (vector, reason) = match alone {
-        Some(reason) => (Gang::SINGLE, reason),
-        None if has_sub_groups => (Gang::vector(options.sub_group_size), "a gang is a sub-group"),
+    let Choice { gang: vector, reason, rival } = match alone {
+        Some(reason) => Choice::certain(Gang::SINGLE, reason),
+        None if has_sub_groups => Choice::certain(Gang::vector(options.sub_group_size), "a gang is a sub-group"),
         None => choice::lanes(|| Body::new(item, &options.small), arena.bytes, &options),
     };
     let regions = regions::split(item, vector, &mut arena);
@@ -130,6 +133,7 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
     let first = sweeps[0].usual().gang;
     let (slots, arena_bytes_per_item) =
         if sweeps.len() > 1 { (EXTRA_SLOTS, arena.bytes) } else { (first.items().into(), 0) };
+    let reason = if rival.is_some() { "unless timing shows that work-items run faster one at a time" } else { reason };
     let remarks = remarks::collect(&regions.all, &sweeps, reason);
     Vectorized {
         function,
@@ -137,6 +141,7 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
         arena_bytes_per_item,
         extent: first.extent(),
         is_scalar: vector.lanes == 1 && options.width.is_none(),
+        rival,
         remarks,
     }
 }
@@ -156,13 +161,13 @@ fn make_one_row(item: Value, options: &mut Options) -> bool {
     true
 }
 
-fn simplify(item: Value, machine: &Machine, arena: &mut Arena, options: &Options, keeps_vectors: bool) {
+fn simplify(item: Value, machine: &Machine, arena: &mut Arena, options: &Options, is_alone: bool) {
     // Everything below follows definitions to their uses, which is safe only where control can reach.
     item.optimize("unreachableblockelim");
     if options.is_thorough {
         scalar::unroll::for_arrays(item, machine);
     }
-    if !keeps_vectors {
+    if !is_alone || scalar::flatten::only_bundles_scalars(item) {
         scalar::flatten::flatten(item, machine);
         scalar::blocks::expand(item);
     }

@@ -131,3 +131,12 @@ fn no_division_traps() {
             .for_each(|i| assert_eq!(results[i], (word(i) / 2 + word(i) % 2).wrapping_add(word(i) << 31)));
     }
 }
+
+#[test]
+fn both_forms_of_an_irregular_kernel_agree() {
+    let body = "uint at = i, sum = 0;
+        for (uint left = in[i] % 20; left > 0; left--) sum += at = in[at] % 65536;
+        out[i] = sum;";
+    let chain = |i: usize| std::iter::successors(Some(i), |&at| Some(word(at) as usize % LARGE)).skip(1);
+    assert_each(&run(body, LARGE, 64, LARGE), |i| chain(i).take(word(i) as usize % 20).sum::<usize>() as u32);
+}

@@ -16,11 +16,14 @@ struct Writer<'a> {
     memory: Value,
 }
 
-pub fn write(item: &Item, group: Value) -> Value {
-    let context = group.context();
+/// A second group function is the one that runs work-items alone.
+pub fn write(item: &Item, groups: &[Value]) -> Value {
+    let (group, context) = (groups[0], groups[0].context());
     let (word, pointer) = (context.int(64), context.pointer(0));
-    item.describe_records_of(group);
-    group.add_attribute(Place::Function, "noinline", 0);
+    for &group in groups {
+        item.describe_records_of(group);
+        group.add_attribute(Place::Function, "noinline", 0);
+    }
     item.function.set_linkage(Linkage::LLVMInternalLinkage);
     let ty = context.void().function(&[pointer, word, word, pointer]);
     let entry = group.module().add_function(&format!("ferrocl_entry_{}", item.kernel.name), ty);
@@ -58,16 +61,29 @@ pub fn write(item: &Item, group: Value) -> Value {
         Input::Tile(at) => tile[at],
         _ => steady.expect("all other inputs are the same for each tile"),
     };
-    builder.call(group, &item.inputs.iter().zip(steady).map(argument).collect::<Vec<_>>());
+    let arguments: Vec<_> = item.inputs.iter().zip(steady).map(argument).collect();
+    let after = builder.new_block("");
+    let calls: Vec<_> = groups.iter().map(|_| builder.new_block("")).collect();
+    builder.branch(
+        builder.is_not_zero(writer.field(context.int(8), offset_of!(Launch, is_alone))),
+        calls[calls.len() - 1],
+        calls[0],
+    );
+    for (&block, &group) in calls.iter().zip(groups) {
+        builder.move_to_end(block);
+        builder.call(group, &arguments);
+        builder.jump(after);
+    }
+    builder.move_to_end(after);
     let mut carry = word.constant(1);
     for (index, count) in tile.into_iter().zip(counts) {
         let next = builder.add(index, carry);
         let wraps = builder.equal(next, count);
-        index.add_incoming(builder.select(wraps, word.zero(), next), each);
+        index.add_incoming(builder.select(wraps, word.zero(), next), after);
         carry = builder.resize(wraps, word, false);
     }
     let next = builder.add(number, word.constant(1));
-    number.add_incoming(next, each);
+    number.add_incoming(next, after);
     builder.branch(builder.below(next, end), each, done);
 
     builder.move_to_end(done);

@@ -18,11 +18,11 @@ use ferrocl_abi::code::{Code, Format, Needs, Tier, Version};
 use ferrocl_abi::message::Generate;
 use ferrocl_abi::program::Kernel;
 use ferrocl_abi::target::CpuLevel;
-use ferrocl_llvm::{Effort, Machine, Module, Output, Place, Value};
-use ferrocl_spmd::Options;
+use ferrocl_llvm::{Effort, Linkage, Machine, Module, Output, Place, Value};
+use ferrocl_spmd::{Options, Vectorized};
 
 use self::item::Item;
-use crate::{prepare, shared_object};
+use crate::{native, prepare, shared_object};
 
 /// What a group's sizes are taken to be when nothing is known.
 const USUAL_GROUP: [u32; 3] = [32, 1, 1];
@@ -73,13 +73,16 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
         small: item.small_pointers(),
         unaliased,
     };
-    let group = ferrocl_spmd::vectorize(item.function, &machine, options);
-    let entry = entry::write(&item, group.function);
+    let (forms, rival) = vectorize(item.function, &machine, options);
+    let group = &forms[0];
+    let entry = entry::write(&item, &forms.iter().map(|form| form.function).collect::<Vec<_>>());
+    let scalar_names: Vec<_> =
+        forms.iter().filter(|form| form.is_scalar && is_thorough).map(|form| form.function.name()).collect();
     elementwise::lower(module, level);
     inspect::stage(module, kernel, "vectorized")?;
     passes::finish(module, entry, kernel, &machine, is_thorough);
-    if is_thorough && group.is_scalar {
-        machine.optimize(module, passes::SCALAR_GROUP);
+    for function in scalar_names.iter().filter_map(|name| module.function(name)) {
+        machine.optimize_function(function, passes::SCALAR_GROUP);
     }
     if is_thorough && level < CpuLevel::V4 {
         defined_functions(module).for_each(masks::widen);
@@ -95,15 +98,27 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
     };
     let needs = Needs {
         local_bytes: item.local_bytes,
-        private_bytes: group.arena_bytes,
-        private_bytes_per_item: group.arena_bytes_per_item,
+        private_bytes: forms.iter().map(|form| form.arena_bytes).fold(0, u64::max),
+        private_bytes_per_item: forms.iter().map(|form| form.arena_bytes_per_item).fold(0, u64::max),
+        rival,
         free_tiling: is_free.then_some(group.extent),
         worth_fixing,
         stack_bytes,
         is_final: alone.is_some(),
         ..Needs::default()
     };
-    Ok(Code { bytes, entry: entry.name(), needs, remarks: group.remarks })
+    Ok(Code { bytes, entry: entry.name(), needs, remarks: group.remarks.clone() })
+}
+
+/// The group function, and a second that runs work-items alone if only timing can tell which is faster.
+fn vectorize(item: Value, machine: &Machine, options: Options) -> (Vec<Vectorized>, Option<bool>) {
+    let copy = (options.is_thorough && options.alone.is_none()).then(|| native::copy_function(item));
+    copy.iter().for_each(|copy| copy.set_linkage(Linkage::LLVMInternalLinkage));
+    let first = ferrocl_spmd::vectorize(item, machine, options.clone());
+    let rival = first.rival;
+    let second =
+        rival.and(copy).map(|copy| ferrocl_spmd::vectorize(copy, machine, Options { alone: Some(""), ..options }));
+    ([first].into_iter().chain(second).collect(), rival)
 }
 
 fn machine_for(level: CpuLevel, is_thorough: bool) -> Machine {

@@ -24,8 +24,8 @@ const GROUP: &str = "globaldce,function(lower-expect,sroa,early-cse,simplifycfg,
     instcombine<no-verify-fixpoint>,adce,simplifycfg),deadargelim,function(adce)";
 
 /// For work-items that run one at a time.
-pub const SCALAR_GROUP: &str = "function(loop-mssa(loop-rotate,licm<allowspeculation>),loop(indvars),gvn,\
-    loop-vectorize,instcombine<no-verify-fixpoint>,slp-vectorizer,instcombine<no-verify-fixpoint>,simplifycfg)";
+pub const SCALAR_GROUP: &str = "loop-mssa(loop-rotate,licm<allowspeculation>),loop(indvars),gvn,\
+    loop-vectorize,instcombine<no-verify-fixpoint>,slp-vectorizer,instcombine<no-verify-fixpoint>,simplifycfg";
 
 /// Leaves as calls only the long built-in functions, which are pure, and those that [`alone`] has kept.
 pub fn inline_all(module: Module, item: Value, kernel: &Kernel) {

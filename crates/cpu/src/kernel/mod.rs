@@ -4,6 +4,7 @@ mod library;
 mod policy;
 pub mod shape;
 mod thread;
+mod trial;
 mod versions;
 
 use std::borrow::Cow;
@@ -99,7 +100,7 @@ impl<'a> Run<'a> {
             Ok(ready) => ready,
             Err(error) => return drop(self.failure.set(error)),
         };
-        let (mut known, mut reported) = (self.known, 0);
+        let (mut known, mut reported, mut half) = (self.known, 0, None);
         for turn in turns {
             if turn.age >= reported + REPORT_EVERY {
                 let unreported = (turn.age - reported) / REPORT_EVERY * REPORT_EVERY;
@@ -107,12 +108,19 @@ impl<'a> Run<'a> {
                 reported += unreported;
             }
             if known != versions.count() {
-                known = versions.count();
+                (known, half) = (versions.count(), None);
                 ready = self.better_than(ready.compiled).unwrap_or(ready);
             }
             let (entry, flushes) = (ready.compiled.library.entry, versions.kernel.flushes_denormals);
-            // SAFETY: the version's facts hold, and the record and the arena were made for it.
-            unsafe { ready.arena.call(entry, &ready.record, turn.pieces, flushes) };
+            let mut call = |is_alone, tiles| {
+                ready.record.is_alone = is_alone;
+                // SAFETY: the version's facts hold, and the record and the arena were made for it.
+                unsafe { ready.arena.call(entry, &ready.record, tiles, flushes) };
+            };
+            match &ready.compiled.trial {
+                Some(trial) => trial.run(turn.pieces, &mut half, call),
+                None => call(false, turn.pieces),
+            }
         }
     }
 
@@ -141,6 +149,7 @@ impl<'a> Run<'a> {
             variables: self.call.variables as *mut u8,
             private_offset,
             memory_size,
+            is_alone: false,
             serve,
             context: std::ptr::from_ref(self.call.services).cast(),
         };

@@ -13,6 +13,7 @@ use ferrocl_device::{Error, Result, settings};
 
 use super::library::Library;
 use super::policy::{Forced, MOST_AWAITED, Policy};
+use super::trial::Trial;
 
 const MOST_OPTIONAL: usize = 24;
 /// In nanoseconds: the policy hears of one launch in this much running time.
@@ -27,6 +28,7 @@ pub struct Compiled {
     pub library: Library,
     pub needs: Needs,
     pub stack_bytes: usize,
+    pub trial: Option<Trial>,
     /// The bits of the nanoseconds that a work-item took last time, or zero.
     cost: AtomicU32,
     unsampled: AtomicU64,
@@ -166,8 +168,16 @@ impl Versions {
         // Besides arrays there are spilled registers, each of which takes an instruction to store.
         let stack_bytes = ((256 << 10) + 8 * code.bytes.len()).saturating_add(code.needs.stack_bytes as usize);
         let (cost, unsampled) = Default::default();
-        let compiled =
-            Compiled { rank: version.rank(), version, library, needs: code.needs, stack_bytes, cost, unsampled };
+        let compiled = Compiled {
+            rank: version.rank(),
+            trial: code.needs.rival.map(Trial::new),
+            version,
+            library,
+            needs: code.needs,
+            stack_bytes,
+            cost,
+            unsampled,
+        };
         let compiled = slot.get_or_init(|| Box::new(compiled));
         self.count.fetch_add(1, Release);
         Ok(compiled)

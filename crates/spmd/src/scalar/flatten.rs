@@ -18,6 +18,16 @@ pub fn flatten(function: Value, machine: &Machine) {
     machine.optimize_function(function, SCALARIZE);
 }
 
+/// Whether a short function takes its vectors apart and together more than it computes with them.
+pub fn only_bundles_scalars(function: Value) -> bool {
+    const LONGEST: usize = 1500;
+    let instructions = function.instructions();
+    let moves_element =
+        |at: &&Value| matches!(at.opcode(), Some(Opcode::LLVMExtractElement | Opcode::LLVMInsertElement));
+    let (moves, others): (Vec<&Value>, Vec<&Value>) = instructions.iter().partition(moves_element);
+    instructions.len() < LONGEST && moves.len() > 2 * others.iter().filter(|at| at.ty().is_vector()).count()
+}
+
 /// The bytes of a `uchar4` move together, and shifts take them apart.
 fn move_as_words(access: Value) {
     if !matches!(access.opcode(), Some(Opcode::LLVMLoad | Opcode::LLVMStore)) {

@@ -1,0 +1,109 @@
+//! Finds which of a version's two forms is faster on the program's real data, by timing both now and then.
+
+use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
+
+/// The verdict rests on about this many samples. The first ones follow each other at once.
+const SAMPLES: u32 = 12;
+/// Later samples are apart by this multiple of their length.
+const PAUSE: u64 = 100;
+/// A sample whose ratio is beyond this was more likely interrupted.
+const LARGEST_RATIO: f32 = 4.0;
+const MARGIN: f32 = 0.95;
+
+pub struct Trial {
+    start: Instant,
+    /// Whether the form that runs one work-item at a time leads.
+    is_alone: AtomicBool,
+    /// In nanoseconds from the start.
+    next_sample: AtomicU64,
+    score: Mutex<Score>,
+}
+
+#[derive(Default)]
+struct Score {
+    samples: u32,
+    /// The mean time of the other form, over that of the leader.
+    ratio: f32,
+}
+
+/// A form, and the nanoseconds that it took for each tile. One thread keeps this until it has timed the other too.
+pub type Half = Option<(bool, f32)>;
+
+impl Trial {
+    pub fn new(is_alone: bool) -> Self {
+        Self { start: Instant::now(), is_alone: is_alone.into(), next_sample: 0.into(), score: Mutex::default() }
+    }
+
+    fn now(&self) -> u64 {
+        self.start.elapsed().as_nanos() as u64
+    }
+
+    /// Runs all the tiles once, in either form.
+    pub fn run(&self, mut tiles: Range<u64>, half: &mut Half, mut call: impl FnMut(bool, Range<u64>)) {
+        let slice = (tiles.end - tiles.start).div_ceil(4);
+        while !tiles.is_empty() {
+            let (before, is_alone) = (self.now(), self.is_alone.load(Relaxed));
+            if half.is_none() && before < self.next_sample.load(Relaxed) {
+                return call(is_alone, tiles);
+            }
+            // Either may go first, since the second finds the cache warmer.
+            let form = half.map_or(before.count_ones() % 2 == 0, |(first, _)| !first);
+            let count = slice.min(tiles.end - tiles.start);
+            call(form, tiles.start..tiles.start + count);
+            tiles.start += count;
+            let after = self.now();
+            let time = (after - before).max(1) as f32 / count as f32;
+            match half.take() {
+                None => *half = Some((form, time)),
+                Some((_, other)) => {
+                    let pause = self.record(if form { time / other } else { other / time });
+                    self.next_sample.store(after + (pause as f32 * (time + other)) as u64 * count, Relaxed);
+                }
+            }
+        }
+    }
+
+    /// Takes the time of the form that runs alone over that of the other, and gives the length of the next pause.
+    fn record(&self, ratio: f32) -> u64 {
+        let Ok(mut score) = self.score.try_lock() else { return PAUSE };
+        let is_alone = self.is_alone.load(Relaxed);
+        let ratio = if is_alone { ratio.recip() } else { ratio }.min(LARGEST_RATIO);
+        score.samples = score.samples.saturating_add(1);
+        score.ratio += (ratio - score.ratio) / score.samples.min(SAMPLES) as f32;
+        if score.samples >= SAMPLES / 2 && score.ratio < MARGIN {
+            self.is_alone.store(!is_alone, Relaxed);
+            score.ratio = score.ratio.recip().min(LARGEST_RATIO);
+        }
+        u64::from(score.samples.saturating_sub(SAMPLES)).min(PAUSE)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_faster_form_takes_the_lead_and_an_interruption_does_not() {
+        let trial = Trial::new(false);
+        for ratio in [0.4; 8].into_iter().chain([1000.0]) {
+            trial.record(ratio);
+        }
+        assert!(trial.is_alone.load(Relaxed));
+        for ratio in [3.0; 30] {
+            trial.record(ratio);
+        }
+        assert!(!trial.is_alone.load(Relaxed));
+    }
+
+    #[test]
+    fn each_tile_runs_once() {
+        let (trial, mut half, mut seen) = (Trial::new(true), None, Vec::new());
+        for turn in [0..1, 1..2, 2..9, 9..200, 200..203] {
+            trial.run(turn, &mut half, |_, tiles| seen.extend(tiles));
+        }
+        assert_eq!(seen, (0..203).collect::<Vec<_>>());
+    }
+}
