@@ -3,6 +3,7 @@ BUILT := $(or $(CARGO_TARGET_DIR),target)/release
 PARTS := $(notdir $(wildcard crates/icd crates/compiler crates/layer crates/cli))
 FUZZED := compiler spirv system
 TOOLS := target/tools
+PYTHON_COMMANDS := bench/yardstick/yardstick conformance/conformance
 CFLAGS ?= -O2 -Wall -Wextra
 
 .PHONY: bench stage demo test test-gpu stress fuzz lint dist clean
@@ -50,8 +51,8 @@ lint: $(TOOLS)/ready
 	@scripts/require build lint
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
-	$(TOOLS)/bin/ruff check .
-	$(TOOLS)/bin/mypy $$(find bench crates packaging scripts -name '*.py')
+	$(TOOLS)/bin/ruff check . $(PYTHON_COMMANDS)
+	$(TOOLS)/bin/mypy --scripts-are-modules $(PYTHON_COMMANDS) $$(find bench conformance crates packaging scripts -name '*.py')
 	shellcheck .ci/run crates/cli/benches/measure scripts/require
 
 $(TOOLS)/ready: scripts/python-packages.txt
@@ -67,7 +68,10 @@ PACKAGES_pocl := pocl-cpu=7.1 pocl-core=7.1
 CONDA ?= micromamba
 
 bench: stage $(TOOLS)/ready $(foreach peer,$(PEERS),$(lastword $(subst =, ,$(peer))))
-	$(TOOLS)/bin/python -B bench/compare.py ferrocl=$(STAGE)/lib/libferrocl.so $(PEERS) --chart target/bench.svg
+	@scripts/require host
+	bench/yardstick/yardstick ferrocl=$(STAGE)/lib/libferrocl.so $(PEERS) --json target/yardstick.json
+	$(TOOLS)/bin/python -B bench/compare.py ferrocl=$(STAGE)/lib/libferrocl.so $(PEERS) --json target/kernels.json
+	$(TOOLS)/bin/python -B bench/chart.py target/yardstick.json target/kernels.json > target/bench.svg
 
 target/peers/%.icd: PEER = $(firstword $(subst /, ,$*))
 target/peers/%.icd:

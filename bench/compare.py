@@ -9,7 +9,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import chart
 import numpy as np
 from cases import CASES
 
@@ -41,7 +40,7 @@ def main() -> None:
     parser.add_argument("drivers", nargs="+", metavar="NAME=FILE", help="a driver's library or its .icd file")
     parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES), metavar="CASE")
     parser.add_argument("--rounds", type=int, default=3, help="the best one counts")
-    parser.add_argument("--chart", type=Path, help="where to write the speed-ups as SVG")
+    parser.add_argument("--json", type=Path, help="where to write the speed-ups, as the yardstick does")
     options = parser.parse_args()
     drivers = {name: file for name, _, file in (driver.partition("=") for driver in options.drivers)}
     subject, *peers = drivers
@@ -67,8 +66,9 @@ def main() -> None:
         print(f"{case:20}", *(f"{time:9.3f}" for time in (own, *others)), f"{speed_ups[case]:9.2f}" if others else "")
     if peers:
         print(f"geometric mean over the best peer of each case: {statistics.geometric_mean(speed_ups.values()):.2f}")
-        if options.chart:
-            options.chart.write_text(chart.draw(speed_ups))
+        if options.json:
+            cases = {case: {"section": "kernel", "speedup": ratio} for case, ratio in speed_ups.items()}
+            options.json.write_text(json.dumps({"cases": cases}, indent=1))
     if differing:
         sys.exit(f"results differ from those of {subject}: {', '.join(differing)}")
 
