@@ -19,7 +19,7 @@ mod widen;
 
 use ferrocl_abi::code::Remark;
 use ferrocl_abi::target::CpuLevel;
-use ferrocl_llvm::{Machine, Place, Value};
+use ferrocl_llvm::{Machine, Opcode, Place, Value};
 
 use self::analysis::Body;
 pub use self::analysis::address::object_of;
@@ -104,10 +104,11 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
         None if has_sub_groups => Choice::certain(Gang::vector(options.sub_group_size), "a gang is a sub-group"),
         None => choice::lanes(|| Body::new(item, &options.small), arena.bytes, &options),
     };
+    let makes_pointers = item.instructions().into_iter().any(makes_pointer);
     let regions = regions::split(item, vector, &mut arena);
     let plan = |region: &regions::Region| {
-        // A pointer that was kept no longer shows which parameter it came from.
-        if !regions.state.keeps_pointers() {
+        // A pointer from an earlier region no longer shows which parameter it came from.
+        if regions.all.len() == 1 || !(makes_pointers || regions.state.keeps_pointers()) {
             mark_unaliased(region.function, &options);
         }
         // The lanes of a sub-group see each other's stores, which the optimizer would not expect.
@@ -176,6 +177,11 @@ fn simplify(item: Value, machine: &Machine, arena: &mut Arena, options: &Options
     scalar::offsets::choose_offsets(item, &small);
     item.optimize("early-cse,adce");
     scalar::waits::give_way(item);
+}
+
+fn makes_pointer(at: Value) -> bool {
+    let may_hold_pointer = !at.ty().scalar().is_int() && !at.ty().scalar().is_float();
+    may_hold_pointer && matches!(at.opcode(), Some(Opcode::LLVMLoad | Opcode::LLVMIntToPtr))
 }
 
 fn mark_unaliased(function: Value, options: &Options) {

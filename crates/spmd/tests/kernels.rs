@@ -140,3 +140,30 @@ fn both_forms_of_an_irregular_kernel_agree() {
     let chain = |i: usize| std::iter::successors(Some(i), |&at| Some(word(at) as usize % LARGE)).skip(1);
     assert_each(&run(body, LARGE, 64, LARGE), |i| chain(i).take(word(i) as usize % 20).sum::<usize>() as u32);
 }
+
+#[test]
+fn a_variable_that_only_one_work_item_sets_crosses_a_barrier() {
+    let arms = ["kept = in[get_group_id(0) + 1];", "shared[lid] = in[i];"];
+    for (test, [then, otherwise]) in [("==", arms), ("!=", [arms[1], arms[0]])] {
+        let body = format!(
+            "uint lid = get_local_id(0), kept;
+            if (lid {test} 0) {{ {then} }} else {{ {otherwise} }}
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (lid == 0) out[get_group_id(0)] = kept + shared[1];"
+        );
+        for items in [512, LARGE] {
+            assert_each(&run(&body, items, 256, items)[..items / 256], |group| word(group + 1) + word(256 * group + 1));
+        }
+    }
+}
+
+#[test]
+fn a_pointer_kept_in_memory_still_aliases_after_a_barrier() {
+    let body = "int lid = get_local_id(0);
+        local uint *halves[2] = {shared, shared + 128};
+        barrier(CLK_LOCAL_MEM_FENCE);
+        shared[lid] = 1;
+        halves[in[0] & 1][lid] = in[i];
+        out[i] = shared[lid];";
+    assert_each(&run(body, LARGE, 64, LARGE), word);
+}

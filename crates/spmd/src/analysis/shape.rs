@@ -103,7 +103,9 @@ impl Solver {
     }
 
     fn merge(&mut self, phi: Value, incoming: Option<Value>, blends: bool) -> bool {
-        let Some(incoming) = incoming.filter(|value| !value.is_undefined()) else { return false };
+        // A gang in which no lane sets the value must not save it for the whole group.
+        let counts = |value: &Value| !value.is_undefined() || (blends && matches!(self.scope, Scope::Group));
+        let Some(incoming) = incoming.filter(counts) else { return false };
         let shape = if blends { self.varying() } else { self.shapes.of(incoming) };
         let known = self.shapes.0.get(&phi).copied();
         let merged = known.map_or(shape, |known| known.join(shape));

@@ -130,8 +130,10 @@ impl Emitter<'_> {
         self.set_mask(layout, node, &vec![self.mask[0].ty().zero(); self.gang.parts()]);
         for phi in self.body.cfg.nodes[node].block.iter().flat_map(|block| block.phis()) {
             let variables = &layout.phi_variables[&phi];
+            // An unset variable may be computed with, as long as the result goes unused. Poison would spread from it.
+            let unset = if phi.operands().any(Value::is_undefined) { Type::undef } else { Type::poison };
             for &variable in variables.firsts.iter().chain(variables.leaves.iter().flatten()) {
-                self.builder.store(variable.allocated_type().poison(), variable);
+                self.builder.store(unset(variable.allocated_type()), variable);
             }
         }
     }
