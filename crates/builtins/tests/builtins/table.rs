@@ -1,29 +1,17 @@
 //! Evaluates expressions of OpenCL C on rows of arguments.
 
 use std::fmt::Write;
-use std::sync::LazyLock;
-
-use ferrocl::{Buffer, ProgramBuilder, Queue};
 
 use crate::inputs;
+use crate::launch::{buffer, kernel, results};
 use crate::number::Type;
 
 const NAMES: [&str; 8] = ["x", "y", "z", "w", "x2", "y2", "z2", "w2"];
-const EXTENSIONS: &str =
-    "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
 
 /// Runs the body of a kernel that has the buffers `in` and `out`, and the index `i`.
 pub fn run(body: &str, items: usize, input: &[u8], output_size: usize) -> Vec<u8> {
-    static QUEUE: LazyLock<Queue> = LazyLock::new(ferrocl_testkit::queue);
-    let head = "kernel void test(global uchar *in, global uchar *out) {\nsize_t i = get_global_id(0);";
-    let program =
-        ProgramBuilder::source(format!("{EXTENSIONS}{head}\n{body}}}")).option("-cl-std=CL3.0").build(QUEUE.context());
-    let kernel = program.unwrap_or_else(|error| panic!("{error}")).kernel("test").unwrap();
-    let input = Buffer::from_slice(&QUEUE, input).unwrap();
-    let output = Buffer::<u8>::zeroed(&QUEUE, output_size).unwrap();
-    // SAFETY: the callers' kernels stay within the sizes that they give.
-    unsafe { kernel.launch(&QUEUE, items, &[&input, &output]) }.unwrap();
-    output.to_vec(&QUEUE).unwrap()
+    let head = "kernel void test(global uchar *out, global uchar *in) {\nsize_t i = get_global_id(0);";
+    results(&kernel(&format!("{head}\n{body}}}")), items, output_size, &[&buffer(input)])
 }
 
 pub fn pack(ty: Type, values: impl Iterator<Item = u64>) -> Vec<u8> {

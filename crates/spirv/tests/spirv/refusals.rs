@@ -69,11 +69,12 @@ fn a_small_module_cannot_ask_for_much() {
 #[test]
 fn every_truncation_is_refused_when_the_program_is_created() {
     let bytes = SPECIALIZED.bytes();
-    for length in 1..bytes.len() {
-        match ProgramBuilder::spirv(&bytes[..length]).build(QUEUE.context()) {
-            Err(Error::Call { call: "clCreateProgramWithIL", code }) => assert_eq!(code.0, sys::CL_INVALID_VALUE),
-            other => panic!("{length} of {} bytes: {other:?}", bytes.len()),
-        }
+    for length in 0..bytes.len() {
+        assert!(ferrocl_spirv::inspect(&bytes[..length]).is_err(), "{length} of {} bytes", bytes.len());
+    }
+    match ProgramBuilder::spirv(&bytes[..bytes.len() - 4]).build(QUEUE.context()) {
+        Err(Error::Call { call: "clCreateProgramWithIL", code }) => assert_eq!(code.0, sys::CL_INVALID_VALUE),
+        other => panic!("{other:?}"),
     }
 }
 
