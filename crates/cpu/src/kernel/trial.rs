@@ -5,9 +5,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
-/// The verdict rests on about this many samples. The first ones follow each other at once.
+/// The verdict rests on about this many samples.
 const SAMPLES: u32 = 12;
-/// Later samples are apart by this multiple of their length.
+/// Samples are apart by at most this multiple of their length.
 const PAUSE: u64 = 100;
 /// A sample whose ratio is beyond this was more likely interrupted.
 const LARGEST_RATIO: f32 = 4.0;
@@ -77,7 +77,8 @@ impl Trial {
             self.is_alone.store(!is_alone, Relaxed);
             score.ratio = score.ratio.recip().min(LARGEST_RATIO);
         }
-        u64::from(score.samples.saturating_sub(SAMPLES)).min(PAUSE)
+        // The clearer the lead, the more a sample costs, and the less it is needed.
+        ((3.0 * score.samples as f32 * (score.ratio - MARGIN)) as u64).min(PAUSE)
     }
 }
 
