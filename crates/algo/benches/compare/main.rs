@@ -135,10 +135,10 @@ fn product(algorithms: &Algorithms, peers: &Peers, side: usize) -> Result<()> {
     let (a, b, ours, theirs) = (zeroed()?, zeroed()?, zeroed()?, zeroed()?);
     algorithms.generate(a.buffer(), "i % 7")?;
     algorithms.generate(b.buffer(), "i % 11")?;
-    // SAFETY: the three are squares of that side.
     let clblast = || {
-        ferrocl::Code(unsafe { peers.call("product", queue, &[&a, &b, &theirs].map(Matrix::buffer), side) })
-            .check("CLBlast")
+        // SAFETY: the three are squares of that side.
+        let code = unsafe { peers.call("product", queue, &[&a, &b, &theirs].map(Matrix::buffer), side) };
+        ferrocl::Code(code).check("CLBlast")
     };
     let contestants: [Contestant; 2] = [("", &|| algorithms.matrix_product(&a, &b, &ours)), ("CLBlast", &clblast)];
     row(queue, &format!("product {side}^2 f32"), &|| Ok(()), &contestants)?;
