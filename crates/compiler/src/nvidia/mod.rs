@@ -11,7 +11,7 @@ use ferrocl_abi::code::{Code, Format, Needs};
 use ferrocl_abi::message::Generate;
 use ferrocl_abi::program::Kernel;
 use ferrocl_abi::target::OLDEST_COMPUTE_CAPABILITY;
-use ferrocl_llvm::{Effort, Machine, Module, Output, Place, Value};
+use ferrocl_llvm::{Effort, Machine, Module, Opcode, Output, Place, Type, Value};
 
 use self::entry::Entry;
 use crate::portable::{GLOBAL, LOCAL, PRIVATE};
@@ -72,6 +72,9 @@ pub fn generate(module: Module, kernel: &Kernel, request: &Generate, capability:
     machine.optimize(module, "default<O3>");
     // NVIDIA's assembler gets some loops with several entries wrong.
     machine.optimize(module, "function(lower-switch,fix-irreducible)");
+    if architecture >= HOPPER && has_packed_integer_arithmetic(module) {
+        machine.optimize(module, "function(scalarizer)");
+    }
     approximate::hide_constants(&entry);
     let waits_for_earlier = architecture >= HOPPER && arguments::start_early(&entry, &read_only);
 
@@ -98,4 +101,13 @@ fn set_attributes(module: Module, entry: Value, kernel: &Kernel) {
             function.add_attribute(Place::Function, "alwaysinline", 0);
         }
     }
+}
+
+/// NVIDIA's assembler can lose the constant of an `add.s16x2`, which is what vectors of small integers become.
+fn has_packed_integer_arithmetic(module: Module) -> bool {
+    use Opcode::*;
+    let is_packed = |ty: Type| ty.is_vector() && ty.scalar().is_int() && (8..=16).contains(&ty.scalar().bits());
+    let mut instructions = module.functions().into_iter().flat_map(Value::instructions);
+    let arithmetic = [LLVMAdd, LLVMSub, LLVMMul, LLVMSDiv, LLVMUDiv, LLVMSRem, LLVMURem, LLVMCall];
+    instructions.any(|at| is_packed(at.ty()) && arithmetic.iter().any(|&opcode| at.is(opcode)))
 }

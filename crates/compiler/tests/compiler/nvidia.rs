@@ -96,3 +96,9 @@ fn what_interleaving_would_change_is_refused() {
         assert_contains(&special_ptx(&source, Some(4)).unwrap_err(), cause);
     }
 }
+
+#[test]
+fn small_integers_are_not_added_in_pairs() {
+    let source = "kernel void k(global short4 *p) { p[0] = p[1] + (short4)(1, 2, 3, 4); }";
+    assert!(!special_ptx(source, None).unwrap().contains("s16x2"));
+}
