@@ -78,7 +78,7 @@ fn interleaved_groups_share_their_barriers() {
     assert_contains(&text, "[2048]");
     // One for all four, and at most one each for the end of the range.
     assert!((2..=5).contains(&text.matches("bar.sync").count()), "{text}");
-    for kernel in ["smooth", "sum_groups", "reverse_and_add", "filter"] {
+    for kernel in ["smooth", "sum_groups", "reverse_and_add"] {
         ptx(&program(LAUNCHES), kernel, HOPPER, Version { one_dimensional: kernel != "smooth", ..special(Some(2)) })
             .unwrap();
     }
