@@ -97,7 +97,7 @@ impl Drop for Block {
 proptest::proptest! {
     #[test]
     fn rounding_wastes_little(size in 0..1_u64 << 32, shift in 0..32) {
-        let size = size >> shift;
+        let size: u64 = size >> shift;
         proptest::prop_assert!((size.max(1)..=size + (size / 16).max(512)).contains(&rounded(size)));
     }
 }
