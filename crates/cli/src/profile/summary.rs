@@ -11,6 +11,8 @@ use super::recording::{Command, Queue, Recording};
 
 #[derive(Serialize)]
 pub struct Summary {
+    /// Fields may be added. Any other change needs a new number.
+    format: u32,
     pub program: String,
     pub wall_ns: u64,
     pub builds: u64,
@@ -71,6 +73,7 @@ impl Summary {
             (entry.count, entry.bytes) = (entry.count + 1, entry.bytes + bytes);
         }
         Self {
+            format: 1,
             program,
             wall_ns: recording.duration,
             builds: recording.builds.len() as u64,

@@ -46,7 +46,7 @@ fn launches_and_bytes_are_counted_exactly() {
     let report = ran.json();
     let expected = json!({"add": [5000, 0], "twice": [1, 0], "write buffer": [1, 4096], "copy buffer": [1, 1024], "read buffer": [2, 300]});
     assert_eq!(totals(&report), expected);
-    assert_eq!([&report["builds"], &report["untimed"]], [1, 0]);
+    assert_eq!([&report["format"], &report["builds"], &report["untimed"]], [1, 1, 0]);
     assert_eq!(report["unreleased"], json!([{"class": "buffer", "count": 1, "bytes": 4096}]));
 
     let trace: Value = serde_json::from_str(&folder.read("trace")).unwrap();

@@ -3,6 +3,7 @@
 mod cache;
 mod cluster;
 mod compiler;
+mod formats;
 mod fuzz;
 mod large;
 mod limits;
