@@ -45,10 +45,11 @@ fn threads_share_a_kernel_and_slices_are_arguments() {
     thread::scope(|scope| {
         for part in 0..4 {
             let (add, queue, slice) = (&add, &queue, buffer.slice(part * step..(part + 1) * step).unwrap());
-            // SAFETY: each work-item touches its own element, and the queue is in order.
             scope.spawn(move || {
-                (0..50)
-                    .for_each(|n| drop(unsafe { add.launch(queue, n % 2 * step, &[&slice, &(part as i32)]) }.unwrap()))
+                for n in 0..50 {
+                    // SAFETY: each work-item touches its own element, and the queue is in order.
+                    drop(unsafe { add.launch(queue, n % 2 * step, &[&slice, &(part as i32)]) }.unwrap());
+                }
             });
         }
     });
