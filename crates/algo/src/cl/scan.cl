@@ -6,6 +6,9 @@
 #define TOTAL 2
 
 #if GROUP == 1 && defined(combine_wide)
+// Some drivers do `vload16` and `vstore16` element by element.
+typedef wide_t __attribute__((aligned(sizeof(total_t)))) loose_t;
+
 #define SHIFT_IN(fill, v) (wide_t)(fill, v.s0, v.s12, v.s3456, v.s789abcde)
 
 wide_t scan_wide(wide_t v, wide_t none) {
@@ -56,8 +59,8 @@ GROUP_KERNEL scan_chunks(SLICE(const total_t, input), SLICE(total_t, output), SL
 #ifdef combine_wide
     wide_t before = carry;
     for (; i + 16 <= end; i += 16) {
-        wide_t within = scan_wide(vload16(0, input + i), identity), v = combine_wide(before, within);
-        vstore16(MODE == EXCLUSIVE ? SHIFT_IN(before.s0, v) : v, 0, output + i);
+        wide_t within = scan_wide(*(global const loose_t *)(input + i), identity), v = combine_wide(before, within);
+        *(global loose_t *)(output + i) = MODE == EXCLUSIVE ? SHIFT_IN(before.s0, v) : v;
         before = combine_wide(before, (wide_t)within.sf);
     }
     carry = before.s0;
