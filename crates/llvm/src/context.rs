@@ -80,10 +80,6 @@ impl Context {
         if failed == 0 { Ok(Module(module)) } else { Err(self.take_errors()) }
     }
 
-    pub fn discard_names(self, discard: bool) {
-        ffi!(LLVMContextSetDiscardValueNames(self.0, discard.into()));
-    }
-
     pub fn builder(self) -> Builder {
         Builder(ffi!(LLVMCreateBuilderInContext(self.0)))
     }

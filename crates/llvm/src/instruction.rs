@@ -54,10 +54,6 @@ impl Value {
         locations.into_iter().find(|&(file, line)| Some(file) == own_file && line > 0).map_or(0, |(_, line)| line)
     }
 
-    pub fn copy_location(self, from: Self) {
-        ffi!(LLVMInstructionSetDebugLoc(self.0, LLVMInstructionGetDebugLoc(from.0)));
-    }
-
     pub fn metadata(self, kind: &str) -> Option<Self> {
         Self::from_nullable(ffi!(LLVMGetMetadata(self.0, self.context().metadata_kind(kind))))
     }
@@ -97,10 +93,6 @@ impl Value {
         conditional.then(|| Self(ffi!(LLVMGetCondition(self.0))))
     }
 
-    pub fn set_successor(self, index: u32, block: Block) {
-        ffi!(LLVMSetSuccessor(self.0, index, block.0));
-    }
-
     pub fn add_case(self, value: Self, block: Block) {
         ffi!(LLVMAddCase(self.0, value.0, block.0));
     }
@@ -127,11 +119,6 @@ impl Value {
         ffi!(std::slice::from_raw_parts(LLVMGetIndices(self.0), LLVMGetNumIndices(self.0) as usize)).to_vec()
     }
 
-    /// Of a `shufflevector`; negative where the element is poison.
-    pub fn shuffle_mask(self) -> Vec<i32> {
-        (0..ffi!(LLVMGetNumMaskElements(self.0))).map(|index| ffi!(LLVMGetMaskValue(self.0, index))).collect()
-    }
-
     pub fn is_volatile(self) -> bool {
         ffi!(LLVMGetVolatile(self.0)) != 0
     }
@@ -152,14 +139,6 @@ impl Value {
         ffi!(LLVMGetAtomicRMWBinOp(self.0))
     }
 
-    pub fn has_nsw(self) -> bool {
-        ffi!(LLVMGetNSW(self.0)) != 0
-    }
-
-    pub fn has_nuw(self) -> bool {
-        ffi!(LLVMGetNUW(self.0)) != 0
-    }
-
     pub fn is_exact(self) -> bool {
         ffi!(LLVMGetExact(self.0)) != 0
     }
@@ -167,11 +146,6 @@ impl Value {
     /// Whether an `or` has no bit set in both operands.
     pub fn is_disjoint(self) -> bool {
         ffi!(LLVMGetIsDisjoint(self.0)) != 0
-    }
-
-    /// Whether the operand of a `zext` is known not to be negative.
-    pub fn is_non_negative(self) -> bool {
-        ffi!(LLVMGetNNeg(self.0)) != 0
     }
 
     /// Marks a sum, difference, product or shift, unless it has been folded to a constant.

@@ -4,7 +4,6 @@ use ferrocl_llvm::{AtomicOp, Builder, Opcode, Value};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::Body;
-use crate::analysis::cfg::Loop;
 use crate::analysis::effect::{Effect, effect, inputs, pointer_of};
 use crate::edit::{detach_head, variable, when};
 use crate::primitive::{self, Primitive};
@@ -18,8 +17,8 @@ pub fn find(function: Value) -> Vec<Value> {
         return Vec::new();
     }
     let body = Body::new(function, &[]);
-    let waiting = body.cfg.loops.iter().filter(|cycle| may_wait(&body, cycle));
-    waiting.filter_map(|cycle| Some(body.cfg.nodes[cycle.header].block?.after_phis())).collect()
+    let waiting = (0..body.cfg.loops.len()).filter(|&cycle| may_wait(&body, cycle));
+    waiting.filter_map(|cycle| Some(body.cfg.nodes[body.cfg.loops[cycle].header].block?.after_phis())).collect()
 }
 
 pub fn give_way(function: Value) {
@@ -54,12 +53,8 @@ fn polls(at: Value) -> bool {
     }
 }
 
-fn may_wait(body: &Body, cycle: &Loop) -> bool {
-    let cfg = &body.cfg;
-    let nodes = cycle.header..cycle.end;
-    let is_inside = |value: Value| value.is_instruction() && nodes.contains(&cfg.index[&value.block()]);
-    let instructions: Vec<_> =
-        nodes.clone().filter_map(|node| cfg.nodes[node].block).flat_map(|block| block.instructions()).collect();
+fn may_wait(body: &Body, cycle: usize) -> bool {
+    let instructions: Vec<_> = body.instructions_of(cycle).collect();
     let mut changing = FxHashSet::default();
     for &at in &instructions {
         let is_steady = matches!(effect(at), Effect::Arithmetic | Effect::Load) && !polls(at);
@@ -74,10 +69,11 @@ fn may_wait(body: &Body, cycle: &Loop) -> bool {
     if is_retry_loop || instructions.iter().any(|&at| Primitive::of(at) == Some(Primitive::Barrier)) {
         return false;
     }
-    let mut pending: Vec<_> = nodes.clone().filter_map(|node| cfg.condition(node)).collect();
+    let nodes = body.cfg.loops[cycle].header..body.cfg.loops[cycle].end;
+    let mut pending: Vec<_> = nodes.filter_map(|node| body.cfg.condition(node)).collect();
     let mut seen = FxHashSet::default();
     while let Some(value) = pending.pop() {
-        if is_inside(value) && seen.insert(value) {
+        if body.is_in(cycle, value) && seen.insert(value) {
             pending.extend(inputs(value));
         }
     }
