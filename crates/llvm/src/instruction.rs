@@ -119,6 +119,11 @@ impl Value {
         ffi!(std::slice::from_raw_parts(LLVMGetIndices(self.0), LLVMGetNumIndices(self.0) as usize)).to_vec()
     }
 
+    /// Of a `shufflevector`. Those that do not matter are negative.
+    pub fn shuffle_indices(self) -> Vec<i32> {
+        (0..ffi!(LLVMGetNumMaskElements(self.0))).map(|at| ffi!(LLVMGetMaskValue(self.0, at))).collect()
+    }
+
     pub fn is_volatile(self) -> bool {
         ffi!(LLVMGetVolatile(self.0)) != 0
     }

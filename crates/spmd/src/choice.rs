@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
-use ferrocl_llvm::Opcode;
+use ferrocl_llvm::{Opcode, Value};
 
 use crate::Options;
 use crate::analysis::access::{Bundle, Pattern};
 use crate::analysis::cost::Model;
 use crate::analysis::shape::Shapes;
 use crate::analysis::step::is_about_position;
-use crate::analysis::{Body, Plan, assumption};
+use crate::analysis::{Body, Plan, assumption, whole};
 use crate::gang::Gang;
+use crate::primitive::Primitive;
 
 /// Columns and rows, from small to large.
 const PARTS: [(u32, u32); 10] = [(2, 1), (1, 2), (4, 1), (2, 2), (1, 4), (2, 4), (1, 8), (4, 4), (2, 8), (1, 16)];
@@ -23,6 +24,8 @@ const DOUBT: Range<f64> = 0.3..5.0;
 const LARGEST_RIVAL: usize = 1500;
 /// Work-items that run alone do not keep their arrays in memory side by side.
 const LARGEST_VECTOR_ARRAYS: u64 = 64 << 10;
+/// A gang that keeps the program's vectors whole fills this many registers with the longest.
+const WHOLE_REGISTERS: u32 = 4;
 
 /// The plan that most gangs will follow.
 pub fn usual_plan(body: &Body, gang: Gang) -> Plan {
@@ -49,6 +52,23 @@ fn along(dimensions: [usize; 3], options: &Options) -> Gang {
 pub fn alone(options: &Options) -> Option<&'static str> {
     let is_lonely = options.width.is_none() && options.likely_sizes == [1; 3];
     options.alone.or(is_lonely.then_some("a group has one work-item"))
+}
+
+/// A gang for a kernel that does little but stream its own vectors through memory.
+pub fn keeping_vectors(item: Value, options: &Options) -> Option<Gang> {
+    let instructions = item.instructions();
+    let is_in_the_way = |&at: &Value| at.is(Opcode::LLVMAlloca) || Primitive::of(at).is_some_and(|it| !it.is_pure());
+    let longest = instructions.iter().filter_map(|&at| Some(whole::vector_of(at)?.ty().bits())).max()?;
+    let split = along([0, 1, 2], options);
+    let filling = (WHOLE_REGISTERS * 32 * options.level.lanes() / longest.next_power_of_two()).max(2);
+    let lanes = options.width.unwrap_or(filling).min(split.lanes);
+    if !options.is_thorough || lanes == 1 || instructions.iter().any(is_in_the_way) {
+        return None;
+    }
+    let (body, gang) = (Body::new(item, &options.small), Gang { lanes, keeps_vectors: true, ..split });
+    // Components would not fill a register at such a width.
+    let is_narrow = options.width.is_some_and(|width| width < options.level.lanes());
+    (is_narrow || whole::pays(&body, &usual_plan(&body, gang), split.lanes)).then_some(gang)
 }
 
 pub struct Choice {

@@ -10,13 +10,15 @@ pub struct Gang {
     pub rows: u32,
     /// The dimension that lanes and columns run along, that of the rows, and the remaining one.
     pub dimensions: [usize; 3],
+    /// Whether the program's own vectors stay whole, and are not split into their components.
+    pub keeps_vectors: bool,
 }
 
 impl Gang {
     pub const SINGLE: Self = Self::vector(1);
 
     pub const fn vector(lanes: u32) -> Self {
-        Self { lanes, columns: 1, rows: 1, dimensions: [0, 1, 2] }
+        Self { lanes, columns: 1, rows: 1, dimensions: [0, 1, 2], keeps_vectors: false }
     }
 
     /// The work-items of one row.

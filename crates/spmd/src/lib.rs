@@ -97,12 +97,16 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
     let shape = options.sizes;
     let is_straightened = has_sub_groups && make_one_row(item, &mut options);
     let alone = choice::alone(&options).filter(|_| !has_sub_groups);
-    simplify(item, machine, &mut arena, &options, alone.is_some());
+    // Everything below follows definitions to their uses, which is safe only where control can reach.
+    item.optimize("unreachableblockelim");
+    let whole = (alone.is_none() && !has_sub_groups).then(|| choice::keeping_vectors(item, &options)).flatten();
+    simplify(item, machine, &mut arena, &options, alone.is_some(), whole.is_some());
 
-    let Choice { gang: vector, reason, rival } = match alone {
-        Some(reason) => Choice::certain(Gang::SINGLE, reason),
-        None if has_sub_groups => Choice::certain(Gang::vector(options.sub_group_size), "a gang is a sub-group"),
-        None => choice::lanes(|| Body::new(item, &options.small), arena.bytes, &options),
+    let Choice { gang: vector, reason, rival } = match (alone, whole) {
+        (Some(reason), _) => Choice::certain(Gang::SINGLE, reason),
+        (_, Some(gang)) => Choice::certain(gang, "its own vectors stay whole, as they lie in memory"),
+        _ if has_sub_groups => Choice::certain(Gang::vector(options.sub_group_size), "a gang is a sub-group"),
+        _ => choice::lanes(|| Body::new(item, &options.small), arena.bytes, &options),
     };
     let makes_pointers = item.instructions().into_iter().any(makes_pointer);
     let regions = regions::split(item, vector, &mut arena);
@@ -116,7 +120,8 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
             machine.optimize_function(region.function, REGION_PASSES);
         }
         let mut body = Body::new(region.function, &options.small);
-        let may_walk = options.is_thorough && vector.lanes > 1 && !has_sub_groups && !body.cfg.loops.is_empty();
+        let may_walk =
+            options.is_thorough && vector.lanes > 1 && !has_sub_groups && whole.is_none() && !body.cfg.loops.is_empty();
         if may_walk && scalar::unroll::for_walks(&body, &choice::usual_plan(&body, vector), machine) {
             body = Body::new(region.function, &options.small);
         }
@@ -162,14 +167,14 @@ fn make_one_row(item: Value, options: &mut Options) -> bool {
     true
 }
 
-fn simplify(item: Value, machine: &Machine, arena: &mut Arena, options: &Options, is_alone: bool) {
-    // Everything below follows definitions to their uses, which is safe only where control can reach.
-    item.optimize("unreachableblockelim");
+fn simplify(item: Value, machine: &Machine, arena: &mut Arena, options: &Options, is_alone: bool, keeps_vectors: bool) {
     if options.is_thorough {
         scalar::unroll::for_arrays(item, machine);
     }
     if !is_alone || scalar::flatten::only_bundles_scalars(item) {
-        scalar::flatten::flatten(item, machine);
+        if !keeps_vectors {
+            scalar::flatten::flatten(item, machine);
+        }
         scalar::blocks::expand(item);
     }
     scalar::private::lay_out(item, arena);

@@ -167,3 +167,30 @@ fn a_pointer_kept_in_memory_still_aliases_after_a_barrier() {
         out[i] = shared[lid];";
     assert_each(&run(body, LARGE, 64, LARGE), word);
 }
+
+#[test]
+fn whole_vectors_stream_through_memory_up_to_a_ragged_end() {
+    const USED: usize = LARGE - 5;
+    let byte = |at: usize| word(at / 4).to_le_bytes()[at % 4];
+    let bytes = run(
+        &format!(
+            "if (i < {USED}) vstore16(add_sat(vload16(i, (global uchar *)in), (uchar16)40), i, (global uchar *)out);"
+        ),
+        LARGE,
+        64,
+        4 * LARGE,
+    );
+    let brightened = |at: usize| u32::from_le_bytes([0, 1, 2, 3].map(|index| byte(4 * at + index).saturating_add(40)));
+    assert_each(&bytes, |at| if at < 4 * USED { brightened(at) } else { 0 });
+
+    let body = format!(
+        "uint8 sum = (uint8)(1, 2, 3, 4, 5, 6, 7, 8);
+        for (int row = 0; row < 2 + i % 3; row++) sum += vload8((i + row * 1000) % {USED}, in);
+        vstore8(sum.s76543210 + sum.s1 * i, i, out);"
+    );
+    let sum = |i: usize, field: usize| {
+        (0..2 + i % 3).fold(field as u32 + 1, |sum, row| sum.wrapping_add(word((i + row * 1000) % USED * 8 + field)))
+    };
+    let expected = |at: usize| sum(at / 8, 7 - at % 8).wrapping_add(sum(at / 8, 1).wrapping_mul(at as u32 / 8));
+    assert_each(&run(&body, LARGE, 64, 8 * LARGE), expected);
+}

@@ -58,7 +58,7 @@ pub fn choose(item: Value, level: CpuLevel, machine: &Machine) -> Option<&'stati
         return None;
     };
     keep_calls(&call_graph(item));
-    components::widen(module, level, machine);
+    components::widen_all(module, level, machine);
     Some(reason)
 }
 

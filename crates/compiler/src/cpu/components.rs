@@ -7,6 +7,8 @@ use super::passes::{force_inlining, is_rare_path};
 use super::{defined_functions, sharing};
 use crate::generate::BY_COMPONENTS;
 
+const SHORT: usize = 16;
+
 /// The function that gives each component of this one's result.
 pub fn scalar_of(function: Value) -> Option<Value> {
     function.module().function(&function.property(BY_COMPONENTS)?)
@@ -17,11 +19,22 @@ fn is_flat(at: Value) -> bool {
     !has_vector && at.callee().is_none_or(|callee| callee.is_intrinsic() || is_rare_path(callee))
 }
 
-pub fn widen(module: Module, level: CpuLevel, machine: &Machine) {
+/// Those whose vectors fit a register.
+pub fn widen_all(module: Module, level: CpuLevel, machine: &Machine) {
+    widen(module, level, machine, |_, lanes| lanes <= level.lanes());
+}
+
+/// Those that are a few instructions, so that they do not stand in the way of keeping vectors whole.
+pub fn widen_short(module: Module, level: CpuLevel, machine: &Machine) {
+    let is_short = |scalar: Value| scalar.blocks().len() == 1 && scalar.instructions().len() <= SHORT;
+    widen(module, level, machine, |scalar, _| is_short(scalar) && !sharing::is_marked(scalar));
+}
+
+fn widen(module: Module, level: CpuLevel, machine: &Machine, suits: impl Fn(Value, u32) -> bool) {
     let pairs = defined_functions(module).filter_map(|function| Some((function, scalar_of(function)?)));
     for (function, scalar) in pairs.collect::<Vec<_>>() {
         let lanes = function.content_type().result().length() as u32;
-        if !lanes.is_power_of_two() || lanes > level.lanes() || !scalar.instructions().into_iter().all(is_flat) {
+        if !lanes.is_power_of_two() || !suits(scalar, lanes) || !scalar.instructions().into_iter().all(is_flat) {
             continue;
         }
         let Some(wide) = ferrocl_spmd::vector_form(scalar, lanes, level) else { continue };

@@ -43,6 +43,9 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
     // A quick version of such a kernel would take nearly as long to make.
     let is_thorough = version.tier == Tier::Full || alone.is_some();
     let machine = if alone.is_some() { machine_for(level, true) } else { machine };
+    if is_thorough && alone.is_none() {
+        components::widen_short(module, level, &machine);
+    }
     passes::inline_all(module, item.function, kernel);
     machine.optimize(module, passes::FLATTEN);
     let worth_fixing = hints::worth_fixing(&item);

@@ -9,6 +9,7 @@ use super::address::{Address, object_of};
 use super::effect::{Effect, datum_of, effect, pointer_of};
 use super::shape::{Shape, Shapes};
 use super::step::Step;
+use crate::gang::Gang;
 
 /// Beyond this many elements from lane to lane, whole vectors hold too little that is wanted.
 const LONGEST_STRIDE: i64 = 8;
@@ -72,14 +73,19 @@ pub fn is_element(ty: Type) -> bool {
     ty.is_scalar() && matches!(ty.bits(), 8 | 16 | 32 | 64)
 }
 
+/// Whether such vectors lie in an array with no gaps.
+pub fn is_whole_element(ty: Type) -> bool {
+    ty.is_vector() && is_element(ty.element()) && ty.length().is_power_of_two() && ty.length() <= 16
+}
+
 impl Accesses {
-    pub fn new(body: &Body, shapes: &Shapes) -> Self {
+    pub fn new(body: &Body, shapes: &Shapes, gang: Gang) -> Self {
         let mut accesses = Self::default();
-        body.cfg.blocks().for_each(|(_, block)| accesses.scan(block, body, shapes));
+        body.cfg.blocks().for_each(|(_, block)| accesses.scan(block, body, shapes, gang.keeps_vectors));
         accesses
     }
 
-    fn scan(&mut self, block: Block, body: &Body, shapes: &Shapes) {
+    fn scan(&mut self, block: Block, body: &Body, shapes: &Shapes, keeps_vectors: bool) {
         let mut open: Vec<Family> = Vec::new();
         for instruction in block.instructions() {
             let is_store = match effect(instruction) {
@@ -93,9 +99,10 @@ impl Accesses {
             };
             let (pointer, ty) = (pointer_of(instruction), datum_of(instruction).ty());
             let (object, size) = (object_of(pointer), i64::from(ty.bits() / 8));
-            let is_vector_access = is_element(ty) && shapes.step(pointer) != Step::UNIFORM;
+            let is_whole = keeps_vectors && is_whole_element(ty);
+            let is_vector_access = (is_element(ty) || is_whole) && shapes.step(pointer) != Step::UNIFORM;
             let address = is_vector_access.then(|| Address::of(pointer, body, shapes));
-            let is_alone = instruction.is_volatile();
+            let is_alone = instruction.is_volatile() || is_whole;
             let admits = |family: &Family| {
                 address.as_ref().is_some_and(|(address, offset)| {
                     let is_apart = |&(_, other): &(Value, i64)| other.abs_diff(*offset) >= size as u64;

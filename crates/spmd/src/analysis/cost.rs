@@ -136,7 +136,8 @@ impl<'a> Model<'a> {
 
     fn vectors(&self, value: Value, plan: &Plan, gang: Gang) -> f64 {
         let rows = if plan.shapes.of(value).per_row { gang.rows } else { 1 };
-        f64::from(rows * gang.columns) * if value.ty().is_scalar() { self.registers(value.ty(), gang) } else { 1.0 }
+        let is_widened = value.ty().is_scalar() || gang.keeps_vectors;
+        f64::from(rows * gang.columns) * if is_widened { self.registers(value.ty(), gang) } else { 1.0 }
     }
 
     /// The factor by which spills slow the code down.

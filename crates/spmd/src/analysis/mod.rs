@@ -10,6 +10,7 @@ pub mod flow;
 mod induction;
 pub mod shape;
 pub mod step;
+pub mod whole;
 
 use ferrocl_abi::code::NARROW_LIMIT;
 use ferrocl_llvm::{Opcode, Type, Value};
@@ -85,7 +86,7 @@ pub struct Plan {
 impl Plan {
     pub fn new(body: &Body, gang: Gang, given: &Shapes) -> Self {
         let (shapes, flow) = shape::analyse(&body.cfg, Scope::Gang(gang), given);
-        let accesses = if gang.items() == 1 { Accesses::default() } else { Accesses::new(body, &shapes) };
+        let accesses = if gang.items() == 1 { Accesses::default() } else { Accesses::new(body, &shapes, gang) };
         Self { gang, shapes, flow, accesses }
     }
 }

@@ -57,7 +57,7 @@ impl Emitter<'_> {
         copy
     }
 
-    fn vector_operation(&self, instruction: Value, part: usize) -> Value {
+    pub(super) fn vector_operation(&self, instruction: Value, part: usize) -> Value {
         use Opcode::*;
         let builder = self.builder;
         let vector = |index| self.vector(instruction.operand(index), part);
@@ -69,7 +69,7 @@ impl Emitter<'_> {
             LLVMICmp => builder.compare(instruction.int_predicate(), vector(0), vector(1)),
             LLVMFCmp => builder.compare_floats(instruction.float_predicate(), vector(0), vector(1)),
             // With a scalar condition, LLVM would branch for each vector.
-            LLVMSelect => builder.select(vector(0), vector(1), vector(2)),
+            LLVMSelect => builder.select(self.spread(vector(0), vector(1).ty()), vector(1), vector(2)),
             LLVMFNeg => builder.fneg(vector(0)),
             LLVMFreeze => builder.freeze(vector(0)),
             LLVMGetElementPtr => {

@@ -5,7 +5,6 @@
 use ferrocl_llvm::{Block, Opcode, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::serial::leaf_types;
 use super::{Emitter, Wide};
 use crate::analysis::access::Pattern;
 use crate::analysis::effect::{Effect, effect, may_trap};
@@ -84,8 +83,10 @@ impl Emitter<'_> {
         let (cfg, builder) = (&self.body.cfg, self.builder);
         let variables = |ty: Type, count: usize| (0..count).map(|_| variable(builder, ty)).collect::<Vec<_>>();
         let vectors = |ty: Type, per_row: bool| {
-            let leaves =
-                leaf_types(ty).into_iter().map(|leaf| variables(self.vector_type(leaf), self.parts(per_row).len()));
+            let leaves = self
+                .leaf_types(ty)
+                .into_iter()
+                .map(|leaf| variables(self.vector_type(leaf), self.parts(per_row).len()));
             Wide { firsts: Vec::new(), leaves: leaves.collect() }
         };
         let for_phi = |phi: Value| match self.shape(phi) {
@@ -210,8 +211,8 @@ impl Emitter<'_> {
         for (leaf, parts) in variables.leaves.iter().enumerate() {
             for (part, &variable) in parts.iter().enumerate() {
                 let new = self.leaf(value, leaf, part);
-                let blend =
-                    |mask: &[Value]| self.builder.select(mask[part], new, self.builder.load(new.ty(), variable));
+                let old = || self.builder.load(new.ty(), variable);
+                let blend = |mask: &[Value]| self.builder.select(self.spread(mask[part], new.ty()), new, old());
                 self.builder.store(only.map_or(new, blend), variable);
             }
         }

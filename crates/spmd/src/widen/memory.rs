@@ -75,8 +75,8 @@ impl Emitter<'_> {
     fn emit_bundle(&mut self, bundle: &Bundle) {
         let builder = self.builder;
         let leading = datum_of(bundle.members[0].0).ty();
-        let element =
-            if leading.is_float() && leading.bits() > 16 { leading } else { builder.context().int(leading.bits()) };
+        let keeps_type = leading.is_vector() || (leading.is_float() && leading.bits() > 16);
+        let element = if keeps_type { leading } else { builder.context().int(leading.bits()) };
         let per_row = bundle.shape.per_row || bundle.is_store();
         let transfer = |part| {
             let data = |&(store, _): &(Value, usize)| {
@@ -179,6 +179,7 @@ impl Emitter<'_> {
         let is_run =
             bundle.members.len() > 1 && bundle.members.iter().enumerate().all(|(index, &(_, field))| index == field);
         match pattern {
+            _ if transfer.element.is_vector() && pattern != Pattern::Stream(1) => self.whole_by_whole(transfer),
             Pattern::Stream(stride) => self.stream(transfer, self.start(transfer), stride),
             Pattern::Same if bundle.is_store() => {
                 let bits = self.bits(transfer.mask.unwrap_or(self.mask[0]));
@@ -252,6 +253,19 @@ impl Emitter<'_> {
             load.set_volatile(true);
             load
         }
+    }
+
+    fn whole_by_whole(&self, transfer: &Transfer) -> Vec<Value> {
+        let (builder, length) = (self.builder, transfer.element.length() as i32);
+        let (lanes, address) = (0..self.gang.lanes as i32, self.lane_addresses(transfer));
+        let Some(&data) = transfer.data.first() else {
+            let vectors: Vec<_> = lanes.map(|lane| builder.load(transfer.element, address(lane)).aligned(1)).collect();
+            return vec![concatenate(builder, &vectors)];
+        };
+        for lane in lanes {
+            builder.store(builder.permute(data, lane * length..(lane + 1) * length), address(lane)).aligned(1);
+        }
+        Vec::new()
     }
 
     /// Moves a run of adjacent members with one short vector for each lane.

@@ -14,6 +14,7 @@ mod memory;
 mod serial;
 mod shuffles;
 mod stream;
+mod whole;
 
 use std::cell::{OnceCell, RefCell};
 
@@ -60,7 +61,7 @@ pub struct Site {
 struct Wide {
     /// For each row.
     firsts: Vec<Value>,
-    /// For each scalar in the value's type, for each part.
+    /// For each scalar or [whole](whole) vector in the value's type, for each part.
     leaves: Vec<Vec<Value>>,
 }
 
@@ -123,8 +124,8 @@ impl<'a> Emitter<'a> {
         self.site.expect("only a kernel asks where it is")
     }
 
-    fn vector_type(&self, scalar: Type) -> Type {
-        scalar.vector(self.gang.lanes)
+    fn vector_type(&self, leaf: Type) -> Type {
+        leaf.scalar().vector(self.gang.lanes * if leaf.is_vector() { leaf.length() as u32 } else { 1 })
     }
 
     fn rows(&self, per_row: bool) -> std::ops::Range<usize> {
@@ -153,6 +154,9 @@ impl<'a> Emitter<'a> {
     fn leaf(&self, value: Value, leaf: usize, part: usize) -> Value {
         if let Some(vectors) = self.values.get(&value).and_then(|wide| wide.leaves.get(leaf)) {
             return vectors[part % vectors.len()];
+        }
+        if self.is_whole(value.ty()) {
+            return self.repeated(self.first(value, self.gang.row_of(part)));
         }
         let first = serial::take_leaf(self.builder, self.first(value, self.gang.row_of(part)), leaf);
         self.ramp(first, self.shape(value).step.by().unwrap_or(0), part)
@@ -204,6 +208,7 @@ impl<'a> Emitter<'a> {
         }
         match effect(instruction) {
             Effect::Hint | Effect::Control => {}
+            _ if self.gang.keeps_vectors && self.computes_with_whole(instruction) => self.emit_whole(instruction),
             Effect::Arithmetic => self.emit_arithmetic(instruction),
             Effect::Load | Effect::Store => self.emit_access(instruction),
             Effect::PureCall if !self.plan.shapes.is_uniform(instruction) => self.emit_call(instruction),

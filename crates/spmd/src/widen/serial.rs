@@ -97,7 +97,7 @@ impl Emitter<'_> {
                 spills
                     .iter()
                     .enumerate()
-                    .for_each(|(leaf, spill)| spill.write(builder, self.leaf(*operand, leaf, part), None));
+                    .for_each(|(leaf, spill)| spill.write(builder, self.component(*operand, leaf, part), None));
             }
             self.for_active_lanes(self.demand(part, per_row), |lane| {
                 let own = |(operand, spills): &(Value, Vec<Spill>)| {
@@ -121,7 +121,7 @@ impl Emitter<'_> {
             });
             leaves.iter_mut().zip(&results).for_each(|(vectors, spill)| vectors.push(spill.read(builder, None)));
         }
-        self.set_leaves(instruction, leaves);
+        self.set_components(instruction, leaves);
     }
 
     fn for_active_lanes(&self, mask: Value, body: impl FnOnce(Value)) {

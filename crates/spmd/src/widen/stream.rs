@@ -14,15 +14,16 @@ const FLOOD_BYTES: i64 = 15 << 20;
 impl Emitter<'_> {
     /// `start` is the address of the part's first lane. Returns a vector for each member that loads.
     pub(super) fn stream(&self, transfer: &Transfer, start: Value, stride: i64) -> Vec<Value> {
+        let is_narrow = transfer.element.scalar().bits() < 32;
         let has_masks = match self.library.level {
             CpuLevel::V4 => true,
             // Masked stores are slow on many such processors.
-            CpuLevel::V3 => transfer.bundle.size >= 4 && !transfer.bundle.is_store(),
+            CpuLevel::V3 => !is_narrow && !transfer.bundle.is_store(),
             CpuLevel::V2 => false,
         };
         match transfer.mask {
             Some(mask) if !has_masks || stride.abs() > 1 => {
-                let has_no_instruction = !has_masks && (self.library.level == CpuLevel::V2 || transfer.bundle.size < 4);
+                let has_no_instruction = !has_masks && (self.library.level == CpuLevel::V2 || is_narrow);
                 either(self.builder, expected(self.builder, self.all(&[mask])), |is_full| match is_full {
                     false if has_no_instruction => self.transfer(transfer, Pattern::Scattered),
                     _ => self.move_vectors(transfer, start, stride, (!is_full).then_some(mask)),
@@ -42,6 +43,7 @@ impl Emitter<'_> {
         let last = (lanes - 1) * fields + bundle.members.last().map_or(0, |&(_, field)| field);
         // A load may read the gaps between elements that it needs, but nothing after the last.
         let is_touched = |at: usize| if mask.is_none() && !bundle.is_store() { at <= last } else { is_field(at) };
+        let ty = self.vector_type(transfer.element);
         let mask_of = |index: usize| {
             let elements = index * lanes..(index + 1) * lanes;
             if mask.is_none() && elements.clone().all(is_touched) {
@@ -49,9 +51,8 @@ impl Emitter<'_> {
             }
             let active = in_order(mask.unwrap_or(self.mask[0].ty().constant(1)));
             let picks = elements.map(|at| if is_touched(at) { at / fields } else { lanes } as i32);
-            Some(builder.shuffle(active, active.ty().zero(), picks))
+            Some(self.spread(builder.shuffle(active, active.ty().zero(), picks), ty))
         };
-        let ty = self.vector_type(transfer.element);
         if bundle.is_store() {
             let mut columns = vec![ty.poison(); fields];
             bundle.members.iter().zip(&transfer.data).for_each(|(&(_, field), &data)| columns[field] = in_order(data));
