@@ -297,6 +297,7 @@ impl Lane {
     /// Makes sure that a runner comes, if there is a job for it.
     fn list(self: &Arc<Self>, state: &mut State, haste: Haste) {
         if state.has_vacancy() && !state.is_parked {
+            let haste = if state.is_unwatched() { Haste::Later } else { haste };
             state.listing.raise(self, haste);
         }
     }
@@ -305,6 +306,11 @@ impl Lane {
 impl State {
     fn has_vacancy(&self) -> bool {
         !self.jobs.is_empty() && self.running < self.unordered.as_ref().map_or(1, |unordered| unordered.width)
+    }
+
+    /// Whether the device has all jobs, and nobody can be waiting to hear of their end.
+    fn is_unwatched(&self) -> bool {
+        self.wake_at.is_none() && self.pipeline.as_ref().is_some_and(|pipeline| pipeline.is_unwatched(self.jobs.len()))
     }
 
     /// The event that keeps the next job from starting.

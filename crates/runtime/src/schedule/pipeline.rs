@@ -22,6 +22,8 @@ pub(super) struct Pipeline {
     is_stalled: bool,
     /// Submissions are numbered from one.
     submitted: u64,
+    /// The latest submission that has an event.
+    watched: u64,
     /// The marks that may still be needed, each with the last submission before it.
     marks: VecDeque<(u64, Arc<dyn Mark>)>,
 }
@@ -47,12 +49,15 @@ impl Ticket {
 
 impl Pipeline {
     pub fn new(stream: Box<dyn Stream>, domain: Domain) -> Self {
-        Self { stream, domain, ahead: 0, is_stalled: false, submitted: 0, marks: VecDeque::new() }
+        Self { stream, domain, ahead: 0, is_stalled: false, submitted: 0, watched: 0, marks: VecDeque::new() }
     }
 
     pub fn feed(&mut self, jobs: &mut VecDeque<Job>) {
         while let Some(job) = jobs.get_mut(self.ahead).filter(|job| self.can_take(job)) {
             self.submitted += 1;
+            if job.event.is_some() {
+                self.watched = self.submitted;
+            }
             job.ticket = Some(Box::new(Ticket { submission: self.submitted, before: self.submit(job), after: None }));
             self.ahead += 1;
         }
@@ -110,6 +115,11 @@ impl Pipeline {
     /// Whether the stream has the first job.
     pub fn is_ahead(&self) -> bool {
         self.ahead > 0
+    }
+
+    /// Whether the stream has all the lane's `jobs`, and none of them has an event.
+    pub fn is_unwatched(&self, jobs: usize) -> bool {
+        self.ahead == jobs && self.watched + jobs as u64 <= self.submitted
     }
 
     /// Starts the jobs that the stream has, up to number `last`.

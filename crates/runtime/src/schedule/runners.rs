@@ -13,12 +13,15 @@ use super::Lane;
 
 /// How long a lane that was not flushed is left to the thread that filled it.
 pub(super) const GRACE: Duration = Duration::from_micros(250);
+/// How long jobs that only need clearing away may wait. Each visit of a runner holds up a thread that enqueues.
+const LEISURE: Duration = Duration::from_millis(10);
 /// How long a runner other than the last stays without work.
 const RETIREMENT: Duration = Duration::from_secs(2);
 const MOST_RUNNERS: u32 = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Haste {
+    Later,
     Soon,
     Now,
 }
@@ -69,7 +72,12 @@ impl Runners {
             let Some(place) = board.lanes.iter().position(|(_, listed)| Arc::ptr_eq(listed, lane)) else { return };
             board.lanes.remove(place);
         }
-        let due = Instant::now() + if haste == Haste::Soon { GRACE } else { Duration::ZERO };
+        let delay = match haste {
+            Haste::Later => LEISURE,
+            Haste::Soon => GRACE,
+            Haste::Now => Duration::ZERO,
+        };
+        let due = Instant::now() + delay;
         let place = board.lanes.partition_point(|(other, _)| *other <= due);
         board.lanes.insert(place, (due, lane.clone()));
         if (place == 0 || board.idle == 0) && self.ensure_idle_runner(&mut board) {
