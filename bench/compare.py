@@ -18,12 +18,12 @@ TOLERANCE = 1e-3
 START = "import ctypes, sys; ctypes.CDLL(sys.argv[1]); import measure; measure.main(*sys.argv[2:])"
 
 
-def measure(driver: str, folder: Path, names: list[str]) -> dict[str, float]:
+def measure(driver: str, device: str, folder: Path, names: list[str]) -> dict[str, float]:
     folder.mkdir(exist_ok=True)
     library = Path(driver).read_text().strip() if driver.endswith(".icd") else Path(driver).resolve()
     (folder / "driver.icd").write_text(f"{library}\n")
     environment = {**os.environ, "OCL_ICD_VENDORS": str(folder), "PYOPENCL_NO_CACHE": "1"}
-    command = [sys.executable, "-B", "-c", START, str(library), str(folder), *names]
+    command = [sys.executable, "-B", "-c", START, str(library), device, str(folder), *names]
     run = subprocess.run(command, cwd=Path(__file__).parent, env=environment, stdout=subprocess.PIPE, check=False)
     if run.returncode != 0:
         sys.exit(f"the benchmark did not run on {driver}")
@@ -39,6 +39,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("drivers", nargs="+", metavar="NAME=FILE", help="a driver's library or its .icd file")
     parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES), metavar="CASE")
+    parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
     parser.add_argument("--rounds", type=int, default=3, help="the best one counts")
     parser.add_argument("--json", type=Path, help="where to write the speed-ups, as the yardstick does")
     options = parser.parse_args()
@@ -47,7 +48,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         folders = {name: Path(temporary, str(index)) for index, name in enumerate(drivers)}
         rounds = [
-            {name: measure(file, folders[name], options.only) for name, file in drivers.items()}
+            {name: measure(file, options.device, folders[name], options.only) for name, file in drivers.items()}
             for _ in range(options.rounds)
         ]
         differing = [

@@ -45,8 +45,8 @@ def measure(queue: cl.CommandQueue, program: cl.Program, name: str, folder: Path
     return seconds
 
 
-def main(folder: str, *names: str) -> None:
-    context = cl.Context(cl.get_platforms()[0].get_devices(cl.device_type.CPU))
+def main(device: str, folder: str, *names: str) -> None:
+    context = cl.Context(cl.get_platforms()[0].get_devices(getattr(cl.device_type, device.upper())))
     source = "".join(path.read_text() for path in sorted(Path(__file__).with_name("kernels").glob("*.cl")))
     queue, program = cl.CommandQueue(context), cl.Program(context, source).build()
     print(json.dumps({name: measure(queue, program, name, Path(folder)) for name in names}))
