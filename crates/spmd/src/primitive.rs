@@ -106,5 +106,13 @@ pub fn ballot(builder: &Builder, vote: Value) -> Value {
 }
 
 pub fn give_way(builder: &Builder) {
-    builder.call(builder.module().declare(&format!("{PREFIX}yield"), builder.context().void().function(&[])), &[]);
+    stop(builder, "yield");
+}
+
+pub fn barrier(builder: &Builder) {
+    stop(builder, "barrier");
+}
+
+fn stop(builder: &Builder, name: &str) {
+    builder.call(builder.module().declare(&format!("{PREFIX}{name}"), builder.context().void().function(&[])), &[]);
 }

@@ -194,3 +194,24 @@ fn whole_vectors_stream_through_memory_up_to_a_ragged_end() {
     let expected = |at: usize| sum(at / 8, 7 - at % 8).wrapping_add(sum(at / 8, 1).wrapping_mul(at as u32 / 8));
     assert_each(&run(&body, LARGE, 64, 8 * LARGE), expected);
 }
+
+#[test]
+fn a_kernel_that_is_cut_into_pieces_keeps_its_values_and_its_early_return() {
+    const STEPS: u32 = 1500;
+    let step = |step| format!("a = rotate(a, 5u) ^ b; if (a & {step}) b += kept[a % 4]; kept[{step} % 4] += a;");
+    let steps: String = (1..=STEPS).map(step).collect();
+    let body =
+        format!("if (i % 7 == 3) return; uint a = in[i], b = i, kept[4] = {{1, 2, 3, 4}}; {steps} out[i] = a + b;");
+    let expected = |i: usize| {
+        let (mut a, mut b, mut kept) = (word(i), i as u32, [1_u32, 2, 3, 4]);
+        for step in 1..=STEPS {
+            a = a.rotate_left(5) ^ b;
+            b = b.wrapping_add(if a & step != 0 { kept[a as usize % 4] } else { 0 });
+            kept[step as usize % 4] = kept[step as usize % 4].wrapping_add(a);
+        }
+        if i % 7 == 3 { 0 } else { a.wrapping_add(b) }
+    };
+    for items in [200, LARGE] {
+        assert_each(&run(&body, items, 8, items)[..200], expected);
+    }
+}

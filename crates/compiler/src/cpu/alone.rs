@@ -7,7 +7,7 @@ use ferrocl_abi::target::CpuLevel;
 use ferrocl_llvm::{Machine, Module, Opcode, Place, Value};
 use ferrocl_spmd::primitive::Primitive;
 
-use super::passes::{is_rare_path, optimize_callee};
+use super::passes::{is_rare_path, optimize_scalar};
 use super::{components, defined_functions, sharing};
 use crate::portable::{self, LOCAL, PRIVATE};
 
@@ -73,7 +73,7 @@ pub fn improve_callees(module: Module, machine: &Machine) -> bool {
         return false;
     }
     machine.optimize(module, "ipsccp");
-    kept().for_each(|function| optimize_callee(function, machine));
+    kept().for_each(|function| optimize_scalar(function, machine));
     true
 }
 

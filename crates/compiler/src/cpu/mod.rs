@@ -40,9 +40,10 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
     let item = Item::wrap(function, kernel, version, sub_group_size);
     sharing::mark_candidates(module);
     let alone = version.width.is_none().then(|| alone::choose(item.function, level, &machine)).flatten();
-    // A quick version of such a kernel would take nearly as long to make.
-    let is_thorough = version.tier == Tier::Full || alone.is_some();
-    let machine = if alone.is_some() { machine_for(level, true) } else { machine };
+    // A quick version of such a kernel would save little time, since it is not widened.
+    let skips_quick = alone.is_some() || kernel.required_local_size == Some([1; 3]);
+    let is_thorough = version.tier == Tier::Full || skips_quick;
+    let machine = if skips_quick { machine_for(level, true) } else { machine };
     if is_thorough && alone.is_none() {
         components::widen_short(module, level, &machine);
     }
@@ -84,7 +85,7 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
     elementwise::lower(module, level);
     inspect::stage(module, kernel, "vectorized")?;
     passes::finish(module, entry, kernel, &machine, is_thorough);
-    for function in scalar_names.iter().filter_map(|name| module.function(name)) {
+    for function in defined_functions(module).filter(|it| scalar_names.iter().any(|name| it.name().starts_with(name))) {
         machine.optimize_function(function, passes::SCALAR_GROUP);
     }
     if is_thorough && level < CpuLevel::V4 {

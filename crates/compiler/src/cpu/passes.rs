@@ -17,6 +17,9 @@ const ITEM: &str = "instcombine<no-verify-fixpoint>,sroa,simplifycfg,\
     loop-mssa(loop-rotate,licm<allowspeculation>),instcombine<no-verify-fixpoint>,\
     loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound;no-profile-peeling>,sroa,simplifycfg,\
     gvn<no-pre;no-load-pre>,sccp,instcombine<no-verify-fixpoint>,sroa,loop-mssa(licm<allowspeculation>),dse,adce,simplifycfg";
+/// The passes that reshape loops take time for each that grows with the number of blocks.
+const BRANCHY_ITEM: &str = "instcombine<no-verify-fixpoint>,sroa,simplifycfg,early-cse,sccp,adce,simplifycfg";
+const BRANCHY_BLOCKS: usize = 2000;
 
 const QUICK_GROUP: &str = "globaldce,function(lower-expect,sroa,early-cse,simplifycfg,adce)";
 const GROUP: &str = "globaldce,function(lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,\
@@ -70,11 +73,11 @@ pub fn improve_item(item: &Item, unaliased: &[u32], machine: &Machine) {
     if !item.function.instructions().into_iter().any(meets_others) {
         unaliased.iter().for_each(|&index| add_attributes(item.function, index, &[("noalias", 0)]));
     }
-    machine.optimize_function(item.function, ITEM);
+    optimize_scalar(item.function, machine);
 }
 
-pub fn optimize_callee(function: Value, machine: &Machine) {
-    machine.optimize_function(function, ITEM);
+pub fn optimize_scalar(function: Value, machine: &Machine) {
+    machine.optimize_function(function, if function.blocks().len() > BRANCHY_BLOCKS { BRANCHY_ITEM } else { ITEM });
 }
 
 pub fn finish(module: Module, entry: Value, kernel: &Kernel, machine: &Machine, is_thorough: bool) {

@@ -146,15 +146,15 @@ impl Copier<'_> {
 
     /// Returns the numbers of the stops that are reached.
     fn copy_from(&mut self, start: Block) -> Vec<usize> {
-        let stop_at: FxHashMap<_, _> = (1..).zip(self.whole.stops).map(|(number, stop)| (stop.block, number)).collect();
+        let stop_at = &self.whole.numbers;
         let (mut reached, mut pending) = (FxHashSet::default(), vec![start]);
         while let Some(block) = pending.pop() {
             if reached.insert(block) && !stop_at.contains_key(&block) {
                 pending.extend(block.successors());
             }
         }
-        let blocks: Vec<_> =
-            self.whole.body.cfg.blocks().map(|(_, block)| block).filter(|block| reached.contains(block)).collect();
+        let mut blocks: Vec<_> = reached.iter().copied().collect();
+        blocks.sort_by_key(|block| self.whole.body.cfg.index[block]);
         for value in blocks.iter().flat_map(|block| block.instructions()) {
             if let Some(&restored) = self.copies.get(&value) {
                 let variable = variable(&self.builder, value.ty());

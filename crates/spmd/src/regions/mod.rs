@@ -7,7 +7,8 @@ mod extract;
 pub mod state;
 pub mod stops;
 
-use ferrocl_llvm::Value;
+use ferrocl_llvm::{Block, Value};
+use rustc_hash::FxHashMap;
 
 use self::state::State;
 use self::stops::{Kind, Stop};
@@ -48,7 +49,8 @@ pub fn split(function: Value, gang: Gang, arena: &mut Arena) -> Regions {
     let yields = stops.iter().any(|stop| stop.kind == Kind::Yield);
     let is_tracked = yields || stops.iter().any(|stop| !is_full[body.cfg.index[&stop.block]]);
     let state = State::new(&body, &stops, (!yields).then_some(&in_group), is_tracked, arena);
-    let whole = Whole { body: &body, stops: &stops, state: &state, arena, steps: &in_gang };
+    let numbers = (1..).zip(&stops).map(|(number, stop)| (stop.block, number)).collect();
+    let whole = Whole { body: &body, stops: &stops, numbers, state: &state, arena, steps: &in_gang };
     let all = (0..=stops.len()).map(|number| extract::region(&whole, number)).collect();
     Regions { all, state, is_tracked }
 }
@@ -57,6 +59,8 @@ pub fn split(function: Value, gang: Gang, arena: &mut Arena) -> Regions {
 struct Whole<'a> {
     body: &'a Body,
     stops: &'a [Stop],
+    /// Of the region after each stop's block.
+    numbers: FxHashMap<Block, usize>,
     state: &'a State,
     arena: &'a Arena,
     steps: &'a Shapes,
