@@ -1,28 +1,8 @@
 // Work-group functions. Each sub-group posts its total in its slot of the scratch memory; the first sub-group, which
 // is full if there is another, replaces the totals with the answers; then each reads its own slot. No sub-group
 // touches another's slot outside the two barriers, so one function can follow another at once.
+#include "combine.h"
 #include "group.h"
-
-#define COMBINE_INTEGERS(W, S)                                     \
-    HELPER W combine(W a, W b, int op) {                           \
-        switch (op) {                                              \
-        case OP_MIN: return __builtin_elementwise_min((S)a, (S)b); \
-        case OP_MAX: return __builtin_elementwise_max((S)a, (S)b); \
-        case OP_UMIN: return __builtin_elementwise_min(a, b);      \
-        case OP_UMAX: return __builtin_elementwise_max(a, b);      \
-        default: return a + b;                                     \
-        }                                                          \
-    }
-COMBINE_INTEGERS(uint, int)
-COMBINE_INTEGERS(ulong, long)
-
-#define COMBINE_FLOATS(W)                                                                                             \
-    HELPER W combine(W a, W b, int op) {                                                                              \
-        return op == OP_ADD ? a + b                                                                                   \
-                            : op == OP_MIN ? __builtin_elementwise_minnum(a, b) : __builtin_elementwise_maxnum(a, b); \
-    }
-COMBINE_FLOATS(float)
-COMBINE_FLOATS(double)
 
 #define SLOT(W, INDEX) (*(local W *)((local ulong *)__ferrocl_group_scratch() + (INDEX)))
 

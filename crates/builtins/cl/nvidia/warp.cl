@@ -1,4 +1,5 @@
 // Sub-groups as warps. Each operation takes, as its last argument, the lanes that take part.
+#include "group/combine.h"
 #include "nvidia.h"
 
 #define ALL UINT_MAX
@@ -23,35 +24,6 @@ uint __nvidia_shuffle_i32(uint value, uint lane, uint lanes) { return shuffle_wo
 ulong __nvidia_shuffle_i64(ulong value, uint lane, uint lanes) {
     return as_ulong((uint2)(__nvidia_shuffle_i32(value, lane, lanes), __nvidia_shuffle_i32(value >> 32, lane, lanes)));
 }
-
-#define COMBINE_INTEGERS(T, S)                                     \
-    HELPER T combine(T a, T b, int op) {                           \
-        switch (op) {                                              \
-        case OP_MUL: return a * b;                                 \
-        case OP_MIN: return __builtin_elementwise_min((S)a, (S)b); \
-        case OP_MAX: return __builtin_elementwise_max((S)a, (S)b); \
-        case OP_UMIN: return __builtin_elementwise_min(a, b);      \
-        case OP_UMAX: return __builtin_elementwise_max(a, b);      \
-        case OP_AND: return a & b;                                 \
-        case OP_OR: return a | b;                                  \
-        case OP_XOR: return a ^ b;                                 \
-        default: return a + b;                                     \
-        }                                                          \
-    }
-COMBINE_INTEGERS(uint, int)
-COMBINE_INTEGERS(ulong, long)
-
-#define COMBINE_FLOATS(T)                                       \
-    HELPER T combine(T a, T b, int op) {                        \
-        switch (op) {                                           \
-        case OP_MUL: return a * b;                              \
-        case OP_MIN: return __builtin_elementwise_minnum(a, b); \
-        case OP_MAX: return __builtin_elementwise_maxnum(a, b); \
-        default: return a + b;                                  \
-        }                                                       \
-    }
-COMBINE_FLOATS(float)
-COMBINE_FLOATS(double)
 
 // Negative if there is none.
 HELPER int highest(uint lanes) { return LAST - __builtin_clzg(lanes, 32); }

@@ -99,6 +99,17 @@ pub struct LaunchConfiguration {
     pub attribute_count: u32,
 }
 
+/// A `CUDA_KERNEL_NODE_PARAMS_v2`.
+#[repr(C)]
+pub struct KernelNode {
+    pub function: Handle,
+    pub blocks: [u32; 3],
+    pub threads: [u32; 3],
+    pub shared_bytes: u32,
+    pub parameters: *const *const u8,
+    pub unused: [u64; 3],
+}
+
 #[repr(C)]
 pub struct LaunchAttribute {
     pub id: u32,
@@ -106,7 +117,8 @@ pub struct LaunchAttribute {
 }
 
 const _: () = assert!(size_of::<BoxCopy>() == 200 && size_of::<PitchedResource>() == 144);
-const _: () = assert!(size_of::<Sampling>() == 104 && size_of::<LaunchAttribute>() == 72);
+const _: () =
+    assert!(size_of::<Sampling>() == 104 && size_of::<LaunchAttribute>() == 72 && size_of::<KernelNode>() == 72);
 
 static FUNCTIONS: OnceLock<Functions> = OnceLock::new();
 
@@ -165,6 +177,10 @@ entry_points! {
     cuStreamBeginCapture_v2(stream: Handle, mode: u32);
     cuStreamEndCapture(stream: Handle, graph: &mut Handle);
     cuGraphInstantiateWithFlags(executable: &mut Handle, graph: Handle, flags: u64);
+    cuGraphCreate(graph: &mut Handle, flags: u32);
+    cuGraphAddKernelNode_v2(node: &mut Handle, graph: Handle, before: Option<&Handle>, count: usize, launch: &KernelNode);
+    cuGraphExecKernelNodeSetParams_v2(executable: Handle, node: Handle, launch: &KernelNode);
+    cuGraphNodeSetEnabled(executable: Handle, node: Handle, is_enabled: u32);
     cuGraphDestroy(graph: Handle);
     cuGraphLaunch(executable: Handle, stream: Handle);
     cuGraphExecDestroy(executable: Handle);

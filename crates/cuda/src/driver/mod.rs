@@ -1,6 +1,7 @@
 //! Owning wrappers around the CUDA driver API. What takes a [`Current`] needs its context to be the thread's own.
 
 mod api;
+mod burst;
 mod card;
 mod memory;
 mod module;

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use ferrocl_device::{Error, Result};
 
-use super::api::{self, Handle, LaunchAttribute, LaunchConfiguration, fetch};
+use super::api::{self, Handle, KernelNode, fetch};
 use super::{Context, Current, Queue};
 
 /// Runs the driver's assembler, with a limit on the registers of a thread if one is given.
@@ -80,16 +80,16 @@ impl Function {
     ///
     /// # Safety
     /// `parameters` must point to the value of each of the kernel's, and what those name must outlive the launch.
+    /// So must the function.
     pub unsafe fn launch(
         &self,
-        _: &Current,
+        current: &Current,
         queue: &Queue,
         Shape { blocks, threads }: Shape,
         shared_bytes: u32,
         early: bool,
         parameters: &[*const u8],
     ) -> Result<()> {
-        const START_EARLY: LaunchAttribute = LaunchAttribute { id: 6, value: [1, 0, 0, 0, 0, 0, 0, 0] };
         // All GPUs since Volta have this much more than the 48 KiB that the device offers.
         const SPARE_SHARED_BYTES: u32 = 16 << 10;
         let allowed = self.allowed_shared_bytes.load(Ordering::Acquire);
@@ -99,11 +99,10 @@ impl Function {
             unsafe { api::cuFuncSetAttribute(self.handle, MAX_DYNAMIC_SHARED_BYTES, raised as i32) }.check()?;
             self.allowed_shared_bytes.store(raised, Ordering::Release);
         }
-        self.context.launches.fetch_add(1, Ordering::Relaxed);
-        let (stream, attributes, attribute_count) = (queue.handle, &START_EARLY, early.into());
-        let configuration = LaunchConfiguration { blocks, threads, shared_bytes, stream, attributes, attribute_count };
+        let (function, parameters) = (self.handle, parameters.as_ptr());
+        let launch = KernelNode { function, blocks, threads, shared_bytes, parameters, unused: [0; 3] };
         // SAFETY: by the caller's promise.
-        unsafe { api::cuLaunchKernelEx(&configuration, self.handle, parameters.as_ptr(), null()) }.check()
+        unsafe { queue.launch(current, &launch, early) }
     }
 }
 

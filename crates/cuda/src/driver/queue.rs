@@ -1,13 +1,15 @@
 //! Streams, events and graphs.
 
+use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
-use std::{hint, mem, thread};
+use std::{hint, mem, ptr, thread};
 
 use ferrocl_device::process::lock;
 use ferrocl_device::{Extent, Place, Result};
 
-use super::api::{self, BoxCopy, CopyEnd, Handle, Status, fetch};
+use super::api::{self, BoxCopy, CopyEnd, Handle, KernelNode, LaunchAttribute, LaunchConfiguration, Status, fetch};
+use super::burst::Burst;
 use super::{Context, Current};
 
 /// A wait polls for this long, and then takes naps that are short beside the time that it has lasted.
@@ -20,7 +22,9 @@ const LONGEST_NAP: Duration = Duration::from_millis(2);
 /// A CUDA stream.
 pub struct Queue {
     context: &'static Context,
-    pub(super) handle: Handle,
+    handle: Handle,
+    /// Absent while the queue records.
+    burst: Mutex<Option<Burst>>,
 }
 
 impl Queue {
@@ -28,21 +32,47 @@ impl Queue {
         const APART_FROM_THE_DEFAULT_STREAM: u32 = 1;
         // SAFETY: a context is current.
         let handle = fetch(|stream| unsafe { api::cuStreamCreate(stream, APART_FROM_THE_DEFAULT_STREAM) })?;
-        Ok(Self { context: current.context, handle })
+        Ok(Self { context: current.context, handle, burst: Some(Burst::default()).into() })
+    }
+
+    /// The stream, once it has all launches so far.
+    fn stream(&self, current: &Current) -> Result<Handle> {
+        lock(&self.burst).iter_mut().try_for_each(|burst| burst.end(current, self.handle))?;
+        Ok(self.handle)
+    }
+
+    /// The launch may be held back until the queue is given anything else, such as a mark.
+    ///
+    /// # Safety
+    /// As for [`Function::launch`](super::Function::launch).
+    pub(super) unsafe fn launch(&self, current: &Current, launch: &KernelNode, early: bool) -> Result<()> {
+        const START_EARLY: LaunchAttribute = LaunchAttribute { id: 6, value: [1, 0, 0, 0, 0, 0, 0, 0] };
+        self.context.launches.fetch_add(1, Ordering::Relaxed);
+        if let Some(burst) = &mut *lock(&self.burst)
+            // SAFETY: by the caller's promise. Nobody can know that the launch is done before a mark ends the burst.
+            && unsafe { burst.offer(current, self.handle, launch) }?
+        {
+            return Ok(());
+        }
+        let KernelNode { function, blocks, threads, shared_bytes, parameters, .. } = *launch;
+        let (stream, attributes, attribute_count) = (self.handle, &START_EARLY, early.into());
+        let configuration = LaunchConfiguration { blocks, threads, shared_bytes, stream, attributes, attribute_count };
+        // SAFETY: by the caller's promise.
+        unsafe { api::cuLaunchKernelEx(&configuration, function, parameters, ptr::null()) }.check()
     }
 
     /// Host memory that is not pinned has been read or written when this returns.
     ///
     /// # Safety
     /// Both ranges must be valid until the copy has been made.
-    pub unsafe fn copy(&self, _: &Current, from: u64, to: u64, bytes: u64) -> Result<()> {
+    pub unsafe fn copy(&self, current: &Current, from: u64, to: u64, bytes: u64) -> Result<()> {
         // SAFETY: by the caller's promise.
-        unsafe { api::cuMemcpyAsync(to, from, bytes, self.handle) }.check()
+        unsafe { api::cuMemcpyAsync(to, from, bytes, self.stream(current)?) }.check()
     }
 
     /// # Safety
     /// As for [`Queue::copy`]. Each slice pitch must be a multiple of its row pitch, which is no less than a row.
-    pub unsafe fn copy_box(&self, _: &Current, from: Place, to: Place, extent: Extent) -> Result<()> {
+    pub unsafe fn copy_box(&self, current: &Current, from: Place, to: Place, extent: Extent) -> Result<()> {
         const HOST: u32 = 1;
         const DEVICE: u32 = 2;
         let end = |place: Place| CopyEnd {
@@ -54,31 +84,32 @@ impl Queue {
             ..Default::default()
         };
         // SAFETY: by the caller's promise.
-        unsafe { api::cuMemcpy3DAsync_v2(&BoxCopy { from: end(from), to: end(to), extent }, self.handle) }.check()
+        unsafe { api::cuMemcpy3DAsync_v2(&BoxCopy { from: end(from), to: end(to), extent }, self.stream(current)?) }
+            .check()
     }
 
     /// # Safety
     /// The range must be valid until it has been set.
-    pub unsafe fn set_bytes(&self, _: &Current, to: u64, value: u8, count: u64) -> Result<()> {
+    pub unsafe fn set_bytes(&self, current: &Current, to: u64, value: u8, count: u64) -> Result<()> {
         // SAFETY: by the caller's promise.
-        unsafe { api::cuMemsetD8Async(to, value, count, self.handle) }.check()
+        unsafe { api::cuMemsetD8Async(to, value, count, self.stream(current)?) }.check()
     }
 
     /// # Safety
     /// The range must be aligned, and valid until it has been set.
-    pub unsafe fn set_words(&self, _: &Current, to: u64, value: u32, count: u64) -> Result<()> {
+    pub unsafe fn set_words(&self, current: &Current, to: u64, value: u32, count: u64) -> Result<()> {
         // SAFETY: by the caller's promise.
-        unsafe { api::cuMemsetD32Async(to, value, count, self.handle) }.check()
+        unsafe { api::cuMemsetD32Async(to, value, count, self.stream(current)?) }.check()
     }
 
-    pub fn mark(&self, _: &Current, timed: bool) -> Result<Event> {
+    pub fn mark(&self, current: &Current, timed: bool) -> Result<Event> {
         const UNTIMED: u32 = 2;
         let spare = lock(&self.context.spare_events[usize::from(timed)]).pop();
         // SAFETY: a context is current.
         let create = || fetch(|event| unsafe { api::cuEventCreate(event, if timed { 0 } else { UNTIMED }) });
         let event = Event { context: self.context, handle: spare.map_or_else(create, Ok)?, timed };
         // SAFETY: both handles are live.
-        unsafe { api::cuEventRecord(event.handle, self.handle) }.check()?;
+        unsafe { api::cuEventRecord(event.handle, self.stream(current)?) }.check()?;
         Ok(event)
     }
 
@@ -86,17 +117,19 @@ impl Queue {
         self.mark(current, false)?.wait(current)
     }
 
-    pub fn wait_for(&self, _: &Current, event: &Event) -> Result<()> {
+    pub fn wait_for(&self, current: &Current, event: &Event) -> Result<()> {
         // SAFETY: both handles are live.
-        unsafe { api::cuStreamWaitEvent(self.handle, event.handle, 0) }.check()
+        unsafe { api::cuStreamWaitEvent(self.stream(current)?, event.handle, 0) }.check()
     }
 
     /// Records what `submit` sends to this queue, in place of doing it.
-    pub fn capture(&self, _: &Current, submit: impl FnOnce() -> Result<()>) -> Result<Replay> {
+    pub fn capture(&self, current: &Current, submit: impl FnOnce() -> Result<()>) -> Result<Replay> {
         const RELAXED: u32 = 2;
         // SAFETY: the stream is live.
-        unsafe { api::cuStreamBeginCapture_v2(self.handle, RELAXED) }.check()?;
+        unsafe { api::cuStreamBeginCapture_v2(self.stream(current)?, RELAXED) }.check()?;
+        let burst = lock(&self.burst).take();
         let submitted = submit();
+        *lock(&self.burst) = burst;
         // SAFETY: the capture has begun.
         let graph = fetch(|graph| unsafe { api::cuStreamEndCapture(self.handle, graph) })?;
         // SAFETY: the graph is live, and what is made from it does not need it.
@@ -110,9 +143,9 @@ impl Queue {
 
     /// # Safety
     /// All that the recorded work names must be valid until it is done.
-    pub unsafe fn replay(&self, _: &Current, replay: &mut Replay) -> Result<()> {
+    pub unsafe fn replay(&self, current: &Current, replay: &mut Replay) -> Result<()> {
         // SAFETY: by the caller's promise.
-        unsafe { api::cuGraphLaunch(replay.handle, self.handle) }.check()
+        unsafe { api::cuGraphLaunch(replay.handle, self.stream(current)?) }.check()
     }
 }
 

@@ -35,3 +35,7 @@ kernel void filter(global float4 *out, read_only image2d_t image) {
     int at = get_global_id(0);
     out[at] = read_imagef(image, linear, (float2)(0.25f * at, 1));
 }
+
+kernel void scramble(global uint *data, global const uint *unused, uint addend) {
+    data[get_global_id(0)] ^= addend + get_local_size(0);
+}

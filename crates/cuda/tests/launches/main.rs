@@ -1,8 +1,11 @@
 //! Commands that take a path of their own on a GPU. Any device must pass.
 
+use std::ptr::{null, null_mut};
+
 use ferrocl::vector::Float4;
 use ferrocl::{Buffer, Image2d, Kernel, Local, ProgramBuilder, Queue, WorkSize, pixel};
 use ferrocl_testkit::queue;
+use opencl_sys::cl_icd::cl_icd_dispatch;
 
 /// Enough for a kernel to be specialised and for its widths to be raced.
 const ROUNDS: usize = 60;
@@ -64,6 +67,40 @@ fn a_launch_sees_all_that_the_one_before_wrote() {
         data = data.iter().rev().map(|value| value.wrapping_mul(3).wrapping_add(round)).collect();
     }
     assert!(buffers[0].to_vec(&queue).unwrap() == data);
+}
+
+/// The Rust API always asks for an event.
+fn launch_without_event(queue: &Queue, kernel: &Kernel, buffers: [&Buffer<u32>; 2], addend: u32, sizes: [usize; 2]) {
+    // SAFETY: a handle starts with its driver's table, and the kernel takes these arguments and keeps to the range.
+    unsafe {
+        let table = &**queue.as_raw().cast::<*const cl_icd_dispatch>();
+        let (set, enqueue) = (table.clSetKernelArg.unwrap(), table.clEnqueueNDRangeKernel.unwrap());
+        for (index, buffer) in (0..).zip(buffers.map(Buffer::as_raw)) {
+            assert_eq!(set(kernel.as_raw(), index, 8, (&raw const buffer).cast()), 0);
+        }
+        assert_eq!(set(kernel.as_raw(), 2, 4, (&raw const addend).cast()), 0);
+        assert_eq!(enqueue(queue.as_raw(), kernel.as_raw(), 1, null(), &sizes[0], &sizes[1], 0, null(), null_mut()), 0);
+    }
+}
+
+#[test]
+fn a_long_run_of_unlike_launches_keeps_its_order() {
+    let (queue, mut data) = (queue(), numbers(960));
+    let (step, scramble) = (kernel(&queue, "reverse_and_add"), kernel(&queue, "scramble"));
+    let buffers = [(); 2].map(|()| Buffer::from_slice(&queue, &data).unwrap());
+    for rounds in [200, 216, 220, 250, 5000_u32] {
+        for round in 0..rounds {
+            let [to, from] = [round + 1, round].map(|index| &buffers[index as usize % 2]);
+            launch_without_event(&queue, &step, [to, from], round, [960, 64]);
+            data = data.iter().rev().map(|value| value.wrapping_mul(3).wrapping_add(round)).collect();
+            if round % 3 == 0 {
+                let group = 1 + round as usize % 40;
+                launch_without_event(&queue, &scramble, [to, from], round, [20 * group, group]);
+                data[..20 * group].iter_mut().for_each(|value| *value ^= round + group as u32);
+            }
+        }
+        assert!(buffers[0].to_vec(&queue).unwrap() == data, "{rounds} rounds");
+    }
 }
 
 #[test]
