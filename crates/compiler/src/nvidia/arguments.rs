@@ -54,8 +54,8 @@ pub fn start_early(entry: &Entry<'_>, read_only: &[u32]) -> bool {
         function.remove_attribute(Place::Parameter(index), "noalias");
     }
     let builder = Builder::before(function.entry().after_phis());
+    // Releasing the next kernel from here with `launch_dependents` would halve the rate at which blocks start.
     builder.intrinsic("llvm.nvvm.griddepcontrol.wait", &[], &[]);
-    builder.intrinsic("llvm.nvvm.griddepcontrol.launch.dependents", &[], &[]);
     true
 }
 
