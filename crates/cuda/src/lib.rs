@@ -5,6 +5,7 @@ mod contest;
 mod copy;
 mod description;
 mod driver;
+mod exit;
 mod fill;
 mod gpu;
 mod grid;
@@ -29,7 +30,11 @@ pub const BACKEND: Backend = Backend { kind: DeviceKind::Gpu, discover };
 fn discover() -> Vec<Arc<dyn Device>> {
     let usable = |gpu: Result<Gpu, String>| gpu.inspect_err(|cause| settings::log(format_args!("{cause}"))).ok();
     // A device lasts as long as the process.
-    survey().filter_map(usable).map(|gpu| Arc::new(&*Box::leak(Box::new(gpu))) as Arc<dyn Device>).collect()
+    survey()
+        .filter_map(usable)
+        .inspect(|_| exit::watch())
+        .map(|gpu| Arc::new(&*Box::leak(Box::new(gpu))) as Arc<dyn Device>)
+        .collect()
 }
 
 /// Why GPUs of this machine are not devices. It is empty where NVIDIA's driver is not installed.

@@ -1,13 +1,13 @@
 //! The versions of one kernel that have been loaded on a GPU.
 
-use std::sync::{Arc, Mutex, Once, RwLock, RwLockReadGuard};
+use std::sync::{Arc, Mutex};
 
 use ferrocl_abi::code::{Code, Needs, Tier, Version};
 use ferrocl_abi::program::{Kernel, Program};
 use ferrocl_abi::target::GPU_REGISTERS;
-use ferrocl_device::compiler::{Generator, Urgency, cache, in_background};
+use ferrocl_device::compiler::{Generator, Urgency, cache};
 use ferrocl_device::facts::Facts;
-use ferrocl_device::process::{PerProcess, lock};
+use ferrocl_device::process::lock;
 use ferrocl_device::{Error, Launch, NdRange, Result, settings};
 use serde_bytes::ByteBuf;
 
@@ -15,7 +15,7 @@ use crate::contest::Contest;
 use crate::driver::{Current, Function, assemble};
 use crate::gpu::Gpu;
 use crate::policy::Policy;
-use crate::{grid, image};
+use crate::{exit, grid, image};
 
 const MOST_REMEMBERED: usize = 16;
 
@@ -54,6 +54,7 @@ impl State {
 
 impl Versions {
     pub fn new(gpu: &'static Gpu, program: Arc<Program>, index: usize) -> Result<Self> {
+        exit::watch();
         let generator = Generator::new(program.clone(), &program.kernels[index].name, gpu.target.clone());
         let generator = generator.map_err(|failure| Error::OutOfResources(failure.log))?;
         Ok(Self { gpu, program, index, generator, state: Mutex::default() })
@@ -91,7 +92,9 @@ impl Versions {
                 if counts && !state.pending && settings::forced_tier().is_none() && state.policy.observe(&facts) {
                     state.pending = true;
                     let (versions, version) = (Arc::downgrade(self), state.policy.take());
-                    in_background(move || versions.upgrade().iter().for_each(|it| it.improve(&version, threads)));
+                    exit::in_background(current, move || {
+                        versions.upgrade().iter().for_each(|it| it.improve(&version, threads))
+                    });
                 }
                 return Ok((launch.range, loaded));
             } else {
@@ -132,7 +135,7 @@ impl Versions {
     /// Makes and loads a version, on any thread.
     pub fn make(&self, version: &Version, threads: u64, urgency: Urgency) -> Result<Loaded> {
         let code = self.generate(version, urgency)?;
-        let _running = hold_exit();
+        let _running = matches!(urgency, Urgency::Background).then(exit::hold);
         self.load(&self.gpu.enter()?, version.clone(), code, threads)
     }
 
@@ -144,7 +147,8 @@ impl Versions {
     fn load(&self, current: &Current, version: Version, code: Code, threads: u64) -> Result<Loaded> {
         for registers in [None, Some((GPU_REGISTERS / threads.next_power_of_two() as u32).min(255))] {
             let key = self.generator.key(&("machine code", &version, registers, self.gpu.card.driver_version));
-            let assemble = || assemble(current, &code.bytes, registers).map(ByteBuf::from);
+            let assemble =
+                || assemble(current, &code.bytes, registers).inspect(|_| exit::note_assembly()).map(ByteBuf::from);
             let image = cache::load(key).map_or_else(|| assemble().inspect(|image| cache::store(key, image)), Ok)?;
             let function = Function::load(current, &image, &code.entry)?;
             if threads <= function.max_threads {
@@ -153,16 +157,4 @@ impl Versions {
         }
         Err(Error::OutOfResources(format!("`{}` cannot run in groups of {threads}", self.kernel().name)))
     }
-}
-
-/// NVIDIA's libraries free their state when the process exits, so they must not be at work in the background then.
-fn hold_exit() -> Option<RwLockReadGuard<'static, ()>> {
-    static RUNNING: PerProcess<RwLock<()>> = PerProcess::new();
-    static REGISTERED: Once = Once::new();
-    extern "C" fn stop() {
-        std::mem::forget(RUNNING.get().map(RwLock::write));
-    }
-    // SAFETY: the driver is never unloaded.
-    REGISTERED.call_once(|| _ = unsafe { libc::atexit(stop) });
-    RUNNING.get_or_init(RwLock::default).read().ok()
 }

@@ -9,16 +9,16 @@ use std::sync::Arc;
 
 use ferrocl_abi::code::{Tier, Version};
 use ferrocl_abi::program::ArgumentKind;
-use ferrocl_device::compiler::{Urgency, cache, in_background};
+use ferrocl_device::compiler::{Urgency, cache};
 use ferrocl_device::process::lock;
 use ferrocl_device::{ALIGNMENT, Launch, Result, settings};
 
 use self::race::Race;
 use crate::description::LOCAL_MEMORY_BYTES;
 use crate::driver::Current;
-use crate::grid;
 use crate::stream::Work;
 use crate::versions::{Loaded, Versions};
+use crate::{exit, grid};
 
 const THREADS_PER_MULTIPROCESSOR: u64 = 2048;
 /// Smaller launches are left as they are.
@@ -80,7 +80,7 @@ pub fn run(
     }
     if !work.recording && settings::forced_width().is_none() && settings::forced_tier().is_none() {
         venue.judge(&mut contest, work.current)?;
-        venue.invite(&mut contest);
+        venue.invite(&mut contest, work.current);
     }
     let Contest { champion, challenger, .. } = &mut *contest;
     let champion = champion.as_ref().filter(|code| venue.admits(code)).unwrap_or(plain);
@@ -165,7 +165,7 @@ impl Venue<'_> {
         Ok(())
     }
 
-    fn invite(&self, contest: &mut Contest) {
+    fn invite(&self, contest: &mut Contest, current: &Current) {
         let (Challenger::Absent, Some(tried)) = (&contest.challenger, contest.tried) else { return };
         let best = &contest.champion.as_ref().unwrap_or(self.plain).version;
         let mut untried = (0..CHANGES.len()).filter(|&change| !tried[change]);
@@ -175,7 +175,7 @@ impl Venue<'_> {
         };
         contest.challenger = Challenger::BeingMade;
         let (versions, plain, threads) = (Arc::downgrade(self.versions), self.plain.clone(), self.threads());
-        in_background(move || {
+        exit::in_background(current, move || {
             let Some(versions) = versions.upgrade() else { return };
             let made = versions.make(&version, threads, Urgency::Background);
             let mut contest = lock(&plain.contest);

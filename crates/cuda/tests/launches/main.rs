@@ -1,6 +1,9 @@
 //! Commands that take a path of their own on a GPU. Any device must pass.
 
+use std::process::Command;
 use std::ptr::{null, null_mut};
+use std::time::Duration;
+use std::{env, thread};
 
 use ferrocl::vector::Float4;
 use ferrocl::{Buffer, Image2d, Kernel, Local, ProgramBuilder, Queue, WorkSize, pixel};
@@ -136,4 +139,28 @@ fn linear_filtering_blends_four_texels() {
     unsafe { kernel(&queue, "filter").launch(&queue, out.len(), &[&out, &image]) }.unwrap();
     let expected = [4.0, 4.0, 4.0, 5.0, 6.0, 7.0, 8.0, 8.0].map(|value| Float4::from([value; 4]));
     assert_eq!(out.to_vec(&queue).unwrap(), expected);
+}
+
+#[test]
+fn a_program_may_exit_while_its_kernel_is_being_tuned() {
+    const LAUNCHES: &str = "FERROCL_TEST_LAUNCHES";
+    if let Ok(launches) = env::var(LAUNCHES) {
+        let queue = queue();
+        let step = kernel(&queue, "reverse_and_add");
+        let [to, from] = [(); 2].map(|()| Buffer::<u32>::zeroed(&queue, 1 << 22).unwrap());
+        for _ in 0..launches.parse().unwrap() {
+            // SAFETY: both buffers have the size of the range.
+            unsafe { step.launch(&queue, to.len(), &[&to, &from, &1_u32]) }.unwrap().wait().unwrap();
+            thread::sleep(Duration::from_millis(2));
+        }
+        return;
+    }
+    // Each run goes on where the cache says that the last one stopped.
+    let cache = tempfile::tempdir().unwrap();
+    for launches in (10..50).step_by(4) {
+        let mut child = Command::new(env::current_exe().unwrap());
+        child.arg("a_program_may_exit").env(LAUNCHES, launches.to_string());
+        let output = child.env("FERROCL_CACHE_DIR", cache.path()).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+    }
 }
