@@ -54,7 +54,7 @@ pub fn alone(options: &Options) -> Option<&'static str> {
     options.alone.or(is_lonely.then_some("a group has one work-item"))
 }
 
-/// A gang for a kernel that does little but stream its own vectors through memory.
+/// A gang for a kernel that is faster with its own vectors kept whole.
 pub fn keeping_vectors(item: Value, options: &Options) -> Option<Gang> {
     let instructions = item.instructions();
     let is_in_the_way = |&at: &Value| at.is(Opcode::LLVMAlloca) || Primitive::of(at).is_some_and(|it| !it.is_pure());

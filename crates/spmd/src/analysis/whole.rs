@@ -1,5 +1,5 @@
 //! Weighs the two ways to widen the program's own vectors. Split into components they must be shuffled on their way
-//! from and to memory. Kept whole, they are shuffled only where the program does so.
+//! from and to memory, and long ones spill. Kept whole, they are shuffled only where the program does so.
 
 use ferrocl_llvm::{Opcode, Value};
 
@@ -66,6 +66,10 @@ pub fn pays(body: &Body, plan: &Plan, split_lanes: u32) -> bool {
                     saved += weight * registers.max(ty.length()) * u64::from(ty.length().ilog2());
                 }
                 (Effect::Control, _) => {}
+                // Split, two of these would take all registers.
+                (Effect::Arithmetic, Treatment::ByElement) if registers >= split_lanes.max(8).into() => {
+                    saved += weight * registers;
+                }
                 (Effect::Arithmetic, Treatment::ByElement) => arithmetic += weight * registers,
                 (Effect::Arithmetic, Treatment::Rearranged) => spent += weight * registers,
                 _ => return false,
