@@ -75,7 +75,9 @@ fn main() {
         .opt_level(1)
         .define("NDEBUG", None)
         .flags(["-fno-exceptions", "-isystem", &llvm_config("--includedir")])
-        .files(["clang", "ir", "lld", "loops", "spaces"].map(|name| format!("native/{name}.cpp")))
+        .files(
+            ["clang", "ir", "lld", "loops", "outline", "spaces", "variables"].map(|name| format!("native/{name}.cpp")),
+        )
         .file(out.join("absent_targets.cpp"))
         .compile("ferrocl_native");
     link_libraries();

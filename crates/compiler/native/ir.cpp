@@ -4,6 +4,7 @@
 
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/Constant.h>
+#include <llvm/IR/InstrTypes.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ReplaceConstant.h>
 #include <llvm/Linker/Linker.h>
@@ -25,6 +26,16 @@ extern "C" LLVMValueRef ferrocl_copy_function(LLVMValueRef function)
 {
     ValueToValueMapTy copies;
     return wrap(CloneFunction(unwrap<Function>(function), copies));
+}
+
+extern "C" void ferrocl_dissolve(LLVMValueRef value)
+{
+    Function *function = unwrap<Function>(value);
+    for (User *call : make_early_inc_range(function->users())) {
+        InlineFunctionInfo info;
+        InlineFunction(*cast<CallBase>(call), info);
+    }
+    function->eraseFromParent();
 }
 
 extern "C" void ferrocl_demangle(Bytes name, void *result) { append(result, demangle(name.text())); }

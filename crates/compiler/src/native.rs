@@ -42,6 +42,9 @@ unsafe extern "C" {
     fn ferrocl_renumber_spaces(module: LLVMModuleRef, spaces: *const u32, count: usize);
     fn ferrocl_choose_unrolling(function: LLVMValueRef, budget: u64, array_budget: u64);
     fn ferrocl_copy_function(function: LLVMValueRef) -> LLVMValueRef;
+    fn ferrocl_promote_variables(function: LLVMValueRef);
+    fn ferrocl_outline(function: LLVMValueRef, piece: u64, block_weight: u64);
+    fn ferrocl_dissolve(function: LLVMValueRef);
     fn ferrocl_demangle(name: Bytes, result: *mut c_void);
 }
 
@@ -120,6 +123,21 @@ pub fn choose_unrolling(function: Value, budget: u64, array_budget: u64) {
 
 pub fn copy_function(function: Value) -> Value {
     Value(ffi!(ferrocl_copy_function(function.0)))
+}
+
+/// Control must reach all the function's blocks.
+pub fn promote_variables(function: Value) {
+    ffi!(ferrocl_promote_variables(function.0));
+}
+
+/// Moves pieces that weigh about `piece` into new functions at the module's end. An instruction weighs one.
+pub fn outline(function: Value, piece: u64, block_weight: u64) {
+    ffi!(ferrocl_outline(function.0, piece, block_weight));
+}
+
+/// Inlines all calls of a function that has no other use, and erases it.
+pub fn dissolve(function: Value) {
+    ffi!(ferrocl_dissolve(function.0));
 }
 
 /// A symbol as the source spells it.

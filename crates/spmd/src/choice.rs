@@ -56,13 +56,13 @@ pub fn alone(options: &Options) -> Option<&'static str> {
 
 /// A gang for a kernel that is faster with its own vectors kept whole.
 pub fn keeping_vectors(item: Value, options: &Options) -> Option<Gang> {
-    let instructions = item.instructions();
+    let instructions = options.is_thorough.then(|| item.instructions())?;
     let is_in_the_way = |&at: &Value| at.is(Opcode::LLVMAlloca) || Primitive::of(at).is_some_and(|it| !it.is_pure());
     let longest = instructions.iter().filter_map(|&at| Some(whole::vector_of(at)?.ty().bits())).max()?;
     let split = along([0, 1, 2], options);
     let filling = (WHOLE_REGISTERS * 32 * options.level.lanes() / longest.next_power_of_two()).max(2);
     let lanes = options.width.unwrap_or(filling).min(split.lanes);
-    if !options.is_thorough || lanes == 1 || instructions.iter().any(is_in_the_way) {
+    if lanes == 1 || instructions.iter().any(is_in_the_way) {
         return None;
     }
     let (body, gang) = (Body::new(item, &options.small), Gang { lanes, keeps_vectors: true, ..split });

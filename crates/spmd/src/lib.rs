@@ -64,7 +64,6 @@ pub struct Options {
 }
 
 pub struct Vectorized {
-    /// The names of the functions that hold its regions start with its own.
     pub function: Value,
     /// The arena takes these, and the next for each work-item, with their number rounded up to a multiple of 64.
     pub arena_bytes: u64,
@@ -109,9 +108,6 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
         _ if has_sub_groups => Choice::certain(Gang::vector(options.sub_group_size), "a gang is a sub-group"),
         _ => choice::lanes(|| Body::new(item, &options.small), arena.bytes, &options),
     };
-    let is_cut = !has_sub_groups && !may_wait(item) && scalar::cut::into_pieces(item);
-    // Further versions of each piece would take long to make, and gain little.
-    options.is_thorough &= !is_cut;
     let makes_pointers = item.instructions().into_iter().any(makes_pointer);
     let regions = regions::split(item, vector, &mut arena);
     let plan = |region: &regions::Region| {
@@ -144,8 +140,7 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
     let (slots, arena_bytes_per_item) =
         if sweeps.len() > 1 { (EXTRA_SLOTS, arena.bytes) } else { (first.items().into(), 0) };
     let reason = if rival.is_some() { "unless timing shows that work-items run faster one at a time" } else { reason };
-    let cuts = if is_cut { "; it is long, so barriers have been added to cut it into pieces" } else { "" };
-    let remarks = remarks::collect(&regions.all, &sweeps, &format!("{reason}{cuts}"));
+    let remarks = remarks::collect(&regions.all, &sweeps, reason);
     Vectorized {
         function,
         arena_bytes: SPARE_BYTES + slots * arena.bytes,

@@ -8,7 +8,7 @@ use ferrocl_llvm::{Machine, Module, Opcode, Place, Value};
 use ferrocl_spmd::primitive::Primitive;
 
 use super::passes::{is_rare_path, optimize_scalar};
-use super::{components, defined_functions, sharing};
+use super::{components, defined_functions, pieces, sharing};
 use crate::portable::{self, LOCAL, PRIVATE};
 
 const KEPT: &str = "ferrocl-kept";
@@ -48,7 +48,7 @@ pub fn choose(item: Value, level: CpuLevel, machine: &Machine) -> Option<&'stati
     if measure().scalars < LONG || module.functions().into_iter().any(needs_gangs) {
         return None;
     }
-    machine.optimize(module, "function(sroa,early-cse,simplifycfg,adce)");
+    pieces::optimize(module, "function(sroa,early-cse,simplifycfg,adce)", machine);
     let size = measure();
     let reason = if size.wide >= LONG.max(0.6 * size.scalars) {
         "its own vectors fill the registers"

@@ -11,6 +11,7 @@ mod inspect;
 mod item;
 mod masks;
 mod passes;
+mod pieces;
 mod primitives;
 mod sharing;
 
@@ -48,7 +49,7 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
         components::widen_short(module, level, &machine);
     }
     passes::inline_all(module, item.function, kernel);
-    machine.optimize(module, passes::FLATTEN);
+    pieces::optimize(module, passes::FLATTEN, &machine);
     let worth_fixing = hints::worth_fixing(&item);
     item.fix_values();
     machine.optimize_function(item.function, passes::FOLD);
@@ -80,14 +81,10 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
     let (forms, rival) = vectorize(item.function, &machine, options);
     let group = &forms[0];
     let entry = entry::write(&item, &forms.iter().map(|form| form.function).collect::<Vec<_>>());
-    let scalar_names: Vec<_> =
-        forms.iter().filter(|form| form.is_scalar && is_thorough).map(|form| form.function.name()).collect();
+    forms.iter().filter(|form| form.is_scalar).for_each(|form| form.function.set_property(passes::SCALAR, "true"));
     elementwise::lower(module, level);
     inspect::stage(module, kernel, "vectorized")?;
     passes::finish(module, entry, kernel, &machine, is_thorough);
-    for function in defined_functions(module).filter(|it| scalar_names.iter().any(|name| it.name().starts_with(name))) {
-        machine.optimize_function(function, passes::SCALAR_GROUP);
-    }
     if is_thorough && level < CpuLevel::V4 {
         defined_functions(module).for_each(masks::widen);
     }

@@ -8,7 +8,7 @@ use ferrocl_llvm::{Machine, Module, Output, Place, Value, set_options};
 use ferrocl_spmd::primitive::Primitive;
 
 use super::item::Item;
-use super::{add_attributes, alone, defined_functions, sharing};
+use super::{add_attributes, alone, defined_functions, pieces, sharing};
 
 pub const FLATTEN: &str = "cgscc(inline<only-mandatory>,function(sroa,early-cse,simplifycfg)),globaldce";
 pub const FOLD: &str = "instsimplify,simplifycfg,adce";
@@ -17,17 +17,15 @@ const ITEM: &str = "instcombine<no-verify-fixpoint>,sroa,simplifycfg,\
     loop-mssa(loop-rotate,licm<allowspeculation>),instcombine<no-verify-fixpoint>,\
     loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound;no-profile-peeling>,sroa,simplifycfg,\
     gvn<no-pre;no-load-pre>,sccp,instcombine<no-verify-fixpoint>,sroa,loop-mssa(licm<allowspeculation>),dse,adce,simplifycfg";
-/// The passes that reshape loops take time for each that grows with the number of blocks.
-const BRANCHY_ITEM: &str = "instcombine<no-verify-fixpoint>,sroa,simplifycfg,early-cse,sccp,adce,simplifycfg";
-const BRANCHY_BLOCKS: usize = 2000;
 
-const QUICK_GROUP: &str = "globaldce,function(lower-expect,sroa,early-cse,simplifycfg,adce)";
-const GROUP: &str = "globaldce,function(lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,\
+const QUICK_GROUP: &str = "function(lower-expect,sroa,early-cse,simplifycfg,adce)";
+const GROUP: &str = "function(lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,\
     jump-threading,simplifycfg,loop-mssa(licm<allowspeculation>),early-cse<memssa>,\
     instcombine<no-verify-fixpoint>,adce,simplifycfg),deadargelim,function(adce)";
 
-/// For work-items that run one at a time.
-pub const SCALAR_GROUP: &str = "loop-mssa(loop-rotate,licm<allowspeculation>),loop(indvars),gvn,\
+/// The property of a function whose work-items run one at a time.
+pub const SCALAR: &str = "ferrocl-scalar";
+const SCALAR_GROUP: &str = "loop-mssa(loop-rotate,licm<allowspeculation>),loop(indvars),gvn,\
     loop-vectorize,instcombine<no-verify-fixpoint>,slp-vectorizer,instcombine<no-verify-fixpoint>,simplifycfg";
 
 /// Leaves as calls only the long built-in functions, which are pure, and those that [`alone`] has kept.
@@ -77,18 +75,24 @@ pub fn improve_item(item: &Item, unaliased: &[u32], machine: &Machine) {
 }
 
 pub fn optimize_scalar(function: Value, machine: &Machine) {
-    machine.optimize_function(function, if function.blocks().len() > BRANCHY_BLOCKS { BRANCHY_ITEM } else { ITEM });
+    pieces::optimize_function(function, ITEM, machine);
 }
 
 pub fn finish(module: Module, entry: Value, kernel: &Kernel, machine: &Machine, is_thorough: bool) {
+    machine.optimize(module, "globaldce");
     for function in defined_functions(module) {
         describe_target(function, kernel);
         function.add_attribute(Place::Function, "uwtable", 2);
         // A large frame must not jump over the page that guards the stack.
         function.set_property("probe-stack", "inline-asm");
+        pieces::split(function);
     }
     entry.add_attribute(Place::Function, "nounwind", 0);
     machine.optimize(module, if is_thorough { GROUP } else { QUICK_GROUP });
+    let is_scalar = |&function: &Value| function.property(SCALAR).is_some() && !pieces::is_piece(function);
+    for function in defined_functions(module).filter(|function| is_thorough && is_scalar(function)) {
+        machine.optimize_function(function, SCALAR_GROUP);
+    }
 }
 
 /// Reins in the two passes whose time grows with the square of a function's size.

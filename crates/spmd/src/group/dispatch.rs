@@ -37,7 +37,7 @@ impl Dispatcher<'_> {
     fn run(&self, number: usize) {
         let inputs = self.regions.all[number].inputs.iter().map(|&field| self.read(field));
         let arguments: Vec<_> = self.group.arguments.iter().copied().chain([self.state]).chain(inputs).collect();
-        self.group.run(&self.sweeps[number], &arguments);
+        self.sweeps[number].write(self.group, &arguments);
     }
 
     /// All work-items go the same way, and leave the number of their next region.

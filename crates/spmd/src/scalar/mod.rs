@@ -1,7 +1,6 @@
 //! Brings the code of one work-item into the form that the analyses understand. It stays scalar code.
 
 pub mod blocks;
-pub mod cut;
 pub mod flatten;
 pub mod linear;
 pub mod offsets;
