@@ -4,6 +4,7 @@
 //! thread takes from the front of its own range and then from the others'. The caller can thus finish a job alone, and
 //! no job waits for another. Threads hire each other in a tree, so none has to wake or wait for more than a few.
 
+mod place;
 mod signal;
 mod worker;
 

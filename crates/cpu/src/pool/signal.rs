@@ -22,11 +22,14 @@ impl Signal {
         self.value.load(Acquire) == from && self.value.compare_exchange(from, to, SeqCst, Acquire).is_ok()
     }
 
-    pub fn announce(&self, value: u32) {
+    /// Tells whether it had to wake anyone.
+    pub fn announce(&self, value: u32) -> bool {
         self.value.store(value, SeqCst);
-        if self.sleepers.load(SeqCst) > 0 {
+        let has_sleepers = self.sleepers.load(SeqCst) > 0;
+        if has_sleepers {
             self.futex(libc::FUTEX_WAKE, i32::MAX as u32);
         }
+        has_sleepers
     }
 
     pub fn wait_for(&self, wanted: u32) {

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use ferrocl_device::process::{self, PerProcess};
 
+use super::place::{self, Place};
 use super::signal::Signal;
 use crate::host;
 
@@ -18,11 +19,19 @@ const DONE: u32 = 4;
 
 pub type Task<'a> = dyn Fn(Range<u32>) + Sync + 'a;
 
+#[derive(Clone)]
+struct Offer {
+    task: *const Task<'static>,
+    seats: Range<u32>,
+    hirer_processor: i32,
+}
+
 #[derive(Default)]
 #[repr(align(128))]
 pub struct Worker {
     state: Signal,
-    offer: UnsafeCell<Option<(*const Task<'static>, Range<u32>)>>,
+    offer: UnsafeCell<Option<Offer>>,
+    place: Place,
     started: AtomicBool,
     panicked: AtomicBool,
 }
@@ -49,11 +58,15 @@ impl Worker {
         if !self.state.change(IDLE, RESERVED) {
             return None;
         }
+        let hirer_processor = place::processor();
         // SAFETY: this thread has reserved the worker, and `Hired` keeps the task borrowed while the worker may use it.
         unsafe {
-            *self.offer.get() = Some((std::mem::transmute::<*const Task<'a>, *const Task<'static>>(task), seats));
+            let task = std::mem::transmute::<*const Task<'a>, *const Task<'static>>(task);
+            *self.offer.get() = Some(Offer { task, seats, hirer_processor });
         }
-        self.state.announce(OFFERED);
+        if self.state.announce(OFFERED) || self.place.was_on(hirer_processor) {
+            self.place.leave(hirer_processor);
+        }
         if !self.started.load(Ordering::Relaxed) {
             // If no thread can be had, the offer is just never taken.
             self.started.store(process::spawn("ferrocl-cpu", || self.serve()).is_ok(), Ordering::Relaxed);
@@ -62,15 +75,25 @@ impl Worker {
     }
 
     fn serve(&self) {
+        self.place.settle();
         loop {
+            self.place.note();
             self.state.wait_for(OFFERED);
             if self.state.change(OFFERED, BUSY) {
-                // SAFETY: the offer and its task stay as they are until the state is `DONE`.
-                let run = || unsafe { (*self.offer.get()).clone().map(|(task, seats)| (*task)(seats)) };
+                // SAFETY: the offer stays as it is until the state is `DONE`.
+                let run = || unsafe { (*self.offer.get()).clone() }.map(|offer| self.perform(offer));
                 self.panicked.store(panic::catch_unwind(AssertUnwindSafe(run)).is_err(), Ordering::Relaxed);
                 self.state.announce(DONE);
             }
         }
+    }
+
+    fn perform(&self, offer: Offer) {
+        if place::processor() == offer.hirer_processor {
+            self.place.leave(offer.hirer_processor);
+        }
+        // SAFETY: the task stays borrowed until the state is `DONE`.
+        unsafe { (*offer.task)(offer.seats) }
     }
 }
 
