@@ -1,4 +1,4 @@
-// Chooses loops to unroll. LLVM's own thresholds are options of the whole process, and suit CPUs.
+// Marks loops for LLVM's passes. Their own thresholds are options of the whole process, and suit CPUs.
 
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -60,17 +60,46 @@ uint64_t choose(Loop &loop, ScalarEvolution &evolution, uint64_t budget, uint64_
     return size;
 }
 
-} // namespace
-
-extern "C" void ferrocl_choose_unrolling(LLVMValueRef value, uint64_t budget, uint64_t array_budget)
+bool counts_in_few_bits(Instruction &at, ScalarEvolution &evolution)
 {
-    Function &function = *unwrap<Function>(value);
+    auto is_short = [&](const SCEV *term) {
+        return isa<SCEVAddRecExpr>(term) && evolution.getTypeSizeInBits(term->getType()) < 32;
+    };
+    auto has_short = [&](Value *value) {
+        return value && evolution.isSCEVable(value->getType()) && SCEVExprContains(evolution.getSCEV(value), is_short);
+    };
+    return isa<ICmpInst>(at) ? any_of(at.operand_values(), has_short) : has_short(getLoadStorePointerOperand(&at));
+}
+
+void analyse(Function &function, function_ref<void(LoopInfo &, ScalarEvolution &)> use)
+{
     DominatorTree dominators(function);
     LoopInfo loops(dominators);
     AssumptionCache assumptions(function);
     TargetLibraryInfoImpl facts(function.getParent()->getTargetTriple());
     TargetLibraryInfo library(facts);
     ScalarEvolution evolution(function, library, assumptions, dominators, loops);
-    for (Loop *loop : loops)
-        choose(*loop, evolution, budget, array_budget);
+    use(loops, evolution);
+}
+
+} // namespace
+
+extern "C" void ferrocl_choose_unrolling(LLVMValueRef function, uint64_t budget, uint64_t array_budget)
+{
+    analyse(*unwrap<Function>(function), [&](LoopInfo &loops, ScalarEvolution &evolution) {
+        for (Loop *loop : loops)
+            choose(*loop, evolution, budget, array_budget);
+    });
+}
+
+extern "C" void ferrocl_keep_wrapping_loops_scalar(LLVMValueRef function)
+{
+    analyse(*unwrap<Function>(function), [](LoopInfo &loops, ScalarEvolution &evolution) {
+        auto wraps = [&](BasicBlock *block) {
+            return any_of(*block, [&](Instruction &at) { return counts_in_few_bits(at, evolution); });
+        };
+        for (Loop *loop : loops.getLoopsInPreorder())
+            if (loop->isInnermost() && any_of(loop->blocks(), wraps))
+                addStringMetadataToLoop(loop, "llvm.loop.isvectorized", 1);
+    });
 }

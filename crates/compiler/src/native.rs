@@ -41,6 +41,7 @@ unsafe extern "C" {
     fn ferrocl_expand_constant_users(constants: *const LLVMValueRef, count: u32);
     fn ferrocl_renumber_spaces(module: LLVMModuleRef, spaces: *const u32, count: usize);
     fn ferrocl_choose_unrolling(function: LLVMValueRef, budget: u64, array_budget: u64);
+    fn ferrocl_keep_wrapping_loops_scalar(function: LLVMValueRef);
     fn ferrocl_copy_function(function: LLVMValueRef) -> LLVMValueRef;
     fn ferrocl_promote_variables(function: LLVMValueRef);
     fn ferrocl_outline(function: LLVMValueRef, piece: u64, block_weight: u64);
@@ -119,6 +120,12 @@ pub fn renumber_spaces(module: Module, spaces: &[u32]) {
 /// they index a private array. Short loops with more steps are unrolled in part.
 pub fn choose_unrolling(function: Value, budget: u64, array_budget: u64) {
     ffi!(ferrocl_choose_unrolling(function.0, budget, array_budget));
+}
+
+/// LLVM 22's loop vectorizer drops its test that a short counter, such as `(i + 3) % 64`, does not wrap round, if it
+/// also tests a longer one.
+pub fn keep_wrapping_loops_scalar(function: Value) {
+    ffi!(ferrocl_keep_wrapping_loops_scalar(function.0));
 }
 
 pub fn copy_function(function: Value) -> Value {

@@ -42,6 +42,8 @@ fn register_targets() {
 
 fn run_passes(passes: &str, run: impl FnOnce(&CStr, LLVMPassBuilderOptionsRef) -> LLVMErrorRef) {
     let options = ffi!(LLVMCreatePassBuilderOptions());
+    // A standard pipeline must not vectorize loops: that pass can lose its test for an index that wraps round.
+    ffi!(LLVMPassBuilderOptionsSetLoopVectorization(options, 0));
     let error = run(&c_string(passes), options);
     ffi!(LLVMDisposePassBuilderOptions(options));
     if !error.is_null() {

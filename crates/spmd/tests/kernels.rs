@@ -142,6 +142,13 @@ fn both_forms_of_an_irregular_kernel_agree() {
 }
 
 #[test]
+fn an_index_wraps_round_in_a_loop_that_llvm_would_vectorize() {
+    let body = "uint start = get_group_id(0) * 512;
+        if (get_group_id(0) < 9) for (uint j = 0; j < 512; j++) out[start + (j + 3) % 512] = j + 1;";
+    assert_each(&run(body, LARGE, 1, LARGE), |at| if at < 9 * 512 { (at as u32 + 509) % 512 + 1 } else { 0 });
+}
+
+#[test]
 fn a_variable_that_only_one_work_item_sets_crosses_a_barrier() {
     let arms = ["kept = in[get_group_id(0) + 1];", "shared[lid] = in[i];"];
     for (test, [then, otherwise]) in [("==", arms), ("!=", [arms[1], arms[0]])] {

@@ -9,6 +9,7 @@ use ferrocl_spmd::primitive::Primitive;
 
 use super::item::Item;
 use super::{add_attributes, alone, defined_functions, pieces, sharing};
+use crate::native;
 
 pub const FLATTEN: &str = "cgscc(inline<only-mandatory>,function(sroa,early-cse,simplifycfg)),globaldce";
 pub const FOLD: &str = "instsimplify,simplifycfg,adce";
@@ -25,8 +26,9 @@ const GROUP: &str = "function(lower-expect,sroa,early-cse,simplifycfg,instcombin
 
 /// The property of a function whose work-items run one at a time.
 pub const SCALAR: &str = "ferrocl-scalar";
-const SCALAR_GROUP: &str = "loop-mssa(loop-rotate,licm<allowspeculation>),loop(indvars),gvn,\
-    loop-vectorize,instcombine<no-verify-fixpoint>,slp-vectorizer,instcombine<no-verify-fixpoint>,simplifycfg";
+const SCALAR_LOOPS: &str = "loop-mssa(loop-rotate,licm<allowspeculation>),loop(indvars),gvn";
+const SCALAR_VECTORS: &str =
+    "loop-vectorize,instcombine<no-verify-fixpoint>,slp-vectorizer,instcombine<no-verify-fixpoint>,simplifycfg";
 
 /// Leaves as calls only the long built-in functions, which are pure, and those that [`alone`] has kept.
 pub fn inline_all(module: Module, item: Value, kernel: &Kernel) {
@@ -91,7 +93,9 @@ pub fn finish(module: Module, entry: Value, kernel: &Kernel, machine: &Machine, 
     machine.optimize(module, if is_thorough { GROUP } else { QUICK_GROUP });
     let is_scalar = |&function: &Value| function.property(SCALAR).is_some() && !pieces::is_piece(function);
     for function in defined_functions(module).filter(|function| is_thorough && is_scalar(function)) {
-        machine.optimize_function(function, SCALAR_GROUP);
+        machine.optimize_function(function, SCALAR_LOOPS);
+        native::keep_wrapping_loops_scalar(function);
+        machine.optimize_function(function, SCALAR_VECTORS);
     }
 }
 
