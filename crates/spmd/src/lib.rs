@@ -15,6 +15,7 @@ pub mod primitive;
 mod regions;
 mod remarks;
 mod scalar;
+mod tile;
 mod widen;
 
 use ferrocl_abi::code::Remark;
@@ -126,7 +127,11 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
             body = Body::new(region.function, &options.small);
         }
         let gang = if has_sub_groups { vector } else { choice::parts(&body, vector, &options) };
-        Sweep::new(body, gang, &options)
+        let mut sweep = Sweep::new(body, gang, &options);
+        if options.is_thorough && regions.all.len() > 1 && !has_sub_groups {
+            sweep.tile = tile::write(&sweep.body, sweep.usual(), &options, machine);
+        }
+        sweep
     };
     let sweeps: Vec<_> = regions.all.iter().map(plan).collect();
 

@@ -55,7 +55,11 @@ pub fn collect(regions: &[Region], sweeps: &[Sweep], reason: &str) -> Vec<Remark
                 }
             }
             for at in block.instructions().into_iter().filter(|at| at.line() != 0) {
-                describe(at, plan, sweep.body.function).into_iter().for_each(|(kind, text)| add(at.line(), kind, text));
+                let by_rows = sweep.tile.filter(|_| plan.accesses.leaders.contains_key(&at));
+                let by_rows =
+                    by_rows.map(|_| (RemarkKind::Contiguous, "a tile moves by rows, away from the borders".into()));
+                let remark = by_rows.or_else(|| describe(at, plan, sweep.body.function));
+                remark.into_iter().for_each(|(kind, text)| add(at.line(), kind, text));
             }
         }
     }

@@ -163,7 +163,7 @@ impl Accesses {
     }
 }
 
-fn may_overlap(first: Option<Value>, second: Option<Value>) -> bool {
+pub fn may_overlap(first: Option<Value>, second: Option<Value>) -> bool {
     let (Some(first), Some(second)) = (first, second) else { return true };
     first == second || !(stands_apart(first) || stands_apart(second))
 }

@@ -22,6 +22,12 @@ pub struct Group<'a> {
     pitch: Option<Value>,
 }
 
+/// Where each work-item has its own slot.
+pub fn pitch(builder: &Builder, sizes: [Value; 3]) -> Value {
+    let (context, items) = (builder.context(), builder.mul(builder.mul(sizes[0], sizes[1]), sizes[2]));
+    builder.add(builder.and(builder.add(items, context.i32(63)), context.i32(-64)), context.i32(EXTRA_SLOTS as i64))
+}
+
 /// `sizes` gives the work-items along each dimension, from the parameters of the new function.
 pub fn write(
     item: Value,
@@ -39,10 +45,7 @@ pub fn write(
     function.take_subprogram(item);
     let arguments = function.parameters();
     let sizes = sizes(&builder, &arguments);
-    let pitch = (sweeps.len() > 1).then(|| {
-        let items = builder.mul(builder.mul(sizes[0], sizes[1]), sizes[2]);
-        builder.add(builder.and(builder.add(items, context.i32(63)), context.i32(-64)), context.i32(EXTRA_SLOTS as i64))
-    });
+    let pitch = (sweeps.len() > 1).then(|| pitch(&builder, sizes));
     let group = Group { builder, library, arguments, sizes, pitch };
     match sweeps {
         [only] => only.write(&group, &group.arguments),

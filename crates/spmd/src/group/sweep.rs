@@ -7,7 +7,7 @@ use super::Group;
 use crate::analysis::assumption::{self, Assumptions};
 use crate::analysis::shape::Shapes;
 use crate::analysis::{Body, Plan};
-use crate::edit::{either, expected, repeat};
+use crate::edit::{either, expected, repeat, when};
 use crate::gang::Gang;
 use crate::widen::{Emitter, Site};
 use crate::{ARENA, LAUNCH_ITEMS, Options};
@@ -23,6 +23,8 @@ pub struct Sweep {
     assumptions: Assumptions,
     assuming: Option<Plan>,
     are_all_full: bool,
+    /// Is [tried first](crate::tile::write).
+    pub tile: Option<Value>,
 }
 
 impl Sweep {
@@ -36,7 +38,7 @@ impl Sweep {
             if is_doubled { assumption::find(&body, &general, spans_group) } else { Assumptions::default() };
         let assuming = (!assumptions.slice.is_empty()).then(|| Plan::new(&body, gang, &assumptions.shapes));
         let has_fast_version = is_doubled && (assuming.is_some() || !are_all_full);
-        Self { body, general, has_fast_version, assumptions, assuming, are_all_full }
+        Self { body, general, has_fast_version, assumptions, assuming, are_all_full, tile: None }
     }
 
     /// The plan that most gangs follow.
@@ -45,6 +47,14 @@ impl Sweep {
     }
 
     pub(super) fn write(&self, group: &Group, arguments: &[Value]) {
+        let (builder, gangs) = (&group.builder, || self.write_gangs(group, arguments));
+        match self.tile {
+            Some(tile) => when(builder, builder.not(builder.call(tile, arguments)), gangs),
+            None => gangs(),
+        }
+    }
+
+    fn write_gangs(&self, group: &Group, arguments: &[Value]) {
         let (builder, gang) = (&group.builder, self.general.gang);
         let context = builder.context();
         let [across, down, deep] = gang.dimensions.map(|dimension| group.sizes[dimension]);

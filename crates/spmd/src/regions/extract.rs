@@ -1,6 +1,6 @@
 //! Copies one region into a function of its own, which restores its state first and saves it last.
 
-use ferrocl_llvm::{Block, Builder, Linkage, Opcode, Value};
+use ferrocl_llvm::{Block, Builder, Linkage, Opcode, Place, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::state::{Crossing, Home, stored_type};
@@ -37,6 +37,7 @@ pub(super) fn region(whole: &Whole, number: usize) -> Region {
     types.extend(inputs.iter().map(|&field| state.fields[field]));
     let function = module.add_function("region", context.void().function(&types));
     function.set_linkage(Linkage::LLVMInternalLinkage);
+    function.add_attribute(Place::Parameter(own as u32), "noalias", 0);
     let parameters = function.parameters();
     let mut copier = Copier {
         whole,
