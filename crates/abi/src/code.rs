@@ -94,6 +94,8 @@ pub struct Needs {
     pub worth_fixing: Vec<u32>,
     /// Of the arrays that lie on a CPU thread's stack.
     pub stack_bytes: u64,
+    /// Whether it is fully optimized, which some kernels are even in the quick tier.
+    pub is_thorough: bool,
     /// No other version would be enough faster to be worth the time that it takes to make.
     pub is_final: bool,
     /// Present if the code has a vector form and one that runs work-items alone, since only their data can tell which

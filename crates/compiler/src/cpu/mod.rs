@@ -2,6 +2,7 @@
 
 mod aliasing;
 mod alone;
+mod chains;
 mod components;
 mod elementwise;
 mod entry;
@@ -85,6 +86,9 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
     elementwise::lower(module, level);
     inspect::stage(module, kernel, "vectorized")?;
     passes::finish(module, entry, kernel, &machine, is_thorough);
+    if is_thorough {
+        defined_functions(module).for_each(chains::shorten);
+    }
     if is_thorough && level < CpuLevel::V4 {
         defined_functions(module).for_each(masks::widen);
     }
@@ -105,6 +109,7 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
         free_tiling: is_free.then_some(group.extent),
         worth_fixing,
         stack_bytes,
+        is_thorough,
         is_final: alone.is_some(),
         ..Needs::default()
     };

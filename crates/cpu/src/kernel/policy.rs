@@ -76,6 +76,7 @@ impl Policy {
         &mut self,
         facts: &Facts<'_>,
         current: &Version,
+        is_thorough: bool,
         fixable: &[u32],
         nanoseconds: u64,
     ) -> Option<Version> {
@@ -85,7 +86,7 @@ impl Policy {
         }
         if current.tier == Tier::Quick {
             self.quick_nanoseconds += nanoseconds;
-            self.quick_nanoseconds.checked_sub(EARNS_FULL)?;
+            self.quick_nanoseconds.checked_sub(if is_thorough { EARNS_SPECIAL } else { EARNS_FULL })?;
             self.quick_nanoseconds = 0;
             return Some(self.finish(common, Tier::Full));
         }

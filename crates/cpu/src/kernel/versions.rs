@@ -127,7 +127,8 @@ impl Versions {
         }
         let fixable: Vec<_> = self.all().flat_map(|compiled| &compiled.needs.worth_fixing).copied().collect();
         let recalled = plans.recall(facts).filter(|version| version.rank() > current.rank);
-        let earned = recalled.or_else(|| plans.policy.earned(facts, &current.version, &fixable, nanoseconds));
+        let earned = recalled
+            .or_else(|| plans.policy.earned(facts, &current.version, current.needs.is_thorough, &fixable, nanoseconds));
         if let Some(version) = earned {
             plans.optional += 1;
             plans.pending = Some((version.clone(), 0));
