@@ -7,8 +7,9 @@ use ferrocl_llvm::{Opcode, Value};
 use crate::Options;
 use crate::analysis::access::{Bundle, Pattern};
 use crate::analysis::cost::Model;
+use crate::analysis::effect::is_local;
 use crate::analysis::shape::Shapes;
-use crate::analysis::step::is_about_position;
+use crate::analysis::step::{Step, is_about_position};
 use crate::analysis::{Body, Plan, assumption, whole};
 use crate::gang::Gang;
 use crate::primitive::Primitive;
@@ -129,7 +130,11 @@ fn depends_on_data(body: &Body, plan: &Plan) -> bool {
         let condition = body.cfg.condition(number).filter(|_| body.cfg.nodes[number].cycle.is_some());
         condition.is_some_and(|condition| !is_about_position(condition, &|value| plan.shapes.step(value)))
     };
-    plan.accesses.bundles.values().any(is_irregular) || body.cfg.blocks().any(diverges)
+    let locks_by_lane =
+        |at: Value| at.is(Opcode::LLVMAtomicRMW) && plan.shapes.step(at.operand(0)) == Step::Varying && !is_local(at);
+    plan.accesses.bundles.values().any(is_irregular)
+        || body.cfg.blocks().any(diverges)
+        || body.cfg.instructions().any(locks_by_lane)
 }
 
 /// How many of the kernel's vectors a region runs at once.

@@ -121,6 +121,22 @@ fn the_work_items_of_a_gang_take_a_lock_in_turn() {
 }
 
 #[test]
+fn a_histogram_counts_each_element_of_a_strided_loop_once() {
+    const USED: usize = 7 * LARGE + 21;
+    let body = format!(
+        "shared[get_local_id(0)] = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int at = i; at < {USED}; at += get_global_size(0)) atomic_inc(&shared[in[at] % 256]);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (shared[get_local_id(0)] % 5) atomic_add(&out[get_local_id(0) * 7 % 256], shared[get_local_id(0)]);"
+    );
+    let mut counts = vec![[0; 256]; LARGE / 256];
+    (0..USED).for_each(|at| counts[at % LARGE / 256][word(at) as usize % 256] += 1);
+    let total = |bin: usize| counts.iter().map(|group| group[bin]).filter(|count| count % 5 != 0).sum();
+    assert_each(&run(&body, LARGE, 256, USED)[..256], |at| total(at * 183 % 256));
+}
+
+#[test]
 fn no_division_traps() {
     let body = "int divisor = i % 4 - 1, dividend = i & 4 ? INT_MIN : in[i];
         out[i] = dividend / divisor + dividend % divisor + (long)dividend * 0x100000000 / divisor;";

@@ -129,7 +129,7 @@ fn vectorize(item: Value, machine: &Machine, options: Options) -> (Vec<Vectorize
 
 fn machine_for(level: CpuLevel, is_thorough: bool) -> Machine {
     let effort = if is_thorough { Effort::LLVMCodeGenLevelDefault } else { Effort::LLVMCodeGenLevelNone };
-    Machine::new("x86_64-unknown-linux-gnu", level.name(), "", effort)
+    Machine::new("x86_64-unknown-linux-gnu", level.name(), if level == CpuLevel::V4 { "+prfchw" } else { "" }, effort)
 }
 
 fn tile_sizes(version: &Version) -> [Option<u32>; 3] {

@@ -2,6 +2,8 @@
 
 use ferrocl_llvm::{Opcode, Place, Value};
 
+use super::address::object_of;
+use crate::LOCAL_SPACE;
 use crate::edit::{is_division, is_harmless_divisor};
 use crate::primitive::Primitive;
 
@@ -90,6 +92,12 @@ pub fn inputs(instruction: Value) -> impl Iterator<Item = Value> {
 /// The address of a load, store or atomic operation.
 pub fn pointer_of(access: Value) -> Value {
     access.operand(access.is(Opcode::LLVMStore).into())
+}
+
+/// Whether an access goes to local memory for certain.
+pub fn is_local(access: Value) -> bool {
+    let pointer = pointer_of(access);
+    object_of(pointer).unwrap_or(pointer).ty().address_space() == LOCAL_SPACE
 }
 
 /// The value that a load gives or a store takes.

@@ -25,12 +25,19 @@ impl Body {
 
     /// The first value and the increment of a counter of the loop.
     pub fn counter(&self, cycle: usize, phi: Value) -> Option<(Value, i64)> {
+        let (first, increment) = self.sum(cycle, phi)?;
+        Some((first, increment.as_int()?))
+    }
+
+    /// The first value of a phi of the loop, and what each round adds to it.
+    pub fn sum(&self, cycle: usize, phi: Value) -> Option<(Value, Value)> {
         if !phi.is(Opcode::LLVMPHI) || self.cfg.index[&phi.block()] != self.cfg.loops[cycle].header {
             return None;
         }
         let (inside, outside): (Vec<_>, Vec<_>) = phi.operands().partition(|&value| self.is_in(cycle, value));
         let ([next], [first]) = (&inside[..], &outside[..]) else { return None };
-        Some((*first, next.is(Opcode::LLVMAdd).then(|| next.operand(1)).filter(|_| next.operand(0) == phi)?.as_int()?))
+        let place = (0..2).find(|&place| next.is(Opcode::LLVMAdd) && next.operand(place) == phi)?;
+        Some((*first, next.operand(1 - place)))
     }
 
     /// The rounds of a loop that counts from one constant to another, give or take one.

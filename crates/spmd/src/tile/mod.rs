@@ -10,12 +10,12 @@ use ferrocl_llvm::{Builder, Linkage, Machine, Opcode, Place, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::pack::Packer;
+use crate::Options;
 use crate::analysis::access::{Bundle, Pattern, is_element, may_overlap};
 use crate::analysis::address::{Address, object_of};
-use crate::analysis::effect::{Effect, effect, inputs, pointer_of};
+use crate::analysis::effect::{Effect, effect, inputs, is_local, pointer_of};
 use crate::analysis::shape::Shapes;
 use crate::analysis::{Body, Plan};
-use crate::{LOCAL_SPACE, Options};
 
 const FOLD: &str = "early-cse,instcombine<no-verify-fixpoint>,early-cse";
 const LONGEST_ROW: usize = 64;
@@ -63,10 +63,6 @@ fn pack_rows(function: Value, options: &Options) -> Option<Value> {
     guard(function, holds)?;
     function.optimize("early-cse,adce");
     (function.instructions().len() <= elements).then_some(function)
-}
-
-fn is_local(store: Value) -> bool {
-    object_of(pointer_of(store)).is_some_and(|object| object.ty().address_space() == LOCAL_SPACE)
 }
 
 /// So that all loads may come first, and stores to different objects in any order.

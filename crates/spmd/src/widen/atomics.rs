@@ -5,9 +5,7 @@ use ferrocl_llvm::{AtomicOp, Opcode, Value};
 
 use super::Emitter;
 use super::collectives::Operation;
-use crate::LOCAL_SPACE;
-use crate::analysis::address::object_of;
-use crate::analysis::effect::pointer_of;
+use crate::analysis::effect::is_local;
 use crate::edit::either;
 
 fn operation_of(update: Value) -> Option<Operation> {
@@ -23,11 +21,6 @@ fn operation_of(update: Value) -> Option<Operation> {
         LLVMAtomicRMWBinOpUMin => Operation::UMin,
         _ => return None,
     })
-}
-
-fn is_local(access: Value) -> bool {
-    let pointer = pointer_of(access);
-    object_of(pointer).unwrap_or(pointer).ty().address_space() == LOCAL_SPACE
 }
 
 impl Emitter<'_> {
@@ -76,6 +69,8 @@ impl Emitter<'_> {
         let (builder, ty, lanes) = (self.builder, update.ty(), self.gang.lanes);
         let is_shared = ty.is_int() && self.plan.shapes.is_uniform(update.operand(0));
         let Some(operation) = operation_of(update).filter(|_| is_shared) else {
+            // A locked instruction keeps the next from even fetching its line.
+            self.parts(true).for_each(|part| self.prefetch_lanes(update, part));
             return self.emit_for_each_item(update);
         };
         let lowest = i64::MIN >> (64 - ty.bits());

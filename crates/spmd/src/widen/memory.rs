@@ -12,7 +12,8 @@ use crate::edit::{either, expected, variable, when};
 
 /// A 32-bit offset stays in range if a constant below this is added after it has been extended.
 const NEAR: u64 = 1 << 24;
-const SMALL_BODY: usize = 500;
+/// In instructions: a longer region does not get code for each lane.
+pub const SMALL_BODY: usize = 500;
 const ZEROS: &str = "ferrocl.zeros";
 const ZERO_BYTES: u64 = 128;
 
@@ -86,6 +87,9 @@ impl Emitter<'_> {
             Transfer { bundle, part, element, mask: (!self.is_full).then(|| self.demand(part, per_row)), data }
         };
         let transfers: Vec<_> = self.parts(per_row).map(transfer).collect();
+        if bundle.is_store() && bundle.pattern == Pattern::Scattered {
+            self.parts(true).for_each(|part| self.prefetch_lanes(bundle.members[0].0, part));
+        }
         let move_all =
             |pattern| transfers.iter().flat_map(|transfer| self.transfer(transfer, pattern)).collect::<Vec<_>>();
         let loaded = if bundle.needs_test() {
@@ -180,7 +184,11 @@ impl Emitter<'_> {
             bundle.members.len() > 1 && bundle.members.iter().enumerate().all(|(index, &(_, field))| index == field);
         match pattern {
             _ if transfer.element.is_vector() && pattern != Pattern::Stream(1) => self.whole_by_whole(transfer),
-            Pattern::Stream(stride) => self.stream(transfer, self.start(transfer), stride),
+            Pattern::Stream(stride) => {
+                let start = self.start(transfer);
+                self.prefetch_round(transfer, start);
+                self.stream(transfer, start, stride)
+            }
             Pattern::Same if bundle.is_store() => {
                 let bits = self.bits(transfer.mask.unwrap_or(self.mask[0]));
                 when(builder, builder.is_not_zero(bits), || {
@@ -243,7 +251,7 @@ impl Emitter<'_> {
 
     /// Gives a vector's lanes through memory, until the next call. A load costs half of an extraction, and being
     /// volatile keeps it from becoming one.
-    fn read_back(&self, vector: Value) -> impl Fn(i32) -> Value {
+    pub(super) fn read_back(&self, vector: Value) -> impl Fn(i32) -> Value {
         let (builder, ty) = (self.builder, vector.ty().scalar());
         let room = || variable(builder, self.vector_type(builder.context().int(64))).aligned(64);
         let slot = *self.lanes_slot.get_or_init(room);

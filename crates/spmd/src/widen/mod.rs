@@ -11,6 +11,7 @@ mod control;
 mod guard;
 mod masks;
 mod memory;
+mod prefetch;
 mod serial;
 mod shuffles;
 mod stream;

@@ -1,12 +1,13 @@
 //! The last resort: a loop over the active lanes that runs the scalar instruction for each, in their order.
 
-use ferrocl_llvm::{Builder, Type, Value};
+use ferrocl_llvm::{Builder, Opcode, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::Emitter;
+use super::memory::SMALL_BODY;
 use crate::analysis::effect::inputs;
 use crate::analysis::step::Step;
-use crate::edit::{repeat, variable};
+use crate::edit::{either, repeat, variable};
 
 /// The scalars that a type is made of.
 pub fn leaf_types(ty: Type) -> Vec<Type> {
@@ -73,17 +74,14 @@ impl Spill {
     fn read(&self, builder: &Builder, lane: Option<Value>) -> Value {
         let value = builder
             .load(if lane.is_some() { self.stored } else { self.array.allocated_type() }, self.address(builder, lane));
+        // A load costs half of the extraction that it would otherwise become.
+        value.set_volatile(lane.is_some_and(Value::is_constant));
         if self.ty == self.stored { value } else { builder.resize(value, value.ty().with_scalar(self.ty), false) }
     }
 }
 
 impl Emitter<'_> {
     pub(super) fn emit_for_each_item(&mut self, instruction: Value) {
-        self.emit_serially(instruction, |emitter, operand| emitter.perform(instruction, operand));
-    }
-
-    /// `perform` gets each work-item's operands and gives its result.
-    fn emit_serially(&mut self, instruction: Value, perform: impl Fn(&Self, &dyn Fn(Value) -> Value) -> Value) {
         let (builder, lanes) = (self.builder, self.gang.lanes);
         let spills =
             |ty: Type| leaf_types(ty).into_iter().map(|leaf| Spill::new(builder, leaf, lanes)).collect::<Vec<_>>();
@@ -91,6 +89,7 @@ impl Emitter<'_> {
         let operands: Vec<_> = varying.map(|input| (input, spills(input.ty()))).collect();
         let results = if instruction.is_used() { spills(instruction.ty()) } else { Vec::new() };
         let per_row = self.shape(instruction).per_row || instruction.ty().is_void();
+        let is_spelled_out = instruction.is(Opcode::LLVMAtomicRMW) && self.body.size() <= SMALL_BODY;
         let mut leaves = vec![Vec::new(); results.len()];
         for part in self.parts(per_row) {
             for (operand, spills) in &operands {
@@ -99,7 +98,7 @@ impl Emitter<'_> {
                     .enumerate()
                     .for_each(|(leaf, spill)| spill.write(builder, self.component(*operand, leaf, part), None));
             }
-            self.for_active_lanes(self.demand(part, per_row), |lane| {
+            self.for_active_lanes(self.demand(part, per_row), is_spelled_out, |lane| {
                 let own = |(operand, spills): &(Value, Vec<Spill>)| {
                     (
                         *operand,
@@ -113,7 +112,7 @@ impl Emitter<'_> {
                 let own: FxHashMap<_, _> = operands.iter().map(own).collect();
                 let operand =
                     |operand| own.get(&operand).copied().unwrap_or_else(|| self.first(operand, self.gang.row_of(part)));
-                let result = perform(self, &operand);
+                let result = self.perform(instruction, &operand);
                 results
                     .iter()
                     .enumerate()
@@ -124,11 +123,25 @@ impl Emitter<'_> {
         self.set_components(instruction, leaves);
     }
 
-    fn for_active_lanes(&self, mask: Value, body: impl FnOnce(Value)) {
+    fn for_active_lanes(&self, mask: Value, is_spelled_out: bool, body: impl Fn(Value)) {
+        let (builder, context, lanes) = (self.builder, self.builder.context(), i64::from(self.gang.lanes));
+        let run = |is_full: bool| {
+            match (is_full, is_spelled_out) {
+                (true, true) => (0..lanes).for_each(|lane| body(context.i64(lane))),
+                (true, false) => repeat(builder, context.i64(lanes), 1, &body),
+                (false, _) => self.for_set_lanes(mask, &body),
+            }
+            Vec::new()
+        };
+        if self.is_full || !is_spelled_out {
+            run(self.is_full)
+        } else {
+            either(builder, self.all(&[mask]), run)
+        };
+    }
+
+    fn for_set_lanes(&self, mask: Value, body: impl FnOnce(Value)) {
         let (builder, context) = (self.builder, self.builder.context());
-        if self.is_full {
-            return repeat(builder, context.i64(self.gang.lanes.into()), 1, body);
-        }
         let bits = builder.resize(self.bits(mask), context.int(64), false);
         let (before, each, after) = (builder.block(), builder.new_block("lane"), builder.new_block(""));
         builder.branch(builder.is_not_zero(bits), each, after);
