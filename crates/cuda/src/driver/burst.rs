@@ -3,7 +3,7 @@
 
 use std::mem;
 
-use ferrocl_device::Result;
+use ferrocl_device::{Error, Result};
 
 use super::api::{self, Handle, KernelNode, fetch};
 use super::{Context, Current};
@@ -17,6 +17,8 @@ const NODES: usize = 32;
 pub struct Burst {
     direct: u32,
     chain: Option<Chain>,
+    /// Launches that were taken have been lost, so nothing after them may seem to succeed.
+    failure: Option<Error>,
 }
 
 struct Chain {
@@ -34,6 +36,7 @@ impl Burst {
     /// # Safety
     /// The launch's function and memory must stay valid until the burst has ended and the stream has done it.
     pub unsafe fn offer(&mut self, current: &Current, stream: Handle, launch: &KernelNode) -> Result<bool> {
+        self.failure.clone().map_or(Ok(()), Err)?;
         if self.direct < DIRECT_LAUNCHES {
             self.direct += 1;
             return Ok(false);
@@ -45,14 +48,15 @@ impl Burst {
         // SAFETY: by the caller's promise.
         unsafe { chain.add(launch) }?;
         if chain.filled == NODES {
-            chain.send(stream).inspect_err(|_| self.chain = None)?;
+            chain.send(stream).inspect_err(|error| self.failure = Some(error.clone()))?;
         }
         Ok(true)
     }
 
     pub fn end(&mut self, _: &Current, stream: Handle) -> Result<()> {
+        self.failure.clone().map_or(Ok(()), Err)?;
         let chain = mem::take(self).chain.filter(|chain| chain.filled > 0);
-        chain.map_or(Ok(()), |mut chain| chain.send(stream))
+        chain.map_or(Ok(()), |mut chain| chain.send(stream)).inspect_err(|error| self.failure = Some(error.clone()))
     }
 }
 
