@@ -215,7 +215,7 @@ static void tear_down(void)
 int main(int count, char **arguments)
 {
     REQUIRE(count == 4);
-    size_t thread_count = atoi(arguments[1]), round = 0, first_heap = 0, heap = 0;
+    size_t thread_count = atoi(arguments[1]), round = 0, first_heap = 0, halfway_heap = 0, heap = 0;
     REQUIRE(thread_count <= MOST_THREADS);
     steps = atoi(arguments[2]);
     set_up();
@@ -230,9 +230,10 @@ int main(int count, char **arguments)
         struct mallinfo2 usage = mallinfo2();
         heap = usage.uordblks + usage.hblkhd;
         first_heap = round == 0 ? heap : first_heap;
+        halfway_heap = round == 0 || time(NULL) < end - atoi(arguments[3]) / 2 ? heap : halfway_heap;
     }
-    printf("%zu steps; heap after the first round %zu KiB, after the last %zu KiB\n", round * thread_count * steps,
-           first_heap >> 10, heap >> 10);
+    printf("%zu steps; heap after the first round %zu KiB, halfway %zu KiB, after the last %zu KiB\n",
+           round * thread_count * steps, first_heap >> 10, halfway_heap >> 10, heap >> 10);
     fflush(stdout);
     REQUIRE(heap < first_heap + ALLOWED_GROWTH);
     tear_down();
