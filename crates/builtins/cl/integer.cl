@@ -39,7 +39,7 @@ WIDENING(ushort, ushort, uint)
 WIDENING(int, uint, long)
 WIDENING(uint, uint, ulong)
 
-// From halves, which vector units multiply.
+// LLVM makes one 128-bit product of this, and the vectorizer takes that apart again.
 BUILTIN ulong mul_hi(ulong x, ulong y) {
     ulong x0 = (uint)x, x1 = x >> 32, y0 = (uint)y, y1 = y >> 32;
     ulong middle = x1 * y0 + (x0 * y0 >> 32);

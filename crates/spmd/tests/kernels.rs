@@ -149,6 +149,44 @@ fn no_division_traps() {
 }
 
 #[test]
+fn long_products_and_quotients_are_exact() {
+    const DIVISORS: [i64; 7] = [3, 7, -10, 1_000_000_007, i64::MAX, i64::MIN + 1, -1 << 32 | 1];
+    let step = |d: i64| {
+        format!(
+            "mix(x / {d}L) mix(x % {d}L) mix((ulong)x / {d}L) mix((ulong)x % {d}L) mix(mul_hi(x, {d}L))
+            mix(mul_hi((ulong)x, (ulong){d}L)) mix(mul_hi(x, (long)sum)) mix(mul_hi((ulong)x, sum))"
+        )
+    };
+    let body = format!(
+        "#define mix(value) sum = sum * 31 + (value);
+        long x = i < 64 ? (i & 2 ? 1UL << 63 : 0) - (i & 1) : in[i] * 0x9e3779b97f4a7c15UL >> i % 64 ^ -(long)(i >> 6 & 1);
+        ulong sum = 0;
+        {}
+        out[i] = sum ^ sum >> 32;",
+        DIVISORS.map(step).join(" ")
+    );
+    let expected = |i: usize| {
+        let x = match i {
+            ..64 => (if i & 2 != 0 { i64::MIN } else { 0 }).wrapping_sub(i as i64 & 1),
+            _ => (u64::from(word(i)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (i % 64)) as i64 ^ -(i as i64 >> 6 & 1),
+        };
+        let signed = |y: i64| ((i128::from(x) * i128::from(y)) >> 64) as u64;
+        let unsigned = |y: u64| ((u128::from(x as u64) * u128::from(y)) >> 64) as u64;
+        let mix = |sum: u64, value: u64| sum.wrapping_mul(31).wrapping_add(value);
+        let sum = DIVISORS.into_iter().fold(0, |sum, d| {
+            let values = [(x / d) as u64, (x % d) as u64, x as u64 / d as u64, x as u64 % d as u64];
+            let sum = values.into_iter().chain([signed(d), unsigned(d as u64)]).fold(sum, mix);
+            let sum = mix(sum, signed(sum as i64));
+            mix(sum, unsigned(sum))
+        });
+        (sum ^ sum >> 32) as u32
+    };
+    for items in [256, LARGE] {
+        assert_each(&run(&body, items, 64, items), expected);
+    }
+}
+
+#[test]
 fn both_forms_of_an_irregular_kernel_agree() {
     let body = "uint at = i, sum = 0;
         for (uint left = in[i] % 20; left > 0; left--) sum += at = in[at] % 65536;

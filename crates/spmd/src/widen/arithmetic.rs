@@ -1,5 +1,6 @@
 //! Widens instructions that only compute.
 
+use ferrocl_abi::target::CpuLevel;
 use ferrocl_llvm::{Opcode, Type, Value};
 
 use super::Emitter;
@@ -65,7 +66,17 @@ impl Emitter<'_> {
             Step::UNIFORM => self.first(operand, self.gang.row_of(part)),
             _ => self.vector(operand, part),
         };
-        match instruction.opcode().expect("only instructions are widened") {
+        let opcode = instruction.opcode().expect("only instructions are widened");
+        // With shorter vectors, scalar multiplications are faster.
+        let by_halves = match opcode {
+            _ if !instruction.ty().is_int() || self.gang.lanes < 8 || self.library.level < CpuLevel::V4 => None,
+            LLVMMul => self.long_product(instruction, part),
+            _ => is_division(opcode).then(|| self.long_division(instruction, part)).flatten(),
+        };
+        if let Some(result) = by_halves {
+            return result;
+        }
+        match opcode {
             LLVMICmp => builder.compare(instruction.int_predicate(), vector(0), vector(1)),
             LLVMFCmp => builder.compare_floats(instruction.float_predicate(), vector(0), vector(1)),
             // With a scalar condition, LLVM would branch for each vector.

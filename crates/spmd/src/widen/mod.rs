@@ -12,6 +12,7 @@ mod guard;
 mod masks;
 mod memory;
 mod prefetch;
+mod products;
 mod serial;
 mod shuffles;
 mod stream;
