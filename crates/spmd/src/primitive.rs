@@ -106,13 +106,5 @@ pub fn ballot(builder: &Builder, vote: Value) -> Value {
 }
 
 pub fn give_way(builder: &Builder) {
-    stop(builder, "yield");
-}
-
-pub fn barrier(builder: &Builder) {
-    stop(builder, "barrier");
-}
-
-fn stop(builder: &Builder, name: &str) {
-    builder.call(builder.module().declare(&format!("{PREFIX}{name}"), builder.context().void().function(&[])), &[]);
+    builder.call(builder.module().declare(&format!("{PREFIX}yield"), builder.context().void().function(&[])), &[]);
 }
