@@ -21,10 +21,14 @@ void promote(AllocaInst &variable)
     SmallVector<Instruction *> accesses;
     for (User *user : make_early_inc_range(variable.users())) {
         auto *at = cast<Instruction>(user);
-        at->isLifetimeStartOrEnd() ? void(at->eraseFromParent()) : accesses.push_back(at);
+        if (at->isLifetimeStartOrEnd())
+            at->eraseFromParent();
+        else
+            accesses.push_back(at);
     }
     // Where no store has been, the updater would give poison, which spreads further than an unset value may.
-    accesses.push_back(new StoreInst(UndefValue::get(variable.getAllocatedType()), &variable, std::next(variable.getIterator())));
+    Value *unset = UndefValue::get(variable.getAllocatedType());
+    accesses.push_back(new StoreInst(unset, &variable, std::next(variable.getIterator())));
     SSAUpdater updater;
     LoadAndStorePromoter(accesses, updater).run(accesses);
     variable.eraseFromParent();

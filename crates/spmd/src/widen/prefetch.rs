@@ -37,7 +37,7 @@ impl Emitter<'_> {
         (0..self.gang.lanes as i32).for_each(|lane| self.prefetch(address(lane), access.is(Opcode::LLVMStore)));
     }
 
-    /// For a later round of a loop in which each work-item strides from its own position, as in `i += get_global_size(0)`.
+    /// For a later round, where each work-item strides from its own position, as in `i += get_global_size(0)`.
     pub(super) fn prefetch_round(&self, transfer: &Transfer, start: Value) -> Option<()> {
         let (builder, body, bundle) = (self.builder, self.body, transfer.bundle);
         let access = Some(bundle.members[0].0).filter(|&access| !bundle.is_store() && is_global(access))?;
