@@ -149,6 +149,22 @@ fn no_division_traps() {
 }
 
 #[test]
+fn quotients_are_exact_at_and_just_below_a_multiple() {
+    for (ty, bits, is_signed) in [("uint", 32, false), ("int", 32, true), ("ushort", 16, false), ("short", 16, true)] {
+        let body = format!(
+            "{ty} d = in[i] * 131 >> i % {bits} | 2, n = ({ty})(in[i ^ 1] * 133) / d * d - (i >> 5 & 1);
+            out[i] = ({ty})(n / d) * 31u + ({ty})(n % d);"
+        );
+        let narrow = |x: i64| if is_signed { x << (64 - bits) >> (64 - bits) } else { x & ((1 << bits) - 1) };
+        assert_each(&run(&body, LARGE, 64, LARGE), |i| {
+            let d = narrow((word(i).wrapping_mul(131) >> (i % bits) | 2).into());
+            let n = narrow(narrow(word(i ^ 1).wrapping_mul(133).into()) / d * d - (i as i64 >> 5 & 1));
+            (narrow(n / d) * 31 + n % d) as u32
+        });
+    }
+}
+
+#[test]
 fn long_products_and_quotients_are_exact() {
     const DIVISORS: [i64; 7] = [3, 7, -10, 1_000_000_007, i64::MAX, i64::MIN + 1, -1 << 32 | 1];
     let step = |d: i64| {

@@ -99,16 +99,17 @@ impl Emitter<'_> {
         }
     }
 
-    /// Processors divide vectors of floats only. The quotient of integers that fit well is exact once truncated.
+    /// Processors divide vectors of floats only. A reciprocal can be shared by the parts and hoisted from loops. It is
+    /// raised by more than two roundings can take off, and too little to lift a quotient to the next integer.
     fn divide(&self, opcode: Opcode, dividend: Value, divisor: Value) -> Value {
         use Opcode::*;
         let (builder, ty) = (self.builder, dividend.ty());
         if is_harmless_divisor(divisor) {
             return builder.binary(opcode, dividend, divisor);
         }
-        let float = match ty.scalar().bits() {
-            ..=16 => builder.context().float(),
-            17..=32 => builder.context().double(),
+        let (float, excess) = match ty.scalar().bits() {
+            ..=16 => (builder.context().float(), -20),
+            17..=32 => (builder.context().double(), -40),
             _ => {
                 let dividend = builder.freeze(dividend);
                 return builder.binary(opcode, dividend, safe_divisor(builder, opcode, dividend, divisor));
@@ -117,7 +118,8 @@ impl Emitter<'_> {
         let (there, back) =
             if matches!(opcode, LLVMSDiv | LLVMSRem) { (LLVMSIToFP, LLVMFPToSI) } else { (LLVMUIToFP, LLVMFPToUI) };
         let [top, bottom] = [dividend, divisor].map(|value| builder.cast(there, value, ty.with_scalar(float)));
-        let quotient = builder.freeze(builder.cast(back, builder.fdiv(top, bottom), ty));
+        let reciprocal = builder.fdiv(top.ty().float_constant(1.0 + 2_f64.powi(excess)), bottom);
+        let quotient = builder.freeze(builder.cast(back, builder.fmul(top, reciprocal), ty));
         if matches!(opcode, LLVMSDiv | LLVMUDiv) {
             quotient
         } else {

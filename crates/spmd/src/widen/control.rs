@@ -199,7 +199,10 @@ impl Emitter<'_> {
         for phi in cfg.nodes[cfg.receiver(to)].block.iter().flat_map(|block| block.phis()) {
             let incoming = cfg.nodes[from].block.and_then(|block| phi.incoming_from(block));
             if let Some(value) = incoming.filter(|value| !value.is_undefined()) {
-                self.assign(&layout.phi_variables[&phi], value, blends.then_some(mask));
+                // Active lanes that take another edge are set again if they get there. Setting them too often saves
+                // working out who leaves a loop, but must not put poison where a variable is only unset.
+                let lanes = if phi.operands().any(Value::is_undefined) { mask } else { &self.mask };
+                self.assign(&layout.phi_variables[&phi], value, blends.then_some(lanes));
             }
         }
     }
