@@ -137,6 +137,28 @@ fn a_histogram_counts_each_element_of_a_strided_loop_once() {
 }
 
 #[test]
+fn rows_that_crowd_the_cache_move_by_whole_lines() {
+    const ROW_WORDS: usize = 128;
+    for (ty, bytes) in [("uint", 4), ("ushort", 2), ("uchar", 1)] {
+        let (row, length) = (ROW_WORDS * 4 / bytes, 53);
+        let body = format!(
+            "if (i % 1000 == 7) return;
+            uint sum = 0;
+            for (int j = 1; j < {length} + in[0]; j++) out[i * {ROW_WORDS} + j] = sum += ((global {ty} *)in)[i * {row} + j];"
+        );
+        let element = |at: usize| word(at * bytes / 4) >> (at * bytes % 4 * 8) & u32::MAX >> (32 - 8 * bytes);
+        let results = run(&body, LARGE, 64, LARGE * ROW_WORDS);
+        for (i, sums) in results.chunks(ROW_WORDS).enumerate() {
+            let mut expected = [0_u32; ROW_WORDS];
+            for j in (1..length).filter(|_| i % 1000 != 7) {
+                expected[j] = expected[j - 1].wrapping_add(element(i * row + j));
+            }
+            assert_eq!(sums, expected, "row {i} of {ty}");
+        }
+    }
+}
+
+#[test]
 fn no_division_traps() {
     let body = "int divisor = i % 4 - 1, dividend = i & 4 ? INT_MIN : in[i];
         out[i] = dividend / divisor + dividend % divisor + (long)dividend * 0x100000000 / divisor;";

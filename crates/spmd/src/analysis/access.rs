@@ -13,8 +13,10 @@ use crate::gang::Gang;
 
 /// Beyond this many elements from lane to lane, whole vectors hold too little that is wanted.
 const LONGEST_STRIDE: i64 = 8;
-/// The most bytes that one lane moves at once.
 pub const CHUNK_BYTES: i64 = 16;
+pub const LINE_BYTES: i64 = 64;
+/// Rows that lie a multiple of this apart compete for a few sets of the cache.
+const CROWDING_STRIDE: i64 = 512;
 /// Keeps the time for a long block linear.
 const MOST_OPEN_FAMILIES: usize = 32;
 
@@ -39,6 +41,8 @@ pub struct Bundle {
     pub shape: Shape,
     /// Holds for certain if the step is exact, and must otherwise be tested.
     pub pattern: Pattern,
+    /// The most bytes that a scattered lane moves at once.
+    pub chunk_bytes: i64,
 }
 
 impl Bundle {
@@ -81,25 +85,25 @@ pub fn is_whole_element(ty: Type) -> bool {
 impl Accesses {
     pub fn new(body: &Body, shapes: &Shapes, gang: Gang) -> Self {
         let mut accesses = Self::default();
-        body.cfg.blocks().for_each(|(_, block)| accesses.scan(block, body, shapes, gang.keeps_vectors));
+        body.cfg.blocks().for_each(|(_, block)| accesses.scan(block, body, shapes, gang));
         accesses
     }
 
-    fn scan(&mut self, block: Block, body: &Body, shapes: &Shapes, keeps_vectors: bool) {
+    fn scan(&mut self, block: Block, body: &Body, shapes: &Shapes, gang: Gang) {
         let mut open: Vec<Family> = Vec::new();
         for instruction in block.instructions() {
             let is_store = match effect(instruction) {
                 Effect::Load => false,
                 Effect::Store => true,
                 Effect::Other => {
-                    open.drain(..).for_each(|family| self.close(family, body, shapes));
+                    open.drain(..).for_each(|family| self.close(family, body, shapes, gang));
                     continue;
                 }
                 _ => continue,
             };
             let (pointer, ty) = (pointer_of(instruction), datum_of(instruction).ty());
             let (object, size) = (object_of(pointer), i64::from(ty.bits() / 8));
-            let is_whole = keeps_vectors && is_whole_element(ty);
+            let is_whole = gang.keeps_vectors && is_whole_element(ty);
             let is_vector_access = (is_element(ty) || is_whole) && shapes.step(pointer) != Step::UNIFORM;
             let address = is_vector_access.then(|| Address::of(pointer, body, shapes));
             let is_alone = instruction.is_volatile() || is_whole;
@@ -114,21 +118,21 @@ impl Accesses {
             let is_crowded = open.len() > MOST_OPEN_FAMILIES;
             for family in open.extract_if(.., |family| is_alone || is_crowded || (conflicts(family) && !admits(family)))
             {
-                self.close(family, body, shapes);
+                self.close(family, body, shapes, gang);
             }
             let known = open.iter().position(admits);
             let Some((address, offset)) = address else { continue };
             let family = Family { address, object, is_store, size, members: vec![(instruction, offset)] };
             match known {
                 Some(index) => open[index].members.push((instruction, offset)),
-                None if is_alone => self.close(family, body, shapes),
+                None if is_alone => self.close(family, body, shapes, gang),
                 None => open.push(family),
             }
         }
-        open.into_iter().for_each(|family| self.close(family, body, shapes));
+        open.into_iter().for_each(|family| self.close(family, body, shapes, gang));
     }
 
-    fn close(&mut self, mut family: Family, body: &Body, shapes: &Shapes) {
+    fn close(&mut self, mut family: Family, body: &Body, shapes: &Shapes, gang: Gang) {
         let (shape, size) = (family.address.shape(shapes), family.size);
         let pattern = match shape.step.by() {
             Some(0) => Pattern::Same,
@@ -137,6 +141,9 @@ impl Accesses {
             }
             _ => Pattern::Scattered,
         };
+        // So many lanes evict each other's lines before a second visit, and have the registers to take them whole.
+        let is_crowding = shape.step.is_exact() && shape.step.by().is_some_and(|by| by % CROWDING_STRIDE == 0);
+        let chunk_bytes = if is_crowding && gang.lanes >= 16 { LINE_BYTES } else { CHUNK_BYTES };
         family.members.sort_by_key(|&(_, offset)| offset);
         let mut rest = &family.members[..];
         while let Some(&(_, start)) = rest.first() {
@@ -145,7 +152,7 @@ impl Accesses {
                 match pattern {
                     Pattern::Same => index == 0,
                     Pattern::Stream(stride) => distance % size == 0 && (0..stride.abs()).contains(&(distance / size)),
-                    Pattern::Scattered => distance == index as i64 * size && distance < CHUNK_BYTES,
+                    Pattern::Scattered => distance == index as i64 * size && distance < chunk_bytes,
                 }
             };
             let (taken, left) = rest.split_at(rest.iter().enumerate().take_while(|&member| belongs(member)).count());
@@ -157,7 +164,7 @@ impl Accesses {
             self.leaders.extend(members.iter().map(|&(access, _)| (access, leader)));
             self.bundles.insert(
                 leader,
-                Bundle { members, address: family.address.clone(), offset: start, size, shape, pattern },
+                Bundle { members, address: family.address.clone(), offset: start, size, shape, pattern, chunk_bytes },
             );
         }
     }

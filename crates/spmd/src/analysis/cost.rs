@@ -5,7 +5,7 @@ use ferrocl_abi::target::CpuLevel;
 use ferrocl_llvm::{Opcode, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::access::{Bundle, Pattern};
+use super::access::{Bundle, CHUNK_BYTES, Pattern};
 use super::address::Address;
 use super::effect::{Effect, datum_of, effect, inputs, intrinsic_name, may_trap, pointer_of};
 use super::shape::Shapes;
@@ -210,8 +210,16 @@ impl<'a> Model<'a> {
                 } else {
                     8.0
                 };
-                let misses = if rounds > 1.0 { walking_misses(bundle, gang) } else { 1.0 };
-                f64::from(gang.lanes) * for_lane * misses / rounds
+                let advance = cycle.and_then(|cycle| self.body.advance(cycle, &bundle.address));
+                let misses = if advance.is_some_and(|advance| advance != 0) && is_run {
+                    walking_misses(bundle, gang)
+                } else {
+                    1.0
+                };
+                let bytes = (bundle.size * bundle.members.len() as i64) as f64;
+                let chunks =
+                    if bundle.is_store() { 1.0 / rounds } else { (bytes / CHUNK_BYTES as f64).max(1.0 / rounds) };
+                f64::from(gang.lanes) * for_lane * misses * chunks
                     + if is_run { 4.0 * registers * bundle.members.len() as f64 } else { 0.0 }
             }
         };
@@ -226,7 +234,7 @@ fn walking_misses(bundle: &Bundle, gang: Gang) -> f64 {
     let lines = if bundle.shape.per_row { gang.items() } else { gang.span() };
     let Some(by) = bundle.shape.step.by().filter(|by| by.unsigned_abs() > 256) else { return 1.0 };
     let sets = 1 << (12 - by.trailing_zeros().clamp(6, 12));
-    if lines > sets * WAYS { 6.0 } else { (f64::from(lines) / 16.0).max(1.0) }
+    (f64::from(lines) / 16.0).max(1.0) * if lines > sets * WAYS { 2.0 } else { 1.0 }
 }
 
 fn is_slow(at: Value) -> bool {

@@ -3,7 +3,7 @@
 use ferrocl_llvm::{Opcode, Value};
 
 use super::Body;
-use super::access::{Bundle, CHUNK_BYTES, Pattern};
+use super::access::{Bundle, Pattern};
 use super::address::Address;
 use super::effect::{Effect, effect, inputs};
 
@@ -69,7 +69,7 @@ impl Body {
         let bytes = bundle.size * bundle.members.len() as i64;
         let walks = bundle.pattern == Pattern::Scattered && self.advance(cycle, &bundle.address)?.abs() == bytes;
         let is_small = || self.is_innermost(cycle) && self.instructions_of(cycle).nth(LONGEST_LOOP).is_none();
-        Some((CHUNK_BYTES / bytes).min(8)).filter(|&rounds| walks && rounds > 1 && is_small())
+        Some((bundle.chunk_bytes / bytes.max(2)).min(16)).filter(|&rounds| walks && rounds > 1 && is_small())
     }
 
     pub fn is_steady(&self, cycle: usize, value: Value, depth: u32) -> bool {

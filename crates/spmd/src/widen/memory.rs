@@ -90,6 +90,7 @@ impl Emitter<'_> {
         if bundle.is_store() && bundle.pattern == Pattern::Scattered {
             self.parts(true).for_each(|part| self.prefetch_lanes(bundle.members[0].0, part));
         }
+        transfers.iter().for_each(|transfer| _ = self.prefetch_walk(transfer));
         let move_all =
             |pattern| transfers.iter().flat_map(|transfer| self.transfer(transfer, pattern)).collect::<Vec<_>>();
         let loaded = if bundle.needs_test() {
@@ -156,7 +157,7 @@ impl Emitter<'_> {
     }
 
     /// The address of a part's first lane, if the lanes are as far apart as expected.
-    fn start(&self, transfer: &Transfer) -> Value {
+    pub(super) fn start(&self, transfer: &Transfer) -> Value {
         let (bundle, row) = (transfer.bundle, self.gang.row_of(transfer.part));
         let row_start = self.locate(bundle, row, self.sum(bundle, |_| true, |term| self.first(term, row)));
         self.builder

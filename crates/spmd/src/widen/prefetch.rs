@@ -5,23 +5,27 @@ use ferrocl_llvm::{Opcode, Value};
 use super::Emitter;
 use super::memory::{SMALL_BODY, Transfer};
 use crate::GLOBAL_SPACE;
+use crate::analysis::access::LINE_BYTES;
 use crate::analysis::address::object_of;
 use crate::analysis::effect::pointer_of;
 use crate::analysis::step::Step;
 
-const LINE_BYTES: i64 = 64;
 const ROUNDS_AHEAD: i64 = 4;
 /// The processor follows shorter strides by itself.
 const SHORTEST_STRIDE: i64 = 2048;
+const SHORTEST_ROW: i64 = 128;
+/// A walk asks for the rows of the next gang if they are at most this far on, and else for more of its own.
+const FARTHEST_LEAD: i64 = 128 << 10;
+const LEAD_IN_ROW: i64 = 512;
 
 fn is_global(access: Value) -> bool {
     object_of(pointer_of(access)).is_some_and(|object| object.ty().address_space() == GLOBAL_SPACE)
 }
 
 impl Emitter<'_> {
-    fn prefetch(&self, address: Value, for_writing: bool) {
-        let [writes, nearest_cache, data] = [for_writing.into(), 3, 1].map(|flag| address.context().i32(flag));
-        self.builder.intrinsic("llvm.prefetch", &[address.ty()], &[address, writes, nearest_cache, data]);
+    fn prefetch(&self, address: Value, for_writing: bool, cache_level: i64) {
+        let [writes, locality, data] = [for_writing.into(), 4 - cache_level, 1].map(|flag| address.context().i32(flag));
+        self.builder.intrinsic("llvm.prefetch", &[address.ty()], &[address, writes, locality, data]);
     }
 
     /// Before a part writes to places that depend on data, so that its misses overlap.
@@ -34,7 +38,7 @@ impl Emitter<'_> {
         let harmless = builder.splat(builder.reinterpret(self.site().spare, pointer.ty()), self.gang.lanes);
         let address = self.read_back(builder.select(self.mask[part], addresses, harmless));
         // A line that an atomic operation took for writing so early would often be stolen again.
-        (0..self.gang.lanes as i32).for_each(|lane| self.prefetch(address(lane), access.is(Opcode::LLVMStore)));
+        (0..self.gang.lanes as i32).for_each(|lane| self.prefetch(address(lane), access.is(Opcode::LLVMStore), 1));
     }
 
     /// For a later round, where each work-item strides from its own position, as in `i += get_global_size(0)`.
@@ -54,7 +58,30 @@ impl Emitter<'_> {
             builder.offset(start, builder.mul(increment, increment.ty().constant(scale.wrapping_mul(ROUNDS_AHEAD))));
         let (by, first) = (bundle.shape.step.by()?, self.gang.start_of(transfer.part));
         let lines = (0..by * i64::from(self.gang.lanes)).filter(|byte| (first * by + byte) % LINE_BYTES == 0);
-        lines.for_each(|byte| self.prefetch(builder.offset_by(ahead, byte), false));
+        lines.for_each(|byte| self.prefetch(builder.offset_by(ahead, byte), false, 1));
+        Some(())
+    }
+
+    /// Where each lane walks along a row of its own. The lanes take turns, so that each line is asked for once.
+    pub(super) fn prefetch_walk(&self, transfer: &Transfer) -> Option<()> {
+        let (builder, body, bundle) = (self.builder, self.body, transfer.bundle);
+        let access = Some(bundle.members[0].0).filter(|&access| is_global(access))?;
+        let by = bundle.shape.step.by().filter(|&by| by >= SHORTEST_ROW && bundle.shape.step.is_exact())?;
+        let cycle = body.cfg.nodes[body.cfg.index[&access.block()]].cycle?;
+        body.advance(cycle, &bundle.address).filter(|advance| (1..by / 2).contains(advance))?;
+        let lanes = i64::from(self.gang.lanes);
+        let bytes = ((bundle.size * bundle.members.len() as i64) as u64).next_power_of_two() as i64;
+        let count = (lanes * bytes / LINE_BYTES).clamp(1, lanes);
+        let next_gang = by.saturating_mul(self.gang.span().into());
+        let lead = if next_gang <= FARTHEST_LEAD { next_gang } else { LEAD_IN_ROW };
+        let start = self.start(transfer);
+        let number = builder.cast(Opcode::LLVMPtrToInt, start, builder.context().int(64));
+        let constant = |value| number.ty().constant(value);
+        let within_line = builder.and(number, constant(LINE_BYTES - 1));
+        let turn = builder.lshr(within_line, constant((LINE_BYTES * count / lanes).ilog2().into()));
+        let first = builder.offset(start, builder.mul(turn, constant(by.wrapping_mul(count))));
+        let address = |lane: i64| builder.offset_by(first, lead.wrapping_add(lane.wrapping_mul(by)));
+        (0..count).for_each(|lane| self.prefetch(address(lane), false, 2));
         Some(())
     }
 }
