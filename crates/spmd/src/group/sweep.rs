@@ -14,6 +14,8 @@ use crate::{ARENA, LAUNCH_ITEMS, Options};
 
 /// A larger region is not worth compiling twice.
 const LARGEST_DOUBLED: usize = 6000;
+/// In instructions times parts, for a region whose loops may be compiled twice again.
+const LARGEST_WITH_DOUBLED_LOOPS: usize = 3000;
 
 pub struct Sweep {
     pub body: Body,
@@ -23,6 +25,7 @@ pub struct Sweep {
     assumptions: Assumptions,
     assuming: Option<Plan>,
     are_all_full: bool,
+    doubles_loops: bool,
     /// Is [tried first](crate::tile::write).
     pub tile: Option<Value>,
 }
@@ -38,7 +41,8 @@ impl Sweep {
             if is_doubled { assumption::find(&body, &general, spans_group) } else { Assumptions::default() };
         let assuming = (!assumptions.slice.is_empty()).then(|| Plan::new(&body, gang, &assumptions.shapes));
         let has_fast_version = is_doubled && (assuming.is_some() || !are_all_full);
-        Self { body, general, has_fast_version, assumptions, assuming, are_all_full, tile: None }
+        let doubles_loops = is_doubled && body.size() * gang.parts() <= LARGEST_WITH_DOUBLED_LOOPS;
+        Self { body, general, has_fast_version, assumptions, assuming, are_all_full, doubles_loops, tile: None }
     }
 
     /// The plan that most gangs follow.
@@ -96,7 +100,7 @@ impl Sweep {
             )
         };
         let general = || match self.are_all_full {
-            true => emitter(&self.general).run(),
+            true => emitter(&self.general).doubling_loops(self.doubles_loops && !self.has_fast_version).run(),
             false => emitter(&self.general).with_mask((0..gang.parts()).map(mask).collect()).run(),
         };
         if !self.has_fast_version {
@@ -113,10 +117,7 @@ impl Sweep {
                 builder.and(builder.below(context.i32(i64::from(gang.span()) - 1), left[0]), has_row(gang.rows - 1));
             either(builder, is_full, |is_full| vec![if is_full { check() } else { context.bool(false) }])[0]
         };
-        either(
-            builder,
-            expected(builder, is_usual),
-            |is_usual| if is_usual { emitter(self.usual()).run() } else { general() },
-        );
+        let usual = || emitter(self.usual()).doubling_loops(self.doubles_loops).run();
+        either(builder, expected(builder, is_usual), |is_usual| if is_usual { usual() } else { general() });
     }
 }

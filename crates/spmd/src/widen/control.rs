@@ -2,6 +2,8 @@
 //!
 //! Masks and phis are variables that each edge updates. The optimizer turns them into registers.
 
+use std::ops::Range;
+
 use ferrocl_llvm::{Block, Opcode, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -9,8 +11,8 @@ use super::{Emitter, Wide};
 use crate::analysis::access::Pattern;
 use crate::analysis::effect::{Effect, effect, may_trap};
 use crate::analysis::flow::DONE;
-use crate::analysis::fully_active;
-use crate::edit::variable;
+use crate::analysis::step::is_about_position;
+use crate::edit::{expected, variable};
 
 /// A block this short runs with an empty mask sooner than a branch round it is predicted.
 const SHORT_BLOCK: usize = 12;
@@ -21,6 +23,10 @@ struct Layout {
     /// Of the nodes that have their own.
     mask_variables: Vec<Vec<Value>>,
     phi_variables: FxHashMap<Value, Wide>,
+    /// The nodes that each is the anchor of, apart from headers.
+    anchored: Vec<Vec<usize>>,
+    /// The mask of each node that has been written, and whether it is full.
+    active: Vec<(Vec<Value>, bool)>,
 }
 
 impl Layout {
@@ -36,47 +42,89 @@ fn read(emitter: &Emitter, variables: &[Value]) -> Vec<Value> {
 impl Emitter<'_> {
     /// Writes the whole body, and returns the vectors of its result.
     pub fn run(mut self) -> Vec<Value> {
-        let (cfg, flow, builder) = (&self.body.cfg, &self.plan.flow, self.builder);
-        let layout = self.lay_out();
-        let mut anchored = vec![Vec::new(); cfg.nodes.len()];
-        (1..cfg.nodes.len())
-            .filter(|&node| !cfg.is_header(node))
-            .for_each(|node| anchored[cfg.nodes[node].anchor].push(node));
-        let (starts_full, stays_full) = (self.is_full, fully_active(cfg, flow));
-        let mut masks = vec![self.mask.clone()];
+        let (builder, mut layout) = (self.builder, self.lay_out());
         builder.jump(layout.blocks[0]);
-
-        for (number, node) in cfg.nodes.iter().enumerate() {
-            builder.move_to_end(layout.blocks[number]);
-            let has_own_mask = flow.has_own_mask[number];
-            self.mask =
-                if has_own_mask { read(&self, &layout.mask_variables[number]) } else { masks[node.anchor].clone() };
-            self.is_full = starts_full && stays_full[number];
-            masks.truncate(number);
-            masks.push(self.mask.clone());
-            if has_own_mask && !cfg.is_header(number) && !(anchored[number].is_empty() && self.is_harmless(number)) {
-                let active = builder.new_block("active");
-                active.move_after(layout.blocks[number]);
-                builder.branch(self.any(&self.mask), active, layout.block(flow.next(number, &[])));
-                builder.move_to_end(active);
-            }
-            anchored[number].iter().for_each(|&later| self.clear(&layout, later));
-            let Some(block) = node.block else {
-                self.set_mask(&layout, node.anchor, &self.mask);
-                builder.jump(layout.blocks[node.anchor]);
-                continue;
-            };
-            for phi in block.phis() {
-                let variables = &layout.phi_variables[&phi];
-                let leaves = variables.leaves.iter().map(|leaf| read(&self, leaf)).collect();
-                self.values.insert(phi, Wide { firsts: read(&self, &variables.firsts), leaves });
-            }
-            block.instructions().into_iter().for_each(|instruction| self.emit(instruction));
-            self.leave(&layout, number, block);
-        }
+        builder.move_to_end(layout.blocks[0]);
+        self.write_nodes(&mut layout, 0..self.body.cfg.nodes.len(), self.doubles_loops);
         layout.exit.move_after(builder.block());
         builder.move_to_end(layout.exit);
         layout.phi_variables[&self.body.function].leaves.iter().flat_map(|leaf| read(&self, leaf)).collect()
+    }
+
+    /// The whole body or one loop. Its first node goes where the builder is, under the current mask.
+    fn write_nodes(&mut self, layout: &mut Layout, nodes: Range<usize>, doubles_loops: bool) {
+        let (cfg, flow) = (&self.body.cfg, &self.plan.flow);
+        let mut number = nodes.start;
+        while number < nodes.end {
+            if number > nodes.start {
+                self.builder.move_to_end(layout.blocks[number]);
+                (self.mask, self.is_full) = match flow.has_own_mask[number] {
+                    true => (read(self, &layout.mask_variables[number]), false),
+                    false => layout.active[cfg.nodes[number].anchor].clone(),
+                };
+                if let Some(end) = doubles_loops.then(|| self.end_of_even_loop(number)).flatten() {
+                    self.write_twice(layout, number..end + 1);
+                    number = end + 1;
+                    continue;
+                }
+            }
+            layout.active[number] = (self.mask.clone(), self.is_full);
+            self.write_node(layout, number);
+            number += 1;
+        }
+    }
+
+    /// Of a loop that starts here, and that lanes leave only by their position, and so nearly all in one round.
+    fn end_of_even_loop(&self, header: usize) -> Option<usize> {
+        let (cfg, shapes) = (&self.body.cfg, &self.plan.shapes);
+        let end = cfg.loops[cfg.nodes[header].cycle.filter(|_| cfg.is_header(header))?].end;
+        let leaves = |node: &usize| cfg.nodes[*node].successors.iter().any(|&next| next > end);
+        let tests = (header..end).filter(leaves).filter_map(|node| cfg.condition(node));
+        let mut divergent = tests.filter(|&test| !shapes.is_uniform(test)).peekable();
+        divergent.peek()?;
+        divergent.all(|test| is_about_position(test, &|value| shapes.step(value))).then_some(end)
+    }
+
+    /// Rounds with all lanes active run a copy without masks, whose loads need not wait for the loop's test.
+    fn write_twice(&mut self, layout: &mut Layout, nodes: Range<usize>) {
+        let (builder, mask) = (self.builder, self.mask.clone());
+        let [full, partial] = ["full", "partial"].map(|name| builder.new_block(name));
+        builder.branch(expected(builder, self.all(&mask)), full, partial);
+
+        let rest = nodes.start + 1..nodes.end;
+        let mut others: Vec<_> = rest.clone().map(|_| builder.new_block("")).collect();
+        (self.mask, self.is_full) = (vec![mask[0].ty().constant(1); mask.len()], true);
+        builder.move_to_end(full);
+        self.write_nodes(layout, nodes.clone(), true);
+
+        layout.blocks[rest].swap_with_slice(&mut others);
+        (self.mask, self.is_full) = (mask, false);
+        builder.move_to_end(partial);
+        self.write_nodes(layout, nodes, false);
+    }
+
+    fn write_node(&mut self, layout: &Layout, number: usize) {
+        let (cfg, flow, builder) = (&self.body.cfg, &self.plan.flow, self.builder);
+        let (node, anchored) = (&cfg.nodes[number], &layout.anchored[number]);
+        if flow.has_own_mask[number] && !cfg.is_header(number) && !(anchored.is_empty() && self.is_harmless(number)) {
+            let active = builder.new_block("active");
+            active.move_after(layout.blocks[number]);
+            builder.branch(self.any(&self.mask), active, layout.block(flow.next(number, &[])));
+            builder.move_to_end(active);
+        }
+        anchored.iter().for_each(|&later| self.clear(layout, later));
+        let Some(block) = node.block else {
+            self.set_mask(layout, node.anchor, &self.mask);
+            builder.jump(layout.blocks[node.anchor]);
+            return;
+        };
+        for phi in block.phis() {
+            let variables = &layout.phi_variables[&phi];
+            let leaves = variables.leaves.iter().map(|leaf| read(self, leaf)).collect();
+            self.values.insert(phi, Wide { firsts: read(self, &variables.firsts), leaves });
+        }
+        block.instructions().into_iter().for_each(|instruction| self.emit(instruction));
+        self.leave(layout, number, block);
     }
 
     fn lay_out(&self) -> Layout {
@@ -99,7 +147,13 @@ impl Emitter<'_> {
         // The result is like a phi of all the returns.
         let result = (self.body.function, vectors(self.body.function.content_type().result(), true));
         let mask = |&has_own: &bool| variables(self.mask[0].ty(), if has_own { self.gang.parts() } else { 0 });
+        let mut anchored = vec![Vec::new(); cfg.nodes.len()];
+        (1..cfg.nodes.len())
+            .filter(|&node| !cfg.is_header(node))
+            .for_each(|node| anchored[cfg.nodes[node].anchor].push(node));
         Layout {
+            anchored,
+            active: vec![Default::default(); cfg.nodes.len()],
             blocks: cfg.nodes.iter().map(|_| builder.new_block("")).collect(),
             exit: builder.new_block("done"),
             mask_variables: self.plan.flow.has_own_mask.iter().map(mask).collect(),

@@ -81,6 +81,8 @@ pub struct Emitter<'a> {
     is_full: bool,
     /// Whether instructions run that the program might not have reached.
     is_speculating: bool,
+    /// Whether a loop that is mostly run by all lanes gets a copy for those rounds.
+    doubles_loops: bool,
     /// Room on the stack for one vector of addresses.
     lanes_slot: OnceCell<Value>,
 }
@@ -110,12 +112,17 @@ impl<'a> Emitter<'a> {
             mask,
             is_full: true,
             is_speculating: false,
+            doubles_loops: false,
             lanes_slot: OnceCell::new(),
         }
     }
 
     pub fn with_mask(self, mask: Vec<Value>) -> Self {
         Self { mask, is_full: false, ..self }
+    }
+
+    pub fn doubling_loops(self, doubles_loops: bool) -> Self {
+        Self { doubles_loops, ..self }
     }
 
     fn shape(&self, value: Value) -> Shape {

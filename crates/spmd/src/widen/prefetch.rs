@@ -11,8 +11,10 @@ use crate::analysis::effect::pointer_of;
 use crate::analysis::step::Step;
 
 const ROUNDS_AHEAD: i64 = 4;
-/// The processor follows shorter strides by itself.
-const SHORTEST_STRIDE: i64 = 2048;
+/// A shorter stride is that of a group, whose gangs pass over a row one after another.
+const LONG_STRIDE: i64 = 2048;
+/// Such gangs ask for what a later group will read, since a row has too few rounds to get ahead in.
+const LEAD_OF_GROUP: i64 = 32 << 10;
 const SHORTEST_ROW: i64 = 128;
 /// A walk asks for the rows of the next gang if they are at most this far on, and else for more of its own.
 const FARTHEST_LEAD: i64 = 128 << 10;
@@ -46,19 +48,24 @@ impl Emitter<'_> {
         let (builder, body, bundle) = (self.builder, self.body, transfer.bundle);
         let access = Some(bundle.members[0].0).filter(|&access| !bundle.is_store() && is_global(access))?;
         let cycle = body.cfg.nodes[body.cfg.index[&access.block()]].cycle?;
+        let by = bundle.shape.step.by()?;
         let stride_of = |&(term, scale): &(Value, i64)| {
             let (_, increment) = body.sum(cycle, term).filter(|_| self.shape(term).step.by() != Some(0))?;
-            let is_long = increment.as_int().is_none_or(|by| by.saturating_mul(scale) >= SHORTEST_STRIDE);
-            (is_long && !body.is_in(cycle, increment) && self.plan.shapes.is_uniform(increment))
-                .then_some((increment, scale))
+            (!body.is_in(cycle, increment) && self.plan.shapes.is_uniform(increment)).then_some((increment, scale))
         };
         let (increment, scale) = bundle.address.terms.iter().find_map(stride_of)?;
-        let increment = builder.resize(self.first(increment, 0), builder.context().int(64), true);
-        let ahead =
-            builder.offset(start, builder.mul(increment, increment.ty().constant(scale.wrapping_mul(ROUNDS_AHEAD))));
-        let (by, first) = (bundle.shape.step.by()?, self.gang.start_of(transfer.part));
+        let (ahead, cache_level) = match increment.as_int().map(|increment| increment.saturating_mul(scale)) {
+            Some(stride) if stride <= by.saturating_mul(self.gang.span().into()) => return None,
+            Some(..LONG_STRIDE) => (builder.offset_by(start, LEAD_OF_GROUP), 2),
+            _ => {
+                let increment = builder.resize(self.first(increment, 0), builder.context().int(64), true);
+                let rounds = increment.ty().constant(scale.wrapping_mul(ROUNDS_AHEAD));
+                (builder.offset(start, builder.mul(increment, rounds)), 1)
+            }
+        };
+        let first = self.gang.start_of(transfer.part);
         let lines = (0..by * i64::from(self.gang.lanes)).filter(|byte| (first * by + byte) % LINE_BYTES == 0);
-        lines.for_each(|byte| self.prefetch(builder.offset_by(ahead, byte), false, 1));
+        lines.for_each(|byte| self.prefetch(builder.offset_by(ahead, byte), false, cache_level));
         Some(())
     }
 
