@@ -27,6 +27,10 @@ const LARGEST_RIVAL: usize = 1500;
 const LARGEST_VECTOR_ARRAYS: u64 = 64 << 10;
 /// A gang that keeps the program's vectors whole fills this many registers with the longest.
 const WHOLE_REGISTERS: u32 = 4;
+/// In work-items, and a multiple of every gang's extent.
+const LONG_SIDE: u32 = 128;
+/// An index that counts in steps of this many bytes probably chooses a row of an image.
+const IMAGE_ROW_BYTES: u64 = 1024;
 
 /// The plan that most gangs will follow.
 pub fn usual_plan(body: &Body, gang: Gang) -> Plan {
@@ -135,6 +139,23 @@ fn depends_on_data(body: &Body, plan: &Plan) -> bool {
     plan.accesses.bundles.values().any(is_irregular)
         || body.cfg.blocks().any(diverges)
         || body.cfg.instructions().any(locks_by_lane)
+}
+
+/// One gang, unless running along dimension 0 would keep meeting new lines of memory.
+pub fn block(plan: &Plan, options: &Options) -> [u32; 3] {
+    let scattered = || plan.accesses.bundles.values().filter(|bundle| bundle.pattern == Pattern::Scattered);
+    let chooses_row = |&(term, scale): &(Value, i64)| {
+        scale.unsigned_abs() >= IMAGE_ROW_BYTES && plan.shapes.step(term) == Step::Varying
+    };
+    let is_warped =
+        options.likely_sizes[1] > 1 && scattered().any(|bundle| bundle.address.terms.iter().any(chooses_row));
+    let mut sides = plan.gang.extent();
+    match plan.gang.dimensions[0] {
+        0 if is_warped => sides[1] = LONG_SIDE,
+        dimension @ 1.. if scattered().next().is_none() => sides[dimension] = LONG_SIDE,
+        _ => {}
+    }
+    sides
 }
 
 /// How many of the kernel's vectors a region runs at once.

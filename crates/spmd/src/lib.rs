@@ -69,8 +69,8 @@ pub struct Vectorized {
     /// The arena takes these, and the next for each work-item, with their number rounded up to a multiple of 64.
     pub arena_bytes: u64,
     pub arena_bytes_per_item: u64,
-    /// Of the first region's gang, along each dimension.
-    pub extent: [u32; 3],
+    /// The sides of a block of gangs that had best run together, where groups do not matter.
+    pub block: [u32; 3],
     /// Whether work-items run one at a time, so that LLVM's own vectorizers have work to do.
     pub is_scalar: bool,
     /// Present if work-items might run faster [alone](Options::alone), and true if they probably do.
@@ -150,7 +150,7 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
         function,
         arena_bytes: SPARE_BYTES + slots * arena.bytes,
         arena_bytes_per_item,
-        extent: first.extent(),
+        block: choice::block(sweeps[0].usual(), &options),
         is_scalar: vector.lanes == 1 && options.width.is_none(),
         rival,
         remarks,

@@ -159,6 +159,26 @@ fn rows_that_crowd_the_cache_move_by_whole_lines() {
 }
 
 #[test]
+fn nested_loops_with_ragged_ends_run_each_round_once() {
+    let body = "uint sum = 0, last = 0;
+        int l = get_local_id(0);
+        if (i % 777 == 5) return;
+        for (int j = l; j < 200 + get_group_id(0) % 70; j += 64) {
+            for (int k = l; k < j; k += 50)
+                if (in[k] & 1) sum = sum * 3 + in[j + k];
+            last = j;
+        }
+        out[i] = sum + last;";
+    let expected = |i: usize| {
+        let rounds = (i % 64..200 + i / 64 % 70).step_by(64);
+        let pairs = rounds.clone().flat_map(|j| (i % 64..j).step_by(50).map(move |k| (j, k)));
+        let add = |sum: u32, (j, k)| sum.wrapping_mul(3).wrapping_add(word(j + k));
+        pairs.filter(|&(_, k)| word(k) & 1 == 1).fold(0, add).wrapping_add(rounds.last().unwrap() as u32)
+    };
+    assert_each(&run(body, LARGE, 64, LARGE), |i| if i % 777 == 5 { 0 } else { expected(i) });
+}
+
+#[test]
 fn no_division_traps() {
     let body = "int divisor = i % 4 - 1, dividend = i & 4 ? INT_MIN : in[i];
         out[i] = dividend / divisor + dividend % divisor + (long)dividend * 0x100000000 / divisor;";

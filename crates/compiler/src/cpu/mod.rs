@@ -106,7 +106,7 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
         private_bytes: forms.iter().map(|form| form.arena_bytes).fold(0, u64::max),
         private_bytes_per_item: forms.iter().map(|form| form.arena_bytes_per_item).fold(0, u64::max),
         rival,
-        free_tiling: is_free.then_some(group.extent),
+        free_tiling: is_free.then_some(group.block),
         worth_fixing,
         stack_bytes,
         is_thorough,

@@ -49,20 +49,21 @@ pub fn local_size(global: [u64; 3], uniform: bool, limits: &KernelLimits, units:
 
 /// The size of a tile: a work-group, or whole rows as far as the code allows.
 pub fn tile_size(range: &NdRange, needs: &Needs, units: u64) -> [u64; 3] {
-    let Some(gang) = needs.free_tiling.map(|sides| sides.map(u64::from)) else { return range.local };
+    let Some(sides) = needs.free_tiling else { return range.local };
+    let block = [0, 1, 2].map(|axis| u64::from(sides[axis]).min(range.global[axis]).max(1));
     let (items, group) = (product(range.global), product(range.local));
     // A handful of long work-items, each in a group of its own, is how programs for CPUs ask for threads.
-    if items == group && items <= USUAL_GROUP || items < units * product(gang) {
+    if items == group && items <= USUAL_GROUP || items < units * product(block) {
         return range.local;
     }
     let affordable = TILE_PRIVATE_BYTES / needs.private_bytes_per_item.max(1);
     let mut room = (items / (units * TILES_PER_UNIT)).max(group.min(64)).min(LARGEST_TILE).min(affordable);
-    room = (room / product(gang)).max(1);
+    room = (room / product(block)).max(1);
     [0, 1, 2].map(|axis| {
-        let gangs = range.global[axis].div_ceil(gang[axis]);
-        let even = gangs.div_ceil(gangs.div_ceil(room));
+        let blocks = range.global[axis].div_ceil(block[axis]);
+        let even = blocks.div_ceil(blocks.div_ceil(room));
         room /= even;
-        (even * gang[axis]).min(range.global[axis])
+        (even * block[axis]).min(range.global[axis])
     })
 }
 
@@ -84,6 +85,14 @@ mod tests {
         assert_eq!(suggested([32, 1000, 1], true, 8), [32, 8, 1]);
         assert_eq!(suggested([1_000_003, 1, 1], false, 8), [256, 1, 1]);
         assert_eq!(suggested([8, 1, 1], true, 8), [1, 1, 1]);
+    }
+
+    #[test]
+    fn a_tile_is_as_tall_as_its_block_if_the_range_allows() {
+        let needs = Needs { free_tiling: Some([16, 128, 1]), ..Needs::default() };
+        let tile = |global| tile_size(&NdRange { dimensions: 2, offset: [0; 3], global, local: [1; 3] }, &needs, 2);
+        assert_eq!(tile([2048, 2048, 1]), [64, 128, 1]);
+        assert_eq!(tile([1 << 20, 2, 1]), [4096, 2, 1]);
     }
 
     proptest! {
