@@ -176,9 +176,17 @@ impl Generator {
         Statement::If(condition, then, if self.random.percent(45) { self.block(&inner) } else { Vec::new() })
     }
 
-    fn repetition(&mut self, scope: &Scope) -> Statement {
-        let together = self.keeps_together(scope);
-        let uniform = together || self.random.percent(35);
+    /// An empty loop like `for (i = id; i < n; i += size)`, whose last round only some work-items run.
+    fn strided(&mut self, scope: &Scope) -> Loop {
+        let (start, size) = self.affine(scope, false);
+        let end = self.random.between(size.div_ceil(2), 3 * size);
+        let counter = self.variable(Element::Plain(start.ty), None, Role::Counter { uniform: false, most: end + size });
+        let repeated = self.count_up(counter, Expression::number(start.ty, end as i128));
+        Loop { start, next: self.read(counter).with_number(Add, size), ..repeated }
+    }
+
+    /// An empty loop with a short count.
+    fn counted(&mut self, scope: &Scope, together: bool, uniform: bool) -> Loop {
         let ty = self.random.pick(&[INT, INT, INT, UINT, ULONG, Type::scalar(Class::Unsigned, 8)]);
         let counter = self.variable(Element::Plain(ty), None, Role::Counter { uniform: together, most: 20 });
         let mut small = |most| match self.random.below(4) {
@@ -198,8 +206,16 @@ impl Generator {
             }
             _ => {}
         }
+        repeated
+    }
+
+    fn repetition(&mut self, scope: &Scope) -> Statement {
+        let together = self.keeps_together(scope);
+        let uniform = together || self.random.percent(35);
+        let is_strided = !uniform && self.random.percent(35);
+        let mut repeated = if is_strided { self.strided(scope) } else { self.counted(scope, together, uniform) };
         let mut inner = Scope { loops: scope.loops + 1, ..scope.nested(together) };
-        inner.visible.push(counter);
+        inner.visible.push(repeated.counter);
         if self.random.percent(20) {
             let also = self.condition(&inner, uniform, 0);
             repeated.condition = Expression::new(INT, Operation::Both, [repeated.condition, also]);
