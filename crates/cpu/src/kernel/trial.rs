@@ -5,13 +5,15 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
-/// The verdict rests on about this many samples.
+/// The verdict rests on the time of about this many long samples.
 const SAMPLES: u32 = 12;
 /// Samples are apart by at most this multiple of their length.
 const PAUSE: u64 = 100;
 /// A sample whose ratio is beyond this was more likely interrupted.
 const LARGEST_RATIO: f32 = 4.0;
 const MARGIN: f32 = 0.95;
+/// How much of the longest sample is remembered after each further one.
+const MEMORY: f32 = 0.99;
 
 pub struct Trial {
     start: Instant,
@@ -27,6 +29,9 @@ struct Score {
     samples: u32,
     /// The mean time of the other form, over that of the leader.
     ratio: f32,
+    /// The nanoseconds that the ratio stands for, and those of the longest recent sample.
+    weight: f32,
+    longest: f32,
 }
 
 /// A form, and the nanoseconds that it took for each tile. One thread keeps this until it has timed the other too.
@@ -59,20 +64,25 @@ impl Trial {
             match half.take() {
                 None => *half = Some((form, time)),
                 Some((_, other)) => {
-                    let pause = self.record(if form { time / other } else { other / time });
+                    let pause =
+                        self.record(if form { [time, other] } else { [other, time] }.map(|time| time * count as f32));
                     self.next_sample.store(after + (pause as f32 * (time + other)) as u64 * count, Relaxed);
                 }
             }
         }
     }
 
-    /// Takes the time of the form that runs alone over that of the other, and gives the length of the next pause.
-    fn record(&self, ratio: f32) -> u64 {
+    /// Takes the times of both forms, and gives the length of the next pause. Long samples count for more, since
+    /// launches with little to do may favour the form that loses where the time goes.
+    fn record(&self, [alone, together]: [f32; 2]) -> u64 {
         let Ok(mut score) = self.score.try_lock() else { return PAUSE };
         let is_alone = self.is_alone.load(Relaxed);
-        let ratio = if is_alone { ratio.recip() } else { ratio }.min(LARGEST_RATIO);
+        let (leader, other) = if is_alone { (alone, together) } else { (together, alone) };
+        let (leader, other) = (leader.min(LARGEST_RATIO * other), other.min(LARGEST_RATIO * leader));
         score.samples = score.samples.saturating_add(1);
-        score.ratio += (ratio - score.ratio) / score.samples.min(SAMPLES) as f32;
+        score.longest = leader.max(MEMORY * score.longest);
+        score.weight = (score.weight + leader).min(SAMPLES as f32 * score.longest);
+        score.ratio += (other - score.ratio * leader) / score.weight;
         if score.samples >= SAMPLES / 2 && score.ratio < MARGIN {
             self.is_alone.store(!is_alone, Relaxed);
             score.ratio = score.ratio.recip().min(LARGEST_RATIO);
@@ -90,13 +100,25 @@ mod tests {
     fn the_faster_form_takes_the_lead_and_an_interruption_does_not() {
         let trial = Trial::new(false);
         for ratio in [0.4; 8].into_iter().chain([1000.0]) {
-            trial.record(ratio);
+            trial.record([ratio, 1.0]);
         }
         assert!(trial.is_alone.load(Relaxed));
         for ratio in [3.0; 30] {
-            trial.record(ratio);
+            trial.record([ratio, 1.0]);
         }
         assert!(!trial.is_alone.load(Relaxed));
+    }
+
+    #[test]
+    fn many_short_samples_do_not_outweigh_a_few_long_ones() {
+        let trial = Trial::new(true);
+        for _ in 0..20 {
+            trial.record([1000.0, 2000.0]);
+            for _ in 0..30 {
+                trial.record([4.0, 1.0]);
+                assert!(trial.is_alone.load(Relaxed));
+            }
+        }
     }
 
     #[test]
