@@ -50,6 +50,19 @@ pub fn repeat(builder: &Builder, count: Value, step: i64, body: impl FnOnce(Valu
     builder.move_to_end(after);
 }
 
+/// Runs `body` for the position of each bit that is set, from the lowest.
+pub fn for_set_bits(builder: &Builder, bits: Value, body: impl FnOnce(Value)) {
+    let (before, each, after) = (builder.block(), builder.new_block("lane"), builder.new_block(""));
+    builder.branch(builder.is_not_zero(bits), each, after);
+    builder.move_to_end(each);
+    let left = builder.phi(bits.ty(), &[(bits, before)]);
+    body(builder.math("llvm.cttz", &[left, builder.context().bool(true)]));
+    let rest = builder.and(left, builder.sub(left, bits.ty().constant(1)));
+    left.add_incoming(rest, builder.block());
+    builder.branch(builder.is_not_zero(rest), each, after);
+    builder.move_to_end(after);
+}
+
 /// Writes an `if` whose arms give values of the same types.
 pub fn either(builder: &Builder, condition: Value, mut arm: impl FnMut(bool) -> Vec<Value>) -> Vec<Value> {
     let [then, otherwise, after] = ["then", "else", ""].map(|name| builder.new_block(name));

@@ -28,6 +28,7 @@ pub use self::arena::stack_bytes;
 use self::arena::{Arena, EXTRA_SLOTS, SPARE_BYTES};
 use self::choice::Choice;
 use self::gang::Gang;
+use self::group::sieve::Sieve;
 use self::group::sweep::Sweep;
 use self::primitive::Primitive;
 use self::widen::Library;
@@ -109,6 +110,7 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
         _ if has_sub_groups => Choice::certain(Gang::vector(options.sub_group_size), "a gang is a sub-group"),
         _ => choice::lanes(|| Body::new(item, &options.small), arena.bytes, &options),
     };
+    let is_scalar = vector.lanes == 1 && options.width.is_none();
     let makes_pointers = item.instructions().into_iter().any(makes_pointer);
     let regions = regions::split(item, vector, &mut arena);
     let plan = |region: &regions::Region| {
@@ -131,6 +133,9 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
         if options.is_thorough && regions.all.len() > 1 && !has_sub_groups {
             sweep.tile = tile::write(&sweep.body, sweep.usual(), &options, machine);
         }
+        if options.is_thorough && is_scalar && regions.all.len() == 1 {
+            sweep.sieve = Sieve::new(region.function, &options);
+        }
         sweep
     };
     let sweeps: Vec<_> = regions.all.iter().map(plan).collect();
@@ -151,7 +156,7 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
         arena_bytes: SPARE_BYTES + slots * arena.bytes,
         arena_bytes_per_item,
         block: choice::block(sweeps[0].usual(), &options),
-        is_scalar: vector.lanes == 1 && options.width.is_none(),
+        is_scalar,
         rival,
         remarks,
     }

@@ -254,6 +254,22 @@ fn both_forms_of_an_irregular_kernel_agree() {
 }
 
 #[test]
+fn each_work_item_that_passes_an_opening_test_runs_once() {
+    const USED: usize = LARGE - 37;
+    let body = format!(
+        "if (i >= {USED} || in[i] % 8 > i / 8192) return;
+        uint at = i;
+        for (uint left = in[i] % 20; left > 0; left--) at = in[at] % 65536;
+        out[i] += at + 1;"
+    );
+    let end = |i: usize| (0..word(i) % 20).fold(i, |at, _| word(at) as usize % LARGE) as u32;
+    let passes = |i: usize| i < USED && word(i) as usize % 8 <= i / 8192;
+    for (items, group) in [(LARGE, 64), (LARGE + 14, 50)] {
+        assert_each(&run(&body, items, group, USED + 37), |i| if passes(i) { end(i) + 1 } else { 0 });
+    }
+}
+
+#[test]
 fn an_index_wraps_round_in_a_loop_that_llvm_would_vectorize() {
     let body = "uint start = get_group_id(0) * 512;
         if (get_group_id(0) < 9) for (uint j = 0; j < 512; j++) out[start + (j + 3) % 512] = j + 1;";

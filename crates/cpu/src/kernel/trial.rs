@@ -8,7 +8,7 @@ use std::time::Instant;
 /// The verdict rests on the time of about this many long samples.
 const SAMPLES: u32 = 12;
 /// Samples are apart by at most this multiple of their length.
-const PAUSE: u64 = 100;
+const PAUSE: u64 = 300;
 /// A sample whose ratio is beyond this was more likely interrupted.
 const LARGEST_RATIO: f32 = 4.0;
 const MARGIN: f32 = 0.95;

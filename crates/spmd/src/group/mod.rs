@@ -1,13 +1,15 @@
 //! Writes the function that runs a whole work-group.
 
 mod dispatch;
+pub mod sieve;
 pub mod sweep;
 
-use ferrocl_llvm::{Builder, Linkage, Place, Value};
+use ferrocl_llvm::{Builder, IntPredicate, Linkage, Place, Value};
 
 use self::sweep::Sweep;
 use crate::arena::EXTRA_SLOTS;
 use crate::edit::variable;
+use crate::gang::Gang;
 use crate::regions::Regions;
 use crate::widen::Library;
 
@@ -20,6 +22,15 @@ pub struct Group<'a> {
     sizes: [Value; 3],
     /// Present if each work-item has its own slot.
     pitch: Option<Value>,
+}
+
+impl Group<'_> {
+    /// The mask of a part, if only the first `count` work-items of its row exist.
+    fn lanes_below(&self, gang: Gang, part: usize, count: Value) -> Value {
+        let lanes: Vec<_> =
+            (0..gang.lanes).map(|lane| count.ty().constant(gang.start_of(part) + i64::from(lane))).collect();
+        self.builder.compare(IntPredicate::LLVMIntSLT, Value::vector(&lanes), self.builder.splat(count, gang.lanes))
+    }
 }
 
 /// Where each work-item has its own slot.

@@ -4,10 +4,11 @@
 use ferrocl_llvm::Value;
 
 use super::Group;
+use super::sieve::Sieve;
 use crate::analysis::assumption::{self, Assumptions};
 use crate::analysis::shape::Shapes;
 use crate::analysis::{Body, Plan};
-use crate::edit::{either, expected, repeat, when};
+use crate::edit::{either, expected, for_set_bits, repeat, when};
 use crate::gang::Gang;
 use crate::widen::{Emitter, Site};
 use crate::{ARENA, LAUNCH_ITEMS, Options};
@@ -28,6 +29,8 @@ pub struct Sweep {
     doubles_loops: bool,
     /// Is [tried first](crate::tile::write).
     pub tile: Option<Value>,
+    /// Only for work-items that run one at a time.
+    pub sieve: Option<Sieve>,
 }
 
 impl Sweep {
@@ -42,7 +45,17 @@ impl Sweep {
         let assuming = (!assumptions.slice.is_empty()).then(|| Plan::new(&body, gang, &assumptions.shapes));
         let has_fast_version = is_doubled && (assuming.is_some() || !are_all_full);
         let doubles_loops = is_doubled && body.size() * gang.parts() <= LARGEST_WITH_DOUBLED_LOOPS;
-        Self { body, general, has_fast_version, assumptions, assuming, are_all_full, doubles_loops, tile: None }
+        Self {
+            body,
+            general,
+            has_fast_version,
+            assumptions,
+            assuming,
+            are_all_full,
+            doubles_loops,
+            tile: None,
+            sieve: None,
+        }
     }
 
     /// The plan that most gangs follow.
@@ -66,7 +79,7 @@ impl Sweep {
         let product = |a, b| builder.mul(a, b).without_wrap(true, true);
         repeat(builder, deep, 1, |z| {
             repeat(builder, down, gang.rows.into(), |y| {
-                repeat(builder, across, gang.span().into(), |x| {
+                let site_at = |x| {
                     let mut position = [x; 3];
                     (position[gang.dimensions[1]], position[gang.dimensions[2]]) = (y, z);
                     let linear = sum(product(sum(product(z, down), y), across), x);
@@ -75,8 +88,14 @@ impl Sweep {
                         None => (context.i32(0), context.i32(gang.span().into()), context.i32(gang.items().into())),
                     };
                     let [spare, launch_items] = [ARENA, LAUNCH_ITEMS].map(|index| arguments[index as usize]);
-                    let site = Site { position, linear, slot, slots_per_row, pitch, spare, launch_items };
-                    self.write_gang(group, arguments, site, [builder.sub(across, x), builder.sub(down, y)]);
+                    Site { position, linear, slot, slots_per_row, pitch, spare, launch_items }
+                };
+                let write_at =
+                    |x| self.write_gang(group, arguments, site_at(x), [builder.sub(across, x), builder.sub(down, y)]);
+                let Some(sieve) = &self.sieve else { return repeat(builder, across, gang.span().into(), write_at) };
+                repeat(builder, across, sieve.plan.gang.span().into(), |x| {
+                    let passed = sieve.write(group, arguments, site_at(x), builder.sub(across, x));
+                    for_set_bits(builder, passed, |lane| write_at(sum(x, builder.resize(lane, x.ty(), false))));
                 });
             });
         });
@@ -90,14 +109,8 @@ impl Sweep {
         let has_row =
             |row: u32| if row == 0 { context.bool(true) } else { builder.below(context.i32(row.into()), left[1]) };
         let mask = |part: usize| {
-            let lanes: Vec<_> =
-                (0..gang.lanes).map(|lane| context.i32(gang.start_of(part) + i64::from(lane))).collect();
             let columns = builder.select(has_row(gang.row_of(part) as u32), left[0], context.i32(0));
-            builder.compare(
-                ferrocl_llvm::IntPredicate::LLVMIntSLT,
-                Value::vector(&lanes),
-                builder.splat(columns, gang.lanes),
-            )
+            group.lanes_below(gang, part, columns)
         };
         let general = || match self.are_all_full {
             true => emitter(&self.general).doubling_loops(self.doubles_loops && !self.has_fast_version).run(),

@@ -7,7 +7,7 @@ use super::Emitter;
 use super::memory::SMALL_BODY;
 use crate::analysis::effect::inputs;
 use crate::analysis::step::Step;
-use crate::edit::{either, repeat, variable};
+use crate::edit::{either, for_set_bits, repeat, variable};
 
 /// The scalars that a type is made of.
 pub fn leaf_types(ty: Type) -> Vec<Type> {
@@ -129,7 +129,7 @@ impl Emitter<'_> {
             match (is_full, is_spelled_out) {
                 (true, true) => (0..lanes).for_each(|lane| body(context.i64(lane))),
                 (true, false) => repeat(builder, context.i64(lanes), 1, &body),
-                (false, _) => self.for_set_lanes(mask, &body),
+                (false, _) => for_set_bits(builder, builder.resize(self.bits(mask), context.int(64), false), &body),
             }
             Vec::new()
         };
@@ -138,19 +138,5 @@ impl Emitter<'_> {
         } else {
             either(builder, self.all(&[mask]), run)
         };
-    }
-
-    fn for_set_lanes(&self, mask: Value, body: impl FnOnce(Value)) {
-        let (builder, context) = (self.builder, self.builder.context());
-        let bits = builder.resize(self.bits(mask), context.int(64), false);
-        let (before, each, after) = (builder.block(), builder.new_block("lane"), builder.new_block(""));
-        builder.branch(builder.is_not_zero(bits), each, after);
-        builder.move_to_end(each);
-        let left = builder.phi(bits.ty(), &[(bits, before)]);
-        body(builder.math("llvm.cttz", &[left, context.bool(true)]));
-        let rest = builder.and(left, builder.sub(left, context.i64(1)));
-        left.add_incoming(rest, builder.block());
-        builder.branch(builder.is_not_zero(rest), each, after);
-        builder.move_to_end(after);
     }
 }
