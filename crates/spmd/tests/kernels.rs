@@ -179,6 +179,26 @@ fn nested_loops_with_ragged_ends_run_each_round_once() {
 }
 
 #[test]
+fn a_long_chain_of_sums_survives_being_regrouped() {
+    let body = "uint a = in[i], b = i;
+        ulong c = a;
+        #pragma unroll
+        for (int round = 0; round < 24; round++) {
+            uint next = rotate(a, 5u) + b + 0x7f800001;
+            c = (c ^ c >> 9) + b + 0x7ff0000000000001;
+            b = a, a = next;
+        }
+        out[i] = a ^ c ^ c >> 32;";
+    assert_each(&run(body, LARGE, 64, LARGE), |i| {
+        let (a, _, c) = (0..24).fold((word(i), i as u32, u64::from(word(i))), |(a, b, c), _| {
+            let next = a.rotate_left(5).wrapping_add(b).wrapping_add(0x7f80_0001);
+            (next, a, (c ^ c >> 9).wrapping_add(b.into()).wrapping_add(0x7ff0_0000_0000_0001))
+        });
+        a ^ (c ^ c >> 32) as u32
+    });
+}
+
+#[test]
 fn no_division_traps() {
     let body = "int divisor = i % 4 - 1, dividend = i & 4 ? INT_MIN : in[i];
         out[i] = dividend / divisor + dividend % divisor + (long)dividend * 0x100000000 / divisor;";

@@ -6,6 +6,8 @@ use ferrocl_llvm::{Block, Builder, Opcode, Value};
 
 /// In cycles. Anything else takes one.
 const LOAD_LATENCY: u32 = 5;
+/// Sums of vectors that come sooner than this in their block are mostly indices, whose constants fold into addresses.
+const LONG_CHAIN: u32 = 12;
 
 /// This must run last, since the optimizer has an order of its own.
 pub fn shorten(function: Value) {
@@ -23,24 +25,39 @@ fn shorten_block(block: Block) {
     }
 }
 
-/// Makes `(late ^ a) ^ b` into `(b ^ a) ^ late`, and gives the inner instruction. Sums are left to the back end, which
-/// folds them into addresses.
+/// Makes `(late + a) + b` into `(b + a) + late`, and gives the inner instruction. Scalar sums are left to the back end,
+/// which folds them into addresses, and so is xor on vectors, which has one instruction for three operands.
 fn regroup(outer: Value, time: impl Fn(Value) -> u32) -> Option<Value> {
+    let is_vector = outer.ty().is_vector() && matches!(outer.ty().element().bits(), 32 | 64);
+    let opcode = if is_vector { Opcode::LLVMAdd } else { Opcode::LLVMXor };
     let later_first = |at: Value| if time(at.operand(0)) >= time(at.operand(1)) { [0, 1] } else { [1, 0] };
-    let [inner_place, other_place] = outer.is(Opcode::LLVMXor).then(|| later_first(outer))?;
+    let [inner_place, other_place] = outer.is(opcode).then(|| later_first(outer))?;
     let (inner, other) = (outer.operand(inner_place), outer.operand(other_place));
-    let is_own = inner.is(Opcode::LLVMXor) && inner.block() == outer.block() && inner.users().len() == 1;
+    let is_own = inner.is(opcode) && inner.block() == outer.block() && inner.users().len() == 1;
     let [late_place, _] = is_own.then(|| later_first(inner))?;
     let late = inner.operand(late_place);
-    // Vectors have one instruction for three operands.
-    if !outer.ty().is_int()
-        || other.is_constant()
-        || inner.operands().any(Value::is_constant)
-        || time(late) <= time(other)
-    {
+    let pays = match is_vector {
+        true => time(late) > time(other) + LONG_CHAIN,
+        false => outer.ty().is_int() && !other.is_constant() && time(late) > time(other),
+    };
+    if !pays || inner.operands().any(Value::is_constant) {
         return None;
     }
     inner.set_operand(late_place, other);
     outer.set_operand(other_place, late);
-    Some(Builder::before(outer).insert(inner.detach()))
+    [inner, outer].into_iter().for_each(Value::drop_promises);
+    let builder = Builder::before(outer);
+    builder.insert(inner.detach());
+    if other.is_constant() {
+        outer.set_operand(inner_place, fenced(&builder, inner));
+    }
+    Some(inner)
+}
+
+/// Keeps the back end from moving a constant to the end of a sum again. This takes no instruction.
+fn fenced(builder: &Builder, sum: Value) -> Value {
+    let context = sum.context();
+    let float = if sum.ty().element().bits() == 32 { context.float() } else { context.double() };
+    let fence = builder.math("llvm.arithmetic.fence", &[builder.bitcast(sum, sum.ty().with_scalar(float))]);
+    builder.bitcast(fence, sum.ty())
 }
