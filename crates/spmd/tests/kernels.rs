@@ -170,10 +170,10 @@ fn nested_loops_with_ragged_ends_run_each_round_once() {
         }
         out[i] = sum + last;";
     let expected = |i: usize| {
-        let rounds = (i % 64..200 + i / 64 % 70).step_by(64);
+        let mut rounds = (i % 64..200 + i / 64 % 70).step_by(64);
         let pairs = rounds.clone().flat_map(|j| (i % 64..j).step_by(50).map(move |k| (j, k)));
         let add = |sum: u32, (j, k)| sum.wrapping_mul(3).wrapping_add(word(j + k));
-        pairs.filter(|&(_, k)| word(k) & 1 == 1).fold(0, add).wrapping_add(rounds.last().unwrap() as u32)
+        pairs.filter(|&(_, k)| word(k) & 1 == 1).fold(0, add).wrapping_add(rounds.next_back().unwrap() as u32)
     };
     assert_each(&run(body, LARGE, 64, LARGE), |i| if i % 777 == 5 { 0 } else { expected(i) });
 }
