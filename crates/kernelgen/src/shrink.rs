@@ -96,6 +96,8 @@ impl Editor {
 fn makes(block: &mut Block, jumps: &[Jump]) -> bool {
     block.iter_mut().any(|statement| match statement {
         Statement::Jump(jump) => jumps.contains(jump),
+        // An inner loop catches these itself.
+        Statement::Loop(_) if jumps == [Jump::Break, Jump::Continue] => false,
         _ => parts(statement).1.into_iter().any(|inner| makes(inner, jumps)),
     })
 }
