@@ -129,7 +129,13 @@ fn vectorize(item: Value, machine: &Machine, options: Options) -> (Vec<Vectorize
 
 fn machine_for(level: CpuLevel, is_thorough: bool) -> Machine {
     let effort = if is_thorough { Effort::LLVMCodeGenLevelDefault } else { Effort::LLVMCodeGenLevelNone };
-    Machine::new("x86_64-unknown-linux-gnu", level.name(), if level == CpuLevel::V4 { "+prfchw" } else { "" }, effort)
+    // `bextr` takes a field from a word in one cycle on AMD's processors, and is as fast as a shift and a mask on Intel's.
+    let features = match level {
+        CpuLevel::V2 => "",
+        CpuLevel::V3 => "+fast-bextr",
+        CpuLevel::V4 => "+fast-bextr,+prfchw",
+    };
+    Machine::new("x86_64-unknown-linux-gnu", level.name(), features, effort)
 }
 
 fn tile_sizes(version: &Version) -> [Option<u32>; 3] {
