@@ -113,9 +113,10 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
     let is_scalar = vector.lanes == 1 && options.width.is_none();
     let makes_pointers = item.instructions().into_iter().any(makes_pointer);
     let regions = regions::split(item, vector, &mut arena);
+    // A pointer from an earlier region no longer shows which parameter it came from.
+    let knows_origins = regions.all.len() == 1 || !(makes_pointers || regions.state.keeps_pointers());
     let plan = |region: &regions::Region| {
-        // A pointer from an earlier region no longer shows which parameter it came from.
-        if regions.all.len() == 1 || !(makes_pointers || regions.state.keeps_pointers()) {
+        if knows_origins {
             mark_unaliased(region.function, &options);
         }
         // The lanes of a sub-group see each other's stores, which the optimizer would not expect.
