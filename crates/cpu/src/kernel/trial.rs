@@ -88,7 +88,8 @@ impl Trial {
             score.ratio = score.ratio.recip().min(LARGEST_RATIO);
         }
         // The clearer the lead, the more a sample costs, and the less it is needed.
-        ((3.0 * score.samples as f32 * (score.ratio - MARGIN)) as u64).min(PAUSE)
+        let evidence = (score.samples as f32 * (score.ratio - MARGIN)).max(0.0);
+        ((evidence * (3.0 + evidence)) as u64).min(PAUSE)
     }
 }
 
