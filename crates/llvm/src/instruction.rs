@@ -136,6 +136,10 @@ impl Value {
         ffi!(LLVMIsAtomic(self.0)) != 0
     }
 
+    pub fn ordering(self) -> Ordering {
+        ffi!(LLVMGetOrdering(self.0))
+    }
+
     pub fn set_ordering(self, ordering: Ordering) {
         ffi!(LLVMSetOrdering(self.0, ordering));
     }

@@ -121,6 +121,33 @@ fn the_work_items_of_a_gang_take_a_lock_in_turn() {
 }
 
 #[test]
+fn work_items_that_share_a_counter_each_draw_a_number_of_their_own() {
+    let results = run("if (in[i] % 3) out[1 + atomic_inc(out)] = i;", LARGE, 256, LARGE);
+    let mut drawn = results[1..=results[0] as usize].to_vec();
+    drawn.sort_unstable();
+    assert_eq!(drawn, (0..LARGE as u32).filter(|&i| !word(i as usize).is_multiple_of(3)).collect::<Vec<_>>());
+
+    let mut found = run("out[1 + i] = -atomic_sub(out, 3);", LARGE, 256, LARGE + 1).split_off(1);
+    found.sort_unstable();
+    assert_each(&found, |at| 3 * at as u32);
+}
+
+#[test]
+fn a_greatest_value_is_raised_once_from_each_value_that_it_takes() {
+    for bins in [1, 7] {
+        let body = format!("out[8 + i] = atomic_max(out + i % {bins}, in[i]);");
+        let results = run(&body, LARGE, 256, LARGE + 8);
+        for bin in 0..bins {
+            let steps = (bin..LARGE).step_by(bins).map(|i| (results[8 + i], word(i)));
+            let mut raises: Vec<_> = steps.filter(|(found, own)| found < own).collect();
+            raises.sort_unstable();
+            let last = raises.into_iter().try_fold(0, |before, (found, own)| (found == before).then_some(own));
+            assert_eq!([last, Some(results[bin])], [(bin..LARGE).step_by(bins).map(word).max(); 2]);
+        }
+    }
+}
+
+#[test]
 fn a_histogram_counts_each_element_of_a_strided_loop_once() {
     const USED: usize = 7 * LARGE + 21;
     let body = format!(

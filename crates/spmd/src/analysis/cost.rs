@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::access::{Bundle, CHUNK_BYTES, Pattern};
 use super::address::Address;
-use super::effect::{Effect, datum_of, effect, inputs, intrinsic_name, may_trap, pointer_of};
+use super::effect::{Effect, datum_of, effect, inputs, intrinsic_name, is_local, may_trap, pointer_of};
 use super::shape::Shapes;
 use super::step::{Step, is_about_position};
 use super::{Body, Plan};
@@ -18,13 +18,14 @@ use crate::primitive::Primitive;
 const ROUNDS: f64 = 24.0;
 const MOST_ROUNDS: f64 = 256.0;
 const LOAD_LATENCY: f64 = 5.0;
-const GATHER_LATENCY: f64 = 50.0;
+const GATHER_LATENCY: f64 = 80.0;
 const OPERATIONS_PER_CYCLE: f64 = 4.0;
 /// The processor overlaps one gang with the next if they have fewer operations than this.
 const WINDOW: f64 = 192.0;
 /// In operations, like all costs below.
 const GANG_OVERHEAD: f64 = 6.0;
 const MISPREDICTION: f64 = 16.0;
+const LOCKED_UPDATE: f64 = 100.0;
 
 /// The cycles of the longest chain, for one work-item and for a vector of them.
 struct Chain {
@@ -78,13 +79,18 @@ impl<'a> Model<'a> {
         let time = |index: usize| operations[index] * self.spilling(index, plan, gang) / OPERATIONS_PER_CYCLE;
         let round = |index: usize| match gang.items() {
             1 if self.suits_loop_vectorizer(index) => 2.0 * time(index) / f64::from(self.level.lanes()),
-            1 => time(index).max(self.chains[index].alone),
-            _ => time(index).max(self.chains[index].together),
+            _ => time(index).max(self.chain(index, gang)),
         };
         let in_loops: f64 = rounds.iter().enumerate().map(|(index, rounds)| rounds * round(index)).sum();
         let rest = cfg.loops.len();
-        let exposed = self.chains[rest].alone * (operations[rest] / WINDOW).min(1.0);
+        // The gathers of one gang overlap with those of the next, unless they wait for each other.
+        let chain = self.chains[rest].alone.max(self.chain(rest, gang) - GATHER_LATENCY);
+        let exposed = chain * (operations[rest] / WINDOW).min(1.0);
         (in_loops + time(rest).max(exposed) + GANG_OVERHEAD / OPERATIONS_PER_CYCLE) / f64::from(gang.items())
+    }
+
+    fn chain(&self, index: usize, gang: Gang) -> f64 {
+        if gang.items() == 1 { self.chains[index].alone } else { self.chains[index].together }
     }
 
     /// The factor by which a loop runs longer because all wait for the work-item that takes longest.
@@ -186,6 +192,9 @@ impl<'a> Model<'a> {
             Effect::PureCall => 20.0 * gang.parts() as f64,
             // The gang stops, and its state goes to memory and back.
             Effect::Other if Primitive::of(at) == Some(Primitive::Barrier) => 16.0,
+            Effect::Other if updates_one_global(at, self.shapes) && updates_one_global(at, &plan.shapes) => {
+                LOCKED_UPDATE + self.vectors(at, plan, gang)
+            }
             Effect::Other if Primitive::of(at).is_some() || shape.step.is_exact() => 4.0,
             Effect::Other => 5.0 * f64::from(gang.items()),
         }
@@ -237,6 +246,10 @@ fn walking_misses(bundle: &Bundle, gang: Gang) -> f64 {
     (f64::from(lines) / 16.0).max(1.0) * if lines > sets * WAYS { 2.0 } else { 1.0 }
 }
 
+fn updates_one_global(at: Value, shapes: &Shapes) -> bool {
+    at.is(Opcode::LLVMAtomicRMW) && at.ty().is_int() && !is_local(at) && shapes.is_uniform(at.operand(0))
+}
+
 fn is_slow(at: Value) -> bool {
     at.is(Opcode::LLVMFDiv) || may_trap(at) || intrinsic_name(at).as_deref() == Some("sqrt")
 }
@@ -249,9 +262,10 @@ fn weight(at: Value) -> f64 {
     }
 }
 
-fn latency(at: Value, load: f64) -> f64 {
+fn latency(at: Value, shapes: &Shapes, load: f64) -> f64 {
     match effect(at) {
-        Effect::Load => load,
+        Effect::Load if shapes.step(pointer_of(at)) == Step::Varying => load,
+        Effect::Load => LOAD_LATENCY,
         Effect::Arithmetic if is_slow(at) => 14.0,
         Effect::Arithmetic if at.ty().is_float() || at.is(Opcode::LLVMMul) || at.ty().is_bool() => 4.0,
         Effect::Arithmetic => 2.0,
@@ -273,7 +287,7 @@ fn longest_chain(body: &Body, members: &[Value], shapes: &Shapes, cycle: Option<
     for at in varying() {
         let start = inputs(at).filter_map(|input| ready.get(&input).copied()).reduce(f64::max);
         let start = if is_carried(at) { Some(0.0) } else { start.or((!is_loop).then_some(0.0)) };
-        ready.extend(start.map(|start| (at, start + latency(at, load))));
+        ready.extend(start.map(|start| (at, start + latency(at, shapes, load))));
     }
     let ends: Vec<_> =
         if is_loop { varying().filter(|&at| is_carried(at)).flat_map(inputs).collect() } else { varying().collect() };

@@ -1,7 +1,7 @@
-//! Atomic operations. One thread runs a whole group, so those on local memory are plain updates, and the lanes that
-//! update one integer do so together.
+//! Atomic operations. One thread runs a whole group, so those on local memory are plain updates, and a gang whose
+//! work-items update one integer does so once.
 
-use ferrocl_llvm::{AtomicOp, Opcode, Value};
+use ferrocl_llvm::{AtomicOp, Opcode, Ordering, Value};
 
 use super::Emitter;
 use super::collectives::Operation;
@@ -43,14 +43,31 @@ impl Emitter<'_> {
     fn update(&self, update: Value, address: Value, value: Value) -> Value {
         let is_exchange = update.atomic_op() == AtomicOp::LLVMAtomicRMWBinOpXchg;
         if !is_local(update) || !(is_exchange || operation_of(update).is_some()) {
-            let copy = self.copy(update, |operand| operand);
-            copy.set_operand(0, address);
-            copy.set_operand(1, value);
-            return copy;
+            return self.update_shared(update, address, value);
         }
         let old = self.builder.load(value.ty(), address);
         self.builder.store(if is_exchange { value } else { self.updated(update, old, value) }, address);
         old
+    }
+
+    /// Most candidates for a least or greatest value lose, and those need not take its line from other threads.
+    fn update_shared(&self, update: Value, address: Value, value: Value) -> Value {
+        let (builder, relaxed) = (self.builder, Ordering::LLVMAtomicOrderingMonotonic);
+        let locked = || {
+            let copy = self.copy(update, |operand| operand);
+            copy.set_operand(0, address);
+            copy.set_operand(1, value);
+            copy
+        };
+        let chooses =
+            matches!(operation_of(update), Some(Operation::Min | Operation::Max | Operation::UMin | Operation::UMax));
+        if !(chooses && value.ty().is_int() && update.ordering() == relaxed) {
+            return locked();
+        }
+        let old = builder.load(value.ty(), address).aligned(value.ty().bits() / 8);
+        old.set_ordering(relaxed);
+        let loses = builder.equal(self.updated(update, old, value), old);
+        either(builder, loses, |loses| vec![if loses { old } else { locked() }])[0]
     }
 
     fn updated(&self, update: Value, old: Value, value: Value) -> Value {
@@ -80,17 +97,19 @@ impl Emitter<'_> {
             Operation::Min => !lowest,
             _ => 0,
         });
-        let combine = |part: usize| {
-            let running =
-                self.scan(operation, builder.select(self.mask[part], self.vector(update.operand(1), part), identity));
-            let address = self.first(update.operand(0), 0);
-            let apply = |is_active| {
-                vec![if is_active { self.update(update, address, builder.lane(running, lanes - 1)) } else { ty.zero() }]
-            };
-            let old = either(builder, self.any(&self.mask[part..=part]), apply)[0];
-            self.updated(update, builder.splat(old, lanes), self.shifted_up(running, identity, 1))
+        let own = |part: usize| builder.select(self.mask[part], self.vector(update.operand(1), part), identity);
+        let operands: Vec<_> = self.parts(true).map(own).collect();
+        let all = operands.iter().copied().reduce(|a, b| operation.apply(builder, a, b)).expect("a gang has a part");
+        let (address, total) = (self.first(update.operand(0), 0), builder.lane(self.scan(operation, all), lanes - 1));
+        let apply = |is_active| vec![if is_active { self.update(update, address, total) } else { ty.zero() }];
+        let mut old = either(builder, self.any(&self.mask), apply)[0];
+        let found_by_lanes = |operand: Value| {
+            let running = self.scan(operation, operand);
+            let found = self.updated(update, builder.splat(old, lanes), self.shifted_up(running, identity, 1));
+            old = self.updated(update, old, builder.lane(running, lanes - 1));
+            found
         };
-        let results = self.parts(true).map(combine).collect();
+        let results = operands.into_iter().map(found_by_lanes).collect();
         self.set_leaves(update, vec![results]);
     }
 }
