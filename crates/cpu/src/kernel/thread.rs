@@ -59,7 +59,13 @@ impl Arena {
             _ => Pages::new(length, if memory_bytes as usize >= HUGE_PAGE { HUGE_PAGE } else { PAGE })?,
         };
         let stack = pages.start().wrapping_add(stack_bytes);
-        Ok(Self { pages: Some(pages), memory: stack.wrapping_add(MARGIN), stack: (stack_bytes > 0).then_some(stack) })
+        let memory = stack.wrapping_add(MARGIN);
+        // A masked access takes hundreds of cycles if its inactive lanes lie in a page that was never written.
+        for neighbour in [memory.wrapping_sub(1), memory.wrapping_add(memory_bytes as usize + PAGE / 4)] {
+            // SAFETY: both lie in the margins, which hold nothing.
+            unsafe { neighbour.write_volatile(0) };
+        }
+        Ok(Self { pages: Some(pages), memory, stack: (stack_bytes > 0).then_some(stack) })
     }
 
     /// # Safety
