@@ -101,8 +101,17 @@ pub struct Needs {
     /// Present if the code has a vector form and one that runs work-items alone, since only their data can tell which
     /// is faster. True if that is probably the second.
     pub rival: Option<bool>,
+    pub counters: Vec<Counters>,
     /// The GPU kernel waits by itself for the one before it, and so may be started early.
     pub waits_for_earlier: bool,
+}
+
+/// A buffer to whose integers a kernel only adds. Nothing in the launch can tell when an addition arrives.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Counters {
+    pub argument: u32,
+    /// Whether they have 64 bits, or else 32.
+    pub are_wide: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

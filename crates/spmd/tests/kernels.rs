@@ -148,6 +148,20 @@ fn a_greatest_value_is_raised_once_from_each_value_that_it_takes() {
 }
 
 #[test]
+fn counters_that_are_only_added_to_get_each_threads_share() {
+    const ITEMS: usize = 16 * LARGE;
+    let total = |bins: usize, bin: usize| (bin..ITEMS).step_by(bins).map(|i| u64::from(word(i % 77))).sum::<u64>();
+    let narrow = run("atomic_add(out + i % 77, in[i % 77]); atomic_dec(out + 76);", ITEMS, 256, 77);
+    assert_each(&narrow, |bin| (total(77, bin) - if bin == 76 { ITEMS as u64 } else { 0 }) as u32);
+
+    let wide = run("atom_add((global ulong *)out + i % 38, in[i % 77]);", ITEMS, 256, 77);
+    assert_each(&wide[..76], |half| (total(38, half / 2) >> (half % 2 * 32)) as u32);
+
+    let mixed = run("atom_add((global ulong *)out, in[i % 77]); atomic_add(out + 2, in[i % 77]);", ITEMS, 256, 77);
+    assert_eq!(mixed[..4], [total(1, 0) as u32, (total(1, 0) >> 32) as u32, total(1, 0) as u32, 0]);
+}
+
+#[test]
 fn a_histogram_counts_each_element_of_a_strided_loop_once() {
     const USED: usize = 7 * LARGE + 21;
     let body = format!(

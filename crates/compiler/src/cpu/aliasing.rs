@@ -1,33 +1,16 @@
 //! Which pointers are known to reach memory that no other does.
 
+use ferrocl_abi::code::Counters;
 use ferrocl_abi::program::ArgumentKind;
-use ferrocl_llvm::{Opcode, Value};
+use ferrocl_llvm::{AtomicOp, Opcode, Ordering, Value};
 use ferrocl_spmd::object_of;
 
 use super::item::{Input, Item};
 use crate::portable::{LOCAL, PRIVATE};
 
 pub fn unaliased(item: &Item) -> Vec<u32> {
-    let records: Vec<_> = (0..item.structs.len())
-        .filter(|&index| matches!(item.kernel.arguments[index].kind, ArgumentKind::Image { .. }))
-        .collect();
-    let is_record = |object: Value| records.iter().any(|&index| item.get(Input::Argument(index)) == object);
-    let makes_pointer = |at: &Value| match at.opcode() {
-        Some(Opcode::LLVMLoad) => at.ty().scalar().is_pointer() && !object_of(at.operand(0)).is_some_and(is_record),
-        opcode => opcode == Some(Opcode::LLVMIntToPtr),
-    };
-    let talks_to_other_groups = |at: &Value| match at.opcode() {
-        Some(opcode @ (Opcode::LLVMLoad | Opcode::LLVMStore | Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg)) => {
-            let pointer = at.operand((opcode == Opcode::LLVMStore).into());
-            (at.is_atomic() || at.is_volatile())
-                && ![LOCAL, PRIVATE].contains(&object_of(pointer).unwrap_or(pointer).ty().address_space())
-        }
-        _ => false,
-    };
-    let instructions = item.function.instructions();
-    let is_alone = !instructions.iter().any(talks_to_other_groups) && !item.kernel.enqueues;
-    let is_disjoint =
-        item.version.disjoint && !instructions.iter().any(makes_pointer) && !item.get(Input::Variables).is_used();
+    let is_alone = !item.function.instructions().into_iter().any(talks_to_other_groups) && !item.kernel.enqueues;
+    let is_disjoint = has_disjoint_buffers(item);
     let stands_apart = |input: Input| match input {
         Input::Local(_) => true,
         Input::Argument(index) => match &item.kernel.arguments[index] {
@@ -39,4 +22,65 @@ pub fn unaliased(item: &Item) -> Vec<u32> {
         _ => false,
     };
     (0..).zip(&item.inputs).filter(|&(_, &input)| stands_apart(input)).map(|(index, _)| index).collect()
+}
+
+/// There are none in a kernel that could wait for an answer to its additions, or announce them.
+pub fn counters(item: &Item) -> Vec<Counters> {
+    let is_blind = |at: Value| {
+        at.is(Opcode::LLVMAtomicRMW) && at.ordering() == Ordering::LLVMAtomicOrderingMonotonic && !at.is_used()
+    };
+    let is_harmless = |at: Value| is_blind(at) || !(talks_to_other_groups(at) || at.is(Opcode::LLVMFence));
+    if item.kernel.enqueues || !item.function.instructions().into_iter().all(is_harmless) || !has_disjoint_buffers(item)
+    {
+        return Vec::new();
+    }
+    let counters_in = |argument: usize| {
+        let accesses = final_users(item.get(Input::Argument(argument)));
+        let ty = accesses.first()?.ty();
+        let adds = |at: &Value| {
+            use AtomicOp::*;
+            is_blind(*at) && at.ty() == ty && matches!(at.atomic_op(), LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpSub)
+        };
+        let are_counters = accesses.iter().all(adds) && matches!(ty.bits(), 32 | 64);
+        are_counters.then(|| Counters { argument: argument as u32, are_wide: ty.bits() == 64 })
+    };
+    let is_buffer = |&index: &usize| item.kernel.arguments[index].kind == ArgumentKind::Global;
+    (0..item.kernel.arguments.len()).filter(is_buffer).filter_map(counters_in).collect()
+}
+
+/// What uses a pointer, or an address made from it.
+fn final_users(pointer: Value) -> Vec<Value> {
+    let (mut pending, mut found) = (pointer.users(), Vec::new());
+    while let Some(user) = pending.pop() {
+        match user.opcode() {
+            Some(Opcode::LLVMGetElementPtr | Opcode::LLVMAddrSpaceCast) => pending.extend(user.users()),
+            _ => found.push(user),
+        }
+    }
+    found
+}
+
+fn has_disjoint_buffers(item: &Item) -> bool {
+    let records: Vec<_> = (0..item.structs.len())
+        .filter(|&index| matches!(item.kernel.arguments[index].kind, ArgumentKind::Image { .. }))
+        .collect();
+    let is_record = |object: Value| records.iter().any(|&index| item.get(Input::Argument(index)) == object);
+    let makes_pointer = |at: Value| match at.opcode() {
+        Some(Opcode::LLVMLoad) => at.ty().scalar().is_pointer() && !object_of(at.operand(0)).is_some_and(is_record),
+        opcode => opcode == Some(Opcode::LLVMIntToPtr),
+    };
+    item.version.disjoint
+        && !item.function.instructions().into_iter().any(makes_pointer)
+        && !item.get(Input::Variables).is_used()
+}
+
+fn talks_to_other_groups(at: Value) -> bool {
+    match at.opcode() {
+        Some(opcode @ (Opcode::LLVMLoad | Opcode::LLVMStore | Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg)) => {
+            let pointer = at.operand((opcode == Opcode::LLVMStore).into());
+            (at.is_atomic() || at.is_volatile())
+                && ![LOCAL, PRIVATE].contains(&object_of(pointer).unwrap_or(pointer).ty().address_space())
+        }
+        _ => false,
+    }
 }

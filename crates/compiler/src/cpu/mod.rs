@@ -66,6 +66,7 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
     if is_thorough {
         passes::improve_item(&item, &unaliased, &machine);
     }
+    let counters = if has_callees { Vec::new() } else { aliasing::counters(&item) };
     images::read_records_first(&item);
     inspect::stage(module, kernel, "item")?;
     let options = Options {
@@ -108,6 +109,7 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
         rival,
         free_tiling: is_free.then_some(group.block),
         worth_fixing,
+        counters,
         stack_bytes,
         is_thorough,
         is_final: alone.is_some(),

@@ -3,6 +3,7 @@
 mod library;
 mod policy;
 pub mod shape;
+mod tally;
 mod thread;
 mod trial;
 mod versions;
@@ -11,11 +12,13 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use ferrocl_abi::code::Counters;
 use ferrocl_abi::launch::{self as abi, Image};
 use ferrocl_abi::program::ArgumentKind;
 use ferrocl_device::facts::Facts;
 use ferrocl_device::{ALIGNMENT, Error, Launch, Result};
 use shape::product;
+use tally::Tally;
 use thread::Arena;
 use versions::Compiled;
 pub use versions::Versions;
@@ -46,7 +49,9 @@ pub unsafe fn run(call: &Call<'_>, units: Range<u32>) -> Result<()> {
     let tiles = count_of(range.global, tile_size);
     let pieces = tiles.into_iter().try_fold(1, u64::checked_mul);
     let pieces = pieces.ok_or_else(|| Error::OutOfResources("the range has more than 2^64 work-groups".into()))?;
-    let run = Run { call, facts, known, first, tile_size, tiles, failure: OnceLock::new() };
+    let share = first.cost().unwrap_or(1.0) * product(range.global) as f32 / units.len() as f32;
+    let share = (units.len() > 1 && pieces > 1).then_some(share);
+    let run = Run { call, facts, known, first, tile_size, tiles, share, failure: OnceLock::new() };
 
     let items = product(tile_size) as f32;
     // A program that launches a group for each unit may count on their running at once.
@@ -82,6 +87,8 @@ struct Run<'a> {
     first: &'a Compiled,
     tile_size: [u64; 3],
     tiles: [u64; 3],
+    /// The nanoseconds that each thread is likely to run, if there are several.
+    share: Option<f32>,
     failure: OnceLock<Error>,
 }
 
@@ -90,6 +97,7 @@ struct Ready<'a> {
     compiled: &'a Compiled,
     record: abi::Launch,
     _arguments: Cow<'a, [u8]>,
+    _tallies: Vec<Tally>,
     arena: Arena,
 }
 
@@ -136,7 +144,8 @@ impl<'a> Run<'a> {
         let private_offset = (own_local_bytes + launch.local_bytes).next_multiple_of(ALIGNMENT);
         let item_bytes = needs.private_bytes_per_item.saturating_mul(product(self.tile_size).next_multiple_of(64));
         let memory_size = private_offset.saturating_add(needs.private_bytes).saturating_add(item_bytes);
-        let arguments = self.arguments_after(own_local_bytes);
+        let mut arguments = self.arguments_after(own_local_bytes);
+        let _tallies = needs.counters.iter().filter_map(|&counters| self.tally(counters, &mut arguments)).collect();
         let record = abi::Launch {
             global_offset: launch.range.offset,
             global_size: launch.range.global,
@@ -153,7 +162,14 @@ impl<'a> Run<'a> {
             serve,
             context: std::ptr::from_ref(self.call.services).cast(),
         };
-        Ok(Ready { compiled, record, _arguments: arguments, arena: Arena::take(memory_size, compiled.stack_bytes)? })
+        let arena = Arena::take(memory_size, compiled.stack_bytes)?;
+        Ok(Ready { compiled, record, _arguments: arguments, _tallies, arena })
+    }
+
+    fn tally(&self, counters: Counters, arguments: &mut Cow<'a, [u8]>) -> Option<Tally> {
+        let (share, offset) = (self.share?, self.facts.arguments[counters.argument as usize].offset as usize);
+        // SAFETY: the launch's memory is valid until all threads have left it.
+        unsafe { Tally::new(counters, arguments.to_mut()[offset..].first_chunk_mut()?, self.call.launch.spans, share) }
     }
 
     /// The argument block, with the local arguments moved past the kernel's own local variables.
