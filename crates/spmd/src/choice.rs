@@ -20,6 +20,7 @@ const PARTS: [(u32, u32); 10] = [(2, 1), (1, 2), (4, 1), (2, 2), (1, 4), (2, 4),
 const LARGEST_GANG_CODE: usize = 3000;
 /// The model is rough, so the simpler shape stays unless the other is clearly better.
 const MARGIN: f64 = 0.93;
+const HALVING_MARGIN: f64 = 0.72;
 /// Within this range of estimated gains from vectors, real data may turn the result round.
 const DOUBT: Range<f64> = 0.3..5.0;
 const LARGEST_RIVAL: usize = 1500;
@@ -115,6 +116,14 @@ pub fn lanes(body: impl FnOnce() -> Body, array_bytes: u64, options: &Options) -
             (best.0, least) = (plan.gang, own);
         }
     }
+    // Fewer lanes may all agree on an index, and need only one register for a value of 64 bits.
+    let half = Gang { lanes: best.0.lanes / 2, ..best.0 };
+    if best.0.lanes == options.level.lanes() && half.lanes >= 4 {
+        let own = cycles(&usual_plan(&body, half));
+        if own < HALVING_MARGIN * least {
+            (best.0, least) = (half, own);
+        }
+    }
     let alone = Plan::new(&body, Gang::SINGLE, &Shapes::default());
     let gain = Model::new(&body, options.level, &plans[0].shapes).cycles(&alone, Gang::SINGLE) / least;
     if gain < DOUBT.start {
@@ -122,8 +131,9 @@ pub fn lanes(body: impl FnOnce() -> Body, array_bytes: u64, options: &Options) -
     }
     // Programs from GPUs use volatile memory to count on lanes running in step. Their results must not come and go.
     let is_steady = body.cfg.instructions().any(|at| at.is(Opcode::LLVMStore) && at.is_volatile());
-    let is_doubtful =
-        gain < 1.0 || (gain < DOUBT.end && depends_on_data(&body, &plans[0]) && body.size() < LARGEST_RIVAL);
+    let is_open =
+        (gain < DOUBT.end && depends_on_data(&body, &plans[0])) || (options.may_be_few && !body.cfg.loops.is_empty());
+    let is_doubtful = gain < 1.0 || (is_open && body.size() < LARGEST_RIVAL);
     Choice { gang: best.0, reason: best.1, rival: (is_doubtful && !is_steady).then_some(gain < 1.0) }
 }
 

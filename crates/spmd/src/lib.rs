@@ -59,6 +59,8 @@ pub struct Options {
     pub sizes: [Option<u32>; 3],
     /// What the sizes probably are, or are multiples of.
     pub likely_sizes: [u32; 3],
+    /// Whether a launch may have too few work-items to fill the lanes.
+    pub may_be_few: bool,
     /// The parameters that point into objects of less than [`NARROW_LIMIT`](ferrocl_abi::code::NARROW_LIMIT) bytes.
     pub small: Vec<u32>,
     /// The parameters whose memory the group reaches through nothing else, and no other group writes meanwhile.

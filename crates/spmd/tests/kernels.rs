@@ -65,6 +65,21 @@ fn work_items_walk_rows_of_any_length() {
 }
 
 #[test]
+fn work_items_in_groups_of_one_each_sum_a_run() {
+    let body = "uint sum = 0; for (int j = 0; j < 40 + in[0]; j++) sum += in[i + j] * 3; out[i] = sum;";
+    assert_each(&run(body, LARGE, 1, LARGE + 40)[..LARGE], |i| {
+        (i..i + 40).fold(0_u32, |sum, at| sum.wrapping_add(word(at) * 3))
+    });
+}
+
+#[test]
+fn teams_of_eight_share_the_bounds_of_a_loop() {
+    let body = "for (int j = in[i / 8] % 9; j < in[i / 8 + 1] % 50; j++) out[i] += in[j] ^ i;";
+    let rounds = |i: usize| word(i / 8) % 9..word(i / 8 + 1) % 50;
+    assert_each(&run(body, LARGE, 64, LARGE), |i| rounds(i).map(|j| word(j as usize) ^ i as u32).sum());
+}
+
+#[test]
 fn a_private_array_is_sorted_in_registers() {
     let body = "uint a[7];
         for (int j = 0; j < 7; j++) a[j] = in[i + j];

@@ -25,8 +25,8 @@ fn shorten_block(block: Block) {
     }
 }
 
-/// Makes `(late + a) + b` into `(b + a) + late`, and gives the inner instruction. Scalar sums are left to the back end,
-/// which folds them into addresses, and so is xor on vectors, which has one instruction for three operands.
+/// Makes `(late + a) + b` into `(b + a) + late`, for sums of vectors and xors of scalars, and gives the inner
+/// instruction. The back end folds scalar sums into addresses, and has one instruction for a xor of three vectors.
 fn regroup(outer: Value, time: impl Fn(Value) -> u32) -> Option<Value> {
     let is_vector = outer.ty().is_vector() && matches!(outer.ty().element().bits(), 32 | 64);
     let opcode = if is_vector { Opcode::LLVMAdd } else { Opcode::LLVMXor };

@@ -77,6 +77,7 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
         sub_group_size,
         sizes,
         likely_sizes: likely_sizes(kernel, version, is_free, asks_for_rows),
+        may_be_few: is_free && version.local_size.is_some_and(|sizes| sizes.iter().product::<u32>() < level.lanes()),
         small: item.small_pointers(),
         unaliased,
     };
@@ -131,7 +132,7 @@ fn vectorize(item: Value, machine: &Machine, options: Options) -> (Vec<Vectorize
 
 fn machine_for(level: CpuLevel, is_thorough: bool) -> Machine {
     let effort = if is_thorough { Effort::LLVMCodeGenLevelDefault } else { Effort::LLVMCodeGenLevelNone };
-    // `bextr` takes a field from a word in one cycle on AMD's processors, and is as fast as a shift and a mask on Intel's.
+    // `bextr` takes one cycle on AMD's processors, and no longer than a shift and a mask on Intel's.
     let features = match level {
         CpuLevel::V2 => "",
         CpuLevel::V3 => "+fast-bextr",

@@ -28,6 +28,8 @@ use crate::services::{Services, serve};
 
 /// In nanoseconds: how often a long launch reports its time, so that better code can be made while it runs.
 const REPORT_EVERY: u64 = 1_000_000;
+/// A tile with no more work-items than this gains nothing from vectors.
+const FEW_ITEMS: u64 = 2;
 
 pub struct Call<'a> {
     pub versions: &'a Arc<Versions>,
@@ -51,7 +53,8 @@ pub unsafe fn run(call: &Call<'_>, units: Range<u32>) -> Result<()> {
     let pieces = pieces.ok_or_else(|| Error::OutOfResources("the range has more than 2^64 work-groups".into()))?;
     let share = first.cost().unwrap_or(1.0) * product(range.global) as f32 / units.len() as f32;
     let share = (units.len() > 1 && pieces > 1).then_some(share);
-    let run = Run { call, facts, known, first, tile_size, tiles, share, failure: OnceLock::new() };
+    let has_few_tiles = pieces < 2 * units.len() as u64;
+    let run = Run { call, facts, known, first, tile_size, tiles, has_few_tiles, share, failure: OnceLock::new() };
 
     let items = product(tile_size) as f32;
     // A program that launches a group for each unit may count on their running at once.
@@ -87,6 +90,8 @@ struct Run<'a> {
     first: &'a Compiled,
     tile_size: [u64; 3],
     tiles: [u64; 3],
+    /// Whether a thread is likely to get only one.
+    has_few_tiles: bool,
     /// The nanoseconds that each thread is likely to run, if there are several.
     share: Option<f32>,
     failure: OnceLock<Error>,
@@ -126,6 +131,8 @@ impl<'a> Run<'a> {
                 unsafe { ready.arena.call(entry, &ready.record, tiles, flushes) };
             };
             match &ready.compiled.trial {
+                Some(_) if product(self.tile_size) <= FEW_ITEMS => call(true, turn.pieces),
+                Some(trial) if self.has_few_tiles => trial.run_few(turn.pieces, call),
                 Some(trial) => trial.run(turn.pieces, &mut half, call),
                 None => call(false, turn.pieces),
             }

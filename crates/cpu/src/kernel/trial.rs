@@ -22,6 +22,8 @@ pub struct Trial {
     /// In nanoseconds from the start.
     next_sample: AtomicU64,
     score: Mutex<Score>,
+    /// From a launch that gave a thread only one tile.
+    unpaired: Mutex<Half>,
 }
 
 #[derive(Default)]
@@ -39,7 +41,8 @@ pub type Half = Option<(bool, f32)>;
 
 impl Trial {
     pub fn new(is_alone: bool) -> Self {
-        Self { start: Instant::now(), is_alone: is_alone.into(), next_sample: 0.into(), score: Mutex::default() }
+        let (next_sample, score, unpaired) = Default::default();
+        Self { start: Instant::now(), is_alone: is_alone.into(), next_sample, score, unpaired }
     }
 
     fn now(&self) -> u64 {
@@ -69,6 +72,14 @@ impl Trial {
                     self.next_sample.store(after + (pause as f32 * (time + other)) as u64 * count, Relaxed);
                 }
             }
+        }
+    }
+
+    /// Runs a thread's only tiles of a launch, so that a sample has to span two launches.
+    pub fn run_few(&self, tiles: Range<u64>, mut call: impl FnMut(bool, Range<u64>)) {
+        match self.unpaired.try_lock() {
+            Ok(mut half) => self.run(tiles, &mut half, call),
+            Err(_) => call(self.is_alone.load(Relaxed), tiles),
         }
     }
 
@@ -120,6 +131,14 @@ mod tests {
                 assert!(trial.is_alone.load(Relaxed));
             }
         }
+    }
+
+    #[test]
+    fn launches_of_one_tile_still_give_samples() {
+        let (trial, mut forms) = (Trial::new(true), Vec::new());
+        (0..2).for_each(|_| trial.run_few(0..1, |is_alone, _| forms.push(is_alone)));
+        assert_ne!(forms[0], forms[1]);
+        assert_eq!(trial.score.lock().unwrap().samples, 1);
     }
 
     #[test]

@@ -13,6 +13,7 @@ use crate::gang::Gang;
 
 /// Beyond this many elements from lane to lane, whole vectors hold too little that is wanted.
 const LONGEST_STRIDE: i64 = 8;
+/// What a scattered lane usually moves at once: the smallest vector register.
 pub const CHUNK_BYTES: i64 = 16;
 pub const LINE_BYTES: i64 = 64;
 /// Rows that lie a multiple of this apart compete for a few sets of the cache.
@@ -48,6 +49,11 @@ pub struct Bundle {
 impl Bundle {
     pub fn is_store(&self) -> bool {
         self.members[0].0.is(Opcode::LLVMStore)
+    }
+
+    /// What each lane moves.
+    pub fn bytes(&self) -> i64 {
+        self.size * self.members.len() as i64
     }
 
     pub fn needs_test(&self) -> bool {

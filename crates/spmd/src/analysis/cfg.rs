@@ -95,6 +95,18 @@ impl Cfg {
         if self.nodes[node].block.is_some() { node } else { self.nodes[node].anchor }
     }
 
+    /// The innermost loop that an instruction is in.
+    pub fn cycle_of(&self, instruction: Value) -> Option<usize> {
+        self.nodes[self.index[&instruction.block()]].cycle
+    }
+
+    /// The conditions of the branches that may leave a loop.
+    pub fn exit_tests(&self, cycle: usize) -> impl Iterator<Item = Value> {
+        let Loop { header, end, .. } = self.loops[cycle];
+        let leaves = move |node: &usize| self.nodes[*node].successors.iter().any(|&next| next > end);
+        (header..end).filter(leaves).filter_map(|node| self.condition(node))
+    }
+
     pub fn blocks(&self) -> impl Iterator<Item = (usize, Block)> {
         self.nodes.iter().enumerate().filter_map(|(number, node)| Some((number, node.block?)))
     }

@@ -95,9 +95,6 @@ impl<'a> Model<'a> {
 
     /// The factor by which a loop runs longer because all wait for the work-item that takes longest.
     fn waiting(&self, cycle: usize, gang: Gang) -> f64 {
-        let (cfg, range) = (&self.body.cfg, self.body.cfg.loops[cycle]);
-        let exits =
-            (range.header..range.end).filter(|&node| cfg.nodes[node].successors.iter().any(|&next| next > range.end));
         let spread = |test: Value| match test
             .operands()
             .any(|side| !side.is_constant() && self.body.is_steady(cycle, side, 2))
@@ -107,8 +104,7 @@ impl<'a> Model<'a> {
             true if test.is(Opcode::LLVMICmp) => 0.25,
             _ => 0.08,
         };
-        1.0 + exits.filter_map(|node| cfg.condition(node)).map(spread).fold(0.0, f64::max)
-            * f64::from(gang.items().ilog2())
+        1.0 + self.body.cfg.exit_tests(cycle).map(spread).fold(0.0, f64::max) * f64::from(gang.items().ilog2())
     }
 
     /// Whether a loop is long and straight, and carries nothing but integers.
@@ -209,7 +205,7 @@ impl<'a> Model<'a> {
                 registers * stride.abs() as f64 * (4.0 + 2.0 * f64::from(stride.unsigned_abs().ilog2()))
             }
             Pattern::Scattered => {
-                let cycle = self.body.cfg.nodes[self.body.cfg.index[&bundle.members[0].0.block()]].cycle;
+                let cycle = self.body.cfg.cycle_of(bundle.members[0].0);
                 let rounds = cycle.and_then(|cycle| self.body.rounds_per_chunk(cycle, bundle)).unwrap_or(1) as f64;
                 let is_run = bundle.members.len() > 1 || rounds > 1.0;
                 let for_lane = if bundle.is_store() {
@@ -225,9 +221,11 @@ impl<'a> Model<'a> {
                 } else {
                     1.0
                 };
-                let bytes = (bundle.size * bundle.members.len() as i64) as f64;
-                let chunks =
-                    if bundle.is_store() { 1.0 / rounds } else { (bytes / CHUNK_BYTES as f64).max(1.0 / rounds) };
+                let chunks = if bundle.is_store() {
+                    1.0 / rounds
+                } else {
+                    (bundle.bytes() as f64 / CHUNK_BYTES as f64).max(1.0 / rounds)
+                };
                 f64::from(gang.lanes) * for_lane * misses * chunks
                     + if is_run { 4.0 * registers * bundle.members.len() as f64 } else { 0.0 }
             }

@@ -48,9 +48,7 @@ impl Body {
             let (first, by) = self.counter(cycle, phi)?;
             u64::try_from(test.operand(1).as_int()?.checked_sub(first.as_int()?)?.checked_div(by)?).ok()
         };
-        let nodes = self.cfg.loops[cycle].header..self.cfg.loops[cycle].end;
-        let leaves = |node: &usize| self.cfg.nodes[*node].successors.iter().any(|&next| next > nodes.end);
-        Some(nodes.clone().filter(leaves).filter_map(|node| rounds(self.cfg.condition(node)?)).min()? + 1)
+        Some(self.cfg.exit_tests(cycle).filter_map(rounds).min()? + 1)
     }
 
     /// The bytes by which an address moves in each round.
@@ -66,7 +64,7 @@ impl Body {
     /// If each lane walks along a row of its own, the rounds whose elements it could move at once.
     pub fn rounds_per_chunk(&self, cycle: usize, bundle: &Bundle) -> Option<i64> {
         const LONGEST_LOOP: usize = 80;
-        let bytes = bundle.size * bundle.members.len() as i64;
+        let bytes = bundle.bytes();
         let walks = bundle.pattern == Pattern::Scattered && self.advance(cycle, &bundle.address)?.abs() == bytes;
         let is_small = || self.is_innermost(cycle) && self.instructions_of(cycle).nth(LONGEST_LOOP).is_none();
         Some((bundle.chunk_bytes / bytes.max(2)).min(16)).filter(|&rounds| walks && rounds > 1 && is_small())

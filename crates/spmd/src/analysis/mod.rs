@@ -65,8 +65,7 @@ impl Body {
     /// Whether a store runs once, and goes to a buffer that the function never reads.
     pub fn is_pure_output(&self, store: Value) -> bool {
         let object = object_of(pointer_of(store));
-        self.cfg.nodes[self.cfg.index[&store.block()]].cycle.is_none()
-            && object.is_some_and(|object| self.outputs.contains(&object))
+        self.cfg.cycle_of(store).is_none() && object.is_some_and(|object| self.outputs.contains(&object))
     }
 
     fn is_small(&self, object: Value) -> bool {

@@ -77,12 +77,10 @@ impl Emitter<'_> {
     /// Of a loop that starts here, and that lanes leave only by their position, and so nearly all in one round.
     fn end_of_even_loop(&self, header: usize) -> Option<usize> {
         let (cfg, shapes) = (&self.body.cfg, &self.plan.shapes);
-        let end = cfg.loops[cfg.nodes[header].cycle.filter(|_| cfg.is_header(header))?].end;
-        let leaves = |node: &usize| cfg.nodes[*node].successors.iter().any(|&next| next > end);
-        let tests = (header..end).filter(leaves).filter_map(|node| cfg.condition(node));
-        let mut divergent = tests.filter(|&test| !shapes.is_uniform(test)).peekable();
+        let cycle = cfg.nodes[header].cycle.filter(|_| cfg.is_header(header))?;
+        let mut divergent = cfg.exit_tests(cycle).filter(|&test| !shapes.is_uniform(test)).peekable();
         divergent.peek()?;
-        divergent.all(|test| is_about_position(test, &|value| shapes.step(value))).then_some(end)
+        divergent.all(|test| is_about_position(test, &|value| shapes.step(value))).then_some(cfg.loops[cycle].end)
     }
 
     /// Rounds with all lanes active run a copy without masks, whose loads need not wait for the loop's test.

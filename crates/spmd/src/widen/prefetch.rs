@@ -47,7 +47,7 @@ impl Emitter<'_> {
     pub(super) fn prefetch_round(&self, transfer: &Transfer, start: Value) -> Option<()> {
         let (builder, body, bundle) = (self.builder, self.body, transfer.bundle);
         let access = Some(bundle.members[0].0).filter(|&access| !bundle.is_store() && is_global(access))?;
-        let cycle = body.cfg.nodes[body.cfg.index[&access.block()]].cycle?;
+        let cycle = body.cfg.cycle_of(access)?;
         let by = bundle.shape.step.by()?;
         let stride_of = |&(term, scale): &(Value, i64)| {
             let (_, increment) = body.sum(cycle, term).filter(|_| self.shape(term).step.by() != Some(0))?;
@@ -74,10 +74,10 @@ impl Emitter<'_> {
         let (builder, body, bundle) = (self.builder, self.body, transfer.bundle);
         let access = Some(bundle.members[0].0).filter(|&access| is_global(access))?;
         let by = bundle.shape.step.by().filter(|&by| by >= SHORTEST_ROW && bundle.shape.step.is_exact())?;
-        let cycle = body.cfg.nodes[body.cfg.index[&access.block()]].cycle?;
+        let cycle = body.cfg.cycle_of(access)?;
         body.advance(cycle, &bundle.address).filter(|advance| (1..by / 2).contains(advance))?;
         let lanes = i64::from(self.gang.lanes);
-        let bytes = ((bundle.size * bundle.members.len() as i64) as u64).next_power_of_two() as i64;
+        let bytes = (bundle.bytes() as u64).next_power_of_two() as i64;
         let count = (lanes * bytes / LINE_BYTES).clamp(1, lanes);
         let next_gang = by.saturating_mul(self.gang.span().into());
         let lead = if next_gang <= FARTHEST_LEAD { next_gang } else { LEAD_IN_ROW };

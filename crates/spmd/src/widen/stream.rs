@@ -83,7 +83,7 @@ impl Emitter<'_> {
     fn floods_cache(&self, transfer: &Transfer, address: Value) -> Option<Value> {
         let (builder, bundle) = (self.builder, transfer.bundle);
         let vector_bytes = bundle.size * i64::from(self.gang.lanes);
-        let item_bytes = bundle.size * bundle.members.len() as i64;
+        let item_bytes = bundle.bytes();
         if vector_bytes < 32
             || item_bytes * i64::from(self.gang.span()) < 64
             || !self.body.is_pure_output(bundle.members[0].0)
