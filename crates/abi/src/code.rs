@@ -24,6 +24,8 @@ pub struct Version {
     pub local_size: Option<[u32; 3]>,
     /// The launch has one dimension.
     pub one_dimensional: bool,
+    /// Those global sizes of a launch in several dimensions that are below [`Version::SHORT_SIDE`].
+    pub short_sides: [Option<u32>; 3],
     /// No two pointer or image arguments overlap.
     pub disjoint: bool,
     /// Every pointer argument is a multiple of [`Version::ALIGNMENT`].
@@ -36,6 +38,7 @@ pub struct Version {
 
 impl Version {
     pub const ALIGNMENT: u64 = 16;
+    pub const SHORT_SIDE: u64 = 64;
 
     /// The dimension along which a GPU thread takes several work-items.
     pub fn interleaved_axis(&self) -> usize {
@@ -45,7 +48,9 @@ impl Version {
     /// Of the versions that a launch may use, the one with the highest rank is taken.
     pub fn rank(&self) -> (bool, usize) {
         let flags = [self.narrow, self.disjoint, self.aligned, self.one_dimensional, self.local_size.is_some()];
-        let facts = flags.into_iter().filter(|&flag| flag).count() + self.values.len() + self.image_formats.len();
+        let sizes = self.short_sides.map(|side| side.is_some());
+        let facts =
+            flags.into_iter().chain(sizes).filter(|&flag| flag).count() + self.values.len() + self.image_formats.len();
         (self.tier == Tier::Full, facts)
     }
 }

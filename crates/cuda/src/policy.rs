@@ -29,7 +29,7 @@ pub struct Policy {
 }
 
 fn all(facts: &Facts<'_>) -> Version {
-    Version { tier: Tier::Full, aligned: facts.aligned(), ..facts.all() }
+    Version { tier: Tier::Full, aligned: facts.aligned(), short_sides: [None; 3], ..facts.all() }
 }
 
 impl Policy {

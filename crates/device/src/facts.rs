@@ -18,6 +18,7 @@ impl Facts<'_> {
     pub fn allow(&self, version: &Version) -> bool {
         (!version.one_dimensional || self.launch.range.dimensions == 1)
             && version.local_size.is_none_or(|size| self.local_size() == Some(size))
+            && (0..3).all(|axis| version.short_sides[axis].is_none_or(|size| self.short_side(axis) == Some(size)))
             && version.values.iter().all(|(index, bytes)| self.value(*index) == Some(bytes))
             && version.image_formats.iter().all(|&(index, format)| self.format(index) == Some(format))
             && (!version.narrow || self.narrow())
@@ -41,6 +42,7 @@ impl Facts<'_> {
         Version {
             local_size: self.local_size(),
             one_dimensional: self.launch.range.dimensions == 1,
+            short_sides: [0, 1, 2].map(|axis| self.short_side(axis)),
             disjoint: self.disjoint(),
             values: self.with_values(fixed).values,
             ..self.lasting()
@@ -54,6 +56,9 @@ impl Facts<'_> {
         version.aligned = version.aligned && self.aligned();
         version.one_dimensional &= self.launch.range.dimensions == 1;
         version.local_size.take_if(|size| self.local_size() != Some(*size));
+        for (axis, side) in version.short_sides.iter_mut().enumerate() {
+            side.take_if(|size| self.short_side(axis) != Some(*size));
+        }
         version.values.retain(|(index, bytes)| self.value(*index) == Some(bytes));
         version.image_formats.retain(|&(index, format)| self.format(index) == Some(format));
     }
@@ -86,6 +91,12 @@ impl Facts<'_> {
         let range = &self.launch.range;
         let divides = (0..3).all(|axis| range.global[axis].is_multiple_of(range.local[axis]));
         divides.then(|| range.local.map(|side| side as u32))
+    }
+
+    fn short_side(&self, axis: usize) -> Option<u32> {
+        let range = &self.launch.range;
+        let is_one_of_several = range.dimensions > 1 && axis < range.dimensions as usize;
+        (is_one_of_several && range.global[axis] < Version::SHORT_SIDE).then_some(range.global[axis] as u32)
     }
 
     fn narrow(&self) -> bool {

@@ -73,6 +73,34 @@ fn work_items_in_groups_of_one_each_sum_a_run() {
 }
 
 #[test]
+fn ranges_with_short_sides_are_covered_once_as_the_sides_change() {
+    let source = "kernel void test(global uint *out, global const uint *in, int width, int height) {
+        int at = (get_global_id(2) * height + get_global_id(1)) * width + get_global_id(0);
+        if (in[at] & 1) out[at] += in[at]; else out[at] += 7 * get_global_id(0) + 1;
+    }";
+    let queue = ferrocl_testkit::queue();
+    let input = Buffer::from_slice(&queue, &(0..2 * LARGE).map(word).collect::<Vec<_>>()).unwrap();
+    for shapes in [
+        [[2, LARGE / 2, 1], [3, LARGE / 2, 1]],
+        [[4, 4, LARGE / 16], [4, 5, LARGE / 16]],
+        [[1, LARGE, 1], [LARGE, 1, 1]],
+    ] {
+        let kernel = ProgramBuilder::source(source).build(queue.context()).unwrap().kernel("test").unwrap();
+        for shape @ [width, height, depth] in shapes {
+            let output = Buffer::<u32>::zeroed(&queue, width * height * depth).unwrap();
+            // SAFETY: both buffers have a word for each work-item.
+            unsafe {
+                kernel.launch(&queue, WorkSize::new(shape), &[&output, &input, &(width as i32), &(height as i32)])
+            }
+            .unwrap();
+            assert_each(&output.to_vec(&queue).unwrap(), |at| {
+                if word(at) % 2 == 1 { word(at) } else { (at % width * 7 + 1) as u32 }
+            });
+        }
+    }
+}
+
+#[test]
 fn teams_of_eight_share_the_bounds_of_a_loop() {
     let body = "for (int j = in[i / 8] % 9; j < in[i / 8 + 1] % 50; j++) out[i] += in[j] ^ i;";
     let rounds = |i: usize| word(i / 8) % 9..word(i / 8 + 1) % 50;

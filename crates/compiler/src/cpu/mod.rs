@@ -153,13 +153,14 @@ fn group_sizes(kernel: &Kernel, version: &Version) -> [Option<u32>; 3] {
 
 fn likely_sizes(kernel: &Kernel, version: &Version, is_free: bool, asks_for_rows: bool) -> [u32; 3] {
     let local = version.local_size.or(kernel.required_local_size);
-    match local {
-        _ if !is_free => local.unwrap_or(USUAL_GROUP),
+    let usual = match local {
+        _ if !is_free => return local.unwrap_or(USUAL_GROUP),
         _ if version.one_dimensional || !asks_for_rows => [USUAL_TILE, 1, 1],
         // A dimension in which a group is flat may be short.
         Some([_, y, z]) => [USUAL_TILE, if y > 1 { USUAL_TILE } else { 4 }, if z >= 4 { USUAL_TILE } else { 1 }],
         None => [USUAL_TILE, USUAL_TILE, 1],
-    }
+    };
+    [0, 1, 2].map(|axis| version.short_sides[axis].map_or(usual[axis], |side| side.min(usual[axis])))
 }
 
 fn add_attributes(function: Value, index: u32, attributes: &[(&str, u64)]) {

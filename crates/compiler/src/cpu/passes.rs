@@ -1,7 +1,7 @@
 //! LLVM's passes, before and after vectorizing.
 //!
 //! Those before leave out what would hide the structure of the code from the vectorizer: they widen no induction
-//! variable, thread no jump and sink nothing into a common successor.
+//! variable, thread no jump and sink nothing into a common successor but two stores to one address.
 
 use ferrocl_abi::program::Kernel;
 use ferrocl_llvm::{Machine, Module, Output, Place, Value, set_options};
@@ -17,7 +17,7 @@ pub const FOLD: &str = "instsimplify,simplifycfg,adce";
 const ITEM: &str = "instcombine<no-verify-fixpoint>,sroa,simplifycfg,\
     loop-mssa(loop-rotate,licm<allowspeculation>),instcombine<no-verify-fixpoint>,\
     loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound;no-profile-peeling>,sroa,simplifycfg,\
-    gvn<no-pre;no-load-pre>,sccp,instcombine<no-verify-fixpoint>,sroa,loop-mssa(licm<allowspeculation>),dse,adce,simplifycfg";
+    mldst-motion<split-footer-bb>,gvn<no-pre;no-load-pre>,sccp,instcombine<no-verify-fixpoint>,sroa,loop-mssa(licm<allowspeculation>),dse,adce,simplifycfg";
 
 const QUICK_GROUP: &str = "function(lower-expect,sroa,early-cse,simplifycfg,adce)";
 const GROUP: &str = "function(lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,\
@@ -95,7 +95,10 @@ pub fn finish(module: Module, entry: Value, kernel: &Kernel, machine: &Machine, 
     for function in defined_functions(module).filter(|function| is_thorough && is_scalar(function)) {
         machine.optimize_function(function, SCALAR_LOOPS);
         native::keep_wrapping_loops_scalar(function);
+        // Where gathers pay, the kernel has a form with gangs.
+        function.set_property("target-features", "+prefer-no-gather,+prefer-no-scatter");
         machine.optimize_function(function, SCALAR_VECTORS);
+        function.remove_property("target-features");
     }
 }
 
