@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import statistics
 import subprocess
 import tempfile
 import time
@@ -55,15 +56,17 @@ def main() -> None:
     parser.add_argument("tool", type=Path, help="the `ferrocl` command")
     parser.add_argument("--only", nargs="+", choices=STATEMENTS, default=list(STATEMENTS), metavar="KIND")
     parser.add_argument("--repeats", nargs="+", type=int, default=[30, 300, 3000], metavar="N")
-    parser.add_argument("--rounds", type=int, default=2, help="the best one counts")
+    parser.add_argument("--rounds", type=int, default=3, help="the median counts")
     options = parser.parse_args()
     print(f"{'seconds':22}", *(f"{repeats:7}" for repeats in options.repeats), " growth")
     for kind in options.only:
         for place, surrounding in SURROUNDINGS.items():
-            times = [
-                min(seconds(options.tool, kind, surrounding, repeats) for _ in range(options.rounds))
-                for repeats in options.repeats
+            rounds = [
+                [seconds(options.tool, kind, surrounding, repeats) for repeats in options.repeats]
+                for _ in range(options.rounds)
             ]
+            # The best round would favour short builds, which can fit into a moment when the machine is quiet.
+            times = [statistics.median(each) for each in zip(*rounds, strict=True)]
             factors = (f"{after / before:6.1f}" for before, after in pairwise(times))
             print(f"{kind:12}{place:10}", *(f"{each:7.2f}" for each in times), *factors, flush=True)
 
