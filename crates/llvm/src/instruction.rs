@@ -140,6 +140,11 @@ impl Value {
         ffi!(LLVMGetOrdering(self.0))
     }
 
+    /// Whether an atomic instruction's scope is the whole system, which is the one without a name.
+    pub fn is_seen_by_host(self) -> bool {
+        ffi!(LLVMGetAtomicSyncScopeID(self.0)) == ffi!(LLVMGetSyncScopeID(self.context().0, c"".as_ptr(), 0))
+    }
+
     pub fn set_ordering(self, ordering: Ordering) {
         ffi!(LLVMSetOrdering(self.0, ordering));
     }

@@ -27,7 +27,8 @@ pub fn unaliased(item: &Item) -> Vec<u32> {
 /// There are none in a kernel that could wait for an answer to its additions, or announce them.
 pub fn counters(item: &Item) -> Vec<Counters> {
     let is_blind = |at: Value| {
-        at.is(Opcode::LLVMAtomicRMW) && at.ordering() == Ordering::LLVMAtomicOrderingMonotonic && !at.is_used()
+        let is_relaxed = at.is(Opcode::LLVMAtomicRMW) && at.ordering() == Ordering::LLVMAtomicOrderingMonotonic;
+        is_relaxed && !at.is_used() && !at.is_seen_by_host()
     };
     let is_harmless = |at: Value| is_blind(at) || !(talks_to_other_groups(at) || at.is(Opcode::LLVMFence));
     if item.kernel.enqueues || !item.function.instructions().into_iter().all(is_harmless) || !has_disjoint_buffers(item)

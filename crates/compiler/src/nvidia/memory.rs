@@ -18,7 +18,7 @@ pub fn order_atomics(module: Module) {
         let own = if groups.contains(&own) { block } else { own };
         ffi!(LLVMSetAtomicSyncScopeID(atomic.0, own));
         let relaxed = Ordering::LLVMAtomicOrderingMonotonic;
-        if atomic.is(Opcode::LLVMAtomicRMW) && ffi!(LLVMGetOrdering(atomic.0)) != relaxed {
+        if atomic.is(Opcode::LLVMAtomicRMW) && atomic.ordering() != relaxed {
             let fence = |at, order| ffi!(LLVMBuildFenceSyncScope(Builder::before(at).0, order, own, c"".as_ptr()));
             fence(atomic, Ordering::LLVMAtomicOrderingSequentiallyConsistent);
             fence(atomic.next().expect("a block ends in a terminator"), Ordering::LLVMAtomicOrderingAcquireRelease);

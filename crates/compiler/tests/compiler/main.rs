@@ -1,5 +1,6 @@
 //! Tests of the compiler's requests, made without a driver.
 
+mod counters;
 mod files;
 mod kernels;
 mod linking;

@@ -7,7 +7,8 @@ use ferrocl_llvm::OwnedContext;
 const FEATURES: &str = "cl_khr_fp16 cl_khr_fp64 __opencl_c_fp64 __opencl_c_int64 __opencl_c_images \
     __opencl_c_read_write_images __opencl_c_generic_address_space __opencl_c_program_scope_global_variables \
     __opencl_c_pipes __opencl_c_device_enqueue cl_khr_subgroups __opencl_c_subgroups cl_khr_depth_images \
-    cl_khr_global_int32_base_atomics cl_khr_local_int32_base_atomics cl_intel_required_subgroup_size";
+    cl_khr_global_int32_base_atomics cl_khr_local_int32_base_atomics cl_intel_required_subgroup_size \
+    __opencl_c_atomic_order_seq_cst __opencl_c_atomic_scope_device __opencl_c_atomic_scope_all_devices";
 
 pub fn request(source: impl AsRef<[u8]>, options: &str) -> Compile {
     Compile {
