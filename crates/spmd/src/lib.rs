@@ -190,7 +190,7 @@ fn simplify(item: Value, machine: &Machine, arena: &mut Arena, options: &Options
         }
         scalar::blocks::expand(item);
     }
-    scalar::private::lay_out(item, arena);
+    scalar::private::lay_out(item, arena, is_alone);
     let small: Vec<_> = options.small.iter().map(|&index| item.parameter(index)).collect();
     scalar::offsets::choose_offsets(item, &small);
     item.optimize("early-cse,adce");

@@ -122,6 +122,31 @@ fn a_private_array_is_sorted_in_registers() {
 }
 
 #[test]
+fn a_long_private_array_is_sorted_in_memory_by_lanes_that_disagree() {
+    const ITEMS: usize = 60 * 1100;
+    let bubbles = "for (int j = 0; j < 27; j++) a[j] = in[i + j];
+        for (int j = 0; j < 27; j++)
+            for (int k = 0; k < 26 - j; k++)
+                if (a[k + 1] < a[k]) { T lower = a[k + 1]; a[k + 1] = a[k]; a[k] = lower; }";
+    let insertion = "for (int j = 0; j < 27; j++) {
+            T key = in[i + j];
+            int k = j;
+            for (; k > 0 && a[k - 1] > key; k--) a[k] = a[k - 1];
+            a[k] = key;
+        }";
+    let barrier = "barrier(CLK_LOCAL_MEM_FENCE);";
+    for (ty, mask, sort, between) in
+        [("uint", !0, bubbles, ""), ("uchar", 0xff, bubbles, barrier), ("ushort", 0xffff, insertion, "")]
+    {
+        let body = format!("typedef {ty} T; T a[27]; {sort} {between} out[i] = a[i % 27];");
+        assert_each(&run(&body, ITEMS, 60, ITEMS + 27)[..ITEMS], |i| {
+            let mut window: Vec<_> = (i..i + 27).map(|at| word(at) & mask).collect();
+            *window.select_nth_unstable(i % 27).1
+        });
+    }
+}
+
+#[test]
 fn an_index_may_run_backwards() {
     let body = "int lid = get_local_id(0);
         shared[lid] = in[i];

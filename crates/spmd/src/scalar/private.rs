@@ -1,7 +1,8 @@
 //! Moves private arrays from the stack to the arena.
 //!
-//! An array whose address does not escape is interleaved: the same element of neighbouring work-items lies side by
-//! side, so that a uniform index makes one vector access. Any other lies whole, one work-item's after another's.
+//! For vector code, an array whose address does not escape is interleaved: the same element of neighbouring work-items
+//! lies side by side, so that a uniform index makes one vector access. Any other lies whole, one work-item's after
+//! another's.
 
 use ferrocl_llvm::{Builder, Opcode, Value};
 use rustc_hash::FxHashSet;
@@ -10,13 +11,13 @@ use super::offsets::Offsets;
 use crate::analysis::effect::{Effect, datum_of, effect, pointer_of};
 use crate::arena::{ALIGNMENT, Arena};
 
-pub fn lay_out(function: Value, arena: &mut Arena) {
+pub fn lay_out(function: Value, arena: &mut Arena, is_alone: bool) {
     for array in function.instructions().into_iter().filter(|at| at.is(Opcode::LLVMAlloca)) {
         let count = array.operand(0).as_unsigned().unwrap_or(1);
         let size = function.module().size_of(array.allocated_type()).saturating_mul(count).max(1);
         let uses = Uses::of(array);
         uses.hints.iter().for_each(|hint| hint.erase());
-        match uses.element_size() {
+        match uses.element_size().filter(|_| !is_alone) {
             Some(element) => interleave(&uses, arena.reserve(size, element), element, arena),
             None => place_whole(array, size, arena),
         }

@@ -38,8 +38,10 @@ pub fn for_arrays(function: Value, machine: &Machine) {
             let Some(rounds) = body.rounds(cycle) else { continue };
             let size = rounds.saturating_mul(body.instructions_of(cycle).count() as u64);
             let holds_chosen = chosen.iter().any(|&inner| body.cfg.loops[inner].header < body.cfg.loops[cycle].end);
-            let is_allowed =
-                size <= LARGEST_UNROLLED.min(budget) && !holds_chosen && !body.instructions_of(cycle).any(meets_others);
+            let is_allowed = size <= LARGEST_UNROLLED.min(budget)
+                && inner_growth(&body, cycle, rounds) <= budget / 2
+                && !holds_chosen
+                && !body.instructions_of(cycle).any(meets_others);
             if is_allowed && body.instructions_of(cycle).any(|at| indexes_array(&body, cycle, at)) {
                 request(&body, cycle, &[function.context().metadata_string("llvm.loop.unroll.full")]);
                 chosen.push(cycle);
@@ -51,6 +53,15 @@ pub fn for_arrays(function: Value, machine: &Machine) {
         }
         machine.optimize_function(function, &format!("{UNROLL},instsimplify,simplifycfg,sroa,{TIDY},sroa"));
     }
+}
+
+/// About what the inner loops over arrays will take, once the outer one has been unrolled and they have their bounds.
+/// Unless they can follow, the arrays stay in memory and nothing is gained.
+fn inner_growth(body: &Body, cycle: usize, rounds: u64) -> u64 {
+    let end = body.cfg.loops[cycle].end;
+    let inner = (cycle + 1..body.cfg.loops.len()).take_while(|&inner| body.cfg.loops[inner].header < end);
+    let over_arrays = inner.filter(|&inner| body.instructions_of(inner).any(|at| indexes_array(body, inner, at)));
+    over_arrays.map(|inner| body.instructions_of(inner).count() as u64 * rounds * rounds / 2).sum()
 }
 
 fn meets_others(at: Value) -> bool {

@@ -1,7 +1,8 @@
 //! Writes the vector form of scalar code for one gang.
 //!
 //! A value whose step is exact is kept as the scalar of each row's first lane. Any other is a vector for each part.
-//! Inactive lanes compute along with the others, and may hold poison, but never touch memory, trap or call.
+//! Inactive lanes compute along with the others, and may hold poison, but never trap, call, or touch memory other
+//! than their own slots in the arena.
 
 mod arithmetic;
 mod atomics;

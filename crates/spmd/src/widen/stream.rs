@@ -8,6 +8,7 @@ use super::memory::Transfer;
 use super::shuffles::{deinterleave, interleave, reverse};
 use crate::analysis::access::Pattern;
 use crate::edit::{either, expected};
+use crate::primitive::Primitive;
 
 const FLOOD_BYTES: i64 = 15 << 20;
 
@@ -22,6 +23,9 @@ impl Emitter<'_> {
             CpuLevel::V2 => false,
         };
         match transfer.mask {
+            Some(mask) if !has_masks && stride == 1 && self.is_in_slots(transfer) => {
+                self.move_slots(transfer, start, mask)
+            }
             Some(mask) if !has_masks || stride.abs() > 1 => {
                 let has_no_instruction = !has_masks && (self.library.level == CpuLevel::V2 || is_narrow);
                 either(self.builder, expected(self.builder, self.all(&[mask])), |is_full| match is_full {
@@ -31,6 +35,28 @@ impl Emitter<'_> {
             }
             mask => self.move_vectors(transfer, start, stride, mask),
         }
+    }
+
+    /// Whether the lanes differ only by their slots in the arena. Inactive ones then have memory there too, which no
+    /// other thread sees.
+    fn is_in_slots(&self, transfer: &Transfer) -> bool {
+        let terms = transfer.bundle.address.terms.iter().map(|&(term, _)| term);
+        let varying = terms.filter(|&term| !self.plan.shapes.is_uniform(term));
+        let is_slot = |term: Value| term.is_instruction() && Primitive::of(term) == Some(Primitive::Slot);
+        !transfer.element.is_vector() && varying.map(is_slot).eq([true])
+    }
+
+    /// Moves all lanes. In a store, inactive ones get back what they held.
+    fn move_slots(&self, transfer: &Transfer, start: Value, mask: Value) -> Vec<Value> {
+        let builder = self.builder;
+        // A row that sticks out of the group has no slots.
+        let has_slots = self.is_row_active(self.gang.row_of(transfer.part), self.gang.rows > 1);
+        let spare = builder.reinterpret(self.site().spare, start.ty());
+        let address = has_slots.map_or(start, |has_slots| builder.select(has_slots, start, spare));
+        let held = self.load_vector(self.vector_type(transfer.element), address, None);
+        let Some(&data) = transfer.data.first() else { return vec![held] };
+        self.store_vector(builder.select(mask, data, held), address, None);
+        Vec::new()
     }
 
     fn move_vectors(&self, transfer: &Transfer, start: Value, stride: i64, mask: Option<Value>) -> Vec<Value> {
