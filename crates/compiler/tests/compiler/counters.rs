@@ -1,10 +1,8 @@
 //! Which buffers the threads of a CPU may count in apart.
 
-use ferrocl_abi::code::{Format, Tier, Version};
-use ferrocl_abi::message::{Generate, Request, Response};
-use ferrocl_abi::target::{CpuLevel, Target};
+use ferrocl_abi::code::{Tier, Version};
 
-use crate::support::{answer, build};
+use crate::support::avx2_code;
 
 fn counters(body: &str, disjoint: bool) -> Vec<u32> {
     let source = format!(
@@ -13,14 +11,7 @@ fn counters(body: &str, disjoint: bool) -> Vec<u32> {
             {body}
         }}"
     );
-    let request = Generate {
-        program: build(source, "-cl-std=CL2.0").program,
-        kernel: "k".into(),
-        target: Target::Cpu(CpuLevel::V3),
-        version: Version { tier: Tier::Full, disjoint, ..Version::default() },
-        format: Format::LlvmIr,
-    };
-    let Response::Generated(code) = answer(&Request::Generate(request)) else { panic!("no code for {body}") };
+    let code = avx2_code(&source, Version { tier: Tier::Full, disjoint, ..Version::default() });
     code.needs.counters.iter().map(|counters| counters.argument).collect()
 }
 

@@ -4,6 +4,7 @@ mod counters;
 mod files;
 mod kernels;
 mod linking;
+mod masks;
 mod nvidia;
 mod options;
 mod support;

@@ -1,7 +1,9 @@
 //! Makes requests in this process.
 
-use ferrocl_abi::message::{Built, Compile, Dialect, Failure, Link, Request, Response, Source};
+use ferrocl_abi::code::{Code, Format, Version};
+use ferrocl_abi::message::{Built, Compile, Dialect, Failure, Generate, Link, Request, Response, Source};
 use ferrocl_abi::program::Program;
+use ferrocl_abi::target::{CpuLevel, Target};
 use ferrocl_llvm::OwnedContext;
 
 const FEATURES: &str = "cl_khr_fp16 cl_khr_fp64 __opencl_c_fp64 __opencl_c_int64 __opencl_c_images \
@@ -46,6 +48,19 @@ pub fn build(source: impl AsRef<[u8]>, options: &str) -> Built {
 }
 
 #[track_caller]
+/// The assembly of the kernel `k`.
+pub fn avx2_code(source: &str, version: Version) -> Code {
+    let request = Generate {
+        program: build(source, "-cl-std=CL2.0").program,
+        kernel: "k".into(),
+        target: Target::Cpu(CpuLevel::V3),
+        version,
+        format: Format::Assembly,
+    };
+    let Response::Generated(code) = answer(&Request::Generate(request)) else { panic!("no code for {source}") };
+    code
+}
+
 pub fn build_log_of_failure(source: &str, options: &str) -> String {
     compile(request(source, options)).expect_err("the build fails").log
 }
