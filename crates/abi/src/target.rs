@@ -11,11 +11,24 @@ pub const OLDEST_COMPUTE_CAPABILITY: u32 = 70;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Target {
-    Cpu(CpuLevel),
+    Cpu(Processor),
     /// An NVIDIA GPU: 90 stands for `sm_90`.
     Nvidia {
         compute_capability: u32,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Processor {
+    pub level: CpuLevel,
+    /// Whether a gather instruction beats a load for each lane.
+    pub has_fast_gathers: bool,
+}
+
+impl From<CpuLevel> for Processor {
+    fn from(level: CpuLevel) -> Self {
+        Self { level, has_fast_gathers: false }
+    }
 }
 
 /// The x86-64 micro-architecture levels: SSE4.2, AVX2 and AVX-512.
@@ -51,7 +64,7 @@ impl Target {
     /// The sub-group size of a kernel that does not require one.
     pub fn sub_group_size(&self) -> u32 {
         match self {
-            Self::Cpu(level) => level.lanes(),
+            Self::Cpu(processor) => processor.level.lanes(),
             Self::Nvidia { .. } => WARP,
         }
     }

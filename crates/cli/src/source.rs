@@ -56,7 +56,7 @@ pub enum Content {
 }
 
 fn parse_target(name: &str) -> Result<Target> {
-    let cpu = CpuLevel::ALL.into_iter().find(|level| level.name() == name).map(Target::Cpu);
+    let cpu = CpuLevel::ALL.into_iter().find(|level| level.name() == name).map(|level| Target::Cpu(level.into()));
     let gpu = name.strip_prefix("sm_").and_then(|number| number.parse().ok());
     let gpu = gpu.filter(|number| (OLDEST_COMPUTE_CAPABILITY..1000).contains(number));
     cpu.or(gpu.map(|compute_capability| Target::Nvidia { compute_capability })).with_context(|| {
@@ -85,7 +85,7 @@ fn integer_argument<'a>(kernel: &'a Kernel, name: &str) -> Option<(u32, &'a Argu
 
 pub fn target_name(target: &Target) -> String {
     match target {
-        Target::Cpu(level) => level.name().into(),
+        Target::Cpu(processor) => processor.level.name().into(),
         Target::Nvidia { compute_capability } => format!("sm_{compute_capability}"),
     }
 }
@@ -93,7 +93,7 @@ pub fn target_name(target: &Target) -> String {
 /// The most work-items in a group. A GPU's driver allows fewer to a kernel that needs many registers.
 pub fn group_limit(kernel: &Kernel, target: &Target) -> u64 {
     match target {
-        Target::Cpu(level) => ferrocl_cpu::kernel_limits(kernel, *level).max_group_size,
+        Target::Cpu(processor) => ferrocl_cpu::kernel_limits(kernel, processor.level).max_group_size,
         Target::Nvidia { .. } => 1024,
     }
 }
@@ -109,7 +109,7 @@ impl Input {
     }
 
     pub fn target_or_host(&self) -> Target {
-        self.target.clone().unwrap_or_else(|| Target::Cpu(ferrocl_cpu::level().unwrap_or(CpuLevel::V2)))
+        self.target.clone().unwrap_or_else(|| Target::Cpu(ferrocl_cpu::processor().unwrap_or(CpuLevel::V2.into())))
     }
 
     pub fn read(&self) -> Result<Content> {

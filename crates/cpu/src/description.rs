@@ -28,7 +28,7 @@ pub fn describe(level: CpuLevel) -> Description {
         vendor_id: vendor_id(&vendor),
         name,
         vendor,
-        dialect: Target::Cpu(level).dialect(),
+        dialect: Target::Cpu(level.into()).dialect(),
         compute_units: host::units(),
         clock_megahertz: host::megahertz().unwrap_or(0),
         shares_host_memory: true,

@@ -7,14 +7,20 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::thread;
 
-use ferrocl_abi::target::CpuLevel;
+use ferrocl_abi::target::{CpuLevel, Processor};
 use ferrocl_device::process::PerProcess;
 use ferrocl_device::settings;
 
 const MOST_UNITS: u32 = 4096;
 
-/// The instruction set that kernels use.
-pub fn level() -> Option<CpuLevel> {
+/// What kernels are compiled for.
+pub fn processor() -> Option<Processor> {
+    // Sapphire Rapids and later. AMD's gathers are slow, and so are Intel's older ones under the fix for Downfall.
+    let has_fast_gathers = has!("avx512fp16") && vendor() == "GenuineIntel";
+    level().map(|level| Processor { level, has_fast_gathers })
+}
+
+fn level() -> Option<CpuLevel> {
     let best = best_level()?;
     let offered = || CpuLevel::ALL.into_iter().filter(|level| *level <= best);
     let expected = offered().map(CpuLevel::name).collect::<Vec<_>>().join(" or ");

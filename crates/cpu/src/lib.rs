@@ -16,24 +16,26 @@ use std::sync::Arc;
 
 use ferrocl_abi::launch::Image;
 use ferrocl_abi::program::{ImageShape, Program};
-use ferrocl_abi::target::CpuLevel;
+use ferrocl_abi::target::Processor;
 use ferrocl_device::{
     ALIGNMENT, Backend, Command, Description, Device, DeviceKind, Executable, Residence, Resource, Result,
 };
-pub use host::level;
+pub use host::processor;
 pub use kernel::shape::limits as kernel_limits;
 
 pub const BACKEND: Backend = Backend { kind: DeviceKind::Cpu, discover };
 
 /// A processor without SSE4.2 gives no device.
 fn discover() -> Vec<Arc<dyn Device>> {
-    let device = |level| Arc::new(Cpu { description: description::describe(level), level }) as Arc<dyn Device>;
-    host::level().map(device).into_iter().collect()
+    let device = |processor: Processor| {
+        Arc::new(Cpu { description: description::describe(processor.level), processor }) as Arc<dyn Device>
+    };
+    host::processor().map(device).into_iter().collect()
 }
 
 struct Cpu {
     description: Description,
-    level: CpuLevel,
+    processor: Processor,
 }
 
 impl Device for Cpu {
@@ -55,7 +57,7 @@ impl Device for Cpu {
     }
 
     fn load(&self, program: Arc<Program>) -> Result<Arc<dyn Executable>> {
-        Ok(program::Loaded::new(program, self.level)?)
+        Ok(program::Loaded::new(program, self.processor)?)
     }
 
     unsafe fn run(&self, command: &Command<'_>, units: Range<u32>) -> Result<()> {

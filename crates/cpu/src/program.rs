@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use ferrocl_abi::program::Program;
-use ferrocl_abi::target::{CpuLevel, Target};
+use ferrocl_abi::target::{Processor, Target};
 use ferrocl_check::Checker;
 use ferrocl_device::compiler::Generator;
 use ferrocl_device::process::{PerProcess, lock};
@@ -20,7 +20,7 @@ use crate::services::Services;
 
 pub struct Loaded {
     pub program: Arc<Program>,
-    level: CpuLevel,
+    processor: Processor,
     variables: Option<Pages>,
     /// By kernel, from its first launch.
     versions: Vec<OnceLock<Arc<Versions>>>,
@@ -46,7 +46,7 @@ pub unsafe fn run(launch: &Launch<'_>, units: Range<u32>) -> Result<()> {
 }
 
 impl Loaded {
-    pub fn new(program: Arc<Program>, level: CpuLevel) -> Result<Arc<Self>> {
+    pub fn new(program: Arc<Program>, processor: Processor) -> Result<Arc<Self>> {
         let (size, alignment) = (program.variables.size as usize, program.variables.alignment as usize);
         let alignment = alignment.checked_next_power_of_two().ok_or(Error::OutOfMemory)?;
         Ok(Arc::new(Self {
@@ -55,12 +55,12 @@ impl Loaded {
             initialized: program.variables.initializer.is_none().into(),
             initializing: PerProcess::new(),
             program,
-            level,
+            processor,
         }))
     }
 
     pub fn limits(&self, index: usize) -> KernelLimits {
-        shape::limits(&self.program.kernels[index], self.level)
+        shape::limits(&self.program.kernels[index], self.processor.level)
     }
 
     fn initialize(&self) -> Result<()> {
@@ -122,7 +122,7 @@ impl Loaded {
             return Ok(versions);
         }
         let kernel = &self.program.kernels[index];
-        let generator = Generator::new(self.program.clone(), &kernel.name, Target::Cpu(self.level));
+        let generator = Generator::new(self.program.clone(), &kernel.name, Target::Cpu(self.processor));
         let versions = Versions::new(kernel.clone(), generator.map_err(|failure| Error::OutOfResources(failure.log))?);
         Ok(self.versions[index].get_or_init(|| Arc::new(versions)))
     }

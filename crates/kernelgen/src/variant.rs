@@ -24,7 +24,7 @@ impl Variant {
     }
 
     pub fn sub_group_size(&self) -> usize {
-        self.level.map_or(WARP, |level| Target::Cpu(level).sub_group_size()) as usize
+        self.level.map_or(WARP, |level| Target::Cpu(level.into()).sub_group_size()) as usize
     }
 }
 

@@ -48,6 +48,7 @@ const REGION_PASSES: &str = "simplifycfg,early-cse<memssa>,loop-mssa(licm<allows
 #[derive(Clone)]
 pub struct Options {
     pub level: CpuLevel,
+    pub has_fast_gathers: bool,
     /// Whether time spent on compiling is worth faster code.
     pub is_thorough: bool,
     /// Forces the work-items of a gang.
@@ -89,7 +90,7 @@ pub fn may_wait(item: Value) -> bool {
 /// A function that takes a vector for each parameter of `scalar` and then a mask, and gives a struct of one vector.
 /// There is none unless `scalar` only computes.
 pub fn vector_form(scalar: Value, lanes: u32, level: CpuLevel) -> Option<Value> {
-    Library::new(level).vector_form(scalar, lanes)
+    Library::new(level, false).vector_form(scalar, lanes)
 }
 
 /// Spoils `item`, and leaves unused functions in its module.
@@ -143,11 +144,17 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
     };
     let sweeps: Vec<_> = regions.all.iter().map(plan).collect();
 
-    let function = group::write(item, &regions, &sweeps, &Library::new(options.level), |builder, parameters| {
-        let [x, y, z] = sizes(parameters, shape);
-        let one = builder.context().i32(1);
-        if is_straightened { [builder.mul(builder.mul(x, y), z), one, one] } else { [x, y, z] }
-    });
+    let function = group::write(
+        item,
+        &regions,
+        &sweeps,
+        &Library::new(options.level, options.has_fast_gathers),
+        |builder, parameters| {
+            let [x, y, z] = sizes(parameters, shape);
+            let one = builder.context().i32(1);
+            if is_straightened { [builder.mul(builder.mul(x, y), z), one, one] } else { [x, y, z] }
+        },
+    );
     mark_unaliased(function, &options);
     let first = sweeps[0].usual().gang;
     let (slots, arena_bytes_per_item) =

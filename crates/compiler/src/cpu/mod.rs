@@ -19,7 +19,7 @@ mod sharing;
 use ferrocl_abi::code::{Code, Format, Needs, Tier, Version};
 use ferrocl_abi::message::Generate;
 use ferrocl_abi::program::Kernel;
-use ferrocl_abi::target::CpuLevel;
+use ferrocl_abi::target::{CpuLevel, Processor};
 use ferrocl_llvm::{Effort, Linkage, Machine, Module, Output, Place, Value};
 use ferrocl_spmd::{Options, Vectorized};
 
@@ -31,8 +31,9 @@ const USUAL_GROUP: [u32; 3] = [32, 1, 1];
 /// A tile's sides can be chosen to suit the gangs.
 const USUAL_TILE: u32 = 64;
 
-pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: CpuLevel) -> Result<Code, String> {
+pub fn generate(function: Value, kernel: &Kernel, request: &Generate, processor: Processor) -> Result<Code, String> {
     let (module, version) = (function.module(), &request.version);
+    let Processor { level, has_fast_gathers } = processor;
     let machine = machine_for(level, version.tier == Tier::Full);
     let sub_group_size = kernel.required_sub_group_size.unwrap_or(request.target.sub_group_size());
 
@@ -71,6 +72,7 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, level: Cpu
     inspect::stage(module, kernel, "item")?;
     let options = Options {
         level,
+        has_fast_gathers,
         is_thorough,
         width: version.width,
         alone,

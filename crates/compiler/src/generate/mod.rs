@@ -35,7 +35,7 @@ pub fn generate(context: Context, request: &Generate) -> Result<Code, String> {
     }
     match request.target {
         Target::Nvidia { compute_capability } => crate::nvidia::generate(module, kernel, request, compute_capability),
-        Target::Cpu(level) => crate::cpu::generate(function, kernel, request, level),
+        Target::Cpu(processor) => crate::cpu::generate(function, kernel, request, processor),
     }
 }
 

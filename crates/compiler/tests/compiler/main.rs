@@ -2,6 +2,7 @@
 
 mod counters;
 mod files;
+mod gathers;
 mod kernels;
 mod linking;
 mod masks;

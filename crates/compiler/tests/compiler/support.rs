@@ -3,7 +3,7 @@
 use ferrocl_abi::code::{Code, Format, Version};
 use ferrocl_abi::message::{Built, Compile, Dialect, Failure, Generate, Link, Request, Response, Source};
 use ferrocl_abi::program::Program;
-use ferrocl_abi::target::{CpuLevel, Target};
+use ferrocl_abi::target::{CpuLevel, Processor, Target};
 use ferrocl_llvm::OwnedContext;
 
 const FEATURES: &str = "cl_khr_fp16 cl_khr_fp64 __opencl_c_fp64 __opencl_c_int64 __opencl_c_images \
@@ -48,12 +48,17 @@ pub fn build(source: impl AsRef<[u8]>, options: &str) -> Built {
 }
 
 #[track_caller]
-/// The assembly of the kernel `k`.
 pub fn avx2_code(source: &str, version: Version) -> Code {
+    code_for(CpuLevel::V3.into(), source, version)
+}
+
+/// The assembly of the kernel `k`.
+#[track_caller]
+pub fn code_for(processor: Processor, source: &str, version: Version) -> Code {
     let request = Generate {
         program: build(source, "-cl-std=CL2.0").program,
         kernel: "k".into(),
-        target: Target::Cpu(CpuLevel::V3),
+        target: Target::Cpu(processor),
         version,
         format: Format::Assembly,
     };

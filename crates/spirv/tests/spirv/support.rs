@@ -9,7 +9,7 @@ use ferrocl::{Buffer, Kernel, ProgramBuilder, Queue, WorkSize};
 use ferrocl_abi::target::{CpuLevel, Target};
 
 pub static QUEUE: LazyLock<Queue> = LazyLock::new(ferrocl_testkit::queue);
-pub static FEATURES: LazyLock<Vec<String>> = LazyLock::new(|| Target::Cpu(CpuLevel::V2).dialect().features);
+pub static FEATURES: LazyLock<Vec<String>> = LazyLock::new(|| Target::Cpu(CpuLevel::V2.into()).dialect().features);
 
 pub const GROUP: usize = 32;
 

@@ -178,9 +178,6 @@ impl Emitter<'_> {
 
     pub(super) fn transfer(&self, transfer: &Transfer, pattern: Pattern) -> Vec<Value> {
         let (builder, bundle) = (self.builder, transfer.bundle);
-        let has_instruction = self.library.level == CpuLevel::V4 && bundle.size >= 4;
-        // Without masks, plain loads beat the instruction on most processors, but they take much more code.
-        let is_worth_spelling_out = transfer.mask.is_none() && !bundle.needs_test() && self.body.size() <= SMALL_BODY;
         let is_run =
             bundle.members.len() > 1 && bundle.members.iter().enumerate().all(|(index, &(_, field))| index == field);
         match pattern {
@@ -203,12 +200,26 @@ impl Emitter<'_> {
                 let address = self.readable(self.start(transfer), transfer.mask.map(|mask| self.any(&[mask])));
                 vec![builder.splat(builder.load(transfer.element, address).aligned(1), self.gang.lanes)]
             }
+            Pattern::Scattered if self.suits_instruction(transfer, is_run) => self.gather_or_scatter(transfer),
             Pattern::Scattered if is_run => self.lane_by_lane(transfer, 0..bundle.members.len()),
-            Pattern::Scattered if has_instruction && !is_worth_spelling_out => self.gather_or_scatter(transfer),
             Pattern::Scattered => {
                 (0..bundle.members.len()).flat_map(|index| self.lane_by_lane(transfer, index..index + 1)).collect()
             }
         }
+    }
+
+    /// Whether a gather or scatter for each member beats a move for each lane.
+    fn suits_instruction(&self, transfer: &Transfer, is_run: bool) -> bool {
+        let (bundle, is_masked) = (transfer.bundle, transfer.mask.is_some());
+        if self.library.level < CpuLevel::V4 || bundle.size < 4 {
+            return false;
+        }
+        let is_fast = self.library.has_fast_gathers && !bundle.is_store();
+        if is_run {
+            return is_fast && bundle.members.len() == 2 && (is_masked || !bundle.shape.step.is_exact());
+        }
+        // Plain moves beat a slow instruction, but only without masks, and they take much more code.
+        is_fast || is_masked || bundle.needs_test() || self.body.size() > SMALL_BODY
     }
 
     fn gather_or_scatter(&self, transfer: &Transfer) -> Vec<Value> {

@@ -34,13 +34,14 @@ use crate::primitive::Primitive;
 /// What all the code of one kernel shares.
 pub struct Library {
     pub level: CpuLevel,
+    has_fast_gathers: bool,
     /// The vector forms of pure functions, by function and lanes.
     widened: RefCell<FxHashMap<(Value, u32), Option<Value>>>,
 }
 
 impl Library {
-    pub fn new(level: CpuLevel) -> Self {
-        Self { level, widened: RefCell::default() }
+    pub fn new(level: CpuLevel, has_fast_gathers: bool) -> Self {
+        Self { level, has_fast_gathers, widened: RefCell::default() }
     }
 }
 

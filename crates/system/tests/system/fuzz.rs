@@ -44,7 +44,7 @@ fn built() -> Built {
 
 static MESSAGES: LazyLock<[Vec<u8>; 4]> = LazyLock::new(|| {
     let version = Version { local_size: Some([8; 3]), values: vec![(2, vec![1; 8].into())], ..Version::default() };
-    let (kernel, target) = ("k".into(), Target::Cpu(CpuLevel::V3));
+    let (kernel, target) = ("k".into(), Target::Cpu(CpuLevel::V3.into()));
     let generate = Generate { program: program(), kernel, target, version, format: Format::Loadable };
     let code = Code { bytes: vec![1; 9], entry: "k".into(), needs: Needs::default(), remarks: Vec::new() };
     let mut frames = [const { Vec::new() }; 4];
