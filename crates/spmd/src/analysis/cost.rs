@@ -146,7 +146,9 @@ impl<'a> Model<'a> {
     fn spilling(&self, index: usize, plan: &Plan, gang: Gang) -> f64 {
         let available = if self.level == CpuLevel::V4 && gang.items() > 1 { 27.0 } else { 13.0 };
         let needed: f64 = self.live[index].iter().map(|&value| self.vectors(value, plan, gang)).sum();
-        1.0 + 1.5 * (1.0 - available / needed.max(available))
+        // Outside loops, registers are short only around the busiest place.
+        let penalty = if index < self.body.cfg.loops.len() { 1.5 } else { 0.75 };
+        1.0 + penalty * (1.0 - available / needed.max(available))
     }
 
     fn control(&self, number: usize, plan: &Plan, gang: Gang) -> f64 {
