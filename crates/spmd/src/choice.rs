@@ -7,7 +7,6 @@ use ferrocl_llvm::{Opcode, Value};
 use crate::Options;
 use crate::analysis::access::{Bundle, Pattern};
 use crate::analysis::cost::Model;
-use crate::analysis::effect::is_local;
 use crate::analysis::shape::Shapes;
 use crate::analysis::step::{Step, is_about_position};
 use crate::analysis::{Body, Plan, assumption, whole};
@@ -144,11 +143,10 @@ fn depends_on_data(body: &Body, plan: &Plan) -> bool {
         let condition = body.cfg.condition(number).filter(|_| body.cfg.nodes[number].cycle.is_some());
         condition.is_some_and(|condition| !is_about_position(condition, &|value| plan.shapes.step(value)))
     };
-    let locks_by_lane =
-        |at: Value| at.is(Opcode::LLVMAtomicRMW) && plan.shapes.step(at.operand(0)) == Step::Varying && !is_local(at);
+    let updates_by_lane = |at: Value| at.is(Opcode::LLVMAtomicRMW) && plan.shapes.step(at.operand(0)) == Step::Varying;
     plan.accesses.bundles.values().any(is_irregular)
         || body.cfg.blocks().any(diverges)
-        || body.cfg.instructions().any(locks_by_lane)
+        || body.cfg.instructions().any(updates_by_lane)
 }
 
 /// One gang, unless running along dimension 0 would keep meeting new lines of memory.

@@ -1,4 +1,4 @@
-//! The choice between a gather instruction and a load for each lane.
+//! Accesses where each lane has a place of its own.
 
 use ferrocl_abi::code::{Tier, Version};
 use ferrocl_abi::target::{CpuLevel, Processor};
@@ -20,4 +20,19 @@ fn lanes_load_one_by_one_only_where_gathers_are_slow() {
         });
         assert!(fast > slow, "{element}: {fast} gathers where they are fast, and {slow} elsewhere");
     }
+}
+
+#[test]
+fn a_histogram_in_local_memory_is_also_compiled_to_run_one_work_item_at_a_time() {
+    let source = "kernel void k(global int *out, global const uint *pixels, int count) {
+        local int bins[256];
+        bins[get_local_id(0)] = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int i = get_global_id(0); i < count; i += get_global_size(0))
+            for (int shift = 0; shift < 32; shift += 8) atomic_inc(&bins[pixels[i] >> shift & 255]);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[get_global_id(0)] = bins[get_local_id(0)];
+    }";
+    let code = code_for(CpuLevel::V4.into(), source, Version { tier: Tier::Full, narrow: true, ..Version::default() });
+    assert!(code.needs.rival.is_some());
 }
