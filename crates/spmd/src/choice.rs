@@ -31,6 +31,8 @@ const WHOLE_REGISTERS: u32 = 4;
 const LONG_SIDE: u32 = 128;
 /// An index that counts in steps of this many bytes probably chooses a row of an image.
 const IMAGE_ROW_BYTES: u64 = 1024;
+/// Lines that lie a multiple of this apart push each other out of the cache.
+const CROWDED_STRIDE: i64 = 4096;
 
 /// The plan that most gangs will follow.
 pub fn usual_plan(body: &Body, gang: Gang) -> Plan {
@@ -150,16 +152,23 @@ fn depends_on_data(body: &Body, plan: &Plan) -> bool {
 }
 
 /// One gang, unless running along dimension 0 would keep meeting new lines of memory.
-pub fn block(plan: &Plan, options: &Options) -> [u32; 3] {
+pub fn block(body: &Body, plan: &Plan, options: &Options) -> [u32; 3] {
     let scattered = || plan.accesses.bundles.values().filter(|bundle| bundle.pattern == Pattern::Scattered);
     let chooses_row = |&(term, scale): &(Value, i64)| {
         scale.unsigned_abs() >= IMAGE_ROW_BYTES && plan.shapes.step(term) == Step::Varying
     };
     let is_warped =
         options.likely_sizes[1] > 1 && scattered().any(|bundle| bundle.address.terms.iter().any(chooses_row));
+    // The gangs below find such a column in the cache, as in a product of matrices.
+    let walks_shared_column = |bundle: &Bundle| {
+        let walks = |cycle| body.advance(cycle, &bundle.address).is_none_or(|by| by % CROWDED_STRIDE != 0);
+        let is_shared = matches!(bundle.pattern, Pattern::Stream(_)) && !bundle.shape.per_row;
+        is_shared && body.cfg.cycle_of(bundle.members[0].0).is_some_and(walks)
+    };
     let mut sides = plan.gang.extent();
     match plan.gang.dimensions[0] {
         0 if is_warped => sides[1] = LONG_SIDE,
+        0 if sides[1] > 1 && plan.accesses.bundles.values().any(walks_shared_column) => sides[1] = LONG_SIDE,
         dimension @ 1.. if scattered().next().is_none() => sides[dimension] = LONG_SIDE,
         _ => {}
     }

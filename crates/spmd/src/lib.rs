@@ -165,7 +165,7 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
         function,
         arena_bytes: SPARE_BYTES + slots * arena.bytes,
         arena_bytes_per_item,
-        block: choice::block(sweeps[0].usual(), &options),
+        block: choice::block(&sweeps[0].body, sweeps[0].usual(), &options),
         is_scalar,
         rival,
         remarks,

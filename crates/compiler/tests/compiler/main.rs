@@ -9,4 +9,5 @@ mod masks;
 mod nvidia;
 mod options;
 mod support;
+mod tiles;
 mod tolerance;

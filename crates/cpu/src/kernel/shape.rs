@@ -12,6 +12,8 @@ const USUAL_GROUP: u64 = 256;
 const GROUPS_PER_UNIT: u64 = 4;
 const LARGEST_TILE: u64 = 8192;
 const TILE_PRIVATE_BYTES: u64 = 256 << 10;
+const BLOCKS_PER_UNIT: u64 = 8;
+const TALLEST_GANG: u64 = 16;
 const TILES_PER_UNIT: u64 = 32;
 
 pub fn product(sizes: [u64; 3]) -> u64 {
@@ -50,8 +52,12 @@ pub fn local_size(global: [u64; 3], uniform: bool, limits: &KernelLimits, units:
 /// The size of a tile: a work-group, or whole rows as far as the code allows.
 pub fn tile_size(range: &NdRange, needs: &Needs, units: u64) -> [u64; 3] {
     let Some(sides) = needs.free_tiling else { return range.local };
-    let block = [0, 1, 2].map(|axis| u64::from(sides[axis]).min(range.global[axis]).max(1));
+    let mut block = [0, 1, 2].map(|axis| u64::from(sides[axis]).min(range.global[axis]).max(1));
     let (items, group) = (product(range.global), product(range.local));
+    // A tall block only helps the cache, so it gives way until the units have enough of them.
+    while block[1] > TALLEST_GANG && items < units * BLOCKS_PER_UNIT * product(block) {
+        block[1] = block[1].next_power_of_two() / 2;
+    }
     // A handful of long work-items, each in a group of its own, is how programs for CPUs ask for threads.
     if items == group && items <= USUAL_GROUP || items < units * product(block) {
         return range.local;
@@ -93,6 +99,7 @@ mod tests {
         let tile = |global| tile_size(&NdRange { dimensions: 2, offset: [0; 3], global, local: [1; 3] }, &needs, 2);
         assert_eq!(tile([2048, 2048, 1]), [64, 128, 1]);
         assert_eq!(tile([1 << 20, 2, 1]), [4096, 2, 1]);
+        assert_eq!(tile([64, 128, 1]), [16, 32, 1]);
     }
 
     proptest! {
