@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+use crate::optimization::Optimization;
+
 /// Buffers below this size and global ids below this value allow [`Version::narrow`].
 pub const NARROW_LIMIT: u64 = (1 << 31) - (1 << 26);
 
@@ -72,7 +74,7 @@ pub enum Format {
     LlvmIr,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Code {
     #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
@@ -81,6 +83,7 @@ pub struct Code {
     pub needs: Needs,
     /// What the vectorizer decided.
     pub remarks: Vec<Remark>,
+    pub optimizations: Vec<Optimization>,
 }
 
 /// What a launch must provide, and what it is free to choose.

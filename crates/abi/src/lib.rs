@@ -6,6 +6,7 @@ pub mod code;
 mod dialect;
 pub mod launch;
 pub mod message;
+pub mod optimization;
 pub mod program;
 pub mod sealed;
 pub mod target;

@@ -20,6 +20,7 @@ pub const PROTOCOL: u64 = fingerprint(&[
     include_bytes!("code.rs"),
     include_bytes!("launch.rs"),
     include_bytes!("message.rs"),
+    include_bytes!("optimization.rs"),
     include_bytes!("program.rs"),
     include_bytes!("target.rs"),
 ]);

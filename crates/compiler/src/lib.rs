@@ -8,6 +8,7 @@ mod clang;
 mod compile;
 mod cpu;
 mod generate;
+mod inspect;
 pub mod limits;
 mod link;
 mod native;

@@ -46,6 +46,15 @@ impl Module {
         ffi!(llvm_sys::debuginfo::LLVMStripModuleDebugInfo(self.0));
     }
 
+    /// Adds named metadata with no operands.
+    pub fn set_flag(self, name: &str) {
+        ffi!(LLVMGetOrInsertNamedMetadata(self.0, c_string(name).as_ptr(), name.len()));
+    }
+
+    pub fn has_flag(self, name: &str) -> bool {
+        !ffi!(LLVMGetNamedMetadata(self.0, c_string(name).as_ptr(), name.len())).is_null()
+    }
+
     pub fn triple(self) -> String {
         ffi!(CStr::from_ptr(LLVMGetTarget(self.0))).to_string_lossy().into_owned()
     }

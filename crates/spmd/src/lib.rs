@@ -6,6 +6,7 @@
 //! The group function takes the same parameters.
 
 mod analysis;
+pub mod applied;
 mod arena;
 mod choice;
 mod edit;
@@ -19,6 +20,7 @@ mod tile;
 mod widen;
 
 use ferrocl_abi::code::Remark;
+use ferrocl_abi::optimization::Optimization;
 use ferrocl_abi::target::CpuLevel;
 use ferrocl_llvm::{Machine, Opcode, Place, Value};
 
@@ -143,6 +145,8 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
         sweep
     };
     let sweeps: Vec<_> = regions.all.iter().map(plan).collect();
+    sweeps.iter().for_each(Sweep::record_optimizations);
+    applied::record_each(item.module(), &[(Optimization::BarrierRegions, sweeps.len() > 1)]);
 
     let function = group::write(
         item,

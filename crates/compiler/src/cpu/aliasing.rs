@@ -1,9 +1,10 @@
 //! Which pointers are known to reach memory that no other does.
 
 use ferrocl_abi::code::Counters;
+use ferrocl_abi::optimization::Optimization;
 use ferrocl_abi::program::ArgumentKind;
 use ferrocl_llvm::{AtomicOp, Opcode, Ordering, Value};
-use ferrocl_spmd::object_of;
+use ferrocl_spmd::{applied, object_of};
 
 use super::item::{Input, Item};
 use crate::portable::{LOCAL, PRIVATE};
@@ -11,6 +12,7 @@ use crate::portable::{LOCAL, PRIVATE};
 pub fn unaliased(item: &Item) -> Vec<u32> {
     let is_alone = !item.function.instructions().into_iter().any(talks_to_other_groups) && !item.kernel.enqueues;
     let is_disjoint = has_disjoint_buffers(item);
+    applied::record_each(item.function.module(), &[(Optimization::DisjointBuffers, is_alone && is_disjoint)]);
     let stands_apart = |input: Input| match input {
         Input::Local(_) => true,
         Input::Argument(index) => match &item.kernel.arguments[index] {

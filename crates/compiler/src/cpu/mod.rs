@@ -8,7 +8,6 @@ mod elementwise;
 mod entry;
 mod hints;
 mod images;
-mod inspect;
 mod item;
 mod masks;
 mod passes;
@@ -18,13 +17,14 @@ mod sharing;
 
 use ferrocl_abi::code::{Code, Format, Needs, Tier, Version};
 use ferrocl_abi::message::Generate;
+use ferrocl_abi::optimization::Optimization;
 use ferrocl_abi::program::Kernel;
 use ferrocl_abi::target::{CpuLevel, Processor};
 use ferrocl_llvm::{Effort, Linkage, Machine, Module, Output, Place, Value};
-use ferrocl_spmd::{Options, Vectorized};
+use ferrocl_spmd::{Options, Vectorized, applied};
 
 use self::item::Item;
-use crate::{native, prepare, shared_object};
+use crate::{inspect, native, prepare, shared_object};
 
 /// What a group's sizes are taken to be when nothing is known.
 const USUAL_GROUP: [u32; 3] = [32, 1, 1];
@@ -52,6 +52,7 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, processor:
     }
     passes::inline_all(module, item.function, kernel);
     pieces::optimize(module, passes::FLATTEN, &machine);
+    inspect::stage(module, kernel, "flat")?;
     let worth_fixing = hints::worth_fixing(&item);
     item.fix_values();
     machine.optimize_function(item.function, passes::FOLD);
@@ -105,6 +106,16 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, processor:
         Format::Assembly => passes::emit(module, &machine, Output::LLVMAssemblyFile)?,
         Format::Loadable => shared_object::link(&passes::emit(module, &machine, Output::LLVMObjectFile)?)?,
     };
+    applied::record_each(
+        module,
+        &[
+            (Optimization::FreeTiling, is_free),
+            (Optimization::FixedArguments, !version.values.is_empty()),
+            (Optimization::ScalarForm, rival.is_some()),
+            (Optimization::LongKernel, alone.is_some()),
+            (Optimization::PrivateCounters, !counters.is_empty()),
+        ],
+    );
     let needs = Needs {
         local_bytes: item.local_bytes,
         private_bytes: forms.iter().map(|form| form.arena_bytes).fold(0, u64::max),
@@ -118,7 +129,7 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, processor:
         is_final: alone.is_some(),
         ..Needs::default()
     };
-    Ok(Code { bytes, entry: entry.name(), needs, remarks: group.remarks.clone() })
+    Ok(Code { bytes, entry: entry.name(), needs, remarks: group.remarks.clone(), optimizations: applied::list(module) })
 }
 
 /// The group function, and a second that runs work-items alone if only timing can tell which is faster.

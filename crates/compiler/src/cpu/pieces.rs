@@ -1,6 +1,8 @@
 //! Has LLVM work on a long function in pieces, since the time of many passes grows with the square of the length.
 
+use ferrocl_abi::optimization::Optimization;
 use ferrocl_llvm::{Machine, Module, Place, Value};
+use ferrocl_spmd::applied;
 
 use super::defined_functions;
 use crate::native;
@@ -34,6 +36,7 @@ pub fn split(function: Value) -> Vec<Value> {
     if !(promote_variables(function) && is_long(function)) {
         return Vec::new();
     }
+    applied::record(function.module(), Optimization::Outlining);
     let before = defined_functions(function.module()).count();
     native::outline(function, PIECE as u64, BLOCK_WEIGHT as u64);
     let pieces: Vec<_> = defined_functions(function.module()).skip(before).collect();

@@ -2,8 +2,10 @@
 
 use std::collections::HashSet;
 
+use ferrocl_abi::optimization::Optimization;
 use ferrocl_abi::program::ArgumentKind;
 use ferrocl_llvm::{Block, Builder, Opcode, Place, Value};
+use ferrocl_spmd::applied;
 
 use super::entry::Entry;
 
@@ -28,6 +30,7 @@ pub fn describe_aliasing(entry: &Entry<'_>) -> Vec<u32> {
         let apart = disjoint || entry.restricted[index as usize];
         match argument.kind {
             ArgumentKind::Global | ArgumentKind::Constant if apart && (only_read || !shares_writes) => {
+                applied::record(function.module(), Optimization::DisjointBuffers);
                 read_only.extend(only_read.then_some(index));
             }
             ArgumentKind::Constant if only_read => read_only.push(index),

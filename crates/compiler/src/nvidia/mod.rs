@@ -9,13 +9,15 @@ mod primitives;
 
 use ferrocl_abi::code::{Code, Format, Needs};
 use ferrocl_abi::message::Generate;
+use ferrocl_abi::optimization::Optimization;
 use ferrocl_abi::program::Kernel;
 use ferrocl_abi::target::OLDEST_COMPUTE_CAPABILITY;
 use ferrocl_llvm::{Effort, Machine, Module, Opcode, Output, Place, Type, Value};
+use ferrocl_spmd::applied;
 
 use self::entry::Entry;
 use crate::portable::{GLOBAL, LOCAL, PRIVATE};
-use crate::{generate, native, prepare};
+use crate::{generate, inspect, native, prepare};
 
 /// Later GPUs run the PTX of the last of these, which needs no driver newer than CUDA 12.0.
 const ARCHITECTURES: [u32; 6] = [OLDEST_COMPUTE_CAPABILITY, 75, 80, 86, 89, HOPPER];
@@ -61,6 +63,7 @@ pub fn generate(module: Module, kernel: &Kernel, request: &Generate, capability:
     if architecture >= HOPPER {
         memory::keep_null_pointers(module);
     }
+    inspect::stage(module, kernel, "flat")?;
     let read_only = arguments::describe_aliasing(&entry);
     machine.optimize(module, CANONICAL_LOOPS);
     native::choose_unrolling(entry.function, UNROLLED_INSTRUCTIONS, UNROLLED_INSTRUCTIONS_FOR_ARRAYS);
@@ -68,6 +71,7 @@ pub fn generate(module: Module, kernel: &Kernel, request: &Generate, capability:
         interleave::separate_local_memory(module, &entry);
         machine.optimize(module, "thinlto-pre-link<O3>");
         interleave::interleave(module, &entry)?;
+        inspect::stage(module, kernel, "interleaved")?;
     }
     machine.optimize(module, "default<O3>");
     // NVIDIA's assembler gets some loops with several entries wrong.
@@ -77,6 +81,16 @@ pub fn generate(module: Module, kernel: &Kernel, request: &Generate, capability:
     }
     approximate::hide_constants(&entry);
     let waits_for_earlier = architecture >= HOPPER && arguments::start_early(&entry, &read_only);
+    inspect::stage(module, kernel, "final")?;
+    applied::record_each(
+        module,
+        &[
+            (Optimization::FreeTiling, is_free),
+            (Optimization::FixedArguments, !request.version.values.is_empty()),
+            (Optimization::ThreadCoarsening, entry.copies > 1),
+            (Optimization::EarlyLaunch, waits_for_earlier),
+        ],
+    );
 
     let bytes = match request.format {
         Format::LlvmIr => module.to_string().into_bytes(),
@@ -84,7 +98,7 @@ pub fn generate(module: Module, kernel: &Kernel, request: &Generate, capability:
     };
     let free_tiling = is_free.then_some([1; 3]);
     let needs = Needs { local_bytes: entry.scratch_bytes, free_tiling, waits_for_earlier, ..Needs::default() };
-    Ok(Code { bytes, entry: entry.function.name(), needs, remarks: Vec::new() })
+    Ok(Code { bytes, entry: entry.function.name(), needs, remarks: Vec::new(), optimizations: applied::list(module) })
 }
 
 /// Only the entry can read the grid, so all is inlined into it but the long built-in functions.

@@ -134,6 +134,8 @@ fn ask(request: &Request, urgency: Urgency) -> Result<(Response, bool), Failure>
             if let Ok((Response::Generated(code), _)) = &answer {
                 let general = code.remarks.iter().filter(|remark| remark.line == 0);
                 general.for_each(|remark| log(format_args!("{kernel}: {}", remark.text)));
+                let names: Vec<_> = code.optimizations.iter().map(|optimization| optimization.name()).collect();
+                log(format_args!("{kernel}: optimizations: {}", names.join(" ")));
             }
         }
         _ => log(format_args!("building a program took {milliseconds} ms")),

@@ -1,17 +1,19 @@
 //! Runs one region for all the gangs of a group. Gangs that are full and pass a check take a fast version, and the
 //! others a general one with masks.
 
+use ferrocl_abi::optimization::Optimization;
 use ferrocl_llvm::Value;
 
 use super::Group;
 use super::sieve::Sieve;
+use crate::analysis::access::Pattern;
 use crate::analysis::assumption::{self, Assumptions};
 use crate::analysis::shape::Shapes;
 use crate::analysis::{Body, Plan};
 use crate::edit::{either, expected, for_set_bits, repeat, when};
 use crate::gang::Gang;
 use crate::widen::{Emitter, Site};
-use crate::{ARENA, LAUNCH_ITEMS, Options};
+use crate::{ARENA, LAUNCH_ITEMS, Options, applied};
 
 /// A larger region is not worth compiling twice.
 const LARGEST_DOUBLED: usize = 6000;
@@ -61,6 +63,26 @@ impl Sweep {
     /// The plan that most gangs follow.
     pub fn usual(&self) -> &Plan {
         self.assuming.as_ref().unwrap_or(&self.general)
+    }
+
+    pub fn record_optimizations(&self) {
+        let (gang, bundles) = (self.general.gang, || self.usual().accesses.bundles.values());
+        let is_shuffled = |pattern| matches!(pattern, Pattern::Stream(stride) if stride != 1);
+        applied::record_each(
+            self.body.function.module(),
+            &[
+                (Optimization::Lanes, gang.lanes > 1),
+                (Optimization::LanesAcrossRows, gang.dimensions[0] != 0),
+                (Optimization::Columns, gang.columns > 1),
+                (Optimization::Rows, gang.rows > 1),
+                (Optimization::WholeVectors, gang.keeps_vectors),
+                (Optimization::NarrowOffsets, bundles().any(|bundle| bundle.address.is_narrow)),
+                (Optimization::ShuffledAccesses, bundles().any(|bundle| is_shuffled(bundle.pattern))),
+                (Optimization::GangVersioning, self.assuming.is_some()),
+                (Optimization::Tile, self.tile.is_some()),
+                (Optimization::Sieve, self.sieve.is_some()),
+            ],
+        );
     }
 
     pub(super) fn write(&self, group: &Group, arguments: &[Value]) {

@@ -4,11 +4,13 @@
 //! lies side by side, so that a uniform index makes one vector access. Any other lies whole, one work-item's after
 //! another's.
 
+use ferrocl_abi::optimization::Optimization;
 use ferrocl_llvm::{Builder, Opcode, Value};
 use rustc_hash::FxHashSet;
 
 use super::offsets::Offsets;
 use crate::analysis::effect::{Effect, datum_of, effect, pointer_of};
+use crate::applied;
 use crate::arena::{ALIGNMENT, Arena};
 
 pub fn lay_out(function: Value, arena: &mut Arena, is_alone: bool) {
@@ -74,6 +76,7 @@ impl Uses {
 }
 
 fn interleave(uses: &Uses, start: u64, element: u64, arena: &Arena) {
+    applied::record(arena.pointer.parent_function().module(), Optimization::InterleavedArrays);
     let ty = arena.offset_type();
     let mut offsets = Offsets::new(ty);
     for &access in &uses.accesses {

@@ -1,9 +1,11 @@
 //! Unrolls the loops for which that pays only in vector code, and so LLVM would not think of it.
 
+use ferrocl_abi::optimization::Optimization;
 use ferrocl_llvm::{Machine, Opcode, Value};
 
 use crate::analysis::effect::{Effect, effect, inputs, pointer_of};
 use crate::analysis::{Body, Plan};
+use crate::applied;
 use crate::primitive::Primitive;
 
 /// An array of more bytes would not stay in registers.
@@ -51,6 +53,7 @@ pub fn for_arrays(function: Value, machine: &Machine) {
         if budget == before {
             return;
         }
+        applied::record(function.module(), Optimization::UnrolledArrayLoops);
         machine.optimize_function(function, &format!("{UNROLL},instsimplify,simplifycfg,sroa,{TIDY},sroa"));
     }
 }
@@ -111,6 +114,7 @@ pub fn for_walks(body: &Body, plan: &Plan, machine: &Machine) -> bool {
         }
     }
     if has_any {
+        applied::record(body.function.module(), Optimization::UnrolledRowLoops);
         machine.optimize_function(
             body.function,
             &format!("{},instsimplify,simplifycfg,adce", UNROLL.replace("no-runtime", "runtime")),

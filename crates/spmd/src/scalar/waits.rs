@@ -1,10 +1,12 @@
 //! Makes a loop that may be waiting for another work-item of its group give way now and then.
 
+use ferrocl_abi::optimization::Optimization;
 use ferrocl_llvm::{AtomicOp, Builder, Opcode, Value};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::Body;
 use crate::analysis::effect::{Effect, effect, inputs, pointer_of};
+use crate::applied;
 use crate::edit::{detach_head, variable, when};
 use crate::primitive::{self, Primitive};
 
@@ -36,6 +38,7 @@ pub fn give_way(function: Value) {
         builder.jump(start.block());
     }
     if !starts.is_empty() {
+        applied::record(function.module(), Optimization::Yields);
         function.optimize("mem2reg");
     }
 }

@@ -1,6 +1,7 @@
 //! Atomic operations. One thread runs a whole group, so those on local memory are plain updates, and a gang whose
 //! work-items update one integer does so once.
 
+use ferrocl_abi::optimization::Optimization;
 use ferrocl_llvm::{AtomicOp, Opcode, Ordering, Value};
 
 use super::Emitter;
@@ -64,6 +65,7 @@ impl Emitter<'_> {
         if !(chooses && value.ty().is_int() && update.ordering() == relaxed) {
             return locked();
         }
+        self.record(Optimization::TestedAtomics);
         let old = builder.load(value.ty(), address).aligned(value.ty().bits() / 8);
         old.set_ordering(relaxed);
         let loses = builder.equal(self.updated(update, old, value), old);
@@ -90,6 +92,7 @@ impl Emitter<'_> {
             self.parts(true).for_each(|part| self.prefetch_lanes(update, part));
             return self.emit_for_each_item(update);
         };
+        self.record(Optimization::CombinedAtomics);
         let lowest = i64::MIN >> (64 - ty.bits());
         let identity = self.vector_type(ty).constant(match operation {
             Operation::And | Operation::UMin => -1,

@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use ferrocl_abi::optimization::Optimization;
 use ferrocl_llvm::{Block, Opcode, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -85,6 +86,7 @@ impl Emitter<'_> {
 
     /// Rounds with all lanes active run a copy without masks, whose loads need not wait for the loop's test.
     fn write_twice(&mut self, layout: &mut Layout, nodes: Range<usize>) {
+        self.record(Optimization::LoopVersioning);
         let (builder, mask) = (self.builder, self.mask.clone());
         let [full, partial] = ["full", "partial"].map(|name| builder.new_block(name));
         builder.branch(expected(builder, self.all(&mask)), full, partial);

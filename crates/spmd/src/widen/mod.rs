@@ -21,6 +21,7 @@ mod whole;
 
 use std::cell::{OnceCell, RefCell};
 
+use ferrocl_abi::optimization::Optimization;
 use ferrocl_abi::target::CpuLevel;
 use ferrocl_llvm::{Builder, Opcode, Type, Value};
 use rustc_hash::FxHashMap;
@@ -28,6 +29,7 @@ use rustc_hash::FxHashMap;
 use crate::analysis::effect::{Effect, effect};
 use crate::analysis::shape::Shape;
 use crate::analysis::{Body, Plan};
+use crate::applied;
 use crate::gang::Gang;
 use crate::primitive::Primitive;
 
@@ -125,6 +127,10 @@ impl<'a> Emitter<'a> {
 
     pub fn doubling_loops(self, doubles_loops: bool) -> Self {
         Self { doubles_loops, ..self }
+    }
+
+    fn record(&self, optimization: Optimization) {
+        applied::record(self.builder.module(), optimization);
     }
 
     fn shape(&self, value: Value) -> Shape {

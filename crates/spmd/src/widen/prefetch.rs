@@ -1,5 +1,6 @@
 //! Asks early for the lines of global memory that the processor would not foresee.
 
+use ferrocl_abi::optimization::Optimization;
 use ferrocl_llvm::{Opcode, Value};
 
 use super::Emitter;
@@ -26,6 +27,7 @@ fn is_global(access: Value) -> bool {
 
 impl Emitter<'_> {
     fn prefetch(&self, address: Value, for_writing: bool, cache_level: i64) {
+        self.record(Optimization::Prefetches);
         let [writes, locality, data] = [for_writing.into(), 4 - cache_level, 1].map(|flag| address.context().i32(flag));
         self.builder.intrinsic("llvm.prefetch", &[address.ty()], &[address, writes, locality, data]);
     }

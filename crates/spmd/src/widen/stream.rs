@@ -1,5 +1,6 @@
 //! Moves the bundles whose lanes lie close together with whole vectors.
 
+use ferrocl_abi::optimization::Optimization;
 use ferrocl_abi::target::CpuLevel;
 use ferrocl_llvm::{Place, Type, Value};
 
@@ -128,6 +129,7 @@ impl Emitter<'_> {
     }
 
     fn store_past_cache(&self, vector: Value, address: Value) {
+        self.record(Optimization::NonTemporalStores);
         let context = vector.context();
         let store = self.builder.store(vector, address).aligned((vector.ty().bits() / 8).min(64));
         store.set_metadata("nontemporal", Some(context.metadata_node(&[context.i32(1)])));

@@ -6,7 +6,7 @@ use std::fs;
 use std::sync::LazyLock;
 
 use ferrocl_abi::binary;
-use ferrocl_abi::code::{Code, Format, Needs, Version};
+use ferrocl_abi::code::{Code, Format, Version};
 use ferrocl_abi::launch::printf_descriptor;
 use ferrocl_abi::message::{Built, FileUse, Generate, Link, Request, Response};
 use ferrocl_abi::program::{Argument, ArgumentInfo, ArgumentKind, Kernel, Program, ProgramKind, Variables};
@@ -46,7 +46,7 @@ static MESSAGES: LazyLock<[Vec<u8>; 4]> = LazyLock::new(|| {
     let version = Version { local_size: Some([8; 3]), values: vec![(2, vec![1; 8].into())], ..Version::default() };
     let (kernel, target) = ("k".into(), Target::Cpu(CpuLevel::V3.into()));
     let generate = Generate { program: program(), kernel, target, version, format: Format::Loadable };
-    let code = Code { bytes: vec![1; 9], entry: "k".into(), needs: Needs::default(), remarks: Vec::new() };
+    let code = Code { bytes: vec![1; 9], entry: "k".into(), ..Code::default() };
     let mut frames = [const { Vec::new() }; 4];
     wire::send(&mut frames[0], &Request::Generate(generate)).unwrap();
     wire::send(&mut frames[1], &Request::Link(Link { inputs: vec![program(); 2], options: "-g".into() })).unwrap();
