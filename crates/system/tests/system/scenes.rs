@@ -20,6 +20,7 @@ macro_rules! scenes {
 }
 
 scenes!(bad_input: null_handles, handles_of_another_kind, released_handles, sizes_and_offsets, flags, damaged_binaries);
+scenes!(gpu_queues: two_gpus_take_turns, a_long_run_goes_out_in_graphs, fills_and_large_copies);
 scenes!(guest: fork_beside_busy_threads, reap_or_ignore_children, close_all_descriptors, share_no_descriptors,
     run_out_of_descriptors, limit_file_sizes, run_out_of_memory, unload_and_load_again, fall_idle,
     call_from_a_small_stack);

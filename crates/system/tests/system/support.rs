@@ -5,10 +5,12 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
 use ferrocl_device::process::lock;
 use tempfile::TempDir;
+
+const STRICT: [&str; 6] = ["-O2", "-g", "-Wall", "-Wextra", "-Werror", "-pthread"];
 
 pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
@@ -34,15 +36,32 @@ pub fn compiled(compiler: &str, source: &str, flags: &[&str]) -> PathBuf {
     let compile = || {
         let source = repository().join(source);
         let built = Path::new(env!("CARGO_TARGET_TMPDIR")).join(source.file_stem().unwrap());
-        let strict = ["-O2", "-g", "-Wall", "-Wextra", "-Werror", "-pthread", "-o"];
-        output_of(Command::new(compiler).args(strict).arg(&built).arg(source).args(flags));
+        output_of(Command::new(compiler).args(STRICT).arg("-o").arg(&built).arg(source).args(flags));
         built
     };
     lock(&BUILT).entry(source.into()).or_insert_with(compile).clone()
 }
 
+/// Builds the stand-in for NVIDIA's library, once in a run.
+fn libcuda() -> &'static str {
+    static BUILT: LazyLock<String> = LazyLock::new(|| {
+        let listing = fs::read_dir(repository().join("crates/system/libcuda")).unwrap();
+        let sources = listing.map(|entry| entry.unwrap().path()).filter(|path| path.extension() == Some("c".as_ref()));
+        let built = format!("{}/libcuda.so.1", env!("CARGO_TARGET_TMPDIR"));
+        let flags = ["-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-lm"];
+        output_of(Command::new("cc").args(STRICT).arg("-o").arg(&built).args(sources).args(flags));
+        built
+    });
+    &BUILT
+}
+
+/// A program whose name starts with `gpu` is linked to the stand-in `libcuda`, which the driver then finds loaded.
 pub fn host(name: &str) -> PathBuf {
-    compiled("cc", &format!("crates/system/hosts/{name}.c"), &["-lOpenCL"])
+    let mut flags = vec!["-lOpenCL"];
+    if name.starts_with("gpu") {
+        flags.extend(["-Wl,--no-as-needed", libcuda(), "-Wl,-rpath,$ORIGIN"]);
+    }
+    compiled("cc", &format!("crates/system/hosts/{name}.c"), &flags)
 }
 
 /// A folder to work in, with a cache that starts out missing.
