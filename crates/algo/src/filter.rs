@@ -2,7 +2,7 @@
 
 use ferrocl::{Buffer, Element, Result};
 
-use crate::launch::{Chunks, template};
+use crate::launch::{Chunks, INDEX, template};
 use crate::{Algorithms, Expression, GROUP};
 
 const ONE_IF_TRUE: &str = "VALUE ? 1 : 0";
@@ -26,8 +26,7 @@ impl Algorithms {
         counts.into_iter().enumerate().for_each(|(chunk, count)| bounds.push(bounds[chunk] + count));
         let output = Buffer::zeroed(self.queue(), bounds[chunks.count] as usize)?;
         let source = self.operation("uint", 0u32, &"a + b".into())?.source.alias::<T>("item_t");
-        let source =
-            source.function_with(("int", "keep"), &[("item_t", "x"), ("ulong", "i")], ONE_IF_TRUE, &condition)?;
+        let source = source.function_with(("int", "keep"), &[("item_t", "x"), INDEX], ONE_IF_TRUE, &condition)?;
         let launch = source.kernel(template!("filter"), "gather_kept")?.slice(input).slice(&output);
         launch.slice(&Buffer::from_slice(self.queue(), &bounds)?).over_chunks(chunks)?;
         Ok(output)

@@ -2,7 +2,7 @@
 
 use ferrocl::{Buffer, Element, Result};
 
-use crate::launch::template;
+use crate::launch::{INDEX, template};
 use crate::{Algorithms, Expression, GROUP, check};
 
 const LOCAL_BINS: usize = 4096;
@@ -21,8 +21,7 @@ impl Algorithms {
         let source = self.source().alias::<T>("item_t");
         let source = source.define("LOCAL_BINS", if counts.len() <= LOCAL_BINS { LOCAL_BINS } else { 0 });
         let body = "VALUE >= 0 ? convert_ulong_sat(VALUE) : ULONG_MAX";
-        let source =
-            source.function_with(("ulong", "bin_of"), &[("item_t", "x"), ("ulong", "i")], body, &bin.into())?;
+        let source = source.function_with(("ulong", "bin_of"), &[("item_t", "x"), INDEX], body, &bin.into())?;
         let launch = source.kernel(template!("histogram"), "count_bins")?;
         counts.fill(self.queue(), 0)?;
         launch.slice(input).slice(counts).size(counts.len()).over_chunks(self.chunks(input.len(), GROUP))

@@ -13,6 +13,9 @@ use crate::{Algorithms, Expression, GROUP, lock};
 /// The local memory that every device has.
 const LOCAL_BYTES: usize = 32 << 10;
 
+/// An element's index as a variable of a formula. It is signed, so that `i - 50` can be negative.
+pub const INDEX: (&str, &str) = ("long", "i");
+
 /// The name and the text of a file in `cl`.
 pub type Template = (&'static str, &'static str);
 
@@ -105,12 +108,12 @@ impl<'a> Source<'a> {
         expression: &Expression,
     ) -> Result<Self> {
         let names: Vec<_> = variables.iter().map(|(_, name)| *name).collect();
-        let body = body.replace("VALUE", &format!("({})", expression.translate(&names)?));
+        expression.values.iter().for_each(|value| (value.declare)(&mut self.declarations));
+        let body = body.replace("VALUE", &format!("({})", expression.translate(&names, &self.declarations)?));
         let mut own: Vec<_> = variables.iter().map(|(of, name)| format!("{of} user_{name}")).collect();
         let mut passed = String::new();
         for value in &expression.values {
             let argument = format!("value_{}", self.values.len());
-            (value.declare)(&mut self.declarations);
             own.push(format!("{} user_{}", value.type_name, value.name));
             passed += &format!(", {argument}");
             self.parameters += &format!(", {} {argument}", value.type_name);

@@ -34,6 +34,7 @@ mod reduce;
 mod scan;
 mod scratch;
 mod sort;
+mod vocabulary;
 
 use std::collections::HashMap;
 use std::fmt;

@@ -2,11 +2,10 @@
 
 use ferrocl::{Buffer, Element, Result};
 
-use crate::launch::{Source, Template, template};
+use crate::launch::{INDEX, Source, Template, template};
 use crate::{Algorithms, Expression, check};
 
 const MAP: Template = template!("map");
-const INDEX: (&str, &str) = ("ulong", "i");
 
 fn applying<'a, R: Element>(source: Source<'a>, variables: &[(&str, &str)], formula: Expression) -> Result<Source<'a>> {
     let source = source.alias::<R>("result_t").define("INPUTS", variables.len() - 1);

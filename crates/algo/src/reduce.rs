@@ -2,7 +2,7 @@
 
 use ferrocl::{Buffer, Element, Result};
 
-use crate::launch::{Chunks, Source, template};
+use crate::launch::{Chunks, INDEX, Source, template};
 use crate::number::Class;
 use crate::scratch::Scratch;
 use crate::{Algorithms, Expression, GROUP, Number};
@@ -62,7 +62,7 @@ impl Algorithms {
         chunks: Chunks,
     ) -> Result<Vec<u64>> {
         let source = self.operation("ulong", identity, &combine.into())?.source.alias::<X>("item_t");
-        let source = source.function_with(("ulong", "load"), &[("item_t", "x"), ("ulong", "i")], body, formula)?;
+        let source = source.function_with(("ulong", "load"), &[("item_t", "x"), INDEX], body, formula)?;
         self.totals(&Operation { source, identity }, input, chunks)?.to_vec(self.queue())
     }
 

@@ -85,6 +85,8 @@ unsafe impl<T: Member, const N: usize> Member for [T; N] {
 pub struct Declarations {
     extensions: Vec<&'static str>,
     structs: Vec<String>,
+    /// The declarators of all their fields.
+    fields: Vec<String>,
 }
 
 impl Declarations {
@@ -99,18 +101,25 @@ impl Declarations {
         T::declare(self);
     }
 
-    /// Declares the struct `T`, from the [declarators](Member::declarator) of its fields. The text does not compile on a
-    /// device that gives the struct another size.
+    /// Declares the struct `T`, from the [declarators](Member::declarator) of its fields. The text does not compile on
+    /// a device that gives the struct another size.
     pub fn add_struct<T: Element>(&mut self, fields: &[String]) {
         let (name, size, alignment) = (T::NAME, size_of::<T>(), align_of::<T>());
-        let fields: String = fields.iter().map(|field| format!("    {field};\n")).collect();
+        let body: String = fields.iter().map(|field| format!("    {field};\n")).collect();
         let text = format!(
-            "typedef struct __attribute__((aligned({alignment}))) {name} {{\n{fields}}} {name};\n\
+            "typedef struct __attribute__((aligned({alignment}))) {name} {{\n{body}}} {name};\n\
              typedef char {name}_has_the_size_that_it_has_in_rust[sizeof({name}) == {size} ? 1 : -1];\n"
         );
         if !self.structs.contains(&text) {
             self.structs.push(text);
+            self.fields.extend_from_slice(fields);
         }
+    }
+
+    /// The name of each field of each struct, and whether it is an array.
+    pub fn fields(&self) -> impl Iterator<Item = (&str, bool)> {
+        let declared = self.fields.iter().filter_map(|declarator| declarator.rsplit(' ').next());
+        declared.map(|field| field.split_once('[').map_or((field, false), |(name, _)| (name, true)))
     }
 
     /// The extensions that the types need.

@@ -44,3 +44,20 @@ fn counts_by_bin() {
         }
     });
 }
+
+#[test]
+fn the_index_is_signed() {
+    for algorithms in FORMS.iter() {
+        let (ramp, counts) = (blank::<f32>(100), upload(&[0_u32; 2]));
+        algorithms.generate(&ramp, "i - 50").unwrap();
+        assert_same(&download(&ramp), (-50..50).map(|value| value as f32));
+        algorithms.map(&ramp, &ramp, "x + (i - 50) / 2").unwrap();
+        assert_same(&download(&ramp), (-50..50).map(|value| (value + value / 2) as f32));
+        assert_eq!(algorithms.count(&ramp, "i - 30 < 0").unwrap(), 30);
+        assert_eq!(algorithms.filter(&ramp, "i - 30 < 0").unwrap().len(), 30);
+        assert_eq!(algorithms.position(&ramp, "i - 30 > 0").unwrap(), Some(31));
+        assert_eq!(algorithms.count(&ramp, "(ulong)i - 30 < 1000").unwrap(), 70);
+        algorithms.histogram(&ramp, &counts, "i - 30 < 0").unwrap();
+        assert_eq!(download(&counts), [70, 30]);
+    }
+}

@@ -1,6 +1,6 @@
 use std::fmt::Debug;
 
-use ferrocl::{Buffer, Queue, Result};
+use ferrocl::{Buffer, Element, Queue, Result};
 use ferrocl_algo::{Algorithms, Expression, Matrix};
 
 use crate::support::*;
@@ -34,6 +34,18 @@ fn an_expression_cannot_reach_memory() {
         ("(1", "ends too early"),
         ("", "ends too early"),
         ("x.absent", "absent"),
+        ("x.NULL", "nothing has a field `NULL`"),
+        ("(long)x.more", "`more` is an array"),
+        ("1 ? : 2", "`:` cannot"),
+        ("(1 ? 2) : 3", "`)` cannot"),
+        ("0xe+x", "`0xe+x` is no number"),
+        ("1.x", "`1.x` is no number"),
+        ("(int5)1", "`int5` is no pure"),
+        ("native_modf(1.f, x.more)", "`native_modf` is no pure"),
+        ("convert_int_box(1)", "`convert_int_box` is no pure"),
+        ("sizeof(x)", "`sizeof` is no pure"),
+        ("_Pragma(1)", "`_Pragma` is no pure"),
+        ("1 \\\n+ 1", "`\\` cannot"),
     ];
     for (text, words) in cases {
         assert_refused(FORMS[0].map(&input, &output, text), words);
@@ -43,11 +55,34 @@ fn an_expression_cannot_reach_memory() {
 }
 
 #[test]
+fn the_name_of_a_struct_makes_no_cast() {
+    #[allow(non_camel_case_types)]
+    #[repr(C)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Element)]
+    struct INT_BOX {
+        inner: i32,
+    }
+
+    #[repr(C)]
+    #[derive(Clone, Copy, Debug, Default, Element)]
+    struct Boxes {
+        all: [INT_BOX; 1],
+    }
+
+    let (input, output) = (upload(&[Boxes::default()]), blank::<i32>(1));
+    assert_refused(FORMS[0].map(&input, &output, "((INT_BOX) * (x.all + 999)).inner"), "`INT_BOX` is no pure");
+}
+
+#[test]
 fn an_expression_has_the_rest_of_c() {
     let output = blank::<f32>(1);
     let text = "convert_float(1 << 2) * 1e+1f + -.5f + (int) * 0x1p-1f + (M_PI_F > 3 ? native_sqrt(0.f) : --1)";
     FORMS[0].generate(&output, Expression::new(text).with("int", 6)).unwrap();
     assert_eq!(download(&output), [42.5]);
+    let text =
+        "(INT_MAX) * 0 + ((int4)(1, 2u, 3L, 0x1F)).hi.s1 + convert_uchar_sat_rte(FLT_MAX) + (true ? CHAR_BIT : 0)";
+    FORMS[0].generate(&output, text).unwrap();
+    assert_eq!(download(&output), [294.0]);
 }
 
 #[test]
