@@ -55,7 +55,8 @@ fn in_buffer(gl: &Gl, layout: Layout, copy: impl FnOnce(u64, u64) -> Result<()>)
     Ok(None)
 }
 
-/// Returns whether the buffer could be mapped. A program may have made one that cannot.
+/// Returns whether the buffer could be mapped. A program may have made one that cannot, or have mapped it itself. Only
+/// a context that reports errors can try.
 unsafe fn copy_mapped(gl: &Gl, point: u32, offset: u64, size: u64, access: u32, host: Host) -> bool {
     let (host, calls) = (ptr::with_exposed_provenance_mut(host.address as usize), &gl.calls);
     // SAFETY: the map has `size` bytes, and the caller vouches for the host's.
@@ -75,7 +76,7 @@ pub unsafe fn read(gl: &Gl, object: Object, layout: Layout, host: Host) -> Resul
     // SAFETY: the context is current, and each call stays within the object and the caller's memory.
     unsafe {
         let read_buffer = |offset, size| {
-            if copy_mapped(gl, COPY_READ_BUFFER, offset, size, MAP_READ_BIT, host) {
+            if gl.reports_errors && copy_mapped(gl, COPY_READ_BUFFER, offset, size, MAP_READ_BIT, host) {
                 return Ok(());
             }
             let _staging = Scratch::new(gl, COPY_WRITE_BUFFER);
@@ -116,7 +117,7 @@ pub unsafe fn write(gl: &Gl, object: Object, layout: Layout, host: Host) -> Resu
     // SAFETY: the context is current, and each call stays within the object and the caller's memory.
     unsafe {
         let write_buffer = |offset, size| {
-            if !copy_mapped(gl, COPY_READ_BUFFER, offset, size, MAP_WRITE_BIT, host) {
+            if !(gl.reports_errors && copy_mapped(gl, COPY_READ_BUFFER, offset, size, MAP_WRITE_BIT, host)) {
                 let _staging = Scratch::new(gl, COPY_WRITE_BUFFER);
                 let data = ptr::with_exposed_provenance(host.address as usize);
                 (calls.glBufferData)(COPY_WRITE_BUFFER, size, data, STREAM_DRAW);

@@ -3,6 +3,7 @@
 use std::ffi::c_char;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use crate::attributes::{Attribute, variants};
 use crate::functions::{Gl, symbols_of};
 use crate::{Binding, Error, Result};
 
@@ -11,6 +12,20 @@ const CONTEXT_CLIENT_TYPE: i32 = 0x3097;
 const CONTEXT_MAJOR_VERSION: i32 = 0x3098;
 const CONTEXT_MINOR_VERSION: i32 = 0x30FB;
 const OPENGL_API: i32 = 0x30A2;
+const CONTEXT_OPENGL_NO_ERROR_KHR: i32 = 0x31B3;
+const CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY: i32 = 0x31BD;
+const CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT: i32 = 0x3138;
+const LOSE_CONTEXT_ON_RESET: i32 = 0x31BF;
+const GENERATE_RESET_ON_VIDEO_MEMORY_PURGE_NV: i32 = 0x334C;
+
+const NO_ERRORS: Attribute = [CONTEXT_OPENGL_NO_ERROR_KHR, 1];
+/// Before EGL 1.5, OpenGL ES has a name of its own for the strategy.
+const MUST_MATCH: [Attribute; 4] = [
+    [CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY, LOSE_CONTEXT_ON_RESET],
+    NO_ERRORS,
+    [CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT, LOSE_CONTEXT_ON_RESET],
+    [GENERATE_RESET_ON_VIDEO_MEMORY_PURGE_NV, 1],
+];
 
 functions!(Egl {
     eglGetProcAddress(*const c_char) -> usize;
@@ -47,13 +62,17 @@ impl Binding for Context {
                 return Err(Error::Context);
             }
             (egl.eglBindAPI)(api);
-            let wishes = [CONTEXT_MAJOR_VERSION, 3, CONTEXT_MINOR_VERSION, if api == OPENGL_API { 2 } else { 1 }, NONE];
-            let own = (egl.eglCreateContext)(*display, 0, *shared, wishes.as_ptr());
+            let version = [[CONTEXT_MAJOR_VERSION, 3], [CONTEXT_MINOR_VERSION, if api == OPENGL_API { 2 } else { 1 }]];
+            let create = |list: Vec<Attribute>| {
+                ((egl.eglCreateContext)(*display, 0, *shared, list.as_ptr().cast()), !list.contains(&NO_ERRORS))
+            };
+            let made = variants(version, &MUST_MATCH, NONE).map(create).find(|&(own, _)| own != 0);
+            let (own, reports_errors) = made.ok_or(Error::Context)?;
             self.own.store(own, Ordering::Relaxed);
-            if own == 0 || (egl.eglMakeCurrent)(*display, 0, 0, own) == 0 {
+            if (egl.eglMakeCurrent)(*display, 0, 0, own) == 0 {
                 return Err(Error::Context);
             }
-            Gl::load(egl.eglGetProcAddress, api == OPENGL_API)
+            Gl::load(egl.eglGetProcAddress, api == OPENGL_API, reports_errors)
         }
     }
 

@@ -87,12 +87,18 @@ pub struct Gl {
     pub calls: Calls,
     /// Absent in OpenGL ES.
     pub desktop: Option<DesktopCalls>,
+    /// If not, a call that would be an error has any effect.
+    pub reports_errors: bool,
 }
 
 impl Gl {
     /// # Safety
     /// `find` must be the window system's, and a context must be current for as long as the result lives.
-    pub unsafe fn load(find: unsafe extern "C" fn(*const c_char) -> usize, is_desktop: bool) -> Result<Self> {
+    pub unsafe fn load(
+        find: unsafe extern "C" fn(*const c_char) -> usize,
+        is_desktop: bool,
+        reports_errors: bool,
+    ) -> Result<Self> {
         // SAFETY: the caller vouches for `find` and for the context.
         unsafe {
             let find = |name: &CStr| find(name.as_ptr());
@@ -102,7 +108,7 @@ impl Gl {
             if let Some(desktop) = &desktop {
                 (desktop.glClampColor)(CLAMP_READ_COLOR, 0);
             }
-            Ok(Self { calls, desktop })
+            Ok(Self { calls, desktop, reports_errors })
         }
     }
 

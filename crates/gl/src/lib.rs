@@ -6,6 +6,7 @@
 #[macro_use]
 mod functions;
 
+mod attributes;
 mod copy;
 mod egl;
 mod formats;

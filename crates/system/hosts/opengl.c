@@ -1,4 +1,4 @@
-/* Sharing with OpenGL. BINDING chooses the kind of context: egl, es or glx. */
+/* Sharing with OpenGL. BINDING chooses the kind of context: egl, es or glx. MODE may name robust and no-error. */
 #include "api.h"
 #define GL_GLEXT_PROTOTYPES
 #include <CL/cl_gl.h>
@@ -13,11 +13,18 @@ static cl_context_properties properties[5] = {CL_GL_CONTEXT_KHR};
 static cl_uint numbers[ITEMS];
 static int is_es;
 
+static int is_in_mode(const char *name) { return getenv("MODE") && strstr(getenv("MODE"), name); }
+
 static void open_egl(void)
 {
     EGLDisplay display = eglGetPlatformDisplay(EGL_PLATFORM_SURFACELESS_MESA, NULL, NULL);
     REQUIRE(eglInitialize(display, NULL, NULL) && eglBindAPI(is_es ? EGL_OPENGL_ES_API : EGL_OPENGL_API));
-    EGLContext context = eglCreateContext(display, NULL, NULL, (EGLint[]){EGL_CONTEXT_MAJOR_VERSION, 3, EGL_NONE});
+    EGLint resets = is_in_mode("robust") ? EGL_LOSE_CONTEXT_ON_RESET : EGL_NO_RESET_NOTIFICATION;
+    EGLint attributes[] = {EGL_CONTEXT_MAJOR_VERSION, 3, EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY, resets,
+                           EGL_CONTEXT_OPENGL_NO_ERROR_KHR, is_in_mode("no-error"), EGL_NONE};
+    if (is_es)
+        attributes[2] = EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT;
+    EGLContext context = eglCreateContext(display, NULL, NULL, attributes);
     REQUIRE(eglMakeCurrent(display, NULL, NULL, context));
     memcpy(properties + 1, (intptr_t[]){(intptr_t)context, CL_EGL_DISPLAY_KHR, (intptr_t)display},
            3 * sizeof(intptr_t));
@@ -30,7 +37,12 @@ static void open_glx(void)
     REQUIRE(display);
     GLXFBConfig config = *glXChooseFBConfig(display, 0, (int[]){GLX_DRAWABLE_TYPE, GLX_PBUFFER_BIT, None}, &count);
     GLXPbuffer surface = glXCreatePbuffer(display, config, (int[]){GLX_PBUFFER_WIDTH, 1, GLX_PBUFFER_HEIGHT, 1, None});
-    GLXContext context = glXCreateNewContext(display, config, GLX_RGBA_TYPE, NULL, True);
+    int resets = is_in_mode("robust") ? GLX_LOSE_CONTEXT_ON_RESET_ARB : GLX_NO_RESET_NOTIFICATION_ARB;
+    int attributes[] = {GLX_CONTEXT_MAJOR_VERSION_ARB, 3, GLX_CONTEXT_RESET_NOTIFICATION_STRATEGY_ARB, resets,
+                        GLX_CONTEXT_OPENGL_NO_ERROR_ARB, is_in_mode("no-error"), None};
+    PFNGLXCREATECONTEXTATTRIBSARBPROC create = (void *)glXGetProcAddress((GLubyte *)"glXCreateContextAttribsARB");
+    GLXContext context = getenv("MODE") ? create(display, config, NULL, True, attributes)
+                                        : glXCreateNewContext(display, config, GLX_RGBA_TYPE, NULL, True);
     REQUIRE(glXMakeContextCurrent(display, surface, surface, context));
     memcpy(properties + 1, (intptr_t[]){(intptr_t)context, CL_GLX_DISPLAY_KHR, (intptr_t)display},
            3 * sizeof(intptr_t));

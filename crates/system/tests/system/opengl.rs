@@ -26,12 +26,27 @@ fn opengl_es_shares() {
     play(|sandbox| sandbox.tool("env"), "es", &EVERYWHERE);
 }
 
+fn with_display(sandbox: &Sandbox) -> Command {
+    let mut command = sandbox.tool("xvfb-run");
+    command.args(["--auto-servernum", "env"]);
+    command
+}
+
 #[test]
 fn glx_shares() {
-    let start = |sandbox: &Sandbox| {
-        let mut command = sandbox.tool("xvfb-run");
-        command.arg("--auto-servernum");
-        command
-    };
-    play(start, "glx", &[&EVERYWHERE[..], &["mistakes", "display_closes_first"]].concat());
+    play(with_display, "glx", &[&EVERYWHERE[..], &["mistakes", "display_closes_first"]].concat());
+}
+
+#[test]
+fn robust_and_no_error_contexts_share() {
+    for mode in ["MODE=robust", "MODE=no-error", "MODE=robust,no-error"] {
+        for binding in ["egl", "es", "glx"] {
+            let start = |sandbox: &Sandbox| {
+                let mut command = if binding == "glx" { with_display(sandbox) } else { sandbox.tool("env") };
+                command.arg(mode);
+                command
+            };
+            play(start, binding, if binding == "glx" { &["buffers"] } else { &["buffers", "textures"] });
+        }
+    }
 }
