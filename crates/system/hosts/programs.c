@@ -43,23 +43,43 @@ static void compile_and_link(void)
     REQUIRE(word_at(buffer, 5) == 10);
 }
 
-static void built(cl_program program, void *event)
+/* Only the calling thread sees its own copy change. */
+static _Thread_local cl_int heard;
+
+static void built(cl_program program, void *releases)
 {
-    cl_int status = ASK(cl_int, clGetProgramBuildInfo, program, session.device, CL_PROGRAM_BUILD_STATUS);
-    OK(clSetUserEventStatus(event, status));
+    heard = ASK(cl_int, clGetProgramBuildInfo, program, session.device, CL_PROGRAM_BUILD_STATUS);
+    if (releases)
+        OK(clReleaseProgram(program));
 }
 
-static void build_in_the_background(void)
+static cl_int take_heard(void)
+{
+    cl_int status = heard;
+    heard = CL_BUILD_NONE;
+    return status;
+}
+
+static void build_callbacks(void)
 {
     session = open_session();
-    cl_program good = program_of(scramble_source), bad = program_of("no OpenCL C");
-    cl_event events[] = {MAKE(clCreateUserEvent, session.context), MAKE(clCreateUserEvent, session.context)};
-    OK(clBuildProgram(good, 0, NULL, "-DSEED=4", built, events[0]));
-    OK(clBuildProgram(bad, 0, NULL, NULL, built, events[1]));
-    OK(clReleaseProgram(bad));
+    cl_program good = program_of(scramble_source), bad = program_of("no OpenCL C"), part = program_of(scramble_source);
+    heard = CL_BUILD_NONE;
+    OK(clBuildProgram(good, 0, NULL, "-DSEED=4", built, NULL));
+    REQUIRE(take_heard() == CL_BUILD_SUCCESS);
     OK(run_scramble(session, good, 4));
-    EXPECT(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, clWaitForEvents(2, events));
-    REQUIRE(status_of(events[0]) == CL_BUILD_SUCCESS && status_of(events[1]) == CL_BUILD_ERROR);
+    EXPECT(CL_COMPILE_PROGRAM_FAILURE, clCompileProgram(bad, 0, NULL, NULL, 0, NULL, NULL, built, NULL));
+    REQUIRE(take_heard() == CL_BUILD_ERROR);
+    EXPECT(CL_BUILD_PROGRAM_FAILURE, clBuildProgram(bad, 0, NULL, NULL, built, "release"));
+    REQUIRE(take_heard() == CL_BUILD_ERROR);
+
+    OK(clCompileProgram(part, 0, NULL, "-DSEED=5", 0, NULL, NULL, built, NULL));
+    REQUIRE(take_heard() == CL_BUILD_SUCCESS);
+    REFUSED(CL_INVALID_LINKER_OPTIONS, clLinkProgram, session.context, 0, NULL, "-no-such", 1, &part, built, NULL);
+    REQUIRE(take_heard() == CL_BUILD_NONE);
+    cl_program whole = MAKE(clLinkProgram, session.context, 0, NULL, NULL, 1, &part, built, NULL);
+    REQUIRE(take_heard() == CL_BUILD_SUCCESS);
+    OK(run_scramble(session, whole, 5));
 }
 
 static void kernel_queries(void)
@@ -134,5 +154,5 @@ static void every_slot_is_filled(void)
     EACH(slot, SLOTS_OF_VERSION_3_1) REQUIRE(table[slot]);
 }
 
-SCENES(SCENE(compile_and_link), SCENE(build_in_the_background), SCENE(kernel_queries), SCENE(clones_and_snapshots),
+SCENES(SCENE(compile_and_link), SCENE(build_callbacks), SCENE(kernel_queries), SCENE(clones_and_snapshots),
        SCENE(deprecated_calls), SCENE(every_slot_is_filled))

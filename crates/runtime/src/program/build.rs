@@ -2,19 +2,20 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Mutex};
 
 use ferrocl_abi::message::{Built, Cause, Compile, Failure, Link, Source};
 use ferrocl_abi::program::{self as abi, ProgramKind};
-use ferrocl_device::process::{self, lock};
+use ferrocl_device::process::lock;
 use ferrocl_device::{compiler, settings};
 use opencl_sys::*;
 
 use super::{Build, Loaded, Origin, Program};
 use crate::{Context, Device, Error, Result};
 
-/// Lets a build go on in the background, and is called when it has ended.
-pub type Completion = Box<dyn FnOnce(&Arc<Program>) + Send>;
+/// Is called when a build has ended, well or not, and before the call that started it returns. It runs on that call's
+/// thread, since programs such as JOCL take a lock for the build and release it in the callback.
+pub type Completion = Box<dyn FnOnce(&Arc<Program>)>;
 
 /// What diagnostics call the program's own text.
 const SOURCE_NAME: &str = "program.cl";
@@ -61,7 +62,7 @@ impl Program {
             _ => self.compile_step(index, options, &[], true),
         };
         let steps = self.plan(devices, step)?;
-        self.start(steps, options, (CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE), then)
+        self.perform(steps, options, (CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE), then)
     }
 
     /// `headers` are names for `#include`, and the programs whose source they stand for.
@@ -73,7 +74,7 @@ impl Program {
         then: Option<Completion>,
     ) -> Result<()> {
         let steps = self.plan(devices, |index| self.compile_step(index, options, headers, false))?;
-        self.start(steps, options, (CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE), then)
+        self.perform(steps, options, (CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE), then)
     }
 
     /// An empty program for [`Self::link`]. No `devices` means all of the context's.
@@ -94,7 +95,7 @@ impl Program {
             }
         }
         ensure!(!steps.is_empty(), CL_INVALID_OPERATION, "no input is a compiled object or a library");
-        self.start(steps, options, (CL_INVALID_LINKER_OPTIONS, CL_LINK_PROGRAM_FAILURE), then)
+        self.perform(steps, options, (CL_INVALID_LINKER_OPTIONS, CL_LINK_PROGRAM_FAILURE), then)
     }
 
     fn linkable_on(&self, device: &Device) -> Option<abi::Program> {
@@ -135,7 +136,7 @@ impl Program {
         }))
     }
 
-    fn start(
+    fn perform(
         self: &Arc<Self>,
         steps: Vec<(usize, Step)>,
         options: &[u8],
@@ -152,14 +153,14 @@ impl Program {
             builds[*index].options = options.into();
         }
         drop(builds);
-        let Some(then) = then else { return self.run(steps, codes) };
-        let program = self.clone();
-        in_background(Box::new(move || {
-            // The program learns of a failure from the build's status.
-            let _ = program.run(steps, codes);
-            then(&program);
-        }));
-        Ok(())
+        let outcome = self.run(steps, codes);
+        // A link with bad options gives the caller no program to hear of.
+        if let Some(then) = then
+            && !matches!(outcome, Err(Error { code: CL_INVALID_LINKER_OPTIONS, .. }))
+        {
+            then(self);
+        }
+        outcome
     }
 
     fn run(&self, steps: Vec<(usize, Step)>, (bad_options, bad_program): Codes) -> Result<()> {
@@ -182,14 +183,5 @@ impl Program {
             drop(replaced);
         }
         outcome
-    }
-}
-
-/// Does the task here if no thread can be started.
-fn in_background(task: Box<dyn FnOnce() + Send>) {
-    let (sender, receiver) = mpsc::channel::<Box<dyn FnOnce() + Send>>();
-    drop(process::spawn("ferrocl-build", move || receiver.recv().map(|task| task())));
-    if let Err(mpsc::SendError(task)) = sender.send(task) {
-        task();
     }
 }

@@ -178,7 +178,7 @@ impl Program {
         Ok(builds[nearest.unwrap_or(own)].clone())
     }
 
-    /// Waits for builds in the background, since many programs pass a callback and go straight on.
+    /// Waits for the builds that other threads are making.
     fn finished_builds(&self) -> MutexGuard<'_, Vec<Build>> {
         let is_busy = |builds: &mut Vec<Build>| builds.iter().any(|build| build.status == CL_BUILD_IN_PROGRESS);
         self.build_ended.wait_while(lock(&self.builds), is_busy).unwrap_or_else(PoisonError::into_inner)

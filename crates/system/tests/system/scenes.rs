@@ -29,6 +29,6 @@ scenes!(memory: rectangles, sub_buffers_and_maps, host_pointers, image_transfers
 scenes!(scheduling: user_events_hold_commands_back, failures_spread, barriers_order_an_unordered_queue, callbacks,
     profiling, progress_without_a_flush, long_chains_across_queues, threads_share_queues,
     native_kernels, sub_devices);
-scenes!(programs: compile_and_link, build_in_the_background, kernel_queries, clones_and_snapshots, deprecated_calls,
+scenes!(programs: compile_and_link, build_callbacks, kernel_queries, clones_and_snapshots, deprecated_calls,
     every_slot_is_filled);
 scenes!(extensions: command_buffers, unified_memory, buffer_addresses, suggested_sizes);
