@@ -5,7 +5,9 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
 use std::panic::catch_unwind;
+use std::process::ExitStatus;
 use std::sync::Mutex;
 use std::thread::{self, Thread};
 use std::time::Duration;
@@ -31,19 +33,40 @@ pub fn run() -> io::Result<Infallible> {
     keep_freed_memory();
     let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     socket.local_addr()?;
+    continue_in_child();
     wire::greet(&mut socket)?;
     let watcher = thread::current();
     let name = format!("compiler, with a limit of {} MiB on its stack,", limits::STACK_BYTES >> 20);
-    thread::Builder::new().name(name).stack_size(limits::STACK_BYTES).spawn(move || {
+    let started = thread::Builder::new().name(name).stack_size(limits::STACK_BYTES).spawn(move || {
         match catch_unwind(move || serve(&mut socket, &watcher)) {
             Ok(Err(error)) if error.kind() != ErrorKind::UnexpectedEof => stop(&error.to_string()),
             Ok(_) => leave(0),
             Err(_) => leave(1),
         }
-    })?;
+    });
+    if let Err(error) = started {
+        stop(&format!("cannot start a thread with a stack of {} MiB: {error}", limits::STACK_BYTES >> 20));
+    }
     loop {
         watch()?;
     }
+}
+
+/// The driver is not the compiler's parent, so this process stays behind to tell if a signal ends the child. It holds
+/// the socket open until it has. Without a child, the work is done here.
+fn continue_in_child() {
+    // SAFETY: no other thread exists yet.
+    let child = unsafe { libc::fork() };
+    if child <= 0 {
+        return;
+    }
+    let mut status = 0;
+    // SAFETY: `status` is a valid place for the result.
+    unsafe { libc::waitpid(child, &mut status, 0) };
+    if libc::WIFSIGNALED(status) {
+        stop(&format!("the compiler was ended by {}", ExitStatus::from_raw(status)));
+    }
+    leave(libc::WEXITSTATUS(status));
 }
 
 /// Each request would otherwise fault its heap in anew.

@@ -5,11 +5,10 @@ use std::arch::x86_64::__cpuid;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::thread;
 
 use ferrocl_abi::target::{CpuLevel, Processor};
 use ferrocl_device::process::PerProcess;
-use ferrocl_device::settings;
+use ferrocl_device::{cgroup, cores, settings};
 
 const MOST_UNITS: u32 = 4096;
 
@@ -36,13 +35,14 @@ fn best_level() -> Option<CpuLevel> {
     CpuLevel::ALL.into_iter().zip(supported).take_while(|(_, supported)| *supported).map(|(level, _)| level).last()
 }
 
-/// The threads that work at once: as many as the affinity mask and the cgroup's quota allow.
+/// The threads that work at once: by default, one for each of the process's cores.
 pub fn units() -> u32 {
     static UNITS: PerProcess<u32> = PerProcess::new();
     *UNITS.get_or_init(|| {
         let parse = |text: &str| text.parse().ok().filter(|count| (1..=MOST_UNITS).contains(count));
-        settings::parsed("FERROCL_THREADS", "a number from 1 to 4096", parse)
-            .unwrap_or_else(|| thread::available_parallelism().map_or(1, |count| count.get() as u32))
+        // The cores are counted in any case, since the program may pin its threads later.
+        let cores = MOST_UNITS.min(cores::count() as u32);
+        settings::parsed("FERROCL_THREADS", "a number from 1 to 4096", parse).unwrap_or(cores)
     })
 }
 
@@ -84,21 +84,6 @@ pub fn cache_bytes() -> u64 {
 }
 
 pub fn memory_bytes() -> u64 {
-    let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     let installed = configured(libc::_SC_PHYS_PAGES) * configured(libc::_SC_PAGESIZE);
-    cgroup_limit(&groups, Path::new("/sys/fs/cgroup")).map_or(installed, |limit| limit.min(installed))
-}
-
-/// The least memory limit of the process's cgroups and their parents, in either version of cgroups.
-fn cgroup_limit(groups: &str, root: &Path) -> Option<u64> {
-    let limit = |line: &str| {
-        let (controllers, group) = line.split_once(':')?.1.split_once(":/")?;
-        let file = match controllers {
-            "" => "memory.max",
-            "memory" => "memory.limit_in_bytes",
-            _ => return None,
-        };
-        Path::new(group).ancestors().filter_map(|group| number_in(root.join(controllers).join(group).join(file))).min()
-    };
-    groups.lines().filter_map(limit).min()
+    cgroup::memory_limit().map_or(installed, |limit| limit.min(installed))
 }

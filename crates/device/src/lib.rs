@@ -3,9 +3,11 @@
 //! Memory is named by address, in one space that the host and all devices share without overlap. The runtime keeps
 //! alive all that a command names until the command has finished, and moves buffers between devices by itself.
 
+pub mod cgroup;
 pub mod clock;
 mod command;
 pub mod compiler;
+pub mod cores;
 mod description;
 mod error;
 pub mod facts;

@@ -136,23 +136,33 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// The stack of each of the driver's threads.
 pub const STACK_BYTES: usize = 8 << 20;
 
-/// Starts a thread that leaves the host's signals to the host's own threads.
+/// How long a thread of the driver stays without work. A process whose own threads have all ended lasts that much
+/// longer.
+pub const IDLE_LIFETIME: Duration = Duration::from_secs(2);
+
+/// Starts a thread that may use all of the process's processors, and leaves the host's signals to the host's own
+/// threads.
 pub fn spawn<T: Send + 'static>(name: &str, work: impl FnOnce() -> T + Send + 'static) -> io::Result<JoinHandle<T>> {
     const OWN_SIGNALS: [i32; 7] =
         [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP, libc::SIGSYS, libc::SIGPROF];
+    let builder = thread::Builder::new().name(name.into()).stack_size(STACK_BYTES);
+    crate::cores::unpinned(|| with_signals_blocked(&OWN_SIGNALS, || builder.spawn(work)))
+}
+
+pub(crate) fn with_signals_blocked<T>(exceptions: &[i32], work: impl FnOnce() -> T) -> T {
     let (mut blocked, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     // SAFETY: `sigfillset` initializes `blocked`, and `before` is only written.
     unsafe {
         libc::sigfillset(blocked.as_mut_ptr());
-        for signal in OWN_SIGNALS {
+        for &signal in exceptions {
             libc::sigdelset(blocked.as_mut_ptr(), signal);
         }
         libc::pthread_sigmask(libc::SIG_SETMASK, blocked.as_ptr(), before.as_mut_ptr());
     }
-    let thread = thread::Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(work);
+    let result = work();
     // SAFETY: `before` was filled in above.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
-    thread
+    result
 }
 
 /// A file in memory, which has a name only for people to read.
@@ -166,10 +176,16 @@ pub fn memory_file(name: &CStr) -> io::Result<File> {
     Ok(unsafe { File::from_raw_fd(number) })
 }
 
+/// What `ulimit` allows of a resource, unless it is unlimited.
+pub(crate) fn limit_on(resource: libc::__rlimit_resource_t) -> Option<u64> {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    // SAFETY: `limit` is a valid place for the result.
+    unsafe { libc::getrlimit(resource, &mut limit) };
+    (limit.rlim_cur != libc::RLIM_INFINITY).then_some(limit.rlim_cur)
+}
+
 /// Writing past `ulimit -f` would raise a signal that ends the host program.
 pub fn check_file_size(bytes: usize) -> io::Result<()> {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: `limit` is a valid place for the result.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    if bytes as u64 <= limit.rlim_cur { Ok(()) } else { Err(io::Error::from_raw_os_error(libc::EFBIG)) }
+    let fits = limit_on(libc::RLIMIT_FSIZE).is_none_or(|limit| bytes as u64 <= limit);
+    if fits { Ok(()) } else { Err(io::Error::from_raw_os_error(libc::EFBIG)) }
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use ferrocl_device::process::{self, PerProcess, lock};
+use ferrocl_device::process::{self, IDLE_LIFETIME, PerProcess, lock};
 
 pub(crate) type Callback = Box<dyn FnOnce() + Send>;
 
@@ -80,7 +80,12 @@ impl Courier {
         let mut post = lock(&self.post);
         loop {
             let Some(callback) = post.waiting.pop_front() else {
-                post = self.arrived.wait(post).unwrap_or_else(PoisonError::into_inner);
+                let woken = self.arrived.wait_timeout_while(post, IDLE_LIFETIME, |post| post.waiting.is_empty());
+                post = woken.unwrap_or_else(PoisonError::into_inner).0;
+                if post.waiting.is_empty() {
+                    post.has_thread = false;
+                    return;
+                }
                 continue;
             };
             drop(post);

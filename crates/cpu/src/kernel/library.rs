@@ -54,9 +54,9 @@ fn from_memory(bytes: &[u8], kernel: &str) -> io::Result<Handle> {
     file.write_all(bytes)?;
     // The loader takes a path that it has seen for the library that it has, so each is spelled differently.
     let serial = format!("{:b}", LOADED.fetch_add(1, Ordering::Relaxed)).replace('0', "/").replace('1', "./");
-    // A debugger would take `/proc/self` for itself.
-    let process = Path::new("/proc").join(fs::read_link("/proc/self")?);
-    Handle::open(&process.join(format!("fd/{serial}{}", file.as_raw_fd())))
+    // A debugger would take the link for itself. The main thread's folder lists no descriptors once that has ended.
+    let thread = Path::new("/proc").join(fs::read_link("/proc/thread-self")?);
+    Handle::open(&thread.join(format!("fd/{serial}{}", file.as_raw_fd())))
 }
 
 impl Handle {

@@ -3,6 +3,9 @@
 //! Each *seat* owns a contiguous range, the same from one job to the next, so that its data stays in its cache. A
 //! thread takes from the front of its own range and then from the others'. The caller can thus finish a job alone, and
 //! no job waits for another. Threads hire each other in a tree, so none has to wake or wait for more than a few.
+//!
+//! A job with no more pieces than units gets a thread for each piece, even while other jobs keep the workers busy. Its
+//! pieces may thus wait for each other, as in a barrier over all work-groups.
 
 mod place;
 mod signal;
@@ -129,6 +132,8 @@ struct Shared<'a> {
     cost: Option<f32>,
     /// The most pieces in a turn, however short they seem.
     most: u64,
+    /// Whether each seat must get a thread.
+    is_concurrent: bool,
     work: &'a Work<'a>,
 }
 
@@ -137,10 +142,11 @@ impl<'a> Shared<'a> {
         // A child process may have fewer units than the device that it inherited.
         let workers = Worker::all().get(units.start as usize..units.end as usize).unwrap_or(Worker::all());
         let count = pieces.end - pieces.start;
-        let seats = count.min(workers.len() as u64);
+        let is_concurrent = count <= units.len() as u64;
+        let seats = if is_concurrent { count } else { count.min(workers.len() as u64) };
         let bound = |seat: u64| pieces.start + count / seats * seat + seat.min(count % seats);
         let ranges = (0..seats).map(|seat| Rest { next: bound(seat).into(), end: bound(seat + 1) }).collect();
-        Self { ranges, workers, cost, most: count.div_ceil(seats * TURNS_PER_REST), work }
+        Self { ranges, workers, cost, most: count.div_ceil(seats * TURNS_PER_REST), is_concurrent, work }
     }
 
     /// Works in the first of `seats`, and finds workers for the others.
@@ -151,7 +157,7 @@ impl<'a> Shared<'a> {
         let mut ranges = self.ranges[own..].iter().chain(&self.ranges[..own]).peekable();
         (self.work)(&mut std::iter::from_fn(|| {
             pace.end_turn();
-            if crew.hire(self.workers, &task) {
+            if crew.hire(self.workers, &task, self.is_concurrent) {
                 pace.now = clock::now();
             }
             loop {
@@ -183,16 +189,19 @@ struct Crew<'a> {
 
 impl<'a> Crew<'a> {
     /// Hands the upper half of the vacant seats to a worker, again and again. Workers that are busy with another job
-    /// are tried again on the next call. Tells whether there was anything to do.
-    fn hire(&mut self, workers: &'static [Worker], task: &'a Task<'a>) -> bool {
+    /// are tried again on the next call, unless all seats must be filled now. Tells whether there was anything to do.
+    fn hire(&mut self, workers: &'static [Worker], task: &'a Task<'a>, fills_all: bool) -> bool {
         let had_vacancies = !self.vacant.is_empty();
         while !self.vacant.is_empty() {
             let Range { start, end } = self.vacant;
             let middle = start + (end - start) / 2;
-            let try_seat = |seat: u32| Some((seat, workers[seat as usize].hire(task, seat..end)?));
+            let try_seat = |seat: u32| Some((seat, workers.get(seat as usize)?.hire(task, seat..end)?));
             let Some((seat, hired)) = (middle..end).chain((start..middle).rev()).find_map(try_seat) else { break };
             self.hired.push(hired);
             self.vacant.end = seat;
+        }
+        if fills_all && !self.vacant.is_empty() {
+            self.hired.push(Worker::hire_reserve(task, std::mem::take(&mut self.vacant)));
         }
         had_vacancies
     }
@@ -200,6 +209,7 @@ impl<'a> Crew<'a> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Barrier;
     use std::sync::atomic::AtomicU8;
     use std::thread;
 
@@ -239,6 +249,24 @@ mod tests {
             }
         });
         assert_eq!(reached.into_inner(), 500);
+    }
+
+    /// No piece of any job ends before all pieces of all jobs have begun.
+    #[test]
+    fn jobs_with_a_piece_for_each_unit_run_them_all_at_once() {
+        for (jobs, units) in [(3, host::units()), (2, 7), (1, 2)] {
+            let everyone = Barrier::new(jobs * units as usize);
+            let meet = |turns: &mut dyn Iterator<Item = Turn>| {
+                for _ in turns.flat_map(|turn| turn.pieces) {
+                    everyone.wait();
+                }
+            };
+            thread::scope(|scope| {
+                for _ in 0..jobs {
+                    scope.spawn(|| Job { pieces: units.into(), units: 0..units, cost: None }.run(&meet));
+                }
+            });
+        }
     }
 
     #[test]

@@ -3,10 +3,12 @@
 //! Linux often leaves two such threads on one processor for milliseconds while another is idle. No thread stays pinned,
 //! since other processes may need the same processors.
 
-use std::mem;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
+
+use ferrocl_device::cores::Mask;
+use ferrocl_device::process::lock;
 
 pub fn processor() -> i32 {
     // SAFETY: the call has no preconditions.
@@ -15,15 +17,31 @@ pub fn processor() -> i32 {
 
 #[derive(Default)]
 pub struct Place {
-    thread: Mutex<Option<libc::pid_t>>,
+    occupant: Mutex<Occupant>,
     last_processor: AtomicI32,
 }
 
+#[derive(Default)]
+struct Occupant {
+    thread: Option<libc::pid_t>,
+    /// What the thread before had, since `taskset -a -p` may have changed it.
+    inherited_mask: Option<Box<Mask>>,
+}
+
 impl Place {
-    /// The calling thread must live as long as this does.
+    /// The calling thread must [`vacate`](Self::vacate) the place before it ends.
     pub fn settle(&self) {
         // SAFETY: the call has no preconditions.
-        *ferrocl_device::process::lock(&self.thread) = Some(unsafe { libc::gettid() });
+        let (thread, mut occupant) = (unsafe { libc::gettid() }, lock(&self.occupant));
+        occupant.thread = Some(thread);
+        if let Some(mask) = &occupant.inherited_mask {
+            mask.apply_to(thread);
+        }
+    }
+
+    pub fn vacate(&self) {
+        let mut occupant = lock(&self.occupant);
+        occupant.inherited_mask = occupant.thread.take().and_then(Mask::of_thread).map(Box::new);
     }
 
     /// Notes where the settled thread, which calls this, is now.
@@ -38,17 +56,12 @@ impl Place {
     /// Moves the settled thread, if it is ready to run on `processor` and may use another.
     pub fn leave(&self, processor: i32) {
         // A second mover would take the first one's narrow mask for the thread's own.
-        let Ok(held) = self.thread.try_lock() else { return };
-        let Some(thread) = held.filter(|_| (0..libc::CPU_SETSIZE).contains(&processor)) else { return };
-        // SAFETY: a set is plain bits, has room for the processor, and is passed with its size.
-        unsafe {
-            let mut allowed: libc::cpu_set_t = mem::zeroed();
-            if libc::sched_getaffinity(thread, size_of_val(&allowed), &mut allowed) == 0 {
-                let mut others = allowed;
-                libc::CPU_CLR(processor as usize, &mut others);
-                libc::sched_setaffinity(thread, size_of_val(&others), &others);
-                libc::sched_setaffinity(thread, size_of_val(&allowed), &allowed);
-            }
+        let Ok(occupant) = self.occupant.try_lock() else { return };
+        if let Some(thread) = occupant.thread
+            && let Some(allowed) = Mask::of_thread(thread)
+        {
+            allowed.without(processor as usize).apply_to(thread);
+            allowed.apply_to(thread);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, SeqCst};
+use std::time::Duration;
 use std::{hint, ptr, thread};
 
 use ferrocl_device::clock;
@@ -27,20 +28,36 @@ impl Signal {
         self.value.store(value, SeqCst);
         let has_sleepers = self.sleepers.load(SeqCst) > 0;
         if has_sleepers {
-            self.futex(libc::FUTEX_WAKE, i32::MAX as u32);
+            self.futex(libc::FUTEX_WAKE, i32::MAX as u32, None);
         }
         has_sleepers
     }
 
     pub fn wait_for(&self, wanted: u32) {
         while !self.spin_for(wanted) {
-            self.sleepers.fetch_add(1, SeqCst);
-            let seen = self.value.load(SeqCst);
-            if seen != wanted {
-                self.futex(libc::FUTEX_WAIT, seen);
-            }
-            self.sleepers.fetch_sub(1, SeqCst);
+            self.sleep_unless(wanted, None);
         }
+    }
+
+    /// As [`Self::wait_for`], but gives up when nothing has happened for so long.
+    pub fn wait_at_most(&self, wanted: u32, patience: Duration) -> bool {
+        while !self.spin_for(wanted) {
+            let start = clock::now();
+            self.sleep_unless(wanted, Some(patience));
+            if Duration::from_nanos(clock::now() - start) >= patience {
+                return false;
+            }
+        }
+        true
+    }
+
+    fn sleep_unless(&self, wanted: u32, timeout: Option<Duration>) {
+        self.sleepers.fetch_add(1, SeqCst);
+        let seen = self.value.load(SeqCst);
+        if seen != wanted {
+            self.futex(libc::FUTEX_WAIT, seen, timeout);
+        }
+        self.sleepers.fetch_sub(1, SeqCst);
     }
 
     fn spin_for(&self, wanted: u32) -> bool {
@@ -56,9 +73,12 @@ impl Signal {
         true
     }
 
-    fn futex(&self, operation: i32, argument: u32) {
-        let (operation, no_timeout) = (operation | libc::FUTEX_PRIVATE_FLAG, ptr::null::<libc::timespec>());
-        // SAFETY: the address is that of a live, aligned 32-bit word.
-        unsafe { libc::syscall(libc::SYS_futex, self.value.as_ptr(), operation, argument, no_timeout) };
+    fn futex(&self, operation: i32, argument: u32, timeout: Option<Duration>) {
+        let timeout =
+            timeout.map(|time| libc::timespec { tv_sec: time.as_secs() as _, tv_nsec: time.subsec_nanos().into() });
+        let timeout = timeout.as_ref().map_or(ptr::null(), ptr::from_ref);
+        let operation = operation | libc::FUTEX_PRIVATE_FLAG;
+        // SAFETY: the address is that of a live, aligned 32-bit word, and the timeout is optional.
+        unsafe { libc::syscall(libc::SYS_futex, self.value.as_ptr(), operation, argument, timeout) };
     }
 }

@@ -1,31 +1,27 @@
 //! One compiler process.
 
-use std::ffi::{CString, c_char};
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek};
-use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, RawFd};
-use std::os::unix::ffi::OsStrExt;
+use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::ExitStatus;
 use std::time::Duration;
-use std::{env, ptr};
 
 use ferrocl_abi::message::{Request, Response};
 use ferrocl_abi::wire::{self, Greeting, PROTOCOL};
 
 use super::descriptor::{Held, above_standard_streams};
-use crate::process::memory_file;
+use super::spawn::Process;
+use crate::process::{limit_on, memory_file};
 use crate::settings;
 
 const DEFAULT_SECONDS: u64 = 600;
 const LAST_WORDS_BYTES: u64 = 16 << 10;
-const INHERITED_VARIABLES: [&str; 4] = ["LD_LIBRARY_PATH", "RUST_BACKTRACE", "TMPDIR", "TZ"];
+/// How long a compiler that was killed gets to give its memory back.
+const DYING_MILLISECONDS: i32 = 1000;
 
 pub struct Child {
-    id: libc::pid_t,
+    process: Process,
     socket: Held<UnixStream>,
     /// Its standard error.
     last_words: Held<File>,
@@ -51,17 +47,13 @@ impl Child {
         let (socket, theirs) = (Held::new(ours.into())?, above_standard_streams(theirs.into())?);
         let last_words = Held::<File>::new(memory_file(c"ferrocl-compiler-errors")?.into())?;
         let errors = if settings::logging() { libc::STDERR_FILENO } else { last_words.as_raw_fd() };
-        let id = spawn(path, theirs.as_raw_fd(), errors)?;
-        Ok(Self { id, socket, last_words, seconds, greeting: None })
+        let process = Process::start(path, theirs.as_raw_fd(), errors)?;
+        Ok(Self { process, socket, last_words, seconds, greeting: None })
     }
 
     /// Gives the compiler back if it still waits for a request.
     pub fn if_alive(self) -> Option<Self> {
-        if self.socket.is_intact() && self.last_words.is_intact() && !self.has_hung_up() {
-            return Some(self);
-        }
-        self.reap(libc::WNOHANG);
-        None
+        (self.socket.is_intact() && self.last_words.is_intact() && !self.hangs_up_within(0)).then_some(self)
     }
 
     pub fn ask(mut self, request: &Request) -> Result<(Self, Response, Greeting), Loss> {
@@ -86,25 +78,24 @@ impl Child {
         Ok((wire::receive(&mut socket)?, greeting))
     }
 
-    /// Ends the process, and tells how it ended.
-    pub fn dismiss(&self) -> Option<ExitStatus> {
-        if !self.has_hung_up() {
-            // SAFETY: the compiler holds its socket open, so it is running and the id is still its own.
-            unsafe { libc::kill(self.id, libc::SIGKILL) };
+    /// Ends the process.
+    pub fn dismiss(&self) {
+        // As long as the compiler holds its socket open, the id is still its own.
+        if !self.hangs_up_within(0) {
+            self.process.kill();
+            self.hangs_up_within(DYING_MILLISECONDS);
         }
-        self.reap(0)
     }
 
     fn bury(self, error: &io::Error, used: bool) -> Loss {
         let ended =
             matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::BrokenPipe | ErrorKind::ConnectionReset);
-        let status = self.dismiss();
-        let cause = match (error.kind(), status) {
-            (ErrorKind::WouldBlock, _) => {
+        self.dismiss();
+        let cause = match error.kind() {
+            ErrorKind::WouldBlock => {
                 format!("the compiler went past the time limit of {} seconds (FERROCL_COMPILE_SECONDS)", self.seconds)
             }
-            (_, Some(status)) if ended => format!("the compiler stopped unexpectedly ({status})"),
-            (_, None) if ended => "the compiler stopped unexpectedly".into(),
+            _ if ended => format!("the compiler stopped unexpectedly{}", memory_limits()),
             _ => format!("cannot use the compiler: {error}"),
         };
         let mut words = Vec::new();
@@ -115,69 +106,24 @@ impl Child {
         Loss { cause, worth_retrying: ended && used }
     }
 
-    fn has_hung_up(&self) -> bool {
+    fn hangs_up_within(&self, milliseconds: i32) -> bool {
         let mut watch = libc::pollfd { fd: self.socket.as_raw_fd(), events: libc::POLLRDHUP, revents: 0 };
         // SAFETY: `watch` is one valid entry.
-        unsafe { libc::poll(&mut watch, 1, 0) > 0 }
-    }
-
-    /// There is no status if the host ignores `SIGCHLD` or has collected it.
-    fn reap(&self, flags: i32) -> Option<ExitStatus> {
-        let mut status = 0;
-        loop {
-            // SAFETY: `status` is a valid place for the result.
-            let found = unsafe { libc::waitpid(self.id, &mut status, flags) };
-            if found >= 0 || io::Error::last_os_error().kind() != ErrorKind::Interrupted {
-                return (found == self.id).then(|| ExitStatus::from_raw(status));
-            }
-        }
+        unsafe { libc::poll(&mut watch, 1, milliseconds) > 0 }
     }
 }
 
-fn environment() -> Vec<CString> {
-    let wanted = |name: &str| name.starts_with("FERROCL_") || INHERITED_VARIABLES.contains(&name);
-    let variables = env::vars_os().filter(|(name, _)| name.to_str().is_some_and(wanted));
-    variables
-        .filter_map(|(name, value)| CString::new([name.as_bytes(), b"=", value.as_bytes()].concat()).ok())
-        .collect()
-}
-
-fn pointers(strings: &[CString]) -> Vec<*mut c_char> {
-    strings.iter().map(|string| string.as_ptr().cast_mut()).chain([ptr::null_mut()]).collect()
-}
-
-/// Starts the compiler with none of the host's descriptors, signal settings or working folder, and in a process group
-/// of its own, so that Ctrl-C at an interactive prompt does not fail a build.
-fn spawn(path: &Path, socket: RawFd, errors: RawFd) -> io::Result<libc::pid_t> {
-    const FLAGS: i32 = libc::POSIX_SPAWN_SETPGROUP | libc::POSIX_SPAWN_SETSIGMASK | libc::POSIX_SPAWN_SETSIGDEF;
-    let (command, environment) = ([CString::new(path.as_os_str().as_bytes())?], environment());
-    let (arguments, variables) = (pointers(&command), pointers(&environment));
-    let (mut actions, mut attributes, mut signals) =
-        (MaybeUninit::uninit(), MaybeUninit::uninit(), MaybeUninit::uninit());
-    let (actions, attributes, signals) = (actions.as_mut_ptr(), attributes.as_mut_ptr(), signals.as_mut_ptr());
-    let mut id = 0;
-    // SAFETY: each record is initialized before its first use and destroyed after its last, and the lists end in null.
-    let code = unsafe {
-        let steps = [
-            libc::posix_spawn_file_actions_init(actions),
-            libc::posix_spawn_file_actions_adddup2(actions, socket, libc::STDIN_FILENO),
-            libc::posix_spawn_file_actions_adddup2(actions, errors, libc::STDOUT_FILENO),
-            libc::posix_spawn_file_actions_adddup2(actions, errors, libc::STDERR_FILENO),
-            libc::posix_spawn_file_actions_addclosefrom_np(actions, libc::STDERR_FILENO + 1),
-            libc::posix_spawn_file_actions_addchdir_np(actions, c"/".as_ptr()),
-            libc::posix_spawnattr_init(attributes),
-            libc::posix_spawnattr_setflags(attributes, FLAGS as libc::c_short),
-            libc::sigemptyset(signals),
-            libc::posix_spawnattr_setsigmask(attributes, signals),
-            libc::sigfillset(signals),
-            libc::posix_spawnattr_setsigdefault(attributes, signals),
-        ];
-        let code = steps.into_iter().find(|&code| code != 0).unwrap_or_else(|| {
-            libc::posix_spawn(&mut id, arguments[0], actions, attributes, arguments.as_ptr(), variables.as_ptr())
-        });
-        libc::posix_spawn_file_actions_destroy(actions);
-        libc::posix_spawnattr_destroy(attributes);
-        code
+/// Notes on the limits that a compiler inherits. One that runs into them may die before it can say so.
+pub fn memory_limits() -> String {
+    let limits = [
+        (libc::RLIMIT_AS, "address space (`ulimit -v`, RLIMIT_AS)"),
+        (libc::RLIMIT_DATA, "data (`ulimit -d`, RLIMIT_DATA)"),
+    ];
+    let note = |(resource, name)| {
+        let mebibytes = limit_on(resource)? >> 20;
+        Some(format!(
+            "\nnote: the limit on {name} is {mebibytes} MiB; a compiler needs 1 GiB, and more for a large program"
+        ))
     };
-    if code == 0 { Ok(id) } else { Err(io::Error::from_raw_os_error(code)) }
+    limits.into_iter().filter_map(note).collect()
 }

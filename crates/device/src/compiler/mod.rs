@@ -6,6 +6,7 @@ mod child;
 mod descriptor;
 mod install;
 mod pool;
+mod spawn;
 
 use std::fs;
 use std::path::Path;

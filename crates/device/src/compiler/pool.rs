@@ -1,13 +1,13 @@
 //! Keeps compilers for later requests, and limits how many run at once.
 
 use std::sync::{Condvar, Mutex, PoisonError};
-use std::thread;
 
 use ferrocl_abi::message::{Request, Response};
 use ferrocl_abi::wire::Greeting;
 
-use super::child::Child;
+use super::child::{Child, memory_limits};
 use super::install::Installed;
+use crate::cores;
 use crate::process::{PerProcess, lock};
 
 const MOST_AWAITED: usize = 16;
@@ -33,7 +33,7 @@ impl Pool {
     fn get() -> &'static Self {
         static POOL: PerProcess<Pool> = PerProcess::new();
         POOL.get_or_init(|| {
-            let places = thread::available_parallelism().map_or(1, usize::from).clamp(2, MOST_AWAITED);
+            let places = cores::count().clamp(2, MOST_AWAITED);
             Self { idle: Mutex::default(), free_places: Mutex::new(places), place_freed: Condvar::new() }
         })
     }
@@ -66,8 +66,8 @@ pub fn ask(installed: &Installed, request: &Request, urgency: Urgency) -> Result
         Some(outcome) if !outcome.as_ref().is_err_and(|loss| loss.worth_retrying) => outcome,
         _ => {
             let path = &installed.path;
-            let child = Child::start(path).map_err(|error| format!("cannot start {}: {error}", path.display()))?;
-            child.ask(request)
+            let explain = |error| format!("cannot start {}: {error}{}", path.display(), memory_limits());
+            Child::start(path).map_err(explain)?.ask(request)
         }
     };
     let (child, response, greeting) = outcome.map_err(|loss| loss.cause)?;

@@ -7,7 +7,7 @@ use std::ptr;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use ferrocl_device::process::{self, PerProcess, lock};
+use ferrocl_device::process::{self, IDLE_LIFETIME, PerProcess, lock};
 
 use super::Lane;
 
@@ -15,8 +15,6 @@ use super::Lane;
 pub(super) const GRACE: Duration = Duration::from_micros(250);
 /// How long jobs that only need clearing away may wait. Each visit of a runner holds up a thread that enqueues.
 const LEISURE: Duration = Duration::from_millis(10);
-/// How long a runner other than the last stays without work.
-const RETIREMENT: Duration = Duration::from_secs(2);
 const MOST_RUNNERS: u32 = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -112,13 +110,11 @@ impl Runners {
                 drop(lane);
                 board = lock(&self.board);
                 board.idle += 1;
-            } else if delay.is_none() && board.threads == 1 {
-                board = self.call.wait(board).unwrap_or_else(PoisonError::into_inner);
             } else {
-                let woken = self.call.wait_timeout(board, delay.unwrap_or(RETIREMENT));
+                let woken = self.call.wait_timeout(board, delay.unwrap_or(IDLE_LIFETIME));
                 let timeout;
                 (board, timeout) = woken.unwrap_or_else(PoisonError::into_inner);
-                if delay.is_none() && timeout.timed_out() && board.lanes.is_empty() && board.threads > 1 {
+                if delay.is_none() && timeout.timed_out() && board.lanes.is_empty() {
                     board.threads -= 1;
                     board.idle -= 1;
                     return;

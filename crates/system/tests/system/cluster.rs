@@ -1,6 +1,6 @@
 //! The MPI example, and a process that keeps to its own cores.
 
-use crate::support::{Sandbox, assert_contains, compiled, output_of};
+use crate::support::{Sandbox, assert_contains, compiled, host, output_of};
 
 fn stencil(sandbox: &Sandbox, ranks: &str, binding: &str) -> String {
     let program = compiled("mpicc", "examples/mpi/stencil.c", &["-lOpenCL"]);
@@ -33,4 +33,18 @@ fn ranks_on_one_cold_cache_agree_with_a_single_rank() {
     let bound = stencil(&sandbox, "1", "hwthread");
     assert_contains(&bound, &checksum);
     assert_contains(&bound, "compute units of rank 0: 1\n");
+}
+
+#[test]
+fn openmp_binding_leaves_the_device_what_the_process_was_given() {
+    let sandbox = Sandbox::new();
+    let units = |launcher: &[&str], binding: &str| {
+        let mut command = sandbox.tool("env");
+        command.env("OMP_PROC_BIND", binding).args(launcher).args(["env", "LD_PRELOAD=libgomp.so.1"]);
+        output_of(command.arg(host("process")).arg("print_units"))
+    };
+    assert_eq!(units(&[], "true"), units(&[], "false"));
+    // SAFETY: the call has no preconditions.
+    let one_core = unsafe { libc::sched_getcpu() }.to_string();
+    assert_eq!(units(&["taskset", "-c", &one_core], "true"), "1\n");
 }

@@ -32,7 +32,9 @@ fn a_crash_is_a_build_error_and_the_next_build_works() {
     let sandbox = Sandbox::new();
     let mut server = Server::start(&sandbox);
     for seed in 0..2 {
-        assert_contains(&server.refuse("#pragma clang __debug crash\n"), "the compiler stopped unexpectedly");
+        let log = server.refuse("#pragma clang __debug crash\n");
+        assert_contains(&log, "the compiler stopped unexpectedly");
+        assert_contains(&log, "(SIG");
         server.run(seed);
     }
 }
@@ -50,7 +52,7 @@ fn a_killed_compiler_is_replaced() {
     thread::sleep(Duration::from_millis(100));
     server.signal_compilers(libc::SIGKILL);
     assert_eq!(server.answer(), "ok");
-    assert_eq!(server.compilers().len(), 1, "a dead compiler was not reaped");
+    assert_eq!(server.compilers().len(), 1);
 }
 
 #[test]

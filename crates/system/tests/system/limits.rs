@@ -2,8 +2,8 @@
 
 use std::fs::{self, File};
 
-use crate::server::Server;
-use crate::support::{Sandbox, assert_contains};
+use crate::server::{BUILD_PROGRAM_FAILURE, Server};
+use crate::support::{Sandbox, assert_contains, host, output_of};
 
 #[track_caller]
 fn assert_refused(sandbox: &Sandbox, source: &str, limit: &str) {
@@ -44,4 +44,22 @@ fn compile_time() {
     let mut server = Server::start_with(&sandbox, |command| command.env("FERROCL_COMPILE_SECONDS", "1"));
     assert_contains(&server.refuse(&format!("#define M0\n{doublings}M59\n")), "time limit of 1 seconds");
     assert_eq!(server.compilers(), []);
+}
+
+/// The compiler runs out while it is loaded, or while it starts its thread.
+#[test]
+fn memory_limits_of_the_shell() {
+    let sandbox = Sandbox::new();
+    fs::write(sandbox.path("source.cl"), "kernel void k() {}").unwrap();
+    let answer_under = |option, mebibytes: u32| {
+        let script = format!("ulimit {option} {}; echo build source.cl | \"$0\"", mebibytes << 10);
+        output_of(sandbox.tool("sh").args(["-c", &script]).arg(host("serve")))
+    };
+    for (option, mebibytes) in [("-v", 64), ("-v", 400), ("-d", 200)] {
+        let answer = answer_under(option, mebibytes);
+        assert!(answer.starts_with(BUILD_PROGRAM_FAILURE), "{answer}");
+        assert_contains(&answer, &format!("`ulimit {option}`"));
+        assert_contains(&answer, &format!("is {mebibytes} MiB"));
+    }
+    assert_eq!(answer_under("-v", 1024), "ok\n");
 }

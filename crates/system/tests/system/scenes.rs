@@ -24,6 +24,8 @@ scenes!(gpu_queues: two_gpus_take_turns, a_long_run_goes_out_in_graphs, fills_an
 scenes!(guest: fork_beside_busy_threads, reap_or_ignore_children, close_all_descriptors, share_no_descriptors,
     run_out_of_descriptors, limit_file_sizes, run_out_of_memory, unload_and_load_again, fall_idle,
     call_from_a_small_stack);
+scenes!(process: wait_for_all_children, wait_as_a_reaper, pinned_threads, pin_after_opening, keep_to_given_cores,
+    main_thread_leaves, barriers_over_all_groups);
 scenes!(memory: rectangles, sub_buffers_and_maps, host_pointers, image_transfers, image_fills, images_from_buffers,
     destructors, shared_virtual_memory);
 scenes!(scheduling: user_events_hold_commands_back, failures_spread, barriers_order_an_unordered_queue, callbacks,

@@ -61,12 +61,17 @@ impl<'a> Server<'a> {
         answer
     }
 
-    /// The ids of the program's children.
+    /// The process groups of the program's compilers, which are known by the cache that they were told of.
     pub fn compilers(&self) -> Vec<i32> {
-        let parent = format!("\nPPid:\t{}\n", self.child.id());
+        let setting = format!("FERROCL_CACHE_DIR={}\0", self.sandbox.path("cache").display());
+        let is_compiler = |id: &i32| {
+            let read = |file| fs::read_to_string(format!("/proc/{id}/{file}")).unwrap_or_default();
+            // SAFETY: `getpgid` touches no memory.
+            let leads_group = unsafe { libc::getpgid(*id) } == *id;
+            leads_group && read("comm").starts_with("ferrocl-compile") && read("environ").contains(&setting)
+        };
         let ids = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-        ids.filter(|id| fs::read_to_string(format!("/proc/{id}/status")).is_ok_and(|text| text.contains(&parent)))
-            .collect()
+        ids.filter(is_compiler).collect()
     }
 
     pub fn signal_compilers(&self, signal: i32) {
@@ -74,7 +79,7 @@ impl<'a> Server<'a> {
         assert!(!compilers.is_empty());
         for id in compilers {
             // SAFETY: `kill` touches no memory.
-            unsafe { libc::kill(id, signal) };
+            unsafe { libc::kill(-id, signal) };
         }
     }
 
