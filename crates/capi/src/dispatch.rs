@@ -146,7 +146,7 @@ pub extern "C" fn clGetExtensionFunctionAddress(name: In<u8>) -> usize {
         image {
             clCommandCopyImageKHR clCommandCopyImageToBufferKHR clCommandCopyBufferToImageKHR clCommandFillImageKHR
         }
-        kernel { clSetKernelArgDevicePointerEXT clCommandNDRangeKernelKHR }
+        kernel { clSetKernelArgDevicePointerEXT clSetKernelArgMemPointerINTEL clCommandNDRangeKernelKHR }
         platform { clGetPlatformInfo }
         queue { clCommandBarrierWithWaitListKHR }
         svm { clCommandSVMMemcpyKHR clCommandSVMMemFillKHR }
@@ -160,7 +160,6 @@ pub extern "C" fn clGetExtensionFunctionAddress(name: In<u8>) -> usize {
         program::clCreateProgramWithIL { clCreateProgramWithILKHR }
         kernel::clGetKernelSubGroupInfo { clGetKernelSubGroupInfoKHR }
         kernel::clGetKernelSuggestedLocalWorkSize { clGetKernelSuggestedLocalWorkSizeKHR }
-        kernel::clSetKernelArgSVMPointer { clSetKernelArgMemPointerINTEL }
     };
     function.expose_provenance()
 }

@@ -68,14 +68,18 @@ calls!(
     }
 
     fn clSetKernelArgSVMPointer(kernel: Ref<Kernel>, index: u32, address: u64) -> Result<()> {
-        kernel.get()?.set_argument(index, ArgumentValue::Pointer(address))
+        kernel.get()?.set_argument(index, ArgumentValue::SvmPointer(address))
+    }
+
+    fn clSetKernelArgMemPointerINTEL(kernel: Ref<Kernel>, index: u32, address: u64) -> Result<()> {
+        kernel.get()?.set_argument(index, ArgumentValue::UsmPointer(address))
     }
 
     fn clSetKernelArgDevicePointerEXT(kernel: Ref<Kernel>, index: u32, address: u64) -> Result<()> {
         kernel.get()?.set_argument(index, ArgumentValue::DeviceAddress(address))
     }
 
-    /// Memory that has an address never moves, so a kernel reaches all of it unannounced.
+    /// A kernel reaches all memory that has an address, also unannounced.
     fn clSetKernelExecInfo(kernel: Ref<Kernel>, name: u32, size: u64, value: In<cl_bool>) -> Result<()> {
         let kernel = kernel.get()?;
         let switch = || {

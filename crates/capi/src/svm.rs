@@ -5,7 +5,6 @@ use ferrocl_runtime::memory::transfer::{self, Side};
 
 use crate::entry::guard;
 use crate::memory::read_pattern;
-use crate::pointers::NULL_POINTER;
 use crate::prelude::*;
 
 type Free = Option<extern "C" fn(queue: Handle, count: u32, addresses: *mut u64, data: usize)>;
@@ -21,14 +20,6 @@ pub fn copy(queue: &Queue, kind: u32, target: u64, source: u64, size: u64) -> Re
 
 pub fn fill(queue: &Queue, kind: u32, target: u64, pattern: &[u8], size: u64) -> Result<Work> {
     transfer::fill(queue, kind, bytes_at(queue, target, size)?, pattern)
-}
-
-/// Shared memory never moves, so a migration only takes its turn.
-pub fn migrate(queue: &Queue, kind: u32, ranges: &[(u64, u64)], flags: u64) -> Result<Work> {
-    ensure!(!ranges.is_empty(), CL_INVALID_VALUE, "there is nothing to migrate");
-    transfer::check_migration_flags(flags)?;
-    ranges.iter().try_for_each(|&(address, size)| bytes_at(queue, address, size).map(drop))?;
-    Ok(Work::empty(kind))
 }
 
 pub extern "C" fn clSVMAlloc(context: Ref<Context>, flags: u64, size: u64, alignment: u32) -> u64 {
@@ -55,12 +46,12 @@ enqueues!(
         Ok(copy(queue, CL_COMMAND_SVM_MEMCPY, target, source, size)?.blocking(blocking != 0))
     }
 
-    fn clEnqueueSVMMap(_queue: &Queue, blocking: cl_bool, flags: u64, address: u64, size: u64) -> Result<Work> {
-        Ok(shared::map(flags, address, size)?.blocking(blocking != 0))
+    fn clEnqueueSVMMap(queue: &Queue, blocking: cl_bool, flags: u64, address: u64, size: u64) -> Result<Work> {
+        Ok(shared::map(queue, flags, address, size)?.blocking(blocking != 0))
     }
 
-    fn clEnqueueSVMUnmap(_queue: &Queue, address: u64) -> Result<Work> {
-        if address == 0 { Err(NULL_POINTER) } else { Ok(Work::empty(CL_COMMAND_SVM_UNMAP)) }
+    fn clEnqueueSVMUnmap(queue: &Queue, address: u64) -> Result<Work> {
+        shared::unmap(queue, address)
     }
 
     fn clEnqueueSVMMigrateMem(
@@ -72,7 +63,7 @@ enqueues!(
     ) -> Result<Work> {
         let sizes = (0..).map(|index| sizes.at(index).unwrap_or(0));
         let ranges: Vec<_> = addresses.list(count)?.into_iter().zip(sizes).collect();
-        migrate(queue, CL_COMMAND_SVM_MIGRATE_MEM, &ranges, flags)
+        shared::migrate(queue, CL_COMMAND_SVM_MIGRATE_MEM, &ranges, flags)
     }
 );
 

@@ -1,6 +1,6 @@
 //! `cl_intel_unified_shared_memory`.
 
-use ferrocl_runtime::memory::shared::Unified;
+use ferrocl_runtime::memory::shared::{self, Unified};
 
 use crate::memory::read_pattern;
 use crate::prelude::*;
@@ -75,12 +75,13 @@ enqueues!(
     }
 
     fn clEnqueueMigrateMemINTEL(queue: &Queue, address: u64, size: u64, flags: u64) -> Result<Work> {
-        svm::migrate(queue, CL_COMMAND_MIGRATEMEM_INTEL, &[(address, size)], flags)
+        shared::migrate(queue, CL_COMMAND_MIGRATEMEM_INTEL, &[(address, size)], flags)
     }
 
     fn clEnqueueMemAdviseINTEL(queue: &Queue, address: u64, size: u64, advice: u32) -> Result<Work> {
         ensure!(advice == 0, CL_INVALID_VALUE, "unknown advice");
-        svm::migrate(queue, CL_COMMAND_MEMADVISE_INTEL, &[(address, size)], 0)
+        shared::check_range(queue, address, size)?;
+        Ok(Work::empty(CL_COMMAND_MEMADVISE_INTEL))
     }
 );
 

@@ -114,8 +114,8 @@ impl Reporter {
             name: object.name.clone(),
             space: object.space,
             argument: (index < self.arguments).then_some(index),
-            size: extent.size.map(|size| extent.before + size),
-            offset: access.offset().wrapping_add_unsigned(extent.before),
+            size: extent.size.map(|size| (extent.before + size).cast_unsigned()),
+            offset: access.offset().wrapping_add(extent.before),
             length: access.length,
         });
         let (at, other) = (self.witness(order, access.stamp), earlier.map(|stamp| self.witness(order, stamp)));

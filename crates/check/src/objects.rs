@@ -12,10 +12,11 @@ const NULL_PAGES: u64 = 1 << 16;
 #[derive(Clone, Copy)]
 pub struct Extent {
     pub space: Space,
-    /// The bytes before the origin's start, which an argument in shared memory may have.
-    pub before: u64,
-    /// The bytes from there on, if they are known.
-    pub size: Option<u64>,
+    /// The bytes before the origin's start, which an argument in shared memory may have. Negative if it lies before
+    /// its allocation.
+    pub before: i64,
+    /// The bytes from there on, if they are known. Negative if it lies past the end.
+    pub size: Option<i64>,
     pub is_read_only: bool,
     /// Whether accesses can race.
     pub is_watched: bool,
@@ -24,8 +25,8 @@ pub struct Extent {
 impl Extent {
     #[inline]
     pub fn holds(&self, offset: i64, length: u64) -> bool {
-        let fits = |size: u64| i128::from(offset) + i128::from(length) <= size.into();
-        self.size.is_none_or(|size| offset >= -(self.before as i64) && fits(size))
+        let fits = |size: i64| i128::from(offset) + i128::from(length) <= size.into();
+        self.size.is_none_or(|size| offset >= -self.before && fits(size))
     }
 }
 
@@ -42,7 +43,7 @@ impl Objects {
         let fixed = |&Object { space, size, may_be_written, .. }: &Object| Extent {
             space,
             before: 0,
-            size,
+            size: size.map(u64::cast_signed),
             is_read_only: space == Space::Constant,
             is_watched: space == Space::Local || space == Space::Global && may_be_written,
         };
@@ -59,7 +60,8 @@ impl Objects {
                 ArgumentKind::Local => {}
                 _ => continue,
             }
-            (extent.before, extent.size) = (start - span.start, Some(span.end - start));
+            extent.before = start.wrapping_sub(span.start).cast_signed();
+            extent.size = Some(span.end.wrapping_sub(start).cast_signed());
             extent.is_read_only |= bounds.is_read_only;
         }
         let written: Vec<_> = buffers.iter().filter(|(origin, _)| extents[origin.object()].is_watched).collect();

@@ -32,6 +32,7 @@ pub fn describe(level: CpuLevel) -> Description {
         compute_units: host::units(),
         clock_megahertz: host::megahertz().unwrap_or(0),
         shares_host_memory: true,
+        has_managed_memory: false,
         global_memory_bytes: memory,
         max_allocation_bytes,
         cache_bytes: host::cache_bytes(),

@@ -18,7 +18,7 @@ use ferrocl_abi::launch::Image;
 use ferrocl_abi::program::{ImageShape, Program};
 use ferrocl_abi::target::Processor;
 use ferrocl_device::{
-    ALIGNMENT, Backend, Command, Description, Device, DeviceKind, Executable, Residence, Resource, Result,
+    ALIGNMENT, Backend, Command, Description, Device, DeviceKind, Executable, MemoryRequest, Owner, Resource, Result,
 };
 pub use host::processor;
 pub use kernel::shape::limits as kernel_limits;
@@ -43,8 +43,8 @@ impl Device for Cpu {
         &self.description
     }
 
-    fn allocate(&self, size: u64, alignment: u64, _: Residence) -> Result<Box<dyn Resource>> {
-        Ok(Box::new(memory::Block::new(size, alignment)?))
+    fn allocate(&self, request: MemoryRequest) -> Result<Box<dyn Resource>> {
+        Ok(Box::new(memory::Block::new(request.size, request.alignment, request.owner)?))
     }
 
     fn view_image(&self, image: &Image, _: ImageShape) -> Result<Box<dyn Resource>> {
@@ -53,7 +53,7 @@ impl Device for Cpu {
 
     fn create_device_queue(&self, _size: u32, _profiling: bool) -> Result<Box<dyn Resource>> {
         // A queue holds nothing, and only needs an address of its own.
-        self.allocate(1, ALIGNMENT, Residence::Device)
+        Ok(Box::new(memory::Block::new(1, ALIGNMENT, Owner::DRIVER)?))
     }
 
     fn load(&self, program: Arc<Program>) -> Result<Arc<dyn Executable>> {

@@ -1,24 +1,24 @@
-//! Host memory for buffers. Large blocks lie in huge pages, and a few are kept for the next buffer of their size.
+//! Host memory for buffers. Large blocks lie in huge pages. Released ones are kept for their owner's next buffer of
+//! that size, and all other memory starts as zeros.
 
 use std::alloc::{self, Layout};
+use std::collections::VecDeque;
+use std::ops::Range;
 use std::ptr;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ferrocl_device::process::{PerProcess, lock};
-use ferrocl_device::{Error, Resource, Result};
+use ferrocl_device::{Error, GUARD_BYTES, LARGEST_ZEROED, Owner, Resource, Result};
 
 use crate::huge_pages::{self, HUGE_PAGE};
 
 pub const PAGE: usize = 4096;
-/// Kernels written on GPUs get away with going a little past the end of a buffer. Here that harms nothing else either.
-const SLACK: usize = 256;
-/// Programs such as FFmpeg keep counters in a small buffer that they never clear, as most drivers' new memory is zero.
-const LARGEST_ZEROED: u64 = 64 << 10;
 /// Large blocks start at different multiples of this, or their elements would compete for the same sets of each cache.
 const STAGGER: usize = PAGE + 640;
 const STAGGER_STEPS: usize = 13;
 const SPARE_BYTES: usize = 256 << 20;
+const SPARE_BLOCKS: usize = 256;
 
 /// Zeroed pages that belong to this value alone.
 pub struct Pages {
@@ -66,64 +66,97 @@ impl Drop for Pages {
     }
 }
 
-/// Released pages, the oldest first. Using them again saves the system from faulting in and zeroing new ones.
-fn spare() -> &'static Mutex<Vec<Pages>> {
-    static SPARE: PerProcess<Mutex<Vec<Pages>>> = PerProcess::new();
-    SPARE.get_or_init(Mutex::default)
+/// What a block lies in. It starts as zeros.
+enum Backing {
+    Heap { start: usize, layout: Layout },
+    Mapped(Pages),
 }
 
-fn spare_or_new(length: usize) -> Result<Pages> {
-    let mut spare = lock(spare());
-    let fits = |pages: &Pages| pages.length.checked_sub(length).is_some_and(|excess| excess <= length / 8);
-    if let Some(index) = spare.iter().rposition(fits) {
-        return Ok(spare.remove(index));
+impl Backing {
+    fn new(length: usize) -> Result<Self> {
+        if length >= HUGE_PAGE {
+            return Pages::new(length, HUGE_PAGE).map(Self::Mapped);
+        }
+        // With no alignment to keep, this is `calloc`, which leaves fresh pages untouched.
+        let layout = Layout::array::<u8>(length).or(Err(Error::OutOfMemory))?;
+        // SAFETY: the length is not zero, since it includes the guards.
+        let start = unsafe { alloc::alloc_zeroed(layout) } as usize;
+        if start == 0 { Err(Error::OutOfMemory) } else { Ok(Self::Heap { start, layout }) }
     }
-    Pages::new(length, HUGE_PAGE).or_else(|_| {
-        spare.clear();
-        Pages::new(length, HUGE_PAGE)
+
+    fn bytes(&self) -> Range<usize> {
+        match self {
+            Self::Heap { start, layout } => *start..start + layout.size(),
+            Self::Mapped(pages) => pages.start..pages.start + pages.length,
+        }
+    }
+}
+
+impl Drop for Backing {
+    fn drop(&mut self) {
+        if let Self::Heap { start, layout } = *self {
+            // SAFETY: the address came from the allocator, with this layout.
+            unsafe { alloc::dealloc(start as *mut u8, layout) };
+        }
+    }
+}
+
+/// Released memory, the oldest first. Using it again saves faulting it in and zeroing it.
+fn spares() -> &'static Mutex<VecDeque<(Owner, Backing)>> {
+    static SPARES: PerProcess<Mutex<VecDeque<(Owner, Backing)>>> = PerProcess::new();
+    SPARES.get_or_init(Mutex::default)
+}
+
+fn spare_or_new(length: usize, owner: Owner) -> Result<Backing> {
+    let fits = |(last_owner, backing): &(Owner, Backing)| {
+        *last_owner == owner && (length..=length.saturating_add(length / 8)).contains(&backing.bytes().len())
+    };
+    let spare = {
+        let mut spares = lock(spares());
+        spares.iter().rposition(fits).and_then(|index| spares.remove(index))
+    };
+    if let Some((_, backing)) = spare {
+        return Ok(backing);
+    }
+    Backing::new(length).or_else(|_| {
+        lock(spares()).clear();
+        Backing::new(length)
     })
 }
 
-fn keep(pages: Pages) {
-    if pages.length <= SPARE_BYTES {
-        let mut spare = lock(spare());
-        spare.push(pages);
-        while spare.iter().map(Pages::length).sum::<usize>() > SPARE_BYTES {
-            spare.remove(0);
+fn keep(backing: Backing, owner: Owner) {
+    if backing.bytes().len() <= SPARE_BYTES {
+        let mut spares = lock(spares());
+        spares.push_back((owner, backing));
+        while spares.len() > SPARE_BLOCKS
+            || spares.iter().map(|(_, kept)| kept.bytes().len()).sum::<usize>() > SPARE_BYTES
+        {
+            spares.pop_front();
         }
     }
 }
 
-/// Memory of any content, unless it is small.
+/// Memory as [`Device::allocate`](ferrocl_device::Device::allocate) promises it.
 pub struct Block {
     address: usize,
-    origin: Origin,
-}
-
-enum Origin {
-    Heap(Layout),
-    Mapped(Option<Pages>),
+    backing: Option<Backing>,
+    /// Absent if the block is so small that the next one must hold zeros again.
+    kept_for: Option<Owner>,
 }
 
 impl Block {
-    pub fn new(size: u64, alignment: u64) -> Result<Self> {
-        let layout = Layout::from_size_align((size as usize).saturating_add(SLACK), alignment as usize);
-        let layout = layout.map_err(|_| Error::OutOfMemory)?;
-        if layout.size() < HUGE_PAGE {
-            let allocate = if size <= LARGEST_ZEROED { alloc::alloc_zeroed } else { alloc::alloc };
-            // SAFETY: the size is not zero.
-            let address = unsafe { allocate(layout) } as usize;
-            return if address == 0 {
-                Err(Error::OutOfMemory)
-            } else {
-                Ok(Self { address, origin: Origin::Heap(layout) })
-            };
+    pub fn new(size: u64, alignment: u64, owner: Owner) -> Result<Self> {
+        let mut length = size.saturating_add(2 * GUARD_BYTES + alignment) as usize;
+        let mut offset = GUARD_BYTES as usize;
+        if length >= HUGE_PAGE {
+            static MADE: AtomicUsize = AtomicUsize::new(0);
+            length = length.saturating_add(STAGGER * STAGGER_STEPS);
+            offset += MADE.fetch_add(1, Ordering::Relaxed) % STAGGER_STEPS * STAGGER;
         }
-        static MADE: AtomicUsize = AtomicUsize::new(0);
-        let pages = spare_or_new(layout.size() + STAGGER * STAGGER_STEPS + layout.align())?;
-        let offset = MADE.fetch_add(1, Ordering::Relaxed) % STAGGER_STEPS * STAGGER;
-        let address = (pages.start + offset).next_multiple_of(layout.align());
-        Ok(Self { address, origin: Origin::Mapped(Some(pages)) })
+        let kept_for = (size > LARGEST_ZEROED).then_some(owner);
+        let backing = if kept_for.is_some() { spare_or_new(length, owner) } else { Backing::new(length) }?;
+        let address = (backing.bytes().start + offset).next_multiple_of(alignment as usize);
+        Ok(Self { address, backing: Some(backing), kept_for })
     }
 }
 
@@ -135,50 +168,77 @@ impl Resource for Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        match &mut self.origin {
-            // SAFETY: the address came from `alloc` with this layout.
-            Origin::Heap(layout) => unsafe { alloc::dealloc(self.address as *mut u8, *layout) },
-            Origin::Mapped(pages) => pages.take().into_iter().for_each(keep),
+        if let (Some(backing), Some(owner)) = (self.backing.take(), self.kept_for) {
+            keep(backing, owner);
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
-    #[test]
-    fn blocks_are_aligned_and_apart() {
-        let shapes = [1, 5000, 2 << 20, 3 << 20].into_iter().flat_map(|size| [(size, 128), (size, 4096)]);
-        let blocks: Vec<_> = shapes.map(|(size, align)| (Block::new(size, align).unwrap(), size, align)).collect();
-        let bytes = |block: &Block, size| {
-            // SAFETY: the block has this size, and one slice of it is in use at a time.
-            unsafe { std::slice::from_raw_parts_mut(block.address as *mut u8, size as usize) }
-        };
-        for (mark, (block, size, alignment)) in (1..).zip(&blocks) {
-            assert_eq!(block.address() % alignment, 0);
-            bytes(block, *size).fill(mark);
+    struct Guarded {
+        block: Block,
+        size: u64,
+    }
+
+    impl Guarded {
+        /// With both guards.
+        fn bytes(&mut self) -> &mut [u8] {
+            let start = (self.block.address() - GUARD_BYTES) as *mut u8;
+            // SAFETY: the block has this size and its guards.
+            unsafe { std::slice::from_raw_parts_mut(start, (self.size + 2 * GUARD_BYTES) as usize) }
         }
-        for (mark, (block, size, _)) in (1..).zip(&blocks) {
-            assert!(bytes(block, *size).iter().all(|&byte| byte == mark));
+
+        fn holds_only(&mut self, value: u8) -> bool {
+            let bytes = self.bytes();
+            bytes[0] == value && bytes[1..] == bytes[..bytes.len() - 1]
+        }
+    }
+
+    fn size() -> impl Strategy<Value = u64> {
+        let around = |size: u64| size - 5000..size + 5000;
+        prop_oneof![1..5000_u64, around(LARGEST_ZEROED), around(HUGE_PAGE as u64), Just(300_000), Just(3 << 20)]
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 16, ..ProptestConfig::default() })]
+
+        #[test]
+        fn blocks_are_apart_with_their_guards_and_new_owners_find_zeros(
+            shapes in prop::collection::vec((size(), 7..=12), 1..8),
+        ) {
+            for owner in [Owner::unique(), Owner::unique()] {
+                let mut blocks = Vec::new();
+                for (mark, &(size, shift)) in (1..).zip(&shapes) {
+                    let mut made = Guarded { block: Block::new(size, 1_u64 << shift, owner).unwrap(), size };
+                    prop_assert!(made.block.address().is_multiple_of(1_u64 << shift) && made.holds_only(0));
+                    made.bytes().fill(mark);
+                    blocks.push(made);
+                }
+                prop_assert!((1..).zip(&mut blocks).all(|(mark, block)| block.holds_only(mark)));
+            }
         }
     }
 
     #[test]
-    fn small_blocks_start_as_zeros() {
-        for size in [4, 532, LARGEST_ZEROED].repeat(4) {
-            let block = Block::new(size, 128).unwrap();
-            // SAFETY: the block has this size.
-            let bytes = unsafe { std::slice::from_raw_parts_mut(block.address as *mut u8, size as usize) };
-            assert!(bytes.iter().all(|&byte| byte == 0));
-            bytes.fill(0xff);
+    fn an_owner_gets_its_blocks_back_as_they_were_unless_they_are_small() {
+        let owner = Owner::unique();
+        let make = |size| Guarded { block: Block::new(size, 128, owner).unwrap(), size };
+        for (size, left) in [(4, 0), (LARGEST_ZEROED, 0), (LARGEST_ZEROED + 1, 9), (3 << 20, 9)] {
+            make(size).bytes().fill(9);
+            assert_eq!(make(size).bytes()[size as usize / 2], left);
         }
     }
 
     #[test]
     fn too_much_is_an_error() {
         for size in [1 << 60, u64::MAX - 100, u64::MAX] {
-            assert!(matches!(Block::new(size, 128), Err(Error::OutOfMemory)));
+            assert!(matches!(Block::new(size, 128, Owner::DRIVER), Err(Error::OutOfMemory)));
         }
     }
 }

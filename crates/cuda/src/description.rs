@@ -25,6 +25,7 @@ pub fn describe(card: &Card, target: &Target) -> Result<Description> {
         compute_units: card.attribute(Attribute::Multiprocessors)?,
         clock_megahertz: card.attribute(Attribute::ClockKilohertz)? / 1000,
         shares_host_memory: false,
+        has_managed_memory: card.attribute(Attribute::ConcurrentManagedAccess)? != 0,
         global_memory_bytes: memory,
         max_allocation_bytes: memory / 4,
         cache_bytes: card.attribute(Attribute::CacheBytes)?.into(),

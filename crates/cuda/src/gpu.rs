@@ -7,10 +7,12 @@ use ferrocl_abi::launch::Image;
 use ferrocl_abi::program::{ImageShape, Program};
 use ferrocl_abi::target::{OLDEST_COMPUTE_CAPABILITY, Target};
 use ferrocl_device::process::lock;
-use ferrocl_device::{Command, Description, Device, Error, Executable, Residence, Resource, Result, Stream};
+use ferrocl_device::{
+    Command, Description, Device, Error, Executable, MemoryRequest, PageableMemory, Residence, Resource, Result, Stream,
+};
 
 use crate::clock::Clock;
-use crate::driver::{Attribute, Card, Current, Memory, Queue};
+use crate::driver::{Attribute, Card, Current, Memory, Queue, Registration};
 use crate::fill::Fillers;
 use crate::heap::{Block, Heap};
 use crate::image::View;
@@ -78,11 +80,22 @@ impl Device for &'static Gpu {
         &self.description
     }
 
-    fn allocate(&self, size: u64, alignment: u64, residence: Residence) -> Result<Box<dyn Resource>> {
-        if residence == Residence::Device && size > self.description.global_memory_bytes {
+    fn allocate(&self, request: MemoryRequest) -> Result<Box<dyn Resource>> {
+        if request.residence != Residence::Host && request.size > self.description.global_memory_bytes {
             return Err(Error::OutOfMemory);
         }
-        Ok(Box::new(Block::new(self, size, alignment, residence)?))
+        Ok(Box::new(Block::new(self, request)?))
+    }
+
+    unsafe fn pin(&self, memory: &PageableMemory, size: u64) -> Option<Box<dyn Resource>> {
+        // SAFETY: the caller keeps the memory.
+        Some(Box::new(unsafe { Registration::new(&self.enter().ok()?, memory.address(), size) }.ok()?))
+    }
+
+    fn prefetch(&self, bytes: Range<u64>, to_host: bool) {
+        let target = (!to_host).then_some(&self.card);
+        // If this fails, the pages still move when they are touched.
+        let _ = self.do_now(|work| work.queue.prefetch(work.current, bytes.start, bytes.end - bytes.start, target));
     }
 
     fn view_image(&self, image: &Image, shape: ImageShape) -> Result<Box<dyn Resource>> {

@@ -1,10 +1,13 @@
 //! Keeps freed memory for reuse, since the driver's `free` waits until the whole GPU is idle.
+//!
+//! Memory is cleared only if it may hold another owner's data, since clearing has to wait for a free multiprocessor.
 
 use std::collections::VecDeque;
+use std::ptr;
 use std::sync::Mutex;
 
 use ferrocl_device::process::lock;
-use ferrocl_device::{Error, Residence, Resource, Result};
+use ferrocl_device::{Error, GUARD_BYTES, LARGEST_ZEROED, MemoryRequest, Owner, Residence, Resource, Result};
 
 use crate::driver::Memory;
 use crate::gpu::Gpu;
@@ -13,48 +16,116 @@ const MOST_SPARE_BLOCKS: usize = 256;
 const MOST_SPARE_BYTES: u64 = 1 << 30;
 /// The spare blocks take at most this part of the GPU's memory.
 const SPARE_PART: u64 = 16;
-/// Programs rely on it for counters that they never clear.
-const LARGEST_ZEROED: usize = 64 << 10;
+
+/// Whose data the driver's allocator may hand out again.
+static FREED_BY: Mutex<FreedBy> = Mutex::new(FreedBy::Nobody);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum FreedBy {
+    Nobody,
+    Only(Owner),
+    Several,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Kind {
+    /// With the guards.
     size: u64,
     alignment: u64,
     residence: Residence,
 }
 
+struct Allocation {
+    kind: Kind,
+    owner: Owner,
+    memory: Memory,
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        let mut freed_by = lock(&FREED_BY);
+        if self.owner != Owner::DRIVER && *freed_by != FreedBy::Only(self.owner) {
+            *freed_by = if *freed_by == FreedBy::Nobody { FreedBy::Only(self.owner) } else { FreedBy::Several };
+        }
+    }
+}
+
 /// The oldest come first.
 #[derive(Default)]
-pub struct Heap(Mutex<VecDeque<(Kind, Memory)>>);
+pub struct Heap(Mutex<VecDeque<Allocation>>);
 
+impl Heap {
+    /// Prefers one that the owner has released itself.
+    fn take(&self, kind: Kind, owner: Owner) -> Option<Allocation> {
+        let mut spares = lock(&self.0);
+        let own = spares.iter().rposition(|spare| spare.kind == kind && spare.owner == owner);
+        own.or_else(|| spares.iter().position(|spare| spare.kind == kind)).and_then(|index| spares.remove(index))
+    }
+}
+
+/// Memory as [`Device::allocate`](ferrocl_device::Device::allocate) promises it.
 pub struct Block {
     gpu: &'static Gpu,
-    kind: Kind,
-    memory: Option<Memory>,
+    address: u64,
+    allocation: Option<Allocation>,
 }
 
 impl Block {
-    pub fn new(gpu: &'static Gpu, size: u64, alignment: u64, residence: Residence) -> Result<Self> {
-        let kind = Kind { size: rounded(size), alignment, residence };
-        let spare = {
-            let mut spares = lock(&gpu.heap.0);
-            spares.iter().rposition(|(other, _)| *other == kind).and_then(|index| spares.remove(index))
-        };
-        let make = || Memory::new(&gpu.enter()?, kind.size, alignment, residence);
-        let memory = match spare.map_or_else(make, |(_, memory)| Ok(memory)) {
-            Err(Error::OutOfMemory) => {
-                lock(&gpu.heap.0).clear();
-                make()?
+    pub fn new(gpu: &'static Gpu, request: MemoryRequest) -> Result<Self> {
+        let MemoryRequest { size, alignment, residence, owner } = request;
+        let front = GUARD_BYTES.max(alignment);
+        let kind = Kind { size: rounded(size).saturating_add(front + GUARD_BYTES), alignment, residence };
+        let (mut allocation, is_foreign) = match gpu.heap.take(kind, owner) {
+            Some(spare) => {
+                let is_foreign = spare.owner != owner;
+                (spare, is_foreign)
             }
-            other => other?,
+            None => {
+                let memory = allocate(gpu, kind)?;
+                let is_own = [FreedBy::Nobody, FreedBy::Only(owner)].contains(&lock(&FREED_BY));
+                (Allocation { kind, owner, memory }, !is_own || residence == Residence::Host)
+            }
         };
-        if residence == Residence::Device && size <= LARGEST_ZEROED as u64 {
+        if is_foreign || size <= LARGEST_ZEROED {
+            clear(gpu, &allocation, size <= LARGEST_ZEROED)?;
+        }
+        allocation.owner = owner;
+        Ok(Self { gpu, address: allocation.memory.address() + front, allocation: Some(allocation) })
+    }
+}
+
+fn allocate(gpu: &'static Gpu, kind: Kind) -> Result<Memory> {
+    let make = || Memory::new(&gpu.enter()?, kind.size, kind.alignment, kind.residence);
+    match make() {
+        Err(Error::OutOfMemory) => {
+            lock(&gpu.heap.0).clear();
+            make()
+        }
+        other => other,
+    }
+}
+
+fn clear(gpu: &'static Gpu, allocation: &Allocation, is_small: bool) -> Result<()> {
+    let (address, Kind { size, residence, .. }) = (allocation.memory.address(), allocation.kind);
+    match (residence, is_small) {
+        (Residence::Host, _) | (Residence::Managed, true) => {
+            // SAFETY: the host reaches this memory, and nothing else uses it yet.
+            unsafe { ptr::write_bytes(address as *mut u8, 0, size as usize) };
+            Ok(())
+        }
+        (Residence::Device, true) => {
             // A copy, unlike a fill, does not wait for a free multiprocessor.
             let zeros = vec![0_u8; size as usize];
             // SAFETY: both have this size, and `do_now` waits.
-            gpu.do_now(|work| unsafe { work.queue.copy(work.current, zeros.as_ptr() as u64, memory.address(), size) })?;
+            gpu.do_now(|work| unsafe { work.queue.copy(work.current, zeros.as_ptr() as u64, address, size) })
         }
-        Ok(Self { gpu, kind, memory: Some(memory) })
+        (Residence::Device | Residence::Managed, false) => gpu.do_now(|work| {
+            if residence == Residence::Managed {
+                work.queue.prefetch(work.current, address, size, Some(&gpu.card))?;
+            }
+            // SAFETY: the allocation has this size, and `do_now` waits.
+            unsafe { work.queue.set_bytes(work.current, address, 0, size) }
+        }),
     }
 }
 
@@ -70,19 +141,20 @@ fn rounded(size: u64) -> u64 {
 
 impl Resource for Block {
     fn address(&self) -> u64 {
-        self.memory.as_ref().map_or(0, Memory::address)
+        self.address
     }
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
-        let limit = MOST_SPARE_BYTES.min(self.gpu.description.global_memory_bytes / SPARE_PART);
-        let Some(memory) = self.memory.take().filter(|_| self.kind.size <= limit) else { return };
+        // A buffer of just this size is kept too, with its guards.
+        let limit = MOST_SPARE_BYTES.min(self.gpu.description.global_memory_bytes / SPARE_PART) + 2 * GUARD_BYTES;
+        let Some(allocation) = self.allocation.take().filter(|it| it.kind.size <= limit) else { return };
         let mut spares = lock(&self.gpu.heap.0);
-        spares.push_back((self.kind, memory));
+        spares.push_back(allocation);
         let mut bytes = 0;
-        let fits = |(kind, _): &&(Kind, Memory)| {
-            bytes += kind.size;
+        let fits = |spare: &&Allocation| {
+            bytes += spare.kind.size;
             bytes <= limit
         };
         let excess = spares.len() - spares.iter().rev().take(MOST_SPARE_BLOCKS).take_while(fits).count();

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use ferrocl_abi::launch::{Image, TexturedImage};
 use ferrocl_abi::program::ImageShape;
 use ferrocl_device::process::lock;
-use ferrocl_device::{ALIGNMENT, Residence, Resource, Result};
+use ferrocl_device::{ALIGNMENT, MemoryRequest, Owner, Residence, Resource, Result};
 
 use crate::driver::{Attribute, Texture, TextureFormat, Wrap};
 use crate::gpu::Gpu;
@@ -35,7 +35,10 @@ impl View {
                 content.image.format |= TexturedImage::FLAG;
             }
             let bytes = size_of_val(&content) as u64;
-            let record = Block::new(gpu, bytes, ALIGNMENT, Residence::Device)?;
+            let record = Block::new(
+                gpu,
+                MemoryRequest { size: bytes, alignment: ALIGNMENT, residence: Residence::Device, owner: Owner::DRIVER },
+            )?;
             // SAFETY: both places have the size of the record, and `content` is not pinned.
             unsafe { work.queue.copy(work.current, &raw const content as u64, record.address(), bytes) }?;
             lock(&FORMATS).insert(record.address(), content.image.format);

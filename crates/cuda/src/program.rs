@@ -7,12 +7,13 @@ use ferrocl_abi::program::Program;
 use ferrocl_abi::target::WARP;
 use ferrocl_device::process::lock;
 use ferrocl_device::{
-    ALIGNMENT, Error, Executable, Kernel, KernelLimits, Launch, NdRange, Residence, Resource, Result,
+    ALIGNMENT, Error, Executable, Kernel, KernelLimits, Launch, MemoryRequest, NdRange, Owner, Residence, Resource,
+    Result,
 };
 
 use crate::description::MAX_GROUP_SIZE;
-use crate::driver::Memory;
 use crate::gpu::Gpu;
+use crate::heap::Block;
 use crate::stream::Work;
 use crate::versions::Versions;
 use crate::{grid, launch};
@@ -20,7 +21,7 @@ use crate::{grid, launch};
 pub struct GpuExecutable {
     gpu: &'static Gpu,
     program: Arc<Program>,
-    variables: OnceLock<Memory>,
+    variables: OnceLock<Block>,
     initializing: Mutex<()>,
 }
 
@@ -39,14 +40,18 @@ impl GpuExecutable {
         if let Some(block) = self.variables.get() {
             return Ok(block.address());
         }
-        let block = Memory::new(&self.gpu.enter()?, layout.size, layout.alignment.max(ALIGNMENT), Residence::Device)?;
+        let (size, alignment) = (layout.size, layout.alignment.max(ALIGNMENT));
+        let block = Block::new(
+            self.gpu,
+            MemoryRequest { size, alignment, residence: Residence::Device, owner: Owner::unique() },
+        )?;
         // SAFETY: the block has this size, and `do_now` waits.
         self.gpu.do_now(|work| unsafe { work.queue.set_bytes(work.current, block.address(), 0, layout.size) })?;
         self.run_hidden(layout.initializer.as_deref(), &block)?;
         Ok(self.variables.get_or_init(|| block).address())
     }
 
-    fn run_hidden(&self, name: Option<&str>, variables: &Memory) -> Result<()> {
+    fn run_hidden(&self, name: Option<&str>, variables: &Block) -> Result<()> {
         let Some(index) = self.program.kernels.iter().position(|kernel| Some(&*kernel.name) == name) else {
             return Ok(());
         };

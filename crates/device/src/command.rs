@@ -31,7 +31,7 @@ pub struct Place {
     pub row_pitch: u64,
     /// Without meaning if there is one slice.
     pub slice_pitch: u64,
-    /// Whether this is host memory, pinned or not, rather than the device's own.
+    /// Whether this is host memory, pinned or not, rather than the device's own or managed memory.
     pub on_host: bool,
 }
 

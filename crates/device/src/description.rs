@@ -24,6 +24,8 @@ pub struct Description {
     /// Whether kernels reach any host address, with atomics. Such a device keeps buffers in host memory, offers every
     /// level of shared virtual memory, runs native kernels and can be split into sub-devices.
     pub shares_host_memory: bool,
+    /// Whether it has [managed memory](crate::Residence::Managed), which the host may touch while kernels run.
+    pub has_managed_memory: bool,
     pub global_memory_bytes: u64,
     pub max_allocation_bytes: u64,
     pub cache_bytes: u64,

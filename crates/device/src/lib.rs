@@ -11,6 +11,7 @@ pub mod cores;
 mod description;
 mod error;
 pub mod facts;
+mod memory;
 pub mod printf;
 pub mod process;
 mod program;
@@ -26,6 +27,7 @@ use ferrocl_abi::program::{ImageShape, Program};
 pub use command::{Bounds, Command, Extent, Launch, NdRange, Place, Span};
 pub use description::{Description, DeviceKind, ImageLimits};
 pub use error::{Error, Result};
+pub use memory::{GUARD_BYTES, LARGEST_ZEROED, MemoryRequest, Owner, PageableMemory, Residence};
 pub use program::{Executable, Kernel, KernelLimits};
 pub use stream::{Graph, Mark, Stream};
 
@@ -42,8 +44,21 @@ pub struct Backend {
 pub trait Device: Send + Sync {
     fn description(&self) -> &Description;
 
-    /// Allocates `size` bytes of any content. `alignment` is a power of two from [`ALIGNMENT`] to 4096.
-    fn allocate(&self, size: u64, alignment: u64, residence: Residence) -> Result<Box<dyn Resource>>;
+    /// Allocates memory between two [guards](GUARD_BYTES). Neither shows anything that another owner has released, and
+    /// up to [`LARGEST_ZEROED`] bytes hold zeros. Only a device that [has it](Description::has_managed_memory) is asked
+    /// for managed memory.
+    fn allocate(&self, request: MemoryRequest) -> Result<Box<dyn Resource>>;
+
+    /// Makes copies to and from the first `size` bytes faster until the result is dropped, if the device can.
+    ///
+    /// # Safety
+    /// The memory must outlive the result.
+    unsafe fn pin(&self, _memory: &PageableMemory, _size: u64) -> Option<Box<dyn Resource>> {
+        None
+    }
+
+    /// Moves pages of managed memory to this device or to the host, which is faster than their moving when touched.
+    fn prefetch(&self, _bytes: Range<u64>, _to_host: bool) {}
 
     /// Makes what a kernel takes for an image whose pixels lie in this device's memory, as `image` describes.
     fn view_image(&self, image: &Image, shape: ImageShape) -> Result<Box<dyn Resource>>;
@@ -70,14 +85,6 @@ pub trait Device: Send + Sync {
     fn open_stream(&self) -> Result<Option<Box<dyn Stream>>> {
         Ok(None)
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Residence {
-    /// The device's own memory, which the host reaches only if [`Description::shares_host_memory`].
-    Device,
-    /// Host memory that kernels reach at the same address.
-    Host,
 }
 
 /// Something that a device holds until this is dropped: memory, an image view or a queue.

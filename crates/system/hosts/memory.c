@@ -1,5 +1,6 @@
 /* Buffers, images and shared virtual memory, from the host. */
 #include "api.h"
+#include "isolation.h"
 
 static void rectangles(void)
 {
@@ -194,5 +195,15 @@ static void shared_virtual_memory(void)
     OK(clFinish(session.queue));
 }
 
+static void slips(void) { check_slips(open_session); }
+static void released_data(void) { check_released_data(open_session); }
+
+static void pointer_arguments(void)
+{
+    setenv("FERROCL_TIER", "full", 1);
+    check_pointer_arguments(open_session);
+}
+
 SCENES(SCENE(rectangles), SCENE(sub_buffers_and_maps), SCENE(host_pointers), SCENE(image_transfers), SCENE(image_fills),
-       SCENE(images_from_buffers), SCENE(destructors), SCENE(shared_virtual_memory))
+       SCENE(images_from_buffers), SCENE(destructors), SCENE(shared_virtual_memory), SCENE(slips),
+       SCENE(released_data), SCENE(pointer_arguments))

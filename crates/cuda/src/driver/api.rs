@@ -164,6 +164,10 @@ entry_points! {
     cuMemFree_v2(address: u64);
     cuMemHostAlloc(address: &mut u64, bytes: u64, flags: u32);
     cuMemFreeHost(address: u64);
+    cuMemHostRegister_v2(address: u64, bytes: u64, flags: u32);
+    cuMemHostUnregister(address: u64);
+    cuMemAllocManaged(address: &mut u64, bytes: u64, flags: u32);
+    cuMemPrefetchAsync(address: u64, bytes: u64, device: i32, stream: Handle);
     cuPointerGetAttribute(value: &mut u32, attribute: u32, address: u64);
     cuMemcpyAsync(to: u64, from: u64, bytes: u64, stream: Handle);
     cuMemcpy3DAsync_v2(copy: &BoxCopy, stream: Handle);

@@ -18,10 +18,11 @@ pub enum Attribute {
     TexturePitchAlignment = 51,
     CapabilityMajor = 75,
     CapabilityMinor = 76,
+    ConcurrentManagedAccess = 89,
 }
 
 pub struct Card {
-    device: i32,
+    pub(super) device: i32,
     pub driver_version: i32,
     context: OnceLock<Context>,
 }

@@ -20,15 +20,19 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(current: &Current, size: u64, alignment: u64, residence: Residence) -> Result<Self> {
-        const FOR_ALL_GPUS: u32 = 1;
-        const MAPPED: u32 = 2;
+        const CU_MEMHOSTALLOC_PORTABLE: u32 = 1;
+        const CU_MEMHOSTALLOC_DEVICEMAP: u32 = 2;
+        const CU_MEM_ATTACH_GLOBAL: u32 = 1;
         let slack = alignment.saturating_sub(NATURAL_ALIGNMENT);
         let bytes = size.max(1).checked_add(slack).ok_or(Error::OutOfMemory)?;
         // SAFETY: a context is current.
         let start = fetch(|start| unsafe {
             match residence {
                 Residence::Device => api::cuMemAlloc_v2(start, bytes),
-                Residence::Host => api::cuMemHostAlloc(start, bytes, FOR_ALL_GPUS | MAPPED),
+                Residence::Host => {
+                    api::cuMemHostAlloc(start, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP)
+                }
+                Residence::Managed => api::cuMemAllocManaged(start, bytes, CU_MEM_ATTACH_GLOBAL),
             }
         })?;
         Ok(Self { context: current.context, residence, start, alignment })
@@ -46,14 +50,44 @@ impl Drop for Memory {
         // SAFETY: the allocation is this value's own.
         self.context.release(|| unsafe {
             match self.residence {
-                Residence::Device => api::cuMemFree_v2(self.start),
+                Residence::Device | Residence::Managed => api::cuMemFree_v2(self.start),
                 Residence::Host => api::cuMemFreeHost(self.start),
             }
         });
     }
 }
 
-/// Whether this address is in pinned or device memory.
+/// Keeps host memory pinned, for all GPUs.
+pub struct Registration {
+    context: &'static Context,
+    address: u64,
+}
+
+impl Registration {
+    /// # Safety
+    /// The memory must outlive the result.
+    pub unsafe fn new(current: &Current, address: u64, bytes: u64) -> Result<Self> {
+        const CU_MEMHOSTREGISTER_PORTABLE: u32 = 1;
+        // SAFETY: a context is current, and the caller vouches for the memory.
+        unsafe { api::cuMemHostRegister_v2(address, bytes, CU_MEMHOSTREGISTER_PORTABLE) }.check()?;
+        Ok(Self { context: current.context, address })
+    }
+}
+
+impl Resource for Registration {
+    fn address(&self) -> u64 {
+        self.address
+    }
+}
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        // SAFETY: the registration is this value's own.
+        self.context.release(|| unsafe { api::cuMemHostUnregister(self.address) });
+    }
+}
+
+/// Whether this address is in pinned, managed or device memory.
 pub fn is_reachable(_: &Current, address: u64) -> bool {
     const MEMORY_TYPE: u32 = 2;
     // SAFETY: the attribute has four bytes, and any address may be asked about.

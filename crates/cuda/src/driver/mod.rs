@@ -8,6 +8,6 @@ mod module;
 mod queue;
 
 pub use card::{Attribute, Card, Context, Current, cards};
-pub use memory::{Memory, Texture, TextureFormat, Wrap, is_reachable};
+pub use memory::{Memory, Registration, Texture, TextureFormat, Wrap, is_reachable};
 pub use module::{Function, Shape, assemble};
 pub use queue::{Event, Queue, Replay};

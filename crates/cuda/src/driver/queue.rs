@@ -10,7 +10,7 @@ use ferrocl_device::{Extent, Place, Result};
 
 use super::api::{self, BoxCopy, CopyEnd, Handle, KernelNode, LaunchAttribute, LaunchConfiguration, Status, fetch};
 use super::burst::Burst;
-use super::{Context, Current};
+use super::{Card, Context, Current};
 
 /// A wait polls for this long, and then takes naps that are short beside the time that it has lasted.
 const POLLING: Duration = Duration::from_millis(4);
@@ -100,6 +100,14 @@ impl Queue {
     pub unsafe fn set_words(&self, current: &Current, to: u64, value: u32, count: u64) -> Result<()> {
         // SAFETY: by the caller's promise.
         unsafe { api::cuMemsetD32Async(to, value, count, self.stream(current)?) }.check()
+    }
+
+    /// Moves pages of managed memory to a GPU, or else to the host.
+    pub fn prefetch(&self, current: &Current, address: u64, bytes: u64, to: Option<&Card>) -> Result<()> {
+        const CU_DEVICE_CPU: i32 = -1;
+        let device = to.map_or(CU_DEVICE_CPU, |card| card.device);
+        // SAFETY: the call changes no content, and the driver checks the range.
+        unsafe { api::cuMemPrefetchAsync(address, bytes, device, self.stream(current)?) }.check()
     }
 
     pub fn mark(&self, current: &Current, timed: bool) -> Result<Event> {

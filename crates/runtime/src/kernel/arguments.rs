@@ -1,5 +1,6 @@
 //! The arguments of a kernel. They keep no object alive: only an enqueued command does.
 
+use std::ops::Range;
 use std::sync::{Arc, Weak};
 
 use ferrocl_abi::program::{self as abi, Access, ArgumentKind};
@@ -19,8 +20,10 @@ pub enum ArgumentValue<'a> {
     /// The bytes of local memory to set aside.
     Local(u64),
     Memory(Option<Arc<Memory>>),
-    /// An address in shared, unified or system memory.
-    Pointer(u64),
+    /// An address in or next to a shared allocation, or in system memory if the device reaches that.
+    SvmPointer(u64),
+    /// Any address. It is valid as long as the kernel does not follow it.
+    UsmPointer(u64),
     /// An address in a buffer that was made to have one.
     DeviceAddress(u64),
     Sampler(Arc<Sampler>),
@@ -42,9 +45,12 @@ enum Binding {
     InBlock,
     Local(u64),
     Memory(Weak<Memory>),
-    Shared(Weak<Allocation>),
+    /// An address in an allocation or in its guards.
+    Shared(Weak<Allocation>, u64),
+    /// An address that only a device with system SVM may be given.
     System,
-    DeviceAddress,
+    /// An address of which nothing is known.
+    Opaque,
     Queue(Weak<Queue>),
 }
 
@@ -80,18 +86,24 @@ impl Kernel {
                 return Ok(());
             }
             (&ArgumentValue::Local(size), ArgumentKind::Local) => (Binding::Local(size), 0),
-            (ArgumentValue::Memory(None) | ArgumentValue::Pointer(0), _) if is_pointer => (Binding::InBlock, 0),
+            (ArgumentValue::Memory(None) | ArgumentValue::SvmPointer(0) | ArgumentValue::UsmPointer(0), _)
+                if is_pointer =>
+            {
+                (Binding::InBlock, 0)
+            }
             (ArgumentValue::Memory(None), _) => refuse!(CL_INVALID_MEM_OBJECT, "the argument cannot be null"),
             (ArgumentValue::Memory(Some(memory)), kind) => {
                 check_memory(kind, memory)?;
                 self.context().check_same(&memory.context)?;
                 (Binding::Memory(Arc::downgrade(memory)), 0)
             }
-            (&ArgumentValue::Pointer(address), _) if is_pointer => {
-                let allocation = self.context().allocation_at(address);
-                (allocation.map_or(Binding::System, |found| Binding::Shared(Arc::downgrade(&found))), address)
+            (&ArgumentValue::SvmPointer(address), _) if is_pointer => {
+                (self.shared(address).unwrap_or(Binding::System), address)
             }
-            (&ArgumentValue::DeviceAddress(address), _) if is_pointer => (Binding::DeviceAddress, address),
+            (&ArgumentValue::UsmPointer(address), _) if is_pointer => {
+                (self.shared(address).unwrap_or(Binding::Opaque), address)
+            }
+            (&ArgumentValue::DeviceAddress(address), _) if is_pointer => (Binding::Opaque, address),
             (ArgumentValue::DeviceAddress(_), _) => {
                 refuse!(CL_INVALID_ARG_INDEX, "the argument is not a global pointer")
             }
@@ -110,6 +122,10 @@ impl Kernel {
         put(&mut arguments.block, parameter, &word.to_ne_bytes());
         arguments.bindings[index as usize] = binding;
         Ok(())
+    }
+
+    fn shared(&self, address: u64) -> Option<Binding> {
+        Some(Binding::Shared(Arc::downgrade(&self.context().allocations.near(address)?), address))
     }
 
     pub fn allow_system_pointers(&self, allow: bool) -> Result<()> {
@@ -179,15 +195,18 @@ impl Arguments {
                         );
                     work.uses.push(memory.whole_use(domain, if only_reads { Intent::Read } else { Intent::Change }));
                 }
-                Binding::Shared(allocation) => {
+                Binding::Shared(allocation, address) => {
                     // A kernel may be given a stale pointer that it does not follow.
                     let Some(allocation) = allocation.upgrade() else {
                         launch.spans.push(Span::UNKNOWN);
                         continue;
                     };
-                    ensure!(allocation.is_reached_from(domain), CL_INVALID_OPERATION, "the memory is another device's");
-                    launch.spans.push(Span { start: allocation.bytes().start, end: allocation.bytes().end });
-                    bound(allocation.bytes().start, allocation.bytes().end, false);
+                    // Guards keep the end of one allocation from being the start of the next, so both ends belong to
+                    // it.
+                    let Range { start, end } = allocation.bytes();
+                    let is_within = (start..=end).contains(address);
+                    launch.spans.push(if is_within { Span { start, end } } else { Span::UNKNOWN });
+                    bound(start, end, false);
                     work.kept.push(allocation);
                 }
                 Binding::System => {
@@ -195,7 +214,7 @@ impl Arguments {
                     ensure!(is_allowed, CL_INVALID_OPERATION, "the kernel cannot take a system pointer");
                     launch.spans.push(Span::UNKNOWN);
                 }
-                Binding::DeviceAddress => launch.spans.push(Span::UNKNOWN),
+                Binding::Opaque => launch.spans.push(Span::UNKNOWN),
                 Binding::Queue(queue) => {
                     work.kept.push(queue.upgrade().ok_or(Error::new(CL_INVALID_DEVICE_QUEUE, RELEASED))?);
                 }

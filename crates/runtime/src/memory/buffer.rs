@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ferrocl_device::{ALIGNMENT, Command, Place};
+use ferrocl_device::{ALIGNMENT, Command, Place, Residence};
 use opencl_sys::*;
 
 use super::geometry::Area;
@@ -30,9 +30,13 @@ impl Memory {
             let svm = context.allocations.svm_at(host);
             let fits = svm.as_ref().is_none_or(|svm| size <= svm.bytes().end - host);
             ensure!(fits, CL_INVALID_BUFFER_SIZE, "the buffer is larger than the shared allocation behind it");
-            let stays_put = svm.is_some() || context.domains.count() == 1;
-            ensure!(stays_put || !is_addressable, CL_INVALID_OPERATION, "a device cannot address the host pointer");
-            Storage::borrowing(&context.domains, host, size, stays_put)
+            let common = svm.map(|svm| svm.residence).or((context.domains.count() == 1).then_some(Residence::Host));
+            ensure!(
+                common.is_some() || !is_addressable,
+                CL_INVALID_OPERATION,
+                "a device cannot address the host pointer"
+            );
+            Storage::borrowing(&context.domains, host, size, common)
         } else if is_addressable {
             Storage::addressable(&context.domains, size)?
         } else {

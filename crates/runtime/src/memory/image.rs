@@ -216,7 +216,7 @@ impl Memory {
         }
         let source = given.area.moved(host)?;
         let (image, storage) = if flags.has(CL_MEM_USE_HOST_PTR) {
-            let storage = Storage::borrowing(&context.domains, host, given.area.end, false);
+            let storage = Storage::borrowing(&context.domains, host, given.area.end, None);
             (given, storage)
         } else {
             let alignments = context.devices.iter().map(|device| device.description().images.row_alignment);

@@ -45,6 +45,7 @@ impl Side {
             let (bytes, domain) = (area.bytes(), memory.context.domains.home());
             work.uses.push(Use { memory: memory.clone(), bytes, domain, intent: Intent::Change });
         }
+        memory.storage.prepare_host_copy(area.extent.iter().product(), self.domain)?;
         let address = self.attach(&mut work, Domain::HOST, intent)?.address;
         let mut maps = lock(&memory.maps);
         let clashes = writes && maps.iter().any(|other| other.writes && other.area.overlaps(&area));

@@ -1,12 +1,14 @@
 //! Buffers, images, pipes and shared allocations, and the commands that move their bytes.
 
 mod buffer;
+mod domain;
 mod flags;
 pub mod format;
 mod geometry;
 mod gl;
 mod image;
 mod map;
+mod mirror;
 mod pipe;
 pub mod shared;
 pub(crate) mod storage;

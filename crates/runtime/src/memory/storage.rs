@@ -1,76 +1,17 @@
 //! The bytes behind memory objects, and how they move between devices.
 //!
-//! A domain is a place where bytes can live: the host's memory, or that of one device that does not share it. Storage
-//! has at most one copy in each, made on first use, and moves only the ranges that a command needs and lacks.
+//! Storage has at most one copy in each [domain](super::domain), made on first use, and moves only the ranges that a
+//! command needs and lacks.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use ferrocl_device::process::lock;
 use ferrocl_device::{ALIGNMENT, Command, Extent, Place, Residence, Resource, Result};
-use opencl_sys::CL_OUT_OF_RESOURCES;
 
+pub(crate) use super::domain::{Domain, Domains};
+use super::mirror::{Demand, Mirror};
 use super::validity::{Holders, Validity};
-use crate::Device;
-
-type Backend = Arc<dyn ferrocl_device::Device>;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Domain(pub usize);
-
-impl Domain {
-    pub const HOST: Self = Self(0);
-
-    fn bit(self) -> Holders {
-        1 << self.0
-    }
-}
-
-/// The domains of a context, as the devices that allocate in them.
-pub(crate) struct Domains(Vec<Backend>);
-
-impl Domains {
-    pub fn of(devices: &[Arc<Device>]) -> crate::Result<Self> {
-        let shares = |device: &&Arc<Device>| device.description().shares_host_memory;
-        let mut owners = vec![devices.iter().find(shares).unwrap_or(&devices[0]).backend.clone()];
-        owners.extend(devices.iter().filter(|device| !shares(device)).map(|device| device.backend.clone()));
-        ensure!(owners.len() <= Holders::BITS as usize, CL_OUT_OF_RESOURCES, "the context has too many devices");
-        Ok(Self(owners))
-    }
-
-    pub fn count(&self) -> usize {
-        self.0.len()
-    }
-
-    pub fn of_device(&self, device: &Device) -> Domain {
-        Domain(self.0.iter().rposition(|owner| Arc::ptr_eq(owner, &device.backend)).unwrap_or(0))
-    }
-
-    /// Where new objects start.
-    pub fn home(&self) -> Domain {
-        if self.0[0].description().shares_host_memory { Domain::HOST } else { Domain(1) }
-    }
-
-    /// Whether all devices work in one domain.
-    pub fn is_single(&self) -> bool {
-        self.count() == self.home().0 + 1
-    }
-
-    /// Host memory that every device reaches at the same address.
-    pub fn allocate_common(&self, size: u64, alignment: u64) -> Result<Box<dyn Resource>> {
-        self.0[self.count() - 1].allocate(size, alignment, Residence::Host)
-    }
-
-    /// Runs a transfer that touches only `domain` and the host's memory.
-    ///
-    /// # Safety
-    /// The memory that it names must be valid.
-    unsafe fn run(&self, domain: Domain, command: &Command<'_>) -> Result<()> {
-        let owner = &self.0[domain.0];
-        // SAFETY: the caller vouches for the memory.
-        unsafe { owner.run(command, 0..owner.description().compute_units) }
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Intent {
@@ -89,6 +30,10 @@ pub(crate) struct Storage {
     pub stays_home: bool,
     pub(super) gl: OnceLock<super::gl::Link>,
     copies: Box<[OnceLock<Box<dyn Resource>>]>,
+    /// The host's copy, if no device works in it.
+    mirror: OnceLock<Mirror>,
+    /// All devices use the host's copy, which is managed memory.
+    is_managed: bool,
     /// Absent if all devices use the host's copy.
     validity: Option<Mutex<Validity>>,
     domains: Arc<Domains>,
@@ -104,6 +49,8 @@ impl Storage {
             stays_home: false,
             gl: OnceLock::new(),
             copies,
+            mirror: OnceLock::new(),
+            is_managed: false,
             validity,
             domains: domains.clone(),
         }
@@ -111,7 +58,9 @@ impl Storage {
 
     pub fn new(domains: &Arc<Domains>, size: u64) -> Result<Self> {
         let storage = Self::unallocated(domains, size, Some(0));
-        storage.address(domains.home())?;
+        if !storage.is_mirrored(domains.home()) {
+            storage.address(domains.home())?;
+        }
         Ok(storage)
     }
 
@@ -122,15 +71,16 @@ impl Storage {
             storage.address(domains.home())?;
             return Ok(Self { stays_home: true, ..storage });
         }
-        let mut storage = Self::unallocated(domains, size, None);
-        storage.copies[0] = domains.allocate_common(size, ALIGNMENT)?.into();
-        Ok(storage)
+        let (mut storage, residence) = (Self::unallocated(domains, size, None), domains.common_residence());
+        storage.copies[0] = domains.allocate(domains.last(), residence, size, ALIGNMENT)?.into();
+        Ok(Self { is_managed: residence == Residence::Managed, ..storage })
     }
 
-    /// `is_common` says that every device reaches the address.
-    pub fn borrowing(domains: &Arc<Domains>, address: u64, size: u64, is_common: bool) -> Self {
-        let holders = (!is_common).then_some(Domain::HOST.bit());
-        Self { borrowed: Some(address), ..Self::unallocated(domains, size, holders) }
+    /// `common` is the kind of the memory, if every device reaches the address.
+    pub fn borrowing(domains: &Arc<Domains>, address: u64, size: u64, common: Option<Residence>) -> Self {
+        let holders = common.is_none().then_some(Domain::HOST.bit());
+        let is_managed = common == Some(Residence::Managed);
+        Self { borrowed: Some(address), is_managed, ..Self::unallocated(domains, size, holders) }
     }
 
     /// The domain whose copy serves `domain`.
@@ -138,22 +88,54 @@ impl Storage {
         if self.validity.is_some() { domain } else { Domain::HOST }
     }
 
-    pub fn is_on_host(&self, domain: Domain) -> bool {
+    pub fn uses_host_copy(&self, domain: Domain) -> bool {
         self.resolve(domain) == Domain::HOST
+    }
+
+    /// See [`Place::on_host`].
+    pub fn is_on_host(&self, domain: Domain) -> bool {
+        if self.is_managed { domain == Domain::HOST } else { self.uses_host_copy(domain) }
+    }
+
+    fn is_mirrored(&self, domain: Domain) -> bool {
+        domain == Domain::HOST && self.validity.is_some() && self.borrowed.is_none() && !self.domains.has_host_device()
+    }
+
+    /// Must come before the host's copy is used for so many bytes at once, on behalf of the device of `domain`.
+    pub fn prepare_host_copy(&self, bytes: u64, domain: Domain) -> Result<()> {
+        match &self.validity {
+            Some(validity) => self.meet(&mut lock(validity), Demand { bytes, domain }),
+            None => Ok(()),
+        }
+    }
+
+    /// Takes the validity to show that its lock is held, which keeps [`Mirror::dispose_if`] away.
+    fn meet(&self, _: &mut Validity, demand: Demand) -> Result<()> {
+        if !self.is_mirrored(Domain::HOST) {
+            return Ok(());
+        }
+        match self.mirror.get() {
+            Some(mirror) => mirror.meet(&self.domains, self.size, demand),
+            None => drop(self.mirror.set(Mirror::new(&self.domains, self.size, demand)?)),
+        }
+        Ok(())
     }
 
     /// It never changes.
     pub fn address(&self, domain: Domain) -> Result<u64> {
         let domain = self.resolve(domain);
-        if let (Some(address), Domain::HOST) = (self.borrowed, domain) {
-            return Ok(address);
-        }
         let copy = &self.copies[domain.0];
         if let Some(copy) = copy.get() {
             return Ok(copy.address());
         }
+        if let (Some(address), Domain::HOST) = (self.borrowed, domain) {
+            return Ok(address);
+        }
+        if self.is_mirrored(domain) {
+            return Ok(self.mirror.get().expect("the host's copy has been prepared").address());
+        }
         let residence = if domain == Domain::HOST { Residence::Host } else { Residence::Device };
-        let made = self.domains.0[domain.0].allocate(self.size, ALIGNMENT, residence)?;
+        let made = self.domains.allocate(domain, residence, self.size, ALIGNMENT)?;
         Ok(copy.get_or_init(|| made).address())
     }
 
@@ -168,6 +150,10 @@ impl Storage {
     /// The command must stay within the storage, and any other memory that it names must be valid.
     pub unsafe fn initialize<'a>(&self, command: impl FnOnce(Place) -> Command<'a>) -> Result<()> {
         let home = self.domains.home();
+        if self.is_mirrored(home) {
+            let mirror = Mirror::pageable(self.size, true)?;
+            self.mirror.get_or_init(|| mirror);
+        }
         self.acquire(&(0..self.size), home, Intent::Change)?;
         // SAFETY: the caller vouches for the command.
         unsafe { self.domains.run(home, &command(self.place(home, 0)?)) }
@@ -189,6 +175,12 @@ impl Storage {
         }
         if intent != Intent::Read {
             validity.update(bytes, |_| domain.bit());
+            if let Some(mirror) = self.mirror.get() {
+                let is_stale =
+                    || validity.within(&(0..self.size)).all(|(_, holders)| holders & Domain::HOST.bit() == 0);
+                // SAFETY: `meet` needs the lock that is held here, and comes before each use of the mirror.
+                unsafe { mirror.dispose_if(is_stale) };
+            }
         }
         Ok(())
     }
@@ -199,6 +191,10 @@ impl Storage {
         while let Some(rows) = take_rows(&mut rest) {
             // Two devices exchange bytes through the host.
             let source = Domain(rows[0].1.trailing_zeros() as usize);
+            if source != Domain::HOST {
+                let bytes = rows.iter().map(|(row, _)| row.end - row.start).sum();
+                self.meet(validity, Demand { bytes, domain: source })?;
+            }
             for (from, to) in [(source, Domain::HOST), (Domain::HOST, domain)] {
                 if from != to {
                     self.copy(rows, from, to)?;

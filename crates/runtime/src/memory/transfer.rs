@@ -17,6 +17,8 @@ pub struct Side {
     pub(super) owner: Owner,
     /// In the storage of a memory object, or else in the address space.
     pub(super) area: Area,
+    /// The queue's.
+    pub(super) domain: Domain,
 }
 
 pub(super) enum Owner {
@@ -28,7 +30,7 @@ pub(super) enum Owner {
 impl Side {
     fn of_object(queue: &Queue, memory: Arc<Memory>, area: Area) -> Result<Self> {
         queue.context().check_same(&memory.context)?;
-        Ok(Self { area: memory.locate(area)?, owner: Owner::Object(memory) })
+        Ok(Self { area: memory.locate(area)?, owner: Owner::Object(memory), domain: queue.lane.domain })
     }
 
     pub fn buffer(queue: &Queue, buffer: Arc<Memory>, offset: u64, size: u64) -> Result<Self> {
@@ -63,13 +65,13 @@ impl Side {
     /// The bytes must be valid whenever a command made from this side runs.
     unsafe fn at_address(queue: &Queue, address: u64, area: Area) -> Result<Self> {
         ensure!(address != 0, CL_INVALID_VALUE, "the pointer is null");
-        let area = area.moved(address)?;
+        let (area, domain) = (area.moved(address)?, queue.lane.domain);
         let Some(allocation) = queue.context().allocations.at(address) else {
-            return Ok(Self { owner: Owner::Program, area });
+            return Ok(Self { owner: Owner::Program, area, domain });
         };
         ensure!(area.end <= allocation.bytes().end, CL_INVALID_VALUE, "the region runs past its allocation");
-        ensure!(allocation.is_reached_from(queue.lane.domain), CL_INVALID_VALUE, "the memory is another device's");
-        Ok(Self { owner: Owner::Shared(allocation), area })
+        ensure!(allocation.is_reached_from(domain), CL_INVALID_VALUE, "the memory is another device's");
+        Ok(Self { owner: Owner::Shared(allocation), area, domain })
     }
 
     /// # Safety
@@ -118,7 +120,7 @@ impl Side {
                 place
             }
             Owner::Shared(allocation) => {
-                let place = self.area.place(0, allocation.domain == Domain::HOST);
+                let place = self.area.place(0, allocation.is_on_host(domain));
                 work.kept.push(allocation);
                 place
             }
@@ -156,7 +158,9 @@ pub fn copy(queue: &Queue, command_type: cl_command_type, from: Side, to: Side) 
 
 fn aliased(from: &Side, to: &Side, domain: Domain) -> bool {
     let start = |side: &Side| match side.memory() {
-        Some(memory) => Some(memory.storage.borrowed.filter(|_| memory.storage.is_on_host(domain))? + side.area.start),
+        Some(memory) => {
+            Some(memory.storage.borrowed.filter(|_| memory.storage.uses_host_copy(domain))? + side.area.start)
+        }
         None => Some(side.area.start),
     };
     let size = |side: &Side| side.area.end - side.area.start;
@@ -206,6 +210,9 @@ pub fn migrate(queue: &Queue, objects: Vec<Arc<Memory>>, flags: cl_mem_migration
     for memory in objects {
         queue.context().check_same(&memory.context)?;
         if !memory.storage.stays_home {
+            if domain == Domain::HOST {
+                memory.storage.prepare_host_copy(memory.size, queue.lane.domain)?;
+            }
             memory.address(domain)?;
             work.uses.push(memory.whole_use(domain, intent));
         }

@@ -36,6 +36,7 @@ impl StandIn {
             compute_units: 2,
             clock_megahertz: 0,
             shares_host_memory: kind == DeviceKind::Cpu,
+            has_managed_memory: false,
             global_memory_bytes: 1 << 20,
             max_allocation_bytes: 1 << 20,
             cache_bytes: 0,
@@ -141,7 +142,7 @@ impl Device for StandIn {
         &self.description
     }
 
-    fn allocate(&self, size: u64, alignment: u64, residence: Residence) -> Result<Box<dyn Resource>> {
+    fn allocate(&self, MemoryRequest { size, alignment, residence, .. }: MemoryRequest) -> Result<Box<dyn Resource>> {
         let mut bytes = vec![POISON; (size + alignment) as usize];
         let start = (bytes.as_mut_ptr() as u64).next_multiple_of(alignment);
         if residence == Residence::Device && !self.description.shares_host_memory {
