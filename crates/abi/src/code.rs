@@ -112,6 +112,8 @@ pub struct Needs {
     pub counters: Vec<Counters>,
     /// The GPU kernel waits by itself for the one before it, and so may be started early.
     pub waits_for_earlier: bool,
+    /// The GPU kernel needs a [`Grid::trap_flag`](crate::launch::Grid::trap_flag).
+    pub may_trap: bool,
 }
 
 /// A buffer to whose integers a kernel only adds. Nothing in the launch can tell when an addition arrives.

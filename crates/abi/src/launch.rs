@@ -58,6 +58,8 @@ pub struct Grid {
     pub output: u64,
     /// The local memory that the launch adds for each work-group, a multiple of 128.
     pub local_bytes: u64,
+    /// The address of a zeroed 32-bit word, which a work-item sets before it ends in a trap.
+    pub trap_flag: u64,
 }
 
 impl Grid {

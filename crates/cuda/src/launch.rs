@@ -52,6 +52,7 @@ unsafe fn start(
             variables,
             output,
             local_bytes,
+            trap_flag: 0,
         };
         parameters.truncate(arguments.len());
         parameters.push((&raw const grid).cast());

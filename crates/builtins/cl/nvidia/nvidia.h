@@ -7,7 +7,7 @@
 // `launch::Grid`.
 typedef const private struct {
     ulong first_id[3], first_group[3], global_offset[3], global_size[3], local_size[3], groups[3];
-    ulong dimensions, variables, output, local_bytes;
+    ulong dimensions, variables, output, local_bytes, trap_flag;
 } Grid;
 
 // The back end knows these.

@@ -6,6 +6,7 @@ mod entry;
 mod interleave;
 mod memory;
 mod primitives;
+mod traps;
 
 use ferrocl_abi::code::{Code, Format, Needs};
 use ferrocl_abi::message::Generate;
@@ -81,6 +82,7 @@ pub fn generate(module: Module, kernel: &Kernel, request: &Generate, capability:
     }
     approximate::hide_constants(&entry);
     let waits_for_earlier = architecture >= HOPPER && arguments::start_early(&entry, &read_only);
+    let may_trap = traps::lower(&entry);
     inspect::stage(module, kernel, "final")?;
     applied::record_each(
         module,
@@ -97,7 +99,7 @@ pub fn generate(module: Module, kernel: &Kernel, request: &Generate, capability:
         Format::Loadable | Format::Assembly => machine.emit(module, Output::LLVMAssemblyFile)?,
     };
     let free_tiling = is_free.then_some([1; 3]);
-    let needs = Needs { local_bytes: entry.scratch_bytes, free_tiling, waits_for_earlier, ..Needs::default() };
+    let needs = Needs { local_bytes: entry.scratch_bytes, free_tiling, waits_for_earlier, may_trap, ..Needs::default() };
     Ok(Code { bytes, entry: entry.function.name(), needs, remarks: Vec::new(), optimizations: applied::list(module) })
 }
 
