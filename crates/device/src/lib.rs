@@ -12,6 +12,7 @@ mod description;
 mod error;
 pub mod facts;
 mod memory;
+pub mod mutex;
 pub mod printf;
 pub mod process;
 mod program;

@@ -7,7 +7,7 @@ use std::mem::MaybeUninit;
 use std::os::fd::FromRawFd;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::thread::{self, JoinHandle};
+use std::thread::{self, JoinHandle, Scope, ScopedJoinHandle};
 use std::time::Duration;
 use std::{io, ptr};
 
@@ -43,6 +43,12 @@ fn watch_for_forks() {
         // SAFETY: the handlers make only calls that are safe in the child of a threaded process.
         unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
     }
+}
+
+/// Changes in the child of each `fork`, once the driver has made any object.
+#[inline]
+pub fn generation() -> u32 {
+    GENERATION.load(Ordering::Relaxed)
 }
 
 /// Holds off `fork` during short work that a child must not find half done, such as a call of the dynamic loader.
@@ -143,10 +149,23 @@ pub const IDLE_LIFETIME: Duration = Duration::from_secs(2);
 /// Starts a thread that may use all of the process's processors, and leaves the host's signals to the host's own
 /// threads.
 pub fn spawn<T: Send + 'static>(name: &str, work: impl FnOnce() -> T + Send + 'static) -> io::Result<JoinHandle<T>> {
+    start_thread(name, |builder| builder.spawn(work))
+}
+
+/// As [`spawn`], for work that borrows.
+pub fn spawn_scoped<'scope, T: Send + 'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    name: &str,
+    work: impl FnOnce() -> T + Send + 'scope,
+) -> io::Result<ScopedJoinHandle<'scope, T>> {
+    start_thread(name, |builder| builder.spawn_scoped(scope, work))
+}
+
+fn start_thread<T>(name: &str, start: impl FnOnce(thread::Builder) -> T) -> T {
     const OWN_SIGNALS: [i32; 7] =
         [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP, libc::SIGSYS, libc::SIGPROF];
     let builder = thread::Builder::new().name(name.into()).stack_size(STACK_BYTES);
-    crate::cores::unpinned(|| with_signals_blocked(&OWN_SIGNALS, || builder.spawn(work)))
+    crate::cores::unpinned(|| with_signals_blocked(&OWN_SIGNALS, || start(builder)))
 }
 
 pub(crate) fn with_signals_blocked<T>(exceptions: &[i32], work: impl FnOnce() -> T) -> T {

@@ -22,6 +22,11 @@ pub trait Kernel: Any + Send + Sync {
     /// divides `global` if `uniform`. No size of `global` is zero.
     fn suggest_local_size(&self, global: [u64; 3], uniform: bool) -> [u64; 3];
 
+    /// False if the host must see each launch to its end, which only [`Device::run`](crate::Device::run) does.
+    fn suits_stream(&self) -> bool {
+        true
+    }
+
     /// Makes the code that a launch of this kernel needs, so that a profile does not count that as running.
     ///
     /// # Safety

@@ -8,11 +8,15 @@ use crate::{Command, Result};
 /// Does commands in the order of their submission. Any thread may use it, one at a time. The runtime drops it only when
 /// all that was submitted has finished.
 pub trait Stream: Any + Send {
-    /// Starts `command` after all earlier ones. What the command borrows is not used after this returns.
+    /// Starts `command` after all earlier ones, or holds it back until the next flush or mark. An error leaves those
+    /// earlier ones as they are. What the command borrows is not used after this returns.
     ///
     /// # Safety
     /// All memory that the command names must be valid until a later mark has been reached.
     unsafe fn submit(&mut self, command: &Command<'_>) -> Result<()>;
+
+    /// Sends the device all commands that were held back. The next mark tells if that went wrong.
+    fn flush(&mut self) {}
 
     /// Marks the point after all that was submitted so far. Only a `timed` mark is asked for its time.
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Mark>>;
@@ -28,8 +32,8 @@ pub trait Stream: Any + Send {
 }
 
 pub trait Mark: Any + Send + Sync {
-    /// Returns when all commands before the mark have finished and printed, with an error if one went wrong. A long
-    /// wait sleeps. Several threads may wait at once.
+    /// Returns when all commands before the mark have finished, with an error if one went wrong since the mark before
+    /// it. A long wait sleeps. Several threads may wait at once.
     fn wait(&self) -> Result<()>;
 
     /// When the mark was reached, on the [`clock`](crate::clock). Asked only after a successful [`Mark::wait`].
@@ -37,7 +41,7 @@ pub trait Mark: Any + Send + Sync {
 }
 
 pub trait Graph: Send + Sync {
-    /// Submits the recorded commands. `stream` belongs to the same device.
+    /// Submits the recorded commands. `stream` belongs to the same device. After an error none of them runs.
     ///
     /// # Safety
     /// As for [`Stream::submit`].

@@ -2,15 +2,16 @@
 
 use std::mem;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, mpsc};
+use std::sync::{Arc, MutexGuard, OnceLock, mpsc};
 
-use ferrocl_device::process::lock;
-use ferrocl_device::{Mark, clock};
+use ferrocl_device::mutex::Mutex;
+use ferrocl_device::{Mark, clock, process};
 use opencl_sys::*;
 
 use crate::callbacks::{self, Callback};
 use crate::handle::{Identity, object};
 use crate::memory::storage::Domain;
+use crate::schedule::{Failure, LOST_IN_FORK};
 use crate::{Context, Error, Queue, Result};
 
 pub(crate) const PREREQUISITE_FAILED: Error =
@@ -23,6 +24,8 @@ pub struct Event {
     /// Falls from `CL_QUEUED` to `CL_COMPLETE`, or below it to an error code.
     status: AtomicI32,
     pub(crate) is_timed: bool,
+    /// Of the process that made it.
+    generation: u32,
     /// The command's place in its queue.
     pub(crate) number: AtomicU64,
     /// Lets other streams of the same device wait for the command with no help from the host.
@@ -53,6 +56,8 @@ struct Watchers {
     /// The driver's own, which only wake something.
     dependants: Vec<Callback>,
     callbacks: Vec<(cl_int, StatusCallback)>,
+    /// With the thread that enqueued the command.
+    failure: Option<(Arc<Failure>, u64)>,
 }
 
 impl Event {
@@ -65,6 +70,7 @@ impl Event {
             command_type,
             status: status.into(),
             is_timed,
+            generation: process::generation(),
             number: AtomicU64::new(0),
             mark: OnceLock::new(),
             watchers: Mutex::new(Watchers { times, ..Watchers::default() }),
@@ -107,19 +113,66 @@ impl Event {
         self.status() <= CL_COMPLETE
     }
 
+    /// In a forked child, the parent's commands and callbacks are no longer waiting.
+    #[inline]
+    fn watchers(&self) -> MutexGuard<'_, Watchers> {
+        self.watchers.lock_or_repair(|watchers, was_held| {
+            mem::forget((mem::take(&mut watchers.dependants), mem::take(&mut watchers.callbacks)));
+            if was_held && !self.has_ended() {
+                mem::forget(watchers.failure.take());
+            }
+        })
+    }
+
+    /// Fails an event that this process has inherited from its parent, and that only the parent would have ended.
+    #[inline]
+    pub(crate) fn end_if_inherited(&self) {
+        if self.has_ended() || self.generation == process::generation() || self.command_type == CL_COMMAND_USER {
+            return;
+        }
+        let failure = match self.queue() {
+            Some(queue) => queue.lane.failure_of_inherited_event(),
+            None => Failure::new(LOST_IN_FORK),
+        };
+        self.fail(LOST_IN_FORK.code, failure, 0);
+    }
+
+    pub(crate) fn failure(&self) -> Option<Arc<Failure>> {
+        self.watchers().failure.as_ref().map(|(failure, _)| failure.clone())
+    }
+
+    /// Notes that the program has seen the failure of this event's command.
+    #[cold]
+    fn report(&self) {
+        let failure = self.watchers().failure.clone();
+        if let (Some(queue), Some((failure, owner))) = (self.queue(), failure) {
+            queue.lane.report_event(&failure, owner);
+        }
+    }
+
     /// The status, for a program that may be asking in a loop without having flushed.
-    pub fn poll(&self) -> cl_int {
+    fn progress(&self) -> cl_int {
+        self.end_if_inherited();
         let status = self.status();
         if let Some(queue) = self.queue().filter(|_| status > CL_RUNNING) {
-            queue.lane.flush();
+            queue.lane.hasten();
+        }
+        status
+    }
+
+    /// The status, which reports a failure to the program.
+    pub fn poll(&self) -> cl_int {
+        let status = self.progress();
+        if status < CL_COMPLETE {
+            self.report();
         }
         status
     }
 
     pub fn times(&self) -> Result<Times> {
         ensure!(self.is_timed, CL_PROFILING_INFO_NOT_AVAILABLE, "the event is not from a profiling queue");
-        ensure!(self.poll() == CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE, "the command has not completed");
-        Ok(lock(&self.watchers).times)
+        ensure!(self.progress() == CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE, "the command has not completed");
+        Ok(self.watchers().times)
     }
 
     pub fn set_user_status(&self, status: cl_int) -> Result<()> {
@@ -128,7 +181,11 @@ impl Event {
         };
         ensure!(status <= CL_COMPLETE, CL_INVALID_VALUE, "the status is neither complete nor an error");
         ensure!(!is_set.swap(true, Ordering::Relaxed), CL_INVALID_OPERATION, "the status has been set before");
-        self.advance(status, None);
+        if status == CL_COMPLETE {
+            self.advance(status, None);
+        } else {
+            self.fail(status, Failure::cancellation(PREREQUISITE_FAILED), 0);
+        }
         callbacks::settle();
         Ok(())
     }
@@ -136,14 +193,19 @@ impl Event {
     /// Calls back when the status has reached `trigger`, with that or with the error that ended the event.
     pub fn add_callback(self: Arc<Self>, trigger: cl_int, call: impl FnOnce(cl_int) + Send + 'static) -> Result<()> {
         ensure!((CL_COMPLETE..=CL_SUBMITTED).contains(&trigger), CL_INVALID_VALUE, "no callback has this status");
+        self.end_if_inherited();
         let kept = self.clone();
         let callback: StatusCallback = Box::new(move |status| {
             // A callback is posted before the status is stored, under this lock, and must find the new status.
-            drop(lock(&kept.watchers));
+            let failure = kept.failure();
+            // The queue goes on. A callback may only be a library's, so the thread's next wait still fails.
+            if let (Some(_), Some(failure)) = (kept.queue(), failure.filter(|_| status < CL_COMPLETE)) {
+                failure.report();
+            }
             call(status);
             drop(kept);
         });
-        let mut watchers = lock(&self.watchers);
+        let mut watchers = self.watchers();
         let status = self.status();
         if status > trigger {
             watchers.callbacks.push((trigger, callback));
@@ -157,7 +219,7 @@ impl Event {
 
     /// Hands `value` to `wake` when the event ends, or gives it back if that has happened.
     pub(crate) fn when_ended<T: Send + 'static>(&self, value: T, wake: fn(T)) -> Option<T> {
-        let mut watchers = lock(&self.watchers);
+        let mut watchers = self.watchers();
         if self.has_ended() {
             return Some(value);
         }
@@ -167,7 +229,17 @@ impl Event {
 
     /// `measured` is the start and end of the command, if the device took them.
     pub(crate) fn advance(&self, status: cl_int, measured: Option<(u64, u64)>) {
-        let mut watchers = lock(&self.watchers);
+        self.change(self.watchers(), status, measured);
+    }
+
+    /// Ends the event with an error code. `owner` is the thread that enqueued the command.
+    pub(crate) fn fail(&self, code: cl_int, failure: Arc<Failure>, owner: u64) {
+        let mut watchers = self.watchers();
+        watchers.failure.get_or_insert((failure, owner));
+        self.change(watchers, code, None);
+    }
+
+    fn change(&self, mut watchers: MutexGuard<'_, Watchers>, status: cl_int, measured: Option<(u64, u64)>) {
         if self.is_timed {
             watchers.times.note(self.status(), status, measured);
         }
@@ -199,9 +271,24 @@ impl Event {
     pub fn wait_for_all(events: &[Arc<Self>]) -> Result<()> {
         let Some(first) = events.first() else { refuse!(CL_INVALID_VALUE, "there is no event to wait for") };
         events.iter().try_for_each(|event| first.context().check_same(event.context()))?;
-        events.iter().for_each(|event| event.wait(0));
+        for event in events {
+            event.end_if_inherited();
+            event.wait(0);
+        }
         callbacks::settle();
-        if events.iter().any(|event| event.status() < CL_COMPLETE) { Err(PREREQUISITE_FAILED) } else { Ok(()) }
+        let mut outcome = Ok(());
+        for event in events {
+            let has_failed = event.status() < CL_COMPLETE;
+            if has_failed {
+                event.report();
+            }
+            let number = event.number.load(Ordering::Relaxed);
+            let follows_loss = event.queue().is_some_and(|queue| queue.lane.report_before(number).is_err());
+            if has_failed || follows_loss {
+                outcome = Err(PREREQUISITE_FAILED);
+            }
+        }
+        outcome
     }
 }
 

@@ -7,8 +7,9 @@
 use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 
+use ferrocl_device::mutex;
 use ferrocl_device::process::{PerProcess, between_forks, lock};
 
 use crate::{Error, Result};
@@ -31,7 +32,7 @@ pub fn set_header(header: usize) {
 #[repr(C, align(64))]
 struct Slot {
     header: usize,
-    tenant: Mutex<Tenant>,
+    tenant: mutex::Mutex<Tenant>,
 }
 
 #[derive(Default)]
@@ -43,6 +44,12 @@ struct Tenant {
 }
 
 impl Slot {
+    /// A forked child can use it as it is: while the program holds an object, only the count of references changes.
+    #[inline]
+    fn tenant(&self) -> MutexGuard<'_, Tenant> {
+        self.tenant.lock_or_repair(|_, _| {})
+    }
+
     fn vacant() -> &'static Self {
         let mut retired = lock(RETIRED.get_or_init(Mutex::default));
         if retired.len() > QUARANTINE
@@ -53,7 +60,7 @@ impl Slot {
         let position = SLOTS_USED.fetch_add(1, Ordering::Relaxed) + FIRST_CHUNK_SLOTS;
         let chunk = (position / FIRST_CHUNK_SLOTS).ilog2() as usize;
         let size = FIRST_CHUNK_SLOTS << chunk;
-        let new = |_| Self { header: HEADER.load(Ordering::Acquire), tenant: Mutex::default() };
+        let new = |_| Self { header: HEADER.load(Ordering::Acquire), tenant: Default::default() };
         let make = || between_forks(|| CHUNKS[chunk].get_or_init(|| (0..size).map(new).collect()));
         &CHUNKS[chunk].get().unwrap_or_else(make)[position - size]
     }
@@ -74,7 +81,7 @@ pub struct Identity(OnceLock<&'static Slot>);
 impl Drop for Identity {
     fn drop(&mut self) {
         if let Some(slot) = self.0.get() {
-            lock(&slot.tenant).object = None;
+            slot.tenant().object = None;
             lock(RETIRED.get_or_init(Mutex::default)).push_back(slot);
         }
     }
@@ -89,7 +96,7 @@ impl Handle {
 
     #[inline]
     pub fn get<T: Object>(self) -> Result<Arc<T>> {
-        let object = Slot::at(self).and_then(|slot| lock(&slot.tenant).object.as_ref()?.upgrade());
+        let object = Slot::at(self).and_then(|slot| slot.tenant().object.as_ref()?.upgrade());
         object.and_then(|object| object.downcast().ok()).ok_or(T::INVALID)
     }
 }
@@ -107,14 +114,14 @@ pub trait Object: Any + Send + Sync + Sized {
     /// Gives the program one more reference.
     fn retain(self: Arc<Self>) -> Handle {
         let handle = self.handle();
-        let mut tenant = lock(&slot_of(&self).tenant);
+        let mut tenant = slot_of(&self).tenant();
         tenant.references = tenant.references.saturating_add(1);
         tenant.held.get_or_insert(self);
         handle
     }
 
     fn release(self: Arc<Self>) -> Result<()> {
-        let mut tenant = lock(&slot_of(&self).tenant);
+        let mut tenant = slot_of(&self).tenant();
         tenant.references = tenant.references.checked_sub(1).ok_or(Self::INVALID)?;
         if tenant.references == 0 {
             // `self` outlives the lock, so no destructor runs under it.
@@ -125,14 +132,14 @@ pub trait Object: Any + Send + Sync + Sized {
     }
 
     fn references(self: &Arc<Self>) -> u32 {
-        lock(&slot_of(self).tenant).references
+        slot_of(self).tenant().references
     }
 }
 
 fn slot_of<T: Object>(object: &Arc<T>) -> &'static Slot {
     object.identity().0.get_or_init(|| {
         let slot = Slot::vacant();
-        lock(&slot.tenant).object = Some(Arc::<T>::downgrade(object));
+        slot.tenant().object = Some(Arc::<T>::downgrade(object));
         slot
     })
 }

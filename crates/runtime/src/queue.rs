@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use ferrocl_device::Resource;
 use opencl_sys::*;
 
-use crate::event::PREREQUISITE_FAILED;
 use crate::handle::{Identity, object};
 use crate::schedule::Lane;
 use crate::{Context, Device, Error, Event, Result, Work, callbacks};
@@ -122,20 +121,15 @@ impl Queue {
             work.use_gl_objects(&waits)?;
         }
         let is_blocking = work.is_blocking;
+        waits.iter().for_each(|event| event.end_if_inherited());
         let is_held_back = waits.iter().any(|event| !event.has_ended());
         let is_unordered = self.properties() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0;
-        let needs_event = watched || is_unordered || (is_blocking && !waits.is_empty());
-        let event = needs_event.then(|| Event::of_command(self, work.command_type, is_held_back));
+        let event = (watched || is_unordered).then(|| Event::of_command(self, work.command_type, is_held_back));
         let number = self.lane.push(work, waits, event.clone());
         if is_blocking {
-            self.lane.wait_for(number, 0);
+            let outcome = self.lane.complete(number);
             callbacks::settle();
-            self.lane.take_failure()?;
-            match event.as_ref().map_or(CL_COMPLETE, |event| event.status()) {
-                CL_COMPLETE => {}
-                CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => return Err(PREREQUISITE_FAILED),
-                code => refuse!(code, "the command failed"),
-            }
+            outcome?;
         }
         Ok(event.filter(|_| watched))
     }
@@ -152,11 +146,11 @@ impl Queue {
         self.lane.retire();
     }
 
-    /// Fails if a command has failed on the device since the last blocking call.
+    /// Fails if a command has, and that is news to the program or to this thread.
     pub fn finish(&self) -> Result<()> {
         self.check_on_host()?;
-        self.lane.drain();
+        let outcome = self.lane.finish();
         callbacks::settle();
-        self.lane.take_failure()
+        outcome
     }
 }

@@ -132,10 +132,11 @@ impl Work {
         }
     }
 
-    /// Whether a stream can take the work now, with no step on the host and with no risk of holding up the caller.
+    /// Whether a stream can take the work now, with no step on the host.
     pub(crate) fn suits_stream(&self) -> bool {
         let is_for_device = match &self.action {
-            Action::Nothing | Action::Launch(_) => true,
+            Action::Nothing => true,
+            Action::Launch(launch) => launch.kernel.suits_stream(),
             Action::Copy { from, to, .. } => !from.on_host && !to.on_host,
             Action::Fill { to, .. } => !to.on_host,
             Action::Replay(recording) => recording.works.iter().all(Self::suits_stream),
@@ -153,12 +154,14 @@ impl Work {
             // SAFETY: the caller keeps `self`, and so its memory, alive.
             return self.command().map_or(Ok(()), |command| unsafe { stream.submit(&command) });
         };
-        // A device that cannot make a graph still takes the commands one by one.
+        // A device that cannot make or launch a graph still takes the commands one by one.
         let record = || stream.record(&recording.works.iter().filter_map(Self::command).collect::<Vec<_>>()).ok()?;
         if let Some(graph) = recording.graph.get_or_init(record) {
             recording.works.iter().try_for_each(Self::gather_memory)?;
             // SAFETY: as above.
-            return unsafe { graph.replay(stream) };
+            if unsafe { graph.replay(stream) }.is_ok() {
+                return Ok(());
+            }
         }
         // SAFETY: as above.
         recording.works.iter().try_for_each(|work| unsafe { work.submit(stream) })

@@ -4,11 +4,8 @@ use std::collections::VecDeque;
 use std::mem;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
-use ferrocl_device::process::lock;
-
 use super::job::Job;
 use super::{Lane, Locked, State};
-use crate::Result;
 
 /// What a batch and the sleeping threads tell each other. Each writes its own number and then reads the other, so at
 /// least one of them learns that the wait is over.
@@ -18,11 +15,13 @@ pub(super) struct Signals {
     finished: AtomicU64,
     /// The earliest job that a thread sleeps for.
     wanted: AtomicU64,
+    /// How many jobs have ended, for a forked child.
+    pub ended: AtomicU64,
 }
 
 impl Signals {
     pub fn new() -> Self {
-        Self { finished: 0.into(), wanted: u64::MAX.into() }
+        Self { finished: 0.into(), wanted: u64::MAX.into(), ended: 0.into() }
     }
 
     /// Returns whether a batch has finished the job, and else makes it stop there.
@@ -47,8 +46,8 @@ impl Lane {
         }
         state.running += 1;
         drop(state);
-        let (count, outcome) = self.run_in_order(&mut batch, last);
-        let mut state = lock(&self.state);
+        let count = self.run_in_order(&mut batch, last);
+        let mut state = self.state();
         if !batch.is_empty() {
             state.pipeline.iter_mut().for_each(|pipeline| pipeline.give_back(batch.len()));
             batch.append(&mut state.jobs);
@@ -56,28 +55,29 @@ impl Lane {
         }
         super::rewind(&mut batch);
         state.spare = batch;
-        self.finish(&mut state, count, outcome);
+        self.end_turn(&mut state, count);
         state
     }
 
-    /// Returns how many jobs ran, and the outcome of the last.
-    fn run_in_order(&self, batch: &mut VecDeque<Job>, last: u64) -> (u64, Result<()>) {
+    /// Returns how many jobs ran.
+    fn run_in_order(&self, batch: &mut VecDeque<Job>, last: u64) -> u64 {
         let mut count = 0;
         while let Some(job) = batch.front_mut().filter(|job| job.number <= last) {
             if job.blocker().is_some() {
                 break;
             }
-            let (number, outcome) = (job.number, job.run(self));
+            let number = job.number;
+            job.run(self);
             batch.drain(..1);
             count += 1;
-            if outcome.is_err() || batch.is_empty() {
-                return (count, outcome);
+            if batch.is_empty() {
+                break;
             }
             self.signals.finished.store(number, SeqCst);
             if self.signals.wanted.load(SeqCst) <= number {
                 break;
             }
         }
-        (count, Ok(()))
+        count
     }
 }

@@ -4,70 +4,138 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use opencl_sys::{CL_COMPLETE, CL_RUNNING};
+use opencl_sys::{CL_COMMAND_SVM_FREE, CL_COMPLETE, CL_RUNNING};
 
 use super::Lane;
+use super::failure::{Caller, Failure, Loss};
 use super::pipeline::Ticket;
 use crate::event::PREREQUISITE_FAILED;
-use crate::{Error, Event, Result, Work};
+use crate::{Error, Event, Work};
 
 pub(super) struct Job {
     pub number: u64,
+    caller: Caller,
     pub work: Work,
     /// The program's wait list, then events that only give order. Those that have ended are dropped from the back.
     pub waits: Vec<Arc<Event>>,
     listed_waits: usize,
-    /// An event of the wait list has failed, so the work must not run.
-    pub is_doomed: bool,
+    /// Of an event of the wait list. The work must not run then.
+    pub failed_wait: Option<Arc<Failure>>,
+    /// Whether it depends on all earlier jobs, and whether all later ones depend on it.
+    pub joins: bool,
+    pub is_barrier: bool,
     pub event: Option<Arc<Event>>,
     /// Present once a stream has been given the work.
     pub ticket: Option<Box<Ticket>>,
+    /// A stream has turned it down.
+    pub is_for_host: bool,
 }
 
 impl Job {
+    /// A job of an in-order queue.
     #[inline]
     pub fn new(number: u64, work: Work, waits: Vec<Arc<Event>>, event: Option<Arc<Event>>) -> Self {
         if let Some(event) = &event {
             event.number.store(number, Ordering::Relaxed);
         }
-        Self { number, work, listed_waits: waits.len(), waits, is_doomed: false, event, ticket: None }
+        Self {
+            number,
+            caller: Caller::now(),
+            work,
+            listed_waits: waits.len(),
+            waits,
+            failed_wait: None,
+            joins: true,
+            is_barrier: true,
+            event,
+            ticket: None,
+            is_for_host: false,
+        }
     }
 
     /// An event that the job still waits for.
     pub fn blocker(&mut self) -> Option<&Arc<Event>> {
         while let Some(ended) = self.waits.pop_if(|event| event.has_ended()) {
-            self.is_doomed |= ended.status() < CL_COMPLETE && self.waits.len() < self.listed_waits;
+            if ended.status() < CL_COMPLETE && self.waits.len() < self.listed_waits && self.failed_wait.is_none() {
+                self.failed_wait = ended.failure();
+            }
         }
         self.waits.last()
     }
 
-    /// Does the work or sees it done, and ends the event. Fails only if the work itself does.
-    pub fn run(&mut self, lane: &Lane) -> Result<()> {
-        let mut outcome = Ok(None);
-        if !self.is_doomed || self.ticket.is_some() {
-            let attempt = catch_unwind(AssertUnwindSafe(|| {
-                if let Some(event) = &self.event {
-                    if event.is_timed && self.ticket.is_none() {
-                        self.work.prepare()?;
-                    }
-                    event.advance(CL_RUNNING, None);
-                }
-                match &self.ticket {
-                    Some(ticket) => ticket.wait(),
-                    None => self.work.run(&lane.device).map(|()| None),
-                }
-            }));
-            outcome = attempt.map_or(Err(Error::PANIC), |done| done.map_err(|error| lane.context.report(error)));
+    /// The failure that the job takes over from earlier ones of its queue.
+    #[inline]
+    pub fn inherited_failure(&self, lane: &Lane) -> Option<Arc<Failure>> {
+        lane.losses.inherited_by(self.number, self.caller, self.joins)
+    }
+
+    /// Does the work or sees it done, and ends the event.
+    pub fn run(&mut self, lane: &Lane) {
+        let mut failure = self.inherited_failure(lane);
+        // Nobody could free that memory later.
+        let outlasts_failure = self.work.command_type == CL_COMMAND_SVM_FREE;
+        let is_due = self.failed_wait.is_none() && (failure.is_none() || outlasts_failure);
+        if let (None, Some(failed)) = (&failure, &self.failed_wait) {
+            failure = Some(failed.passed_to(self.caller));
+        }
+        let mut measured = None;
+        if is_due || self.ticket.is_some() {
+            match catch_unwind(AssertUnwindSafe(|| self.perform(lane))) {
+                Ok(Ok(times)) => measured = times,
+                _ if failure.is_some() => {}
+                Ok(Err(error)) => failure = Some(Failure::new(lane.context.report(error))),
+                Err(_) => failure = Some(Failure::new(Error::PANIC)),
+            }
         }
         // Whoever sees the event end may count on its memory objects being free of the command.
         self.work.let_go();
-        if let Some(event) = &self.event {
-            match outcome {
-                Ok(_) if self.is_doomed => event.advance(PREREQUISITE_FAILED.code, None),
-                Ok(measured) => event.advance(CL_COMPLETE, measured),
-                Err(error) => event.advance(error.code, None),
-            }
+        if let Some(failure) = failure {
+            return self.fail(lane, failure);
         }
-        outcome.map(drop)
+        self.count_as_ended(lane);
+        if let Some(event) = &self.event {
+            event.advance(CL_COMPLETE, measured);
+        }
+    }
+
+    /// Returns the start and end of timed work, if the device took them.
+    fn perform(&self, lane: &Lane) -> ferrocl_device::Result<Option<(u64, u64)>> {
+        if let Some(event) = &self.event {
+            if event.is_timed && self.ticket.is_none() {
+                self.work.prepare()?;
+            }
+            event.advance(CL_RUNNING, None);
+        }
+        match &self.ticket {
+            Some(ticket) => ticket.wait(),
+            None => self.work.run(&lane.device).map(|()| None),
+        }
+    }
+
+    #[cold]
+    fn fail(&self, lane: &Lane, failure: Arc<Failure>) {
+        let error = if self.failed_wait.is_some() { PREREQUISITE_FAILED } else { failure.error };
+        lane.losses.add(Loss {
+            number: self.number,
+            thread: self.caller.thread,
+            spreads: self.is_barrier,
+            is_intended: self.failed_wait.is_some() && failure.is_cancellation(),
+            result: self.work.is_blocking.then_some(error),
+            failure: failure.clone(),
+        });
+        self.count_as_ended(lane);
+        if let Some(event) = &self.event {
+            event.fail(error.code, failure, self.caller.thread);
+        }
+    }
+
+    /// This comes before the event ends, so a program that has seen that and then forks leaves no job in flight.
+    #[inline]
+    fn count_as_ended(&self, lane: &Lane) {
+        if lane.is_unordered.load(Ordering::Relaxed) {
+            lane.signals.ended.fetch_add(1, Ordering::Release);
+        } else {
+            lane.signals.ended.store(self.number, Ordering::Release);
+        }
     }
 }

@@ -5,24 +5,29 @@
 //! and no thread is woken. A flush calls a runner at once. A small transfer on an idle lane is simply done.
 
 mod batch;
+mod failure;
+mod fork;
 mod job;
 mod pipeline;
 mod runners;
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Condvar, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use batch::Signals;
-use ferrocl_device::process::lock;
+pub(crate) use failure::Failure;
+use failure::{Caller, Losses};
+use ferrocl_device::mutex::Mutex;
+pub(crate) use fork::LOST_IN_FORK;
 use job::Job;
 use opencl_sys::{CL_COMMAND_BARRIER, CL_COMMAND_MARKER};
 use pipeline::Pipeline;
 use runners::{GRACE, Haste, Listing};
 
 use crate::memory::storage::Domain;
-use crate::{Context, Device, Error, Event, Result, Work};
+use crate::{Context, Device, Event, Result, Work};
 
 /// A waiting thread follows dependencies through at most this many queues, which bounds its stack.
 const DEEPEST_WAIT: u32 = 8;
@@ -31,9 +36,12 @@ const KEPT_CAPACITY: usize = 1 << 14;
 
 pub(crate) struct Lane {
     state: Mutex<State>,
+    /// Copies of what the state says, since a forked child cannot trust that.
+    enqueued: AtomicU64,
+    is_unordered: AtomicBool,
     progress: Condvar,
     signals: Signals,
-    has_failure: AtomicBool,
+    losses: Losses,
     pub domain: Domain,
     pub device: Arc<Device>,
     pub context: Arc<Context>,
@@ -56,7 +64,9 @@ struct State {
     listing: Listing,
     /// The least number of finished jobs that may interest a sleeping thread.
     wake_at: Option<u64>,
-    failure: Option<Error>,
+    /// The threads in [`Lane::finish`], which are to hear of a failure even if another call reports it first.
+    finishing: u32,
+    lost_in_fork: Option<Arc<Failure>>,
     pipeline: Option<Pipeline>,
 }
 
@@ -84,13 +94,14 @@ impl Lane {
     pub fn new(context: Arc<Context>, device: Arc<Device>, is_unordered: bool) -> Result<Arc<Self>> {
         let domain = context.domains.of_device(&device);
         let stream = device.backend.open_stream().map_err(|error| context.report(error))?;
-        let state = State { pipeline: stream.map(|stream| Pipeline::new(stream, domain)), ..State::default() };
-        let (state, progress) = (Mutex::new(state), Condvar::new());
+        let state = State { pipeline: stream.map(Pipeline::new), ..State::default() };
         let lane = Arc::new(Self {
-            state,
-            progress,
+            state: Mutex::new(state),
+            enqueued: 0.into(),
+            is_unordered: false.into(),
+            progress: Condvar::new(),
             signals: Signals::new(),
-            has_failure: false.into(),
+            losses: Losses::default(),
             domain,
             device,
             context,
@@ -102,11 +113,12 @@ impl Lane {
 
     /// Waits until the lane is idle, if the mode changes.
     pub fn set_unordered(self: &Arc<Self>, is_unordered: bool) {
-        let mut state = lock(&self.state);
+        let mut state = self.state();
         while state.unordered.is_some() != is_unordered {
             if state.finished == state.enqueued {
                 let width = if state.pipeline.is_some() { 1 } else { self.device.compute_units() };
-                state.unordered = is_unordered.then(|| Unordered { width, ..Unordered::default() });
+                state.unordered = is_unordered.then(|| Unordered::new(width));
+                self.is_unordered.store(is_unordered, Ordering::Relaxed);
             } else {
                 let goal = Goal::Through(state.enqueued);
                 state = self.reach(state, goal, 0);
@@ -119,9 +131,10 @@ impl Lane {
     pub fn push(self: &Arc<Self>, work: Work, waits: Vec<Arc<Event>>, event: Option<Arc<Event>>) -> u64 {
         let is_blocking = work.is_blocking;
         let is_slight = work.is_slight() && self.context.domains.count() == 1;
-        let mut state = lock(&self.state);
+        let mut state = self.state();
         state.enqueued += 1;
         let number = state.enqueued;
+        self.enqueued.store(number, Ordering::Relaxed);
         let mut job = Job::new(number, work, waits, event);
         if let Some(unordered) = &mut state.unordered {
             unordered.add(&mut job);
@@ -129,12 +142,14 @@ impl Lane {
             job = ready;
         }
         state.jobs.push_back(job);
-        state.feed_pipeline();
+        state = self.feed(state, number);
         if is_slight && state.runs_batches() && state.finished + 1 == number {
             state = self.run_jobs(state, Goal::Job(number));
         }
         if !is_blocking || state.finished >= number {
-            self.list(&mut state, Haste::Soon);
+            // Others may have come to wait while this thread had the stream.
+            let is_awaited = state.pipeline.is_some() && (state.wake_at.is_some() || state.flushed >= number);
+            self.list(&mut state, if is_awaited { Haste::Now } else { Haste::Soon });
         }
         number
     }
@@ -149,7 +164,7 @@ impl Lane {
 
     fn admit(self: &Arc<Self>, job: Job) {
         if let Some(job) = self.hold_until_ready(job) {
-            let mut state = lock(&self.state);
+            let mut state = self.state();
             state.jobs.push_back(job);
             let haste = if state.running == 0 { Haste::Now } else { Haste::Soon };
             self.list(&mut state, haste);
@@ -157,38 +172,64 @@ impl Lane {
     }
 
     pub fn flush(self: &Arc<Self>) {
-        let mut state = lock(&self.state);
+        let mut state = self.state();
+        let last = state.enqueued;
+        state.flushed = last;
+        self.list(&mut self.feed(state, last), Haste::Now);
+    }
+
+    /// A flush that leaves all work to a runner.
+    pub fn hasten(self: &Arc<Self>) {
+        let mut state = self.state();
         state.flushed = state.enqueued;
         self.list(&mut state, Haste::Now);
     }
 
     /// Lets an idle lane, and so perhaps its context, end with its queue.
     pub fn retire(self: &Arc<Self>) {
-        let mut state = lock(&self.state);
+        let mut state = self.state();
         if state.jobs.is_empty() {
             state.listing.withdraw(self);
         }
     }
 
-    /// Waits for all jobs so far.
+    /// Waits for all jobs so far, and reports nothing.
     pub fn drain(self: &Arc<Self>) {
-        let state = lock(&self.state);
+        let state = self.state();
         let goal = Goal::Through(state.enqueued);
         drop(self.reach(state, goal, 0));
     }
 
     pub fn wait_for(self: &Arc<Self>, number: u64, depth: u32) {
-        drop(self.reach(lock(&self.state), Goal::Job(number), depth));
+        drop(self.reach(self.state(), Goal::Job(number), depth));
     }
 
-    /// Tells, once, of a job that went wrong on the device.
-    pub fn take_failure(&self) -> Result<()> {
-        if !self.has_failure.load(Ordering::Relaxed) {
-            return Ok(());
-        }
-        let mut state = lock(&self.state);
-        self.has_failure.store(false, Ordering::Relaxed);
-        state.failure.take().map_or(Ok(()), Err)
+    /// Waits for all jobs so far, and reports those that failed.
+    pub fn finish(self: &Arc<Self>) -> Result<()> {
+        let mut state = self.state();
+        let (last, caller) = (state.enqueued, Caller::now());
+        state.finishing += 1;
+        state = self.reach(state, Goal::Through(last), 0);
+        state.finishing -= 1;
+        let outcome = self.losses.report_through(last, caller);
+        self.prune_losses(&state);
+        outcome
+    }
+
+    /// Waits for a blocking job, and reports its outcome.
+    pub fn complete(self: &Arc<Self>, number: u64) -> Result<()> {
+        self.wait_for(number, 0);
+        self.losses.report_blocking(number)
+    }
+
+    /// Fails if the calling thread has lost a job ahead of this one, and only another thread has heard of it.
+    pub fn report_before(&self, number: u64) -> Result<()> {
+        self.losses.report_before(number)
+    }
+
+    /// Notes that the program has seen the failed event of a job that thread `owner` enqueued.
+    pub fn report_event(&self, failure: &Arc<Failure>, owner: u64) {
+        self.losses.report_event(failure, owner);
     }
 
     fn reach<'a>(self: &'a Arc<Self>, mut state: Locked<'a>, goal: Goal, depth: u32) -> Locked<'a> {
@@ -203,7 +244,7 @@ impl Lane {
                 drop(state);
                 blocker.wait(depth + 1);
                 drop(blocker);
-                state = lock(&self.state);
+                state = self.state();
             } else {
                 self.list(&mut state, Haste::Now);
                 let wanted = match goal {
@@ -227,36 +268,41 @@ impl Lane {
     }
 
     fn run_next<'a>(self: &'a Arc<Self>, mut state: Locked<'a>, goal: Goal) -> Locked<'a> {
-        state.feed_pipeline();
+        let (Goal::Job(last) | Goal::Through(last)) = goal;
+        if state.pipeline.is_some() {
+            let known = last.min(state.enqueued);
+            state = self.mark_through(self.feed(state, known), last);
+            // The lock may have been given up meanwhile.
+            if !state.can_start(goal) || state.pipeline.as_ref().is_some_and(Pipeline::needs_mark) {
+                return state;
+            }
+        }
         if state.runs_batches() {
-            let (Goal::Job(last) | Goal::Through(last)) = goal;
             return self.run_batch(state, last);
         }
         let Some(mut job) = state.start() else { return state };
         self.list(&mut state, Haste::Soon);
         drop(state);
-        let (number, outcome) = (job.number, job.run(self));
+        let number = job.number;
+        job.run(self);
         drop(job);
-        state = lock(&self.state);
+        state = self.state();
         if let Some(unordered) = &mut state.unordered {
             unordered.unfinished.remove(&number);
         }
-        if let Some(pipeline) = &mut state.pipeline {
-            pipeline.finish();
-        }
         rewind(&mut state.jobs);
-        self.finish(&mut state, 1, outcome);
+        self.end_turn(&mut state, 1);
         state
     }
 
     /// Ends a thread's turn of `count` jobs.
-    fn finish(&self, state: &mut State, count: u64, outcome: Result<()>) {
-        if let Err(failure) = outcome {
-            state.failure.get_or_insert(failure);
-            self.has_failure.store(true, Ordering::Relaxed);
+    fn end_turn(&self, state: &mut State, count: u64) {
+        if let Some(pipeline) = &mut state.pipeline {
+            pipeline.finish();
         }
         state.running -= 1;
         state.finished += count;
+        self.prune_losses(state);
         let finished = state.finished;
         if state.wake_at.take_if(|wanted| *wanted <= finished).is_some() {
             self.signals.forget_sleepers();
@@ -264,10 +310,16 @@ impl Lane {
         }
     }
 
+    fn prune_losses(&self, state: &State) {
+        if state.finishing == 0 {
+            self.losses.prune(state.enqueued, |last| state.has_reached(Goal::Through(last)));
+        }
+    }
+
     /// A runner's turn.
     fn serve(self: &Arc<Self>) {
         const ALL: Goal = Goal::Through(u64::MAX);
-        let mut state = lock(&self.state);
+        let mut state = self.state();
         state.listing = Listing::default();
         loop {
             while state.can_start(ALL) {
@@ -289,7 +341,7 @@ impl Lane {
     }
 
     fn resume(self: Arc<Self>) {
-        let mut state = lock(&self.state);
+        let mut state = self.state();
         state.is_parked = false;
         self.list(&mut state, Haste::Now);
     }
@@ -305,7 +357,8 @@ impl Lane {
 
 impl State {
     fn has_vacancy(&self) -> bool {
-        !self.jobs.is_empty() && self.running < self.unordered.as_ref().map_or(1, |unordered| unordered.width)
+        let width = self.unordered.as_ref().map_or(1, |unordered| unordered.width);
+        !self.jobs.is_empty() && self.running < width && self.pipeline.as_ref().is_none_or(Pipeline::can_go_on)
     }
 
     /// Whether the device has all jobs, and nobody can be waiting to hear of their end.
@@ -315,7 +368,8 @@ impl State {
 
     /// The event that keeps the next job from starting.
     fn blocker(&mut self) -> Option<Arc<Event>> {
-        self.jobs.front_mut().filter(|_| self.running == 0)?.blocker().cloned()
+        let is_next = self.running == 0 && self.has_vacancy();
+        self.jobs.front_mut().filter(|_| is_next)?.blocker().cloned()
     }
 
     fn has_reached(&self, goal: Goal) -> bool {
@@ -341,33 +395,32 @@ impl State {
     }
 
     fn start(&mut self) -> Option<Job> {
-        self.feed_pipeline();
-        let mut job = self.jobs.pop_front()?;
+        let job = self.jobs.pop_front()?;
         if let Some(pipeline) = &mut self.pipeline {
-            pipeline.start(&mut job);
+            pipeline.start();
         }
         self.running += 1;
         Some(job)
     }
-
-    fn feed_pipeline(&mut self) {
-        if let Some(pipeline) = &mut self.pipeline {
-            pipeline.feed(&mut self.jobs);
-        }
-    }
 }
 
 impl Unordered {
+    fn new(width: u32) -> Self {
+        Self { width, ..Self::default() }
+    }
+
     /// Turns the rules of markers and barriers into events to wait for.
     fn add(&mut self, job: &mut Job) {
         let command_type = job.work.command_type;
-        if matches!(command_type, CL_COMMAND_MARKER | CL_COMMAND_BARRIER) && job.waits.is_empty() {
+        job.joins = matches!(command_type, CL_COMMAND_MARKER | CL_COMMAND_BARRIER) && job.waits.is_empty();
+        job.is_barrier = command_type == CL_COMMAND_BARRIER;
+        if job.joins {
             job.waits.extend(self.unfinished.range(self.join..).filter_map(|(_, event)| event.clone()));
             self.join = job.number;
         } else {
             job.waits.extend(self.unfinished.get(&self.barrier).cloned().flatten());
         }
-        if command_type == CL_COMMAND_BARRIER {
+        if job.is_barrier {
             self.barrier = job.number;
         }
         self.unfinished.insert(job.number, job.event.clone());
