@@ -28,6 +28,7 @@ pub struct Clock(Mutex<Option<Arc<Anchor>>>);
 
 pub fn anchor(gpu: &'static Gpu) -> Result<Arc<Anchor>> {
     let mut latest = lock(&gpu.clock.0);
+    latest.take_if(|anchor| anchor.event.context.is_gone());
     if let Some(anchor) = latest.as_ref().filter(|anchor| clock::now() < anchor.time + ANCHOR_NANOSECONDS) {
         return Ok(anchor.clone());
     }

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use ferrocl_abi::message::{Compile, Source};
+use ferrocl_device::process::lock;
 use ferrocl_device::{Error, Extent, Launch, NdRange, Place, Result, Span, compiler};
 
 use crate::copy;
-use crate::gpu::Gpu;
+use crate::driver::Context;
 use crate::program::{GpuExecutable, GpuKernel};
 use crate::stream::Work;
 
@@ -14,13 +15,17 @@ const MAX_PATTERN_BYTES: usize = 128;
 
 /// The kernels of `fill.cl`.
 pub struct Fillers {
+    context: &'static Context,
     bytes: GpuKernel,
     words: GpuKernel,
 }
 
-fn fillers(gpu: &'static Gpu) -> Result<&'static Fillers> {
-    if let Some(fillers) = gpu.fillers.get() {
-        return Ok(fillers);
+/// They stay loaded for as long as their context lasts.
+fn fillers(work: &Work<'_>) -> Result<Arc<Fillers>> {
+    let gpu = work.gpu;
+    let mut known = lock(&gpu.fillers);
+    if let Some(fillers) = known.as_ref().filter(|fillers| !fillers.context.is_gone()) {
+        return Ok(fillers.clone());
     }
     let request = Compile {
         source: Source::Text { name: "fill.cl".into(), text: include_bytes!("fill.cl").to_vec().into() },
@@ -32,8 +37,8 @@ fn fillers(gpu: &'static Gpu) -> Result<&'static Fillers> {
     };
     let built = compiler::compile(&request).map_err(|failure| Error::OutOfResources(failure.log))?;
     let executable = Arc::new(GpuExecutable::new(gpu, Arc::new(built.program)));
-    let fillers = Fillers { bytes: GpuKernel::new(executable.clone(), 0)?, words: GpuKernel::new(executable, 1)? };
-    Ok(gpu.fillers.get_or_init(|| fillers))
+    let (bytes, words) = (GpuKernel::new(executable.clone(), 0)?, GpuKernel::new(executable, 1)?);
+    Ok(known.insert(Arc::new(Fillers { context: work.current.context, bytes, words })).clone())
 }
 
 /// # Safety
@@ -63,7 +68,7 @@ pub unsafe fn submit(work: &Work<'_>, mut to: Place, mut extent: Extent, pattern
 }
 
 unsafe fn launch_filler(work: &Work<'_>, to: Place, [width, height, depth]: Extent, pattern: &[u8]) -> Result<()> {
-    let fillers = fillers(work.gpu)?;
+    let fillers = fillers(work)?;
     let in_words = (to.address | to.row_pitch | to.slice_pitch | pattern.len() as u64).is_multiple_of(8);
     let (kernel, unit) = if in_words { (&fillers.words, 8) } else { (&fillers.bytes, 1) };
     let mut arguments = pattern.to_vec();

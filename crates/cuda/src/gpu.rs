@@ -1,7 +1,7 @@
 //! One GPU.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use ferrocl_abi::launch::Image;
 use ferrocl_abi::program::{ImageShape, Program};
@@ -12,12 +12,12 @@ use ferrocl_device::{
 };
 
 use crate::clock::Clock;
-use crate::driver::{Attribute, Card, Current, Memory, Queue, Registration};
+use crate::driver::{Attribute, Card, Context, Current, Memory, Queue, Registration};
 use crate::fill::Fillers;
 use crate::heap::{Block, Heap};
 use crate::image::View;
 use crate::program::GpuExecutable;
-use crate::stream::{GpuStream, Work};
+use crate::stream::{GpuStream, OpenStreams, Work};
 use crate::{description, staging};
 
 pub struct Gpu {
@@ -26,7 +26,8 @@ pub struct Gpu {
     pub target: Target,
     pub clock: Clock,
     pub heap: Heap,
-    pub fillers: OnceLock<Fillers>,
+    pub fillers: Mutex<Option<Arc<Fillers>>>,
+    pub streams: OpenStreams,
     pub spare_stages: Pool<staging::Stage>,
     pub spare_outputs: Pool<Memory>,
     spare_queues: Pool<Queue>,
@@ -53,7 +54,8 @@ impl Gpu {
             card,
             clock: Clock::default(),
             heap: Heap::default(),
-            fillers: OnceLock::new(),
+            fillers: Mutex::default(),
+            streams: OpenStreams::default(),
             spare_stages: Pool::default(),
             spare_outputs: Pool::default(),
             spare_queues: Pool::default(),
@@ -61,7 +63,7 @@ impl Gpu {
     }
 
     pub fn enter(&'static self) -> Result<Current> {
-        self.card.context()?.enter()
+        self.card.enter()
     }
 
     /// Gives `submit` a queue of its own, and waits for all that it sent there.
@@ -69,9 +71,9 @@ impl Gpu {
         let current = &self.enter()?;
         let work = |queue: &mut Queue| {
             let result = submit(&Work { gpu: self, current, queue, recording: false });
-            queue.finish(current).and(result)
+            queue.checkpoint(current, false)?.wait(current).and(result)
         };
-        self.spare_queues.lend(|| Queue::new(current), work)
+        self.spare_queues.lend(current, || Queue::new(current), work)
     }
 }
 
@@ -116,8 +118,8 @@ impl Device for &'static Gpu {
     }
 }
 
-/// Things that are slow to make, and so are kept between uses.
-pub struct Pool<T>(Mutex<Vec<T>>);
+/// Things that are slow to make, and so are kept between uses for as long as their context lasts.
+pub struct Pool<T>(Mutex<Vec<(&'static Context, T)>>);
 
 impl<T> Default for Pool<T> {
     fn default() -> Self {
@@ -126,11 +128,16 @@ impl<T> Default for Pool<T> {
 }
 
 impl<T> Pool<T> {
-    pub fn lend<R>(&self, make: impl FnOnce() -> Result<T>, work: impl FnOnce(&mut T) -> Result<R>) -> Result<R> {
-        let spare = lock(&self.0).pop();
-        let mut item = spare.map_or_else(make, Ok)?;
+    pub fn lend<R>(
+        &self,
+        current: &Current,
+        make: impl FnOnce() -> Result<T>,
+        work: impl FnOnce(&mut T) -> Result<R>,
+    ) -> Result<R> {
+        let spare = std::iter::from_fn(|| lock(&self.0).pop()).find(|(context, _)| !context.is_gone());
+        let mut item = spare.map_or_else(make, |(_, item)| Ok(item))?;
         let result = work(&mut item);
-        lock(&self.0).push(item);
+        lock(&self.0).push((current.context, item));
         result
     }
 }

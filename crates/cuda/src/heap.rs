@@ -3,13 +3,13 @@
 //! Memory is cleared only if it may hold another owner's data, since clearing has to wait for a free multiprocessor.
 
 use std::collections::VecDeque;
-use std::ptr;
 use std::sync::Mutex;
+use std::{mem, ptr};
 
 use ferrocl_device::process::lock;
 use ferrocl_device::{Error, GUARD_BYTES, LARGEST_ZEROED, MemoryRequest, Owner, Residence, Resource, Result};
 
-use crate::driver::Memory;
+use crate::driver::{Context, Current, Memory};
 use crate::gpu::Gpu;
 
 const MOST_SPARE_BLOCKS: usize = 256;
@@ -56,8 +56,9 @@ pub struct Heap(Mutex<VecDeque<Allocation>>);
 
 impl Heap {
     /// Prefers one that the owner has released itself.
-    fn take(&self, kind: Kind, owner: Owner) -> Option<Allocation> {
+    fn take(&self, current: &Current, kind: Kind, owner: Owner) -> Option<Allocation> {
         let mut spares = lock(&self.0);
+        spares.retain(|spare| ptr::eq(spare.memory.context, current.context));
         let own = spares.iter().rposition(|spare| spare.kind == kind && spare.owner == owner);
         own.or_else(|| spares.iter().position(|spare| spare.kind == kind)).and_then(|index| spares.remove(index))
     }
@@ -66,6 +67,7 @@ impl Heap {
 /// Memory as [`Device::allocate`](ferrocl_device::Device::allocate) promises it.
 pub struct Block {
     gpu: &'static Gpu,
+    pub context: &'static Context,
     address: u64,
     allocation: Option<Allocation>,
 }
@@ -75,13 +77,14 @@ impl Block {
         let MemoryRequest { size, alignment, residence, owner } = request;
         let front = GUARD_BYTES.max(alignment);
         let kind = Kind { size: rounded(size).saturating_add(front + GUARD_BYTES), alignment, residence };
-        let (mut allocation, is_foreign) = match gpu.heap.take(kind, owner) {
+        let current = &gpu.enter()?;
+        let (mut allocation, is_foreign) = match gpu.heap.take(current, kind, owner) {
             Some(spare) => {
                 let is_foreign = spare.owner != owner;
                 (spare, is_foreign)
             }
             None => {
-                let memory = allocate(gpu, kind)?;
+                let memory = allocate(gpu, current, kind)?;
                 let is_own = [FreedBy::Nobody, FreedBy::Only(owner)].contains(&lock(&FREED_BY));
                 (Allocation { kind, owner, memory }, !is_own || residence == Residence::Host)
             }
@@ -90,12 +93,13 @@ impl Block {
             clear(gpu, &allocation, size <= LARGEST_ZEROED)?;
         }
         allocation.owner = owner;
-        Ok(Self { gpu, address: allocation.memory.address() + front, allocation: Some(allocation) })
+        let address = allocation.memory.address() + front;
+        Ok(Self { gpu, context: current.context, address, allocation: Some(allocation) })
     }
 }
 
-fn allocate(gpu: &'static Gpu, kind: Kind) -> Result<Memory> {
-    let make = || Memory::new(&gpu.enter()?, kind.size, kind.alignment, kind.residence);
+fn allocate(gpu: &'static Gpu, current: &Current, kind: Kind) -> Result<Memory> {
+    let make = || Memory::new(current, kind.size, kind.alignment, kind.residence);
     match make() {
         Err(Error::OutOfMemory) => {
             lock(&gpu.heap.0).clear();
@@ -147,6 +151,10 @@ impl Resource for Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
+        if self.context.is_gone() {
+            // In a forked child, a thread that is not there may hold the locks.
+            return mem::forget(self.allocation.take());
+        }
         // A buffer of just this size is kept too, with its guards.
         let limit = MOST_SPARE_BYTES.min(self.gpu.description.global_memory_bytes / SPARE_PART) + 2 * GUARD_BYTES;
         let Some(allocation) = self.allocation.take().filter(|it| it.kind.size <= limit) else { return };

@@ -55,7 +55,10 @@ impl Resource for View {
 
 impl Drop for View {
     fn drop(&mut self) {
-        lock(&FORMATS).remove(&self.address());
+        // After a reset, the address may be another record's.
+        if !self.record.context.is_gone() {
+            lock(&FORMATS).remove(&self.address());
+        }
     }
 }
 

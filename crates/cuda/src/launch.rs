@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ferrocl_abi::launch::Grid;
 use ferrocl_device::{ALIGNMENT, Launch, Result};
 
+use crate::driver::Parameters;
 use crate::stream::Work;
 use crate::versions::{Loaded, Versions};
 use crate::{contest, grid, printf};
@@ -33,9 +34,8 @@ unsafe fn start(
     launch: &Launch<'_>,
     [variables, output]: [u64; 2],
 ) -> Result<()> {
-    let (range, arguments) = (&launch.range, &versions.kernel().arguments);
-    let mut parameters = Vec::with_capacity(arguments.len() + 1);
-    parameters.extend(arguments.iter().map(|argument| launch.arguments[argument.offset as usize..].as_ptr()));
+    let range = &launch.range;
+    let trap_flag = if code.needs.may_trap { work.queue.trap_flag(work.current, &versions.kernel().name)? } else { 0 };
     let local_bytes = (code.needs.local_bytes + launch.local_bytes).next_multiple_of(ALIGNMENT);
     let (width, mut copies) = (u64::from(code.version.width.unwrap_or(1)), [1; 3]);
     copies[code.version.interleaved_axis()] = width;
@@ -52,11 +52,10 @@ unsafe fn start(
             variables,
             output,
             local_bytes,
-            trap_flag: 0,
+            trap_flag,
         };
-        parameters.truncate(arguments.len());
-        parameters.push((&raw const grid).cast());
+        let parameters = Parameters { block: launch.arguments, offsets: &versions.argument_offsets, grid: &grid };
         // SAFETY: the kernel takes its arguments and then the grid, and the caller keeps the memory valid.
-        unsafe { code.function.launch(work.current, work.queue, part.shape, shared_bytes, early, &parameters) }
+        unsafe { code.function.launch(work.current, work.queue, part.shape, shared_bytes, early, parameters) }
     })
 }

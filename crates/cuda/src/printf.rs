@@ -12,7 +12,7 @@ use crate::stream::Work;
 /// Calls `launch` with the address of an empty buffer, and prints its content once the queue has finished.
 pub fn collecting(work: &Work<'_>, launch: impl FnOnce(u64) -> Result<()>) -> Result<()> {
     let make = || Memory::new(work.current, 8 * Grid::OUTPUT_WORDS, ALIGNMENT, Residence::Device);
-    work.gpu.spare_outputs.lend(make, |buffer| {
+    work.gpu.spare_outputs.lend(work.current, make, |buffer| {
         // SAFETY: the buffer has this size, and is lent until the queue has finished.
         unsafe { work.queue.set_bytes(work.current, buffer.address(), 0, 8 * Grid::OUTPUT_WORDS) }?;
         let launched = launch(buffer.address());

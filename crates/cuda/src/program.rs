@@ -38,7 +38,7 @@ impl GpuExecutable {
         }
         let _alone = lock(&self.initializing);
         if let Some(block) = self.variables.get() {
-            return Ok(block.address());
+            return block.context.check().map(|()| block.address());
         }
         let (size, alignment) = (layout.size, layout.alignment.max(ALIGNMENT));
         let block = Block::new(
@@ -80,6 +80,7 @@ impl Executable for GpuExecutable {
 impl Drop for GpuExecutable {
     fn drop(&mut self) {
         if let Some(block) = self.variables.get()
+            && block.context.enter().is_ok()
             && let Err(error) = self.run_hidden(self.program.variables.finalizer.as_deref(), block)
         {
             ferrocl_device::settings::log(format_args!("the program's destructors did not run: {error}"));
@@ -101,10 +102,6 @@ impl GpuKernel {
         (launch.kernel as &dyn Any).downcast_ref().expect("the kernel is of this device")
     }
 
-    pub fn prints(&self) -> bool {
-        self.versions.kernel().prints
-    }
-
     /// # Safety
     /// All memory that the launch names must be valid until the queue has done it.
     pub unsafe fn submit(&self, work: &Work<'_>, launch: &Launch<'_>) -> Result<()> {
@@ -118,9 +115,15 @@ impl Kernel for GpuKernel {
         self.versions.limits()
     }
 
+    /// The host prints for a kernel when that has ended.
+    fn suits_stream(&self) -> bool {
+        !self.versions.kernel().prints
+    }
+
     unsafe fn prepare(&self, launch: &Launch<'_>) -> Result<()> {
+        let current = self.executable.gpu.enter()?;
         self.executable.variables()?;
-        self.versions.choose(&self.executable.gpu.enter()?, launch, false).map(drop)
+        self.versions.choose(&current, launch, false).map(drop)
     }
 
     fn suggest_local_size(&self, global: [u64; 3], uniform: bool) -> [u64; 3] {

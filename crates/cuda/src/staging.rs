@@ -3,11 +3,10 @@
 //! The bus is several times faster than one core's `memcpy`. So several threads each pass chunks through two pinned
 //! buffers of their own: one is on the bus while the thread works on the other.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{ptr, thread};
 
-use ferrocl_device::{ALIGNMENT, Residence, Resource, Result};
+use ferrocl_device::{ALIGNMENT, Residence, Resource, Result, cores, process};
 
 use crate::driver::{Current, Event, Memory};
 use crate::stream::Work;
@@ -108,21 +107,19 @@ fn share_out(
     bytes: u64,
     carry: impl Fn(&Work<'_>, &Chunks, [&mut Slot; 2]) -> Result<()> + Sync,
 ) -> Result<()> {
-    static CORES: OnceLock<usize> = OnceLock::new();
-    let cores = *CORES.get_or_init(|| thread::available_parallelism().map_or(1, usize::from));
-    let threads = cores.min(MOST_THREADS).min((bytes / (2 * CHUNK_BYTES)) as usize);
+    let threads = cores::count().min(MOST_THREADS).min((bytes / (2 * CHUNK_BYTES)) as usize);
     let (gpu, queue, chunks) = (work.gpu, work.queue, Chunks { taken: 0.into(), bytes });
     // One thread waits for earlier commands, in place of all.
     queue.finish(work.current)?;
     let help = || {
-        let current = &gpu.enter()?;
+        let current = &queue.context.enter()?;
         let work = Work { gpu, current, queue, recording: false };
         let make = || Ok([Slot::new(current)?, Slot::new(current)?]);
-        gpu.spare_stages.lend(make, |stage| carry(&work, &chunks, stage.each_mut()))
+        gpu.spare_stages.lend(current, make, |stage| carry(&work, &chunks, stage.each_mut()))
     };
     thread::scope(|scope| {
         // Those that start take the share of any that does not.
-        let helpers: Vec<_> = (1..threads).flat_map(|_| thread::Builder::new().spawn_scoped(scope, help)).collect();
+        let helpers: Vec<_> = (1..threads).flat_map(|_| process::spawn_scoped(scope, "ferrocl-copy", help)).collect();
         let own = help();
         helpers.into_iter().map(|helper| helper.join().expect("copying does not panic")).fold(own, Result::and)
     })

@@ -1,16 +1,17 @@
 //! Command queues as CUDA streams, their marks as CUDA events, and command buffers as CUDA graphs.
 
 use std::any::Any;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, RwLockReadGuard};
 
 use ferrocl_device::process::lock;
 use ferrocl_device::{Command, Graph, Mark, Result, Stream};
 
 use crate::clock::{self, Anchor};
-use crate::driver::{Current, Event, Queue, Replay};
+use crate::driver::{Checkpoint, Current, Queue, Replay};
 use crate::gpu::Gpu;
 use crate::program::GpuKernel;
-use crate::{copy, fill};
+use crate::{copy, exit, fill};
 
 /// Where commands are being sent.
 pub struct Work<'a> {
@@ -36,6 +37,21 @@ impl Work<'_> {
     }
 }
 
+/// A program that has released its last queue on a GPU may reset that GPU, so no background work may be using it then.
+#[derive(Default)]
+pub struct OpenStreams {
+    count: AtomicUsize,
+    in_use: RwLock<()>,
+}
+
+impl OpenStreams {
+    /// Makes the last stream's end wait. None if it has ended.
+    pub fn keep_open(&self) -> Option<RwLockReadGuard<'_, ()>> {
+        let guard = self.in_use.read().unwrap_or_else(PoisonError::into_inner);
+        (self.count.load(Ordering::SeqCst) > 0).then_some(guard)
+    }
+}
+
 pub struct GpuStream {
     gpu: &'static Gpu,
     queue: Queue,
@@ -43,68 +59,85 @@ pub struct GpuStream {
 
 impl GpuStream {
     pub fn new(gpu: &'static Gpu) -> Result<Self> {
-        Ok(Self { gpu, queue: Queue::new(&gpu.enter()?)? })
+        exit::watch();
+        let queue = Queue::new(&gpu.enter()?)?;
+        gpu.streams.count.fetch_add(1, Ordering::SeqCst);
+        Ok(Self { gpu, queue })
+    }
+
+    fn enter(&self) -> Result<Current> {
+        self.queue.context.enter()
+    }
+}
+
+impl Drop for GpuStream {
+    fn drop(&mut self) {
+        if self.gpu.streams.count.fetch_sub(1, Ordering::SeqCst) == 1 && !self.queue.context.is_gone() {
+            drop(self.gpu.streams.in_use.write());
+        }
     }
 }
 
 impl Stream for GpuStream {
     unsafe fn submit(&mut self, command: &Command<'_>) -> Result<()> {
-        let work = Work { gpu: self.gpu, current: &self.gpu.enter()?, queue: &self.queue, recording: false };
+        let work = Work { gpu: self.gpu, current: &self.enter()?, queue: &self.queue, recording: false };
         // SAFETY: by the caller's promise.
         unsafe { work.submit(command) }
     }
 
+    fn flush(&mut self) {
+        self.queue.flush();
+    }
+
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Mark>> {
+        let current = &self.enter()?;
         let anchor = timed.then(|| clock::anchor(self.gpu)).transpose()?;
-        Ok(Arc::new(GpuMark {
-            gpu: self.gpu,
-            event: self.queue.mark(&self.gpu.enter()?, timed)?,
-            anchor,
-            reached: OnceLock::new(),
-        }))
+        Ok(Arc::new(GpuMark { checkpoint: self.queue.checkpoint(current, timed)?, anchor, outcome: OnceLock::new() }))
     }
 
     fn wait_for(&mut self, mark: &dyn Mark) -> Result<()> {
         let mark: &GpuMark = (mark as &dyn Any).downcast_ref().expect("the mark is of this device");
-        self.queue.wait_for(&self.gpu.enter()?, &mark.event)
+        self.queue.wait_for(&self.enter()?, &mark.checkpoint.event)
     }
 
     fn record(&mut self, commands: &[Command<'_>]) -> Result<Option<Box<dyn Graph>>> {
         let needs_host = |command: &Command<'_>| match command {
             Command::Copy { from, to, .. } => from.on_host || to.on_host,
             Command::Fill { to, .. } => to.on_host,
-            Command::Launch(launch) => GpuKernel::of(launch).prints(),
+            Command::Launch(launch) => !launch.kernel.suits_stream(),
         };
         if commands.len() < 2 || commands.iter().any(needs_host) {
             return Ok(None);
         }
-        let current = &self.gpu.enter()?;
-        let work = Work { gpu: self.gpu, current, queue: &Queue::new(current)?, recording: true };
-        // SAFETY: nothing runs while the queue records.
-        let submit = || commands.iter().try_for_each(|command| unsafe { work.submit(command) });
-        Ok(Some(Box::new(GpuGraph(Mutex::new(work.queue.capture(current, submit)?)))))
+        let current = &self.enter()?;
+        let replay = Queue::record(current, |queue| {
+            let work = Work { gpu: self.gpu, current, queue, recording: true };
+            // SAFETY: nothing runs while the queue records.
+            commands.iter().try_for_each(|command| unsafe { work.submit(command) })
+        })?;
+        Ok(Some(Box::new(GpuGraph(Mutex::new(replay)))))
     }
 }
 
 struct GpuMark {
-    gpu: &'static Gpu,
-    event: Event,
+    checkpoint: Checkpoint,
     anchor: Option<Arc<Anchor>>,
     /// Many commands share a mark, and each call of the driver holds up the thread that submits.
-    reached: OnceLock<()>,
+    outcome: OnceLock<Result<()>>,
 }
 
 impl Mark for GpuMark {
     fn wait(&self) -> Result<()> {
-        if self.reached.get().is_none() {
-            self.event.wait(&self.gpu.enter()?)?;
-            self.reached.get_or_init(|| ());
+        if let Some(outcome) = self.outcome.get() {
+            return outcome.clone();
         }
-        Ok(())
+        let outcome = self.checkpoint.wait(&self.checkpoint.event.context.enter()?);
+        self.outcome.get_or_init(|| outcome).clone()
     }
 
     fn time(&self) -> u64 {
-        let stamp = |anchor: &Arc<Anchor>| anchor.time_of(&self.gpu.enter().ok()?, &self.event).ok();
+        let event = &self.checkpoint.event;
+        let stamp = |anchor: &Arc<Anchor>| anchor.time_of(&event.context.enter().ok()?, event).ok();
         self.anchor.as_ref().and_then(stamp).unwrap_or_else(ferrocl_device::clock::now)
     }
 }
@@ -115,6 +148,6 @@ impl Graph for GpuGraph {
     unsafe fn replay(&self, stream: &mut dyn Stream) -> Result<()> {
         let stream: &GpuStream = (stream as &dyn Any).downcast_ref().expect("the stream is of this device");
         // SAFETY: by the caller's promise.
-        unsafe { stream.queue.replay(&stream.gpu.enter()?, &mut lock(&self.0)) }
+        unsafe { stream.queue.replay(&stream.enter()?, &mut lock(&self.0)) }
     }
 }

@@ -5,14 +5,15 @@ use std::sync::{Arc, Mutex};
 use ferrocl_abi::code::{Code, Needs, Tier, Version};
 use ferrocl_abi::program::{Kernel, Program};
 use ferrocl_abi::target::GPU_REGISTERS;
-use ferrocl_device::compiler::{Generator, Urgency, cache};
+use ferrocl_device::compiler::{Generator, Urgency, cache, in_background};
 use ferrocl_device::facts::Facts;
 use ferrocl_device::process::lock;
 use ferrocl_device::{Error, Launch, NdRange, Result, settings};
 use serde_bytes::ByteBuf;
 
 use crate::contest::Contest;
-use crate::driver::{Current, Function, assemble};
+use crate::driver::{Current, Function};
+use crate::exit::Hold;
 use crate::gpu::Gpu;
 use crate::policy::Policy;
 use crate::{exit, grid, image};
@@ -30,7 +31,8 @@ pub struct Versions {
     pub gpu: &'static Gpu,
     program: Arc<Program>,
     index: usize,
-    pub generator: Generator,
+    pub argument_offsets: Vec<u32>,
+    pub generator: Arc<Generator>,
     state: Mutex<State>,
 }
 
@@ -57,7 +59,8 @@ impl Versions {
         exit::watch();
         let generator = Generator::new(program.clone(), &program.kernels[index].name, gpu.target.clone());
         let generator = generator.map_err(|failure| Error::OutOfResources(failure.log))?;
-        Ok(Self { gpu, program, index, generator, state: Mutex::default() })
+        let argument_offsets = program.kernels[index].arguments.iter().map(|argument| argument.offset).collect();
+        Ok(Self { gpu, program, index, argument_offsets, generator: Arc::new(generator), state: Mutex::default() })
     }
 
     pub fn kernel(&self) -> &Kernel {
@@ -87,20 +90,16 @@ impl Versions {
                 return Ok((launch.range, loaded));
             }
             if let Some((version, code)) = self.recall(&mut state, &facts) {
-                state.add(self.load(current, version, code, threads)?);
+                state.add(self.load(current, &Hold::awaited(), version, code, threads)?);
             } else if let Some(loaded) = found {
                 if counts && !state.pending && settings::forced_tier().is_none() && state.policy.observe(&facts) {
                     state.pending = true;
-                    let (versions, version) = (Arc::downgrade(self), state.policy.take());
-                    exit::in_background(current, move || {
-                        versions.upgrade().iter().for_each(|it| it.improve(&version, threads))
-                    });
+                    self.make_in_background(current, state.policy.take(), threads, Self::improve);
                 }
                 return Ok((launch.range, loaded));
             } else {
                 let version = state.policy.needed(&facts, settings::forced_tier().unwrap_or_default());
-                let code = self.generate(&version, Urgency::Awaited)?;
-                state.add(self.load(current, version, code, threads)?);
+                state.add(self.make(current, version, threads)?);
             }
         }
     }
@@ -113,9 +112,8 @@ impl Versions {
         Some((version, code))
     }
 
-    fn improve(&self, version: &Version, threads: u64) {
-        let loaded = self.make(version, threads, Urgency::Background);
-        if loaded.is_ok() {
+    fn improve(&self, made: Option<Result<Loaded>>) {
+        if let Some(Ok(Loaded { version, .. })) = &made {
             let mut remembered = self.generator.remembered();
             remembered.retain(|other| other != version);
             remembered.push(version.clone());
@@ -123,32 +121,50 @@ impl Versions {
         }
         let mut state = lock(&self.state);
         state.pending = false;
-        match loaded {
-            Ok(loaded) => state.add(loaded),
-            Err(error) => {
+        match made {
+            None => {}
+            Some(Ok(loaded)) => state.add(loaded),
+            Some(Err(error)) => {
                 state.policy.give_up();
                 settings::log(format_args!("{} gets no further versions: {error}", self.kernel().name));
             }
         }
     }
 
-    /// Makes and loads a version, on any thread.
-    pub fn make(&self, version: &Version, threads: u64, urgency: Urgency) -> Result<Loaded> {
-        let code = self.generate(version, urgency)?;
-        let _running = matches!(urgency, Urgency::Background).then(exit::hold);
-        self.load(&self.gpu.enter()?, version.clone(), code, threads)
+    /// Makes and loads a version that a launch is waiting for.
+    pub fn make(&self, current: &Current, version: Version, threads: u64) -> Result<Loaded> {
+        let code = generate(&self.generator, &version, Urgency::Awaited)?;
+        self.load(current, &Hold::awaited(), version, code, threads)
     }
 
-    fn generate(&self, version: &Version, urgency: Urgency) -> Result<Code> {
-        self.generator.generate(version, urgency).map_err(|failure| Error::OutOfResources(failure.log))
+    /// Makes and loads a version on another thread. `then` gets nothing if the program is done with the GPU, and is
+    /// not called if the kernel has been released.
+    pub fn make_in_background(
+        self: &Arc<Self>,
+        current: &Current,
+        version: Version,
+        threads: u64,
+        then: impl FnOnce(&Self, Option<Result<Loaded>>) + Send + 'static,
+    ) {
+        exit::warm_up(current);
+        let (gpu, context, generator, weak) = (self.gpu, current.context, self.generator.clone(), Arc::downgrade(self));
+        in_background(move || {
+            if weak.strong_count() == 0 {
+                return;
+            }
+            let code = generate(&generator, &version, Urgency::Background);
+            let open = gpu.streams.keep_open();
+            let Some(versions) = weak.upgrade() else { return };
+            let load = |hold| versions.load(&context.enter()?, &hold, version, code?, threads);
+            then(&versions, open.as_ref().and_then(|_| Hold::optional()).map(load));
+        });
     }
 
     /// Code that takes too many registers for a group of `threads` is assembled again with fewer.
-    fn load(&self, current: &Current, version: Version, code: Code, threads: u64) -> Result<Loaded> {
+    fn load(&self, current: &Current, hold: &Hold, version: Version, code: Code, threads: u64) -> Result<Loaded> {
         for registers in [None, Some((GPU_REGISTERS / threads.next_power_of_two() as u32).min(255))] {
             let key = self.generator.key(&("machine code", &version, registers, self.gpu.card.driver_version));
-            let assemble =
-                || assemble(current, &code.bytes, registers).inspect(|_| exit::note_assembly()).map(ByteBuf::from);
+            let assemble = || hold.assemble(current, &code.bytes, registers).map(ByteBuf::from);
             let image = cache::load(key).map_or_else(|| assemble().inspect(|image| cache::store(key, image)), Ok)?;
             let function = Function::load(current, &image, &code.entry)?;
             if threads <= function.max_threads {
@@ -157,4 +173,8 @@ impl Versions {
         }
         Err(Error::OutOfResources(format!("`{}` cannot run in groups of {threads}", self.kernel().name)))
     }
+}
+
+fn generate(generator: &Generator, version: &Version, urgency: Urgency) -> Result<Code> {
+    generator.generate(version, urgency).map_err(|failure| Error::OutOfResources(failure.log))
 }

@@ -99,7 +99,8 @@ pub fn generate(module: Module, kernel: &Kernel, request: &Generate, capability:
         Format::Loadable | Format::Assembly => machine.emit(module, Output::LLVMAssemblyFile)?,
     };
     let free_tiling = is_free.then_some([1; 3]);
-    let needs = Needs { local_bytes: entry.scratch_bytes, free_tiling, waits_for_earlier, may_trap, ..Needs::default() };
+    let needs =
+        Needs { local_bytes: entry.scratch_bytes, free_tiling, waits_for_earlier, may_trap, ..Needs::default() };
     Ok(Code { bytes, entry: entry.function.name(), needs, remarks: Vec::new(), optimizations: applied::list(module) })
 }
 

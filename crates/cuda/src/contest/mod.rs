@@ -9,16 +9,16 @@ use std::sync::Arc;
 
 use ferrocl_abi::code::{Tier, Version};
 use ferrocl_abi::program::ArgumentKind;
-use ferrocl_device::compiler::{Urgency, cache};
+use ferrocl_device::compiler::cache;
 use ferrocl_device::process::lock;
 use ferrocl_device::{ALIGNMENT, Launch, Result, settings};
 
 use self::race::Race;
 use crate::description::LOCAL_MEMORY_BYTES;
 use crate::driver::Current;
+use crate::grid;
 use crate::stream::Work;
 use crate::versions::{Loaded, Versions};
-use crate::{exit, grid};
 
 const THREADS_PER_MULTIPROCESSOR: u64 = 2048;
 /// Smaller launches are left as they are.
@@ -76,7 +76,7 @@ pub fn run(
     }
     let mut contest = lock(&plain.contest);
     if contest.tried.is_none() {
-        venue.recall(&mut contest);
+        venue.recall(&mut contest, work.current);
     }
     if !work.recording && settings::forced_width().is_none() && settings::forced_tier().is_none() {
         venue.judge(&mut contest, work.current)?;
@@ -139,7 +139,7 @@ impl Venue<'_> {
         }
     }
 
-    fn recall(&self, contest: &mut Contest) {
+    fn recall(&self, contest: &mut Contest, current: &Current) {
         let (winner, tried) = match settings::forced_width() {
             Some(width) => {
                 let version = Version { width: Some(width), ..self.plain.version.clone() };
@@ -147,7 +147,7 @@ impl Venue<'_> {
             }
             None => cache::load(outcome_key(self.versions, self.plain)).unwrap_or_default(),
         };
-        let make = |version| self.versions.make(&version, self.threads(), Urgency::Awaited).ok();
+        let make = |version| self.versions.make(current, version, self.threads()).ok();
         (contest.champion, contest.tried) = (winner.and_then(make).map(Arc::new), Some(tried));
     }
 
@@ -174,18 +174,18 @@ impl Venue<'_> {
             return;
         };
         contest.challenger = Challenger::BeingMade;
-        let (versions, plain, threads) = (Arc::downgrade(self.versions), self.plain.clone(), self.threads());
-        exit::in_background(current, move || {
-            let Some(versions) = versions.upgrade() else { return };
-            let made = versions.make(&version, threads, Urgency::Background);
+        let plain = Arc::downgrade(self.plain);
+        self.versions.make_in_background(current, version, self.threads(), move |versions, made| {
+            let Some(plain) = plain.upgrade() else { return };
             let mut contest = lock(&plain.contest);
             match made {
-                Ok(code) => {
+                None => contest.challenger = Challenger::Absent,
+                Some(Ok(code)) => {
                     contest.challenger = Challenger::Racing { change, code: Arc::new(code), race: Race::default() }
                 }
-                Err(cause) => {
+                Some(Err(cause)) => {
                     settings::log(format_args!("{}", cause.to_string().trim_end()));
-                    contest.conclude(&versions, &plain, change);
+                    contest.conclude(versions, &plain, change);
                 }
             }
         });

@@ -21,16 +21,29 @@ pub struct Status(u32);
 
 impl Status {
     pub const SUCCESS: Self = Self(0);
-    pub const NO_DEVICE: Self = Self(100);
-    pub const NOT_READY: Self = Self(600);
+    const ERROR_OUT_OF_MEMORY: Self = Self(2);
+    pub const ERROR_NO_DEVICE: Self = Self(100);
+    pub const ERROR_INVALID_CONTEXT: Self = Self(201);
+    pub const ERROR_NOT_READY: Self = Self(600);
+    const ERROR_ILLEGAL_ADDRESS: Self = Self(700);
+    const ERROR_LAUNCH_TIMEOUT: Self = Self(702);
+    pub const ERROR_CONTEXT_IS_DESTROYED: Self = Self(709);
+    const ERROR_ASSERT: Self = Self(710);
+    const ERROR_HARDWARE_STACK_ERROR: Self = Self(714);
+    const ERROR_LAUNCH_FAILED: Self = Self(719);
 
     pub fn check(self) -> Result<()> {
-        match self.0 {
-            0 => Ok(()),
-            2 => Err(Error::OutOfMemory),
-            700 | 702 | 710 | 714..=719 => Err(Error::Fault(format!("a kernel faulted on the GPU: {}", self.text()))),
+        match self {
+            Self::SUCCESS => Ok(()),
+            Self::ERROR_OUT_OF_MEMORY => Err(Error::OutOfMemory),
+            _ if self.is_fault() => Err(Error::Fault(format!("a kernel faulted on the GPU: {}", self.text()))),
             _ => Err(Error::OutOfResources(format!("NVIDIA's driver reports: {}", self.text()))),
         }
+    }
+
+    fn is_fault(self) -> bool {
+        matches!(self, Self::ERROR_ILLEGAL_ADDRESS | Self::ERROR_LAUNCH_TIMEOUT | Self::ERROR_ASSERT)
+            || (Self::ERROR_HARDWARE_STACK_ERROR.0..=Self::ERROR_LAUNCH_FAILED.0).contains(&self.0)
     }
 
     /// For releasing things, which fails only if the context is lost and they are gone anyway.
@@ -110,6 +123,23 @@ pub struct KernelNode {
     pub unused: [u64; 3],
 }
 
+/// A `CUDA_MEMSET_NODE_PARAMS`.
+#[repr(C)]
+pub struct MemsetNode {
+    to: u64,
+    pitch: u64,
+    value: u32,
+    element_bytes: u32,
+    width: u64,
+    height: u64,
+}
+
+impl MemsetNode {
+    pub fn row(to: u64, value: u32, element_bytes: u32, width: u64) -> Self {
+        Self { to, pitch: 0, value, element_bytes, width, height: 1 }
+    }
+}
+
 #[repr(C)]
 pub struct LaunchAttribute {
     pub id: u32,
@@ -158,6 +188,8 @@ entry_points! {
     cuDeviceGetUuid_v2(uuid: &mut [u8; 16], device: i32);
     cuDeviceTotalMem_v2(bytes: &mut u64, device: i32);
     cuDevicePrimaryCtxRetain(context: &mut Handle, device: i32);
+    cuCtxGetId(context: Handle, id: &mut u64);
+    cuThreadExchangeStreamCaptureMode(mode: &mut u32);
     cuCtxPushCurrent_v2(context: Handle);
     cuCtxPopCurrent_v2(context: &mut Handle);
     cuMemAlloc_v2(address: &mut u64, bytes: u64);
@@ -178,13 +210,14 @@ entry_points! {
     cuStreamCreate(stream: &mut Handle, flags: u32);
     cuStreamDestroy_v2(stream: Handle);
     cuStreamWaitEvent(stream: Handle, event: Handle, flags: u32);
-    cuStreamBeginCapture_v2(stream: Handle, mode: u32);
-    cuStreamEndCapture(stream: Handle, graph: &mut Handle);
     cuGraphInstantiateWithFlags(executable: &mut Handle, graph: Handle, flags: u64);
     cuGraphCreate(graph: &mut Handle, flags: u32);
     cuGraphAddKernelNode_v2(node: &mut Handle, graph: Handle, before: Option<&Handle>, count: usize, launch: &KernelNode);
+    cuGraphAddMemcpyNode(node: &mut Handle, graph: Handle, before: Option<&Handle>, count: usize, copy: &BoxCopy,
+        context: Handle);
+    cuGraphAddMemsetNode(node: &mut Handle, graph: Handle, before: Option<&Handle>, count: usize, memset: &MemsetNode,
+        context: Handle);
     cuGraphExecKernelNodeSetParams_v2(executable: Handle, node: Handle, launch: &KernelNode);
-    cuGraphNodeSetEnabled(executable: Handle, node: Handle, is_enabled: u32);
     cuGraphDestroy(graph: Handle);
     cuGraphLaunch(executable: Handle, stream: Handle);
     cuGraphExecDestroy(executable: Handle);

@@ -1,12 +1,18 @@
 //! Sends a long run of launches as a graph that is filled again and again. Changing a node takes the host a sixth of
 //! the time of a launch.
+//!
+//! A launch is held as a copy until there are enough for a graph. Those that are left over, and those of a graph that
+//! the driver refuses, go out one by one.
 
-use std::mem;
+use std::ops::Range;
 
-use ferrocl_device::{Error, Result};
+use ferrocl_abi::launch::Grid;
+use ferrocl_device::{Error, Result, settings};
 
-use super::api::{self, Handle, KernelNode, fetch};
-use super::{Context, Current};
+use super::Current;
+use super::api::Handle;
+use super::graph::{Graph, Replay};
+use super::launch::{KernelLaunch, Parameters};
 
 /// Making the graph costs as much as many launches, so shorter runs go without.
 const DIRECT_LAUNCHES: u32 = 256;
@@ -16,93 +22,122 @@ const NODES: usize = 32;
 #[derive(Default)]
 pub struct Burst {
     direct: u32,
-    chain: Option<Chain>,
-    /// Launches that were taken have been lost, so nothing after them may seem to succeed.
-    failure: Option<Error>,
+    held: HeldLaunches,
+    graph: Option<(Graph, Replay)>,
+    /// A held launch was refused. Nothing more is sent until somebody has taken this.
+    refusal: Option<Error>,
 }
 
-struct Chain {
-    context: &'static Context,
-    graph: Handle,
-    nodes: Vec<Handle>,
-    executable: Option<Handle>,
-    /// How many nodes hold a launch that has not been sent.
-    filled: usize,
+#[derive(Default)]
+struct HeldLaunches {
+    launches: Vec<Held>,
+    blocks: Vec<u8>,
+    offsets: Vec<u32>,
+}
+
+struct Held {
+    launch: KernelLaunch,
+    block: Range<usize>,
+    offsets: Range<usize>,
+    grid: Grid,
+}
+
+impl HeldLaunches {
+    fn push(&mut self, launch: KernelLaunch, parameters: Parameters<'_>) {
+        let block = self.blocks.len()..self.blocks.len() + parameters.block.len();
+        let offsets = self.offsets.len()..self.offsets.len() + parameters.offsets.len();
+        self.blocks.extend_from_slice(parameters.block);
+        self.offsets.extend_from_slice(parameters.offsets);
+        self.launches.push(Held { launch, block, offsets, grid: *parameters.grid });
+    }
+
+    fn iter(&self) -> impl Iterator<Item = (&KernelLaunch, Parameters<'_>)> {
+        self.launches.iter().map(|Held { launch, block, offsets, grid }| {
+            (launch, Parameters { block: &self.blocks[block.clone()], offsets: &self.offsets[offsets.clone()], grid })
+        })
+    }
+
+    fn clear(&mut self) {
+        self.launches.clear();
+        self.blocks.clear();
+        self.offsets.clear();
+    }
 }
 
 impl Burst {
-    /// Tells whether it has taken the launch, which may then be held back until [`Burst::end`].
+    /// Only a launch that `may_wait` is held back, until [`Self::flush`].
     ///
     /// # Safety
-    /// The launch's function and memory must stay valid until the burst has ended and the stream has done it.
-    pub unsafe fn offer(&mut self, current: &Current, stream: Handle, launch: &KernelNode) -> Result<bool> {
-        self.failure.clone().map_or(Ok(()), Err)?;
-        if self.direct < DIRECT_LAUNCHES {
-            self.direct += 1;
-            return Ok(false);
+    /// As for [`KernelLaunch::send`]. The function must also stay loaded until the burst has ended.
+    pub unsafe fn launch(
+        &mut self,
+        current: &Current,
+        stream: Handle,
+        launch: KernelLaunch,
+        parameters: Parameters<'_>,
+        may_wait: bool,
+    ) -> Result<()> {
+        if self.direct < DIRECT_LAUNCHES || !may_wait || self.refusal.is_some() {
+            self.direct = self.direct.saturating_add(1);
+            self.flush(current, stream)?;
+            // SAFETY: by the caller's promise.
+            return unsafe { launch.send(stream, parameters) };
         }
-        let chain = match &mut self.chain {
-            Some(chain) => chain,
-            None => self.chain.insert(Chain::new(current)?),
-        };
-        // SAFETY: by the caller's promise.
-        unsafe { chain.add(launch) }?;
-        if chain.filled == NODES {
-            chain.send(stream).inspect_err(|error| self.failure = Some(error.clone()))?;
+        self.held.push(launch, parameters);
+        if self.held.launches.len() < NODES {
+            return Ok(());
         }
-        Ok(true)
-    }
-
-    pub fn end(&mut self, _: &Current, stream: Handle) -> Result<()> {
-        self.failure.clone().map_or(Ok(()), Err)?;
-        let chain = mem::take(self).chain.filter(|chain| chain.filled > 0);
-        chain.map_or(Ok(()), |mut chain| chain.send(stream)).inspect_err(|error| self.failure = Some(error.clone()))
-    }
-}
-
-impl Chain {
-    fn new(current: &Current) -> Result<Self> {
-        // SAFETY: a context is current.
-        let graph = fetch(|graph| unsafe { api::cuGraphCreate(graph, 0) })?;
-        Ok(Self { context: current.context, graph, nodes: Vec::new(), executable: None, filled: 0 })
-    }
-
-    unsafe fn add(&mut self, launch: &KernelNode) -> Result<()> {
-        if let Some(executable) = self.executable {
-            // SAFETY: the node is of this graph. Launches of it that are under way keep their parameters.
-            unsafe { api::cuGraphExecKernelNodeSetParams_v2(executable, self.nodes[self.filled], launch) }.check()?;
-        } else {
-            let before = &self.nodes[self.filled.saturating_sub(1)..];
-            // SAFETY: the graph is live, and `before` holds its last node if it has any.
-            let add = |node: &mut _| unsafe {
-                api::cuGraphAddKernelNode_v2(node, self.graph, before.first(), before.len(), launch)
-            };
-            self.nodes.push(fetch(add)?);
+        match self.send_graph(current, stream) {
+            Ok(()) => {
+                self.held.clear();
+                Ok(())
+            }
+            Err(error) => {
+                settings::log(format_args!("launches go out one by one, since their graph failed: {error}"));
+                self.end(current, stream)
+            }
         }
-        self.filled += 1;
-        Ok(())
     }
 
-    /// Nodes that are left over stay disabled, so only the last sending may have any.
-    fn send(&mut self, stream: Handle) -> Result<()> {
-        // SAFETY: the graph is live.
-        let instantiate = || fetch(|made| unsafe { api::cuGraphInstantiateWithFlags(made, self.graph, 0) });
-        let executable = *self.executable.insert(self.executable.map_or_else(instantiate, Ok)?);
-        for &node in &self.nodes[mem::take(&mut self.filled)..] {
-            // SAFETY: the node is of this graph.
-            unsafe { api::cuGraphNodeSetEnabled(executable, node, 0) }.check()?;
+    fn send_graph(&mut self, current: &Current, stream: Handle) -> Result<()> {
+        // SAFETY: those who gave the launches keep them valid, and the functions of earlier ones loaded.
+        unsafe {
+            if let Some((graph, replay)) = &mut self.graph {
+                for (index, (launch, parameters)) in self.held.iter().enumerate() {
+                    graph.set_launch(replay, index, launch, parameters)?;
+                }
+                return replay.send(current, stream);
+            }
+            let mut graph = Graph::new(current)?;
+            for (launch, parameters) in self.held.iter() {
+                graph.add_launch(current, launch, parameters)?;
+            }
+            let replay = graph.instantiate(current)?;
+            self.graph.insert((graph, replay)).1.send(current, stream)
         }
-        // SAFETY: those who offered the launches keep them valid.
-        unsafe { api::cuGraphLaunch(executable, stream) }.check()
     }
-}
 
-impl Drop for Chain {
-    fn drop(&mut self) {
-        // SAFETY: both are this value's own. The driver keeps an executable graph until its launches have ended.
-        self.context.release(|| unsafe {
-            self.executable.into_iter().for_each(|executable| api::cuGraphExecDestroy(executable).ignore());
-            api::cuGraphDestroy(self.graph)
-        });
+    pub fn is_holding(&self) -> bool {
+        !self.held.launches.is_empty()
+    }
+
+    /// Sends the held launches, up to the first that is refused.
+    pub fn flush(&mut self, _: &Current, stream: Handle) -> Result<()> {
+        if self.is_holding() {
+            // SAFETY: those who gave the launches keep them valid.
+            let sent = self.held.iter().try_for_each(|(launch, parameters)| unsafe { launch.send(stream, parameters) });
+            self.refusal = sent.err();
+            self.held.clear();
+        }
+        self.refusal.clone().map_or(Ok(()), Err)
+    }
+
+    pub fn end(&mut self, current: &Current, stream: Handle) -> Result<()> {
+        (self.direct, self.graph) = (0, None);
+        self.flush(current, stream)
+    }
+
+    pub fn take_refusal(&mut self) -> Option<Error> {
+        self.refusal.take()
     }
 }

@@ -1,13 +1,14 @@
-//! GPUs and their contexts.
+//! The GPUs that NVIDIA's driver has.
 
 use std::ffi::CStr;
-use std::marker::PhantomData;
-use std::sync::atomic::AtomicU64;
-use std::sync::{Mutex, OnceLock};
+use std::sync::Mutex;
 
 use ferrocl_device::Result;
+use ferrocl_device::process::{self, lock};
 
-use super::api::{self, Handle, Status, fetch};
+use super::api::{self, Status, fetch};
+use super::context::check_process;
+use super::{Context, Current};
 
 #[derive(Clone, Copy)]
 pub enum Attribute {
@@ -24,7 +25,9 @@ pub enum Attribute {
 pub struct Card {
     pub(super) device: i32,
     pub driver_version: i32,
-    context: OnceLock<Context>,
+    /// Of the process that started the driver.
+    generation: u32,
+    context: Mutex<Option<&'static Context>>,
 }
 
 /// All GPUs, or why NVIDIA's driver cannot be used although it is installed.
@@ -32,13 +35,13 @@ pub fn cards() -> std::result::Result<Vec<Card>, String> {
     let Some(driver_version) = api::load()? else { return Ok(Vec::new()) };
     // SAFETY: the call has no preconditions.
     let started = unsafe { api::cuInit(0) };
-    if started == Status::NO_DEVICE {
+    if started == Status::ERROR_NO_DEVICE {
         return Ok(Vec::new());
     }
     let card = |ordinal| {
         // SAFETY: the driver has started.
         let device = fetch(|device| unsafe { api::cuDeviceGet(device, ordinal) })?;
-        Ok(Card { device, driver_version, context: OnceLock::new() })
+        Ok(Card { device, driver_version, generation: process::generation(), context: Mutex::default() })
     };
     // SAFETY: the driver has started.
     let count = started.check().and_then(|()| fetch(|count| unsafe { api::cuDeviceGetCount(count) }));
@@ -68,47 +71,16 @@ impl Card {
         fetch(|bytes| unsafe { api::cuDeviceTotalMem_v2(bytes, self.device) })
     }
 
-    /// The primary context, which a host program that uses CUDA shares. It is made on first use, and kept.
-    pub fn context(&'static self) -> Result<&'static Context> {
-        if let Some(context) = self.context.get() {
-            return Ok(context);
+    /// Enters the primary context, which is retained on first use and again after a reset.
+    pub fn enter(&self) -> Result<Current> {
+        check_process(self.generation)?;
+        let mut known = lock(&self.context);
+        if let Some(context) = *known {
+            let current = context.enter();
+            if !context.is_gone() {
+                return current;
+            }
         }
-        // SAFETY: the driver named this device.
-        let handle = fetch(|context| unsafe { api::cuDevicePrimaryCtxRetain(context, self.device) })?;
-        Ok(self.context.get_or_init(|| Context { handle, spare_events: Default::default(), launches: 0.into() }))
-    }
-}
-
-pub struct Context {
-    handle: Handle,
-    /// Those that take no time stamp, and those that do.
-    pub(super) spare_events: [Mutex<Vec<Handle>>; 2],
-    pub(super) launches: AtomicU64,
-}
-
-/// Gives the thread its own context back when dropped.
-pub struct Current {
-    pub(super) context: &'static Context,
-    stays_on_thread: PhantomData<*const ()>,
-}
-
-impl Context {
-    pub fn enter(&'static self) -> Result<Current> {
-        // SAFETY: the context is never released.
-        unsafe { api::cuCtxPushCurrent_v2(self.handle) }.check()?;
-        Ok(Current { context: self, stays_on_thread: PhantomData })
-    }
-
-    pub(super) fn release(&'static self, release: impl FnOnce() -> Status) {
-        if let Ok(_current) = self.enter() {
-            release().ignore();
-        }
-    }
-}
-
-impl Drop for Current {
-    fn drop(&mut self) {
-        // SAFETY: this thread pushed a context.
-        unsafe { api::cuCtxPopCurrent_v2(&mut Handle::default()) }.ignore();
+        known.insert(Context::retain(self.device)?).enter()
     }
 }

@@ -12,7 +12,7 @@ use super::{Context, Current};
 const NATURAL_ALIGNMENT: u64 = 256;
 
 pub struct Memory {
-    context: &'static Context,
+    pub context: &'static Context,
     residence: Residence,
     start: u64,
     alignment: u64,

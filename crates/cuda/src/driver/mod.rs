@@ -3,11 +3,20 @@
 mod api;
 mod burst;
 mod card;
+mod context;
+mod event;
+mod graph;
+mod launch;
 mod memory;
 mod module;
 mod queue;
+mod trap;
 
-pub use card::{Attribute, Card, Context, Current, cards};
+pub use card::{Attribute, Card, cards};
+pub use context::{Context, Current};
+pub use event::Event;
+pub use graph::Replay;
+pub use launch::{Parameters, Shape};
 pub use memory::{Memory, Registration, Texture, TextureFormat, Wrap, is_reachable};
-pub use module::{Function, Shape, assemble};
-pub use queue::{Event, Queue, Replay};
+pub use module::{Function, assemble};
+pub use queue::{Checkpoint, Queue};

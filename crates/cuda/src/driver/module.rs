@@ -2,11 +2,12 @@
 
 use std::ffi::{CStr, CString};
 use std::ptr::{null, null_mut};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use ferrocl_device::{Error, Result};
 
-use super::api::{self, Handle, KernelNode, fetch};
+use super::api::{self, Handle, fetch};
+use super::launch::{KernelLaunch, Parameters, Shape};
 use super::{Context, Current, Queue};
 
 /// Runs the driver's assembler, with a limit on the registers of a thread if one is given.
@@ -36,13 +37,6 @@ pub fn assemble(_: &Current, ptx: &[u8], registers: Option<u32>) -> Result<Vec<u
     result.map_err(|error| if log.is_empty() { error } else { Error::OutOfResources(format!("{error}\n{log}")) })
 }
 
-/// The size of one CUDA launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shape {
-    pub blocks: [u32; 3],
-    pub threads: [u32; 3],
-}
-
 pub struct Function {
     context: &'static Context,
     module: Handle,
@@ -51,6 +45,8 @@ pub struct Function {
     pub max_threads: u64,
     /// The shared memory that a launch may add without asking first.
     allowed_shared_bytes: AtomicU32,
+    /// A stream has taken a launch of it. Until then none is held back, so that a refusal is that launch's own.
+    is_proven: AtomicBool,
 }
 
 const MAX_THREADS: u32 = 0;
@@ -63,7 +59,8 @@ impl Function {
         // SAFETY: the image is whole.
         let module = fetch(|module| unsafe { api::cuModuleLoadData(module, image.as_ptr()) })?;
         let (context, handle) = (current.context, Handle::default());
-        let mut function = Self { context, module, handle, max_threads: 0, allowed_shared_bytes: 0.into() };
+        let (allowed_shared_bytes, is_proven) = Default::default();
+        let mut function = Self { context, module, handle, max_threads: 0, allowed_shared_bytes, is_proven };
         // SAFETY: the module is loaded.
         function.handle = fetch(|handle| unsafe { api::cuModuleGetFunction(handle, module, name.as_ptr()) })?;
         function.max_threads = function.attribute(MAX_THREADS)?.into();
@@ -76,20 +73,20 @@ impl Function {
         Ok(fetch(|value| unsafe { api::cuFuncGetAttribute(value, attribute, self.handle) })? as u32)
     }
 
-    /// With `early`, the kernel may start before the one ahead of it has ended, and must wait for that by itself.
+    /// With `is_early`, the kernel may start before the one ahead of it has ended, and must wait for that by itself.
     ///
     /// # Safety
-    /// `parameters` must point to the value of each of the kernel's, and what those name must outlive the launch.
-    /// So must the function.
+    /// `parameters` must be the kernel's, and what they name must outlive the launch. So must the function.
     pub unsafe fn launch(
         &self,
         current: &Current,
         queue: &Queue,
-        Shape { blocks, threads }: Shape,
+        shape: Shape,
         shared_bytes: u32,
-        early: bool,
-        parameters: &[*const u8],
+        is_early: bool,
+        parameters: Parameters<'_>,
     ) -> Result<()> {
+        self.context.check()?;
         // All GPUs since Volta have this much more than the 48 KiB that the device offers.
         const SPARE_SHARED_BYTES: u32 = 16 << 10;
         let allowed = self.allowed_shared_bytes.load(Ordering::Acquire);
@@ -99,10 +96,14 @@ impl Function {
             unsafe { api::cuFuncSetAttribute(self.handle, MAX_DYNAMIC_SHARED_BYTES, raised as i32) }.check()?;
             self.allowed_shared_bytes.store(raised, Ordering::Release);
         }
-        let (function, parameters) = (self.handle, parameters.as_ptr());
-        let launch = KernelNode { function, blocks, threads, shared_bytes, parameters, unused: [0; 3] };
+        let launch = KernelLaunch { function: self.handle, shape, shared_bytes, is_early };
+        let is_proven = self.is_proven.load(Ordering::Relaxed);
         // SAFETY: by the caller's promise.
-        unsafe { queue.launch(current, &launch, early) }
+        unsafe { queue.launch(current, launch, parameters, is_proven) }?;
+        if !is_proven && !queue.is_recording() {
+            self.is_proven.store(true, Ordering::Relaxed);
+        }
+        Ok(())
     }
 }
 

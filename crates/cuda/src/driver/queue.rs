@@ -1,64 +1,127 @@
-//! Streams, events and graphs.
+//! Where commands go: a CUDA stream, or a graph that records them.
 
 use std::sync::Mutex;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
-use std::{hint, mem, ptr, thread};
 
 use ferrocl_device::process::lock;
-use ferrocl_device::{Extent, Place, Result};
+use ferrocl_device::{Error, Extent, Place, Result};
 
-use super::api::{self, BoxCopy, CopyEnd, Handle, KernelNode, LaunchAttribute, LaunchConfiguration, Status, fetch};
+use super::api::{self, BoxCopy, CopyEnd, Handle, MemsetNode, fetch};
 use super::burst::Burst;
-use super::{Card, Context, Current};
+use super::graph::{Graph, Replay};
+use super::launch::{KernelLaunch, Parameters};
+use super::trap::TrapFlag;
+use super::{Card, Context, Current, Event};
 
-/// A wait polls for this long, and then takes naps that are short beside the time that it has lasted.
-const POLLING: Duration = Duration::from_millis(4);
-/// Each poll holds up a thread that launches, so polls are this far apart while one does.
-const COURTESY: Duration = Duration::from_micros(20);
-const NAPS_PER_WAIT: u32 = 128;
-const LONGEST_NAP: Duration = Duration::from_millis(2);
-
-/// A CUDA stream.
 pub struct Queue {
-    context: &'static Context,
+    pub context: &'static Context,
+    target: Target,
+}
+
+enum Target {
+    Stream(Stream),
+    Graph(Mutex<Graph>),
+}
+
+struct Stream {
     handle: Handle,
-    /// Absent while the queue records.
-    burst: Mutex<Option<Burst>>,
+    burst: Mutex<Burst>,
+    trap_flag: Mutex<Option<TrapFlag>>,
+}
+
+/// A point in a stream, with the outcome of the launches since the checkpoint before it.
+pub struct Checkpoint {
+    pub event: Event,
+    trap_flag: Option<TrapFlag>,
+    refusal: Option<Error>,
+}
+
+impl Checkpoint {
+    pub fn wait(&self, current: &Current) -> Result<()> {
+        self.event.wait(current)?;
+        if let Some(flag) = &self.trap_flag {
+            flag.check(current)?;
+        }
+        self.refusal.clone().map_or(Ok(()), Err)
+    }
 }
 
 impl Queue {
     pub fn new(current: &Current) -> Result<Self> {
-        const APART_FROM_THE_DEFAULT_STREAM: u32 = 1;
+        const CU_STREAM_NON_BLOCKING: u32 = 1;
         // SAFETY: a context is current.
-        let handle = fetch(|stream| unsafe { api::cuStreamCreate(stream, APART_FROM_THE_DEFAULT_STREAM) })?;
-        Ok(Self { context: current.context, handle, burst: Some(Burst::default()).into() })
+        let handle = fetch(|stream| unsafe { api::cuStreamCreate(stream, CU_STREAM_NON_BLOCKING) })?;
+        let stream = Stream { handle, burst: Mutex::default(), trap_flag: Mutex::default() };
+        Ok(Self { context: current.context, target: Target::Stream(stream) })
+    }
+
+    /// Records what `submit` sends to the queue that it is given. That takes launches that cannot trap, and copies and
+    /// fills within the GPU's memory.
+    pub fn record(current: &Current, submit: impl FnOnce(&Self) -> Result<()>) -> Result<Replay> {
+        let queue = Self { context: current.context, target: Target::Graph(Graph::new(current)?.into()) };
+        submit(&queue)?;
+        let Target::Graph(graph) = &queue.target else { unreachable!("the queue was made with a graph") };
+        lock(graph).instantiate(current)
+    }
+
+    fn stream(&self) -> Result<&Stream> {
+        match &self.target {
+            Target::Stream(stream) => Ok(stream),
+            Target::Graph(_) => Err(Error::OutOfResources("a graph cannot hold the command".into())),
+        }
     }
 
     /// The stream, once it has all launches so far.
-    fn stream(&self, current: &Current) -> Result<Handle> {
-        lock(&self.burst).iter_mut().try_for_each(|burst| burst.end(current, self.handle))?;
-        Ok(self.handle)
+    fn handle(&self, current: &Current) -> Result<Handle> {
+        let stream = self.stream()?;
+        lock(&stream.burst).end(current, stream.handle)?;
+        Ok(stream.handle)
     }
 
-    /// The launch may be held back until the queue is given anything else, such as a mark.
+    /// A launch that `may_wait` can be held back until the queue is flushed or given anything else, such as a mark.
     ///
     /// # Safety
-    /// As for [`Function::launch`](super::Function::launch).
-    pub(super) unsafe fn launch(&self, current: &Current, launch: &KernelNode, early: bool) -> Result<()> {
-        const START_EARLY: LaunchAttribute = LaunchAttribute { id: 6, value: [1, 0, 0, 0, 0, 0, 0, 0] };
+    /// As for [`KernelLaunch::send`].
+    pub(super) unsafe fn launch(
+        &self,
+        current: &Current,
+        launch: KernelLaunch,
+        parameters: Parameters<'_>,
+        may_wait: bool,
+    ) -> Result<()> {
         self.context.launches.fetch_add(1, Ordering::Relaxed);
-        if let Some(burst) = &mut *lock(&self.burst)
-            // SAFETY: by the caller's promise. Nobody can know that the launch is done before a mark ends the burst.
-            && unsafe { burst.offer(current, self.handle, launch) }?
-        {
-            return Ok(());
+        // SAFETY: by the caller's promise. Nobody can know that the launch is done before a mark ends the burst.
+        unsafe {
+            match &self.target {
+                Target::Stream(it) => lock(&it.burst).launch(current, it.handle, launch, parameters, may_wait),
+                Target::Graph(graph) => lock(graph).add_launch(current, &launch, parameters),
+            }
         }
-        let KernelNode { function, blocks, threads, shared_bytes, parameters, .. } = *launch;
-        let (stream, attributes, attribute_count) = (self.handle, &START_EARLY, early.into());
-        let configuration = LaunchConfiguration { blocks, threads, shared_bytes, stream, attributes, attribute_count };
-        // SAFETY: by the caller's promise.
-        unsafe { api::cuLaunchKernelEx(&configuration, function, parameters, ptr::null()) }.check()
+    }
+
+    pub(super) fn is_recording(&self) -> bool {
+        matches!(self.target, Target::Graph(_))
+    }
+
+    /// Sends the launches that were held back. The next checkpoint tells if one is refused.
+    pub fn flush(&self) {
+        let Ok(stream) = self.stream() else { return };
+        let mut burst = lock(&stream.burst);
+        if burst.is_holding()
+            && let Ok(current) = self.context.enter()
+        {
+            _ = burst.flush(&current, stream.handle);
+        }
+    }
+
+    /// The address of the flag that the next checkpoint will look at.
+    pub fn trap_flag(&self, current: &Current, kernel: &str) -> Result<u64> {
+        let mut flag = lock(&self.stream()?.trap_flag);
+        let flag = match &mut *flag {
+            Some(flag) => flag,
+            None => flag.insert(TrapFlag::new(current)?),
+        };
+        Ok(flag.address_for(kernel))
     }
 
     /// Host memory that is not pinned has been read or written when this returns.
@@ -66,40 +129,55 @@ impl Queue {
     /// # Safety
     /// Both ranges must be valid until the copy has been made.
     pub unsafe fn copy(&self, current: &Current, from: u64, to: u64, bytes: u64) -> Result<()> {
+        let row = |address| Place { address, row_pitch: bytes, slice_pitch: 0, on_host: false };
         // SAFETY: by the caller's promise.
-        unsafe { api::cuMemcpyAsync(to, from, bytes, self.stream(current)?) }.check()
+        unsafe {
+            if self.is_recording() {
+                return self.copy_box(current, row(from), row(to), [bytes, 1, 1]);
+            }
+            api::cuMemcpyAsync(to, from, bytes, self.handle(current)?).check()
+        }
     }
 
     /// # Safety
     /// As for [`Queue::copy`]. Each slice pitch must be a multiple of its row pitch, which is no less than a row.
     pub unsafe fn copy_box(&self, current: &Current, from: Place, to: Place, extent: Extent) -> Result<()> {
-        const HOST: u32 = 1;
-        const DEVICE: u32 = 2;
+        const CU_MEMORYTYPE_HOST: u32 = 1;
+        const CU_MEMORYTYPE_DEVICE: u32 = 2;
         let end = |place: Place| CopyEnd {
-            memory_type: if place.on_host { HOST } else { DEVICE },
+            memory_type: if place.on_host { CU_MEMORYTYPE_HOST } else { CU_MEMORYTYPE_DEVICE },
             host: place.address,
             device: place.address,
             pitch: place.row_pitch,
             rows: if extent[2] > 1 { place.slice_pitch / place.row_pitch } else { extent[1] },
             ..Default::default()
         };
+        let copy = BoxCopy { from: end(from), to: end(to), extent };
+        if let Target::Graph(graph) = &self.target {
+            return lock(graph).add_copy(current, &copy);
+        }
         // SAFETY: by the caller's promise.
-        unsafe { api::cuMemcpy3DAsync_v2(&BoxCopy { from: end(from), to: end(to), extent }, self.stream(current)?) }
-            .check()
+        unsafe { api::cuMemcpy3DAsync_v2(&copy, self.handle(current)?) }.check()
     }
 
     /// # Safety
     /// The range must be valid until it has been set.
     pub unsafe fn set_bytes(&self, current: &Current, to: u64, value: u8, count: u64) -> Result<()> {
+        if let Target::Graph(graph) = &self.target {
+            return lock(graph).add_memset(current, &MemsetNode::row(to, value.into(), 1, count));
+        }
         // SAFETY: by the caller's promise.
-        unsafe { api::cuMemsetD8Async(to, value, count, self.stream(current)?) }.check()
+        unsafe { api::cuMemsetD8Async(to, value, count, self.handle(current)?) }.check()
     }
 
     /// # Safety
     /// The range must be aligned, and valid until it has been set.
     pub unsafe fn set_words(&self, current: &Current, to: u64, value: u32, count: u64) -> Result<()> {
+        if let Target::Graph(graph) = &self.target {
+            return lock(graph).add_memset(current, &MemsetNode::row(to, value, 4, count));
+        }
         // SAFETY: by the caller's promise.
-        unsafe { api::cuMemsetD32Async(to, value, count, self.stream(current)?) }.check()
+        unsafe { api::cuMemsetD32Async(to, value, count, self.handle(current)?) }.check()
     }
 
     /// Moves pages of managed memory to a GPU, or else to the host.
@@ -107,116 +185,46 @@ impl Queue {
         const CU_DEVICE_CPU: i32 = -1;
         let device = to.map_or(CU_DEVICE_CPU, |card| card.device);
         // SAFETY: the call changes no content, and the driver checks the range.
-        unsafe { api::cuMemPrefetchAsync(address, bytes, device, self.stream(current)?) }.check()
+        unsafe { api::cuMemPrefetchAsync(address, bytes, device, self.handle(current)?) }.check()
     }
 
     pub fn mark(&self, current: &Current, timed: bool) -> Result<Event> {
-        const UNTIMED: u32 = 2;
-        let spare = lock(&self.context.spare_events[usize::from(timed)]).pop();
-        // SAFETY: a context is current.
-        let create = || fetch(|event| unsafe { api::cuEventCreate(event, if timed { 0 } else { UNTIMED }) });
-        let event = Event { context: self.context, handle: spare.map_or_else(create, Ok)?, timed };
-        // SAFETY: both handles are live.
-        unsafe { api::cuEventRecord(event.handle, self.stream(current)?) }.check()?;
-        Ok(event)
+        Event::record(current, self.handle(current)?, timed)
     }
 
+    /// After a refused launch, this lets the queue go on.
+    pub fn checkpoint(&self, current: &Current, timed: bool) -> Result<Checkpoint> {
+        let stream = self.stream()?;
+        let mut burst = lock(&stream.burst);
+        let refusal = burst.end(current, stream.handle).err().and_then(|_| burst.take_refusal());
+        let event = Event::record(current, stream.handle, timed)?;
+        Ok(Checkpoint { event, trap_flag: lock(&stream.trap_flag).take(), refusal })
+    }
+
+    /// Waits for all commands so far, and leaves their outcome to the next checkpoint.
     pub fn finish(&self, current: &Current) -> Result<()> {
         self.mark(current, false)?.wait(current)
     }
 
     pub fn wait_for(&self, current: &Current, event: &Event) -> Result<()> {
+        event.context.check()?;
         // SAFETY: both handles are live.
-        unsafe { api::cuStreamWaitEvent(self.stream(current)?, event.handle, 0) }.check()
-    }
-
-    /// Records what `submit` sends to this queue, in place of doing it.
-    pub fn capture(&self, current: &Current, submit: impl FnOnce() -> Result<()>) -> Result<Replay> {
-        const RELAXED: u32 = 2;
-        // SAFETY: the stream is live.
-        unsafe { api::cuStreamBeginCapture_v2(self.stream(current)?, RELAXED) }.check()?;
-        let burst = lock(&self.burst).take();
-        let submitted = submit();
-        *lock(&self.burst) = burst;
-        // SAFETY: the capture has begun.
-        let graph = fetch(|graph| unsafe { api::cuStreamEndCapture(self.handle, graph) })?;
-        // SAFETY: the graph is live, and what is made from it does not need it.
-        let handle = unsafe {
-            let handle = submitted.and_then(|()| fetch(|made| api::cuGraphInstantiateWithFlags(made, graph, 0)));
-            api::cuGraphDestroy(graph).ignore();
-            handle?
-        };
-        Ok(Replay { context: self.context, handle })
+        unsafe { api::cuStreamWaitEvent(self.handle(current)?, event.handle, 0) }.check()
     }
 
     /// # Safety
     /// All that the recorded work names must be valid until it is done.
     pub unsafe fn replay(&self, current: &Current, replay: &mut Replay) -> Result<()> {
         // SAFETY: by the caller's promise.
-        unsafe { api::cuGraphLaunch(replay.handle, self.stream(current)?) }.check()
+        unsafe { replay.send(current, self.handle(current)?) }
     }
 }
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        // SAFETY: the stream is this value's own.
-        self.context.release(|| unsafe { api::cuStreamDestroy_v2(self.handle) });
-    }
-}
-
-pub struct Event {
-    context: &'static Context,
-    handle: Handle,
-    timed: bool,
-}
-
-impl Event {
-    pub fn is_reached(&self, _: &Current) -> Result<bool> {
-        // SAFETY: the event is live.
-        let status = unsafe { api::cuEventQuery(self.handle) };
-        if status == Status::NOT_READY { Ok(false) } else { status.check().map(|()| true) }
-    }
-
-    /// The driver's own wait either spins for ever or wakes late.
-    pub fn wait(&self, current: &Current) -> Result<()> {
-        let launches = || self.context.launches.load(Ordering::Relaxed);
-        let (start, mut seen) = (Instant::now(), launches());
-        while !self.is_reached(current)? {
-            let waited = start.elapsed();
-            if waited > POLLING {
-                thread::sleep(LONGEST_NAP.min(waited / NAPS_PER_WAIT));
-            } else if mem::replace(&mut seen, launches()) != seen {
-                while start.elapsed() < waited + COURTESY {
-                    hint::spin_loop();
-                }
-            }
+        if let Target::Stream(stream) = &self.target {
+            // SAFETY: the stream is this value's own.
+            self.context.release(|| unsafe { api::cuStreamDestroy_v2(stream.handle) });
         }
-        Ok(())
-    }
-
-    /// Both events are timed, and have been reached.
-    pub fn nanoseconds_since(&self, _: &Current, earlier: &Self) -> Result<i64> {
-        // SAFETY: both events are live.
-        let milliseconds = fetch(|time| unsafe { api::cuEventElapsedTime(time, earlier.handle, self.handle) })?;
-        Ok((f64::from(milliseconds) * 1e6) as i64)
-    }
-}
-
-impl Drop for Event {
-    fn drop(&mut self) {
-        lock(&self.context.spare_events[usize::from(self.timed)]).push(self.handle);
-    }
-}
-
-/// An executable CUDA graph.
-pub struct Replay {
-    context: &'static Context,
-    handle: Handle,
-}
-
-impl Drop for Replay {
-    fn drop(&mut self) {
-        // SAFETY: the graph is this value's own.
-        self.context.release(|| unsafe { api::cuGraphExecDestroy(self.handle) });
     }
 }
