@@ -93,9 +93,14 @@ impl Event {
         })
     }
 
-    /// Succeeds once the command is known to have stopped, even if by failing.
-    pub(crate) fn settle(&self) -> Result<()> {
-        self.wait().or_else(|error| if matches!(self.status()?, Status::Failed(_)) { Ok(()) } else { Err(error) })
+    /// Succeeds once the command is known to have stopped, and tells whether it has failed.
+    pub(crate) fn settle(&self) -> Result<bool> {
+        let Err(error) = self.wait() else { return Ok(false) };
+        match self.status()? {
+            Status::Complete => Ok(false),
+            Status::Failed(_) => Ok(true),
+            _ => Err(error),
+        }
     }
 
     /// The times of a complete command, from a queue with [profiling](crate::QueueBuilder::profiling).

@@ -135,10 +135,15 @@ impl Queue {
         unsafe { call!(self.driver(), clFlush(self.as_raw())) }
     }
 
-    /// Waits for all commands enqueued so far.
+    /// Waits for all commands enqueued so far, and fails if one of them did and no other wait has said so.
     pub fn finish(&self) -> Result<()> {
         // SAFETY: the queue is alive.
         unsafe { call!(self.driver(), clFinish(self.as_raw())) }
+    }
+
+    /// A wait for a destructor. It succeeds once the command has stopped, and leaves its failure to a later wait.
+    pub(crate) fn settle(&self, event: &Event) -> Result<()> {
+        settle_in(&self.shared.handle, event)
     }
 
     #[inline]
@@ -208,35 +213,71 @@ enum End {
     Open(Handle<QueueClass>),
     /// The queue was dropped, and this follows its last command.
     Closed(Event),
+    /// That command has failed, and a wait has said so.
+    Over,
 }
 
 impl Trail {
+    /// Fails if a command has, and nobody has heard of that.
     pub fn wait(&self) -> Result<()> {
         let end = lock(&self.0).clone();
         match end {
             // SAFETY: the queue is alive.
             End::Open(queue) => unsafe { call!(queue.driver, clFinish(queue.raw)) },
-            End::Closed(marker) => marker.settle(),
+            End::Closed(marker) => marker.wait().inspect_err(|_| {
+                if marker.settle().is_ok() {
+                    *lock(&self.0) = End::Over;
+                }
+            }),
+            End::Over => Ok(()),
+        }
+    }
+
+    /// A wait for a destructor. It succeeds once the commands have stopped, and leaves their failure to a later wait.
+    pub fn settle(&self) -> Result<()> {
+        let end = lock(&self.0).clone();
+        match end {
+            End::Open(queue) => settle_in(&queue, &marker_in(&queue, None)?),
+            End::Closed(marker) => marker.settle().map(drop),
+            End::Over => Ok(()),
         }
     }
 
     pub fn is_over(&self) -> bool {
-        matches!(&*lock(&self.0), End::Closed(marker) if marker.status().is_ok_and(|status| status == Status::Complete))
+        match &*lock(&self.0) {
+            End::Open(_) => false,
+            End::Closed(marker) => marker.status().is_ok_and(|status| status == Status::Complete),
+            End::Over => true,
+        }
     }
+}
+
+fn marker_in(queue: &Handle<QueueClass>, after: Option<&Event>) -> Result<Event> {
+    let wait = after.map(Event::as_raw);
+    let (count, waits) = wait.as_ref().map_or((0, ptr::null()), |wait| (1, ptr::from_ref(wait)));
+    let mut marker = ptr::null_mut();
+    // SAFETY: the queue and the event are alive, and the marker comes with one reference.
+    unsafe {
+        call!(queue.driver, clEnqueueMarkerWithWaitList(queue.raw, count, waits, &mut marker))?;
+        Ok(Event(Handle::adopt(queue.driver, marker)))
+    }
+}
+
+/// The driver takes a failure as reported once it has been waited for. A marker that depends on it brings it back.
+fn settle_in(queue: &Handle<QueueClass>, event: &Event) -> Result<()> {
+    if event.settle()? {
+        // A driver that refuses this has not forgotten the failure.
+        _ = marker_in(queue, Some(event));
+    }
+    Ok(())
 }
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        if Arc::strong_count(&self.trail) == 1 {
-            return;
-        }
-        let Handle { driver, raw: queue, .. } = self.handle;
-        let mut marker = ptr::null_mut();
-        // SAFETY: the queue is alive, and the marker comes with one reference.
-        unsafe {
-            if call!(driver, clEnqueueMarkerWithWaitList(queue, 0, ptr::null(), &mut marker)).is_ok() {
-                *lock(&self.trail.0) = End::Closed(Event(Handle::adopt(driver, marker)));
-            }
+        if Arc::strong_count(&self.trail) > 1
+            && let Ok(marker) = marker_in(&self.handle, None)
+        {
+            *lock(&self.trail.0) = End::Closed(marker);
         }
     }
 }

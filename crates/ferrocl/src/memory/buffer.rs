@@ -238,14 +238,14 @@ impl<T: Element> Buffer<T> {
     pub fn read_async(&self, queue: &Queue, to: Vec<T>) -> Result<Transfer<T>> {
         Error::check_length("the vector to read into", self.len, to.len())?;
         // SAFETY: the transfer owns the vector until the command is over.
-        Transfer::start(to, |to| unsafe { self.enqueue_read(queue, CL_FALSE, to) })
+        Transfer::start(queue, to, |to| unsafe { self.enqueue_read(queue, CL_FALSE, to) })
     }
 
     /// Starts to replace the elements with `from`, which must be as long.
     pub fn write_async(&self, queue: &Queue, from: Vec<T>) -> Result<Transfer<T>> {
         Error::check_length("the vector to write", self.len, from.len())?;
         // SAFETY: the transfer owns the vector until the command is over.
-        Transfer::start(from, |from| unsafe { self.enqueue_write(queue, from) })
+        Transfer::start(queue, from, |from| unsafe { self.enqueue_write(queue, from) })
     }
 
     /// The size of the pattern must divide that of an element.

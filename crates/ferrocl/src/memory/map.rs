@@ -74,7 +74,7 @@ impl<T> Drop for Map<'_, T> {
             // SAFETY: the address came from `enqueue_map`, and no reference to it outlives the map.
             let unmapped = unsafe { self.memory.enqueue_unmap(&self.queue, self.address) };
             // While the driver may still be copying, the memory stays shut.
-            if unmapped.is_ok_and(|event| event.settle().is_err()) {
+            if unmapped.is_ok_and(|event| self.queue.settle(&event).is_err()) {
                 return;
             }
         }

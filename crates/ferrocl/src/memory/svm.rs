@@ -38,7 +38,7 @@ unsafe impl Sync for Allocation {}
 impl Drop for Allocation {
     fn drop(&mut self) {
         // Unlike a buffer, this memory is freed even if a command is using it.
-        if let (Ok(()), Some(free)) = (self.usage.wait_for_commands(), self.context.driver().functions().clSVMFree) {
+        if let (Ok(()), Some(free)) = (self.usage.settle(), self.context.driver().functions().clSVMFree) {
             // SAFETY: it came from `clSVMAlloc`, and no map or command is left.
             unsafe { free(self.context.as_raw(), self.address) };
         }

@@ -76,8 +76,14 @@ impl Usage {
         let _ = self.maps.fetch_update(SeqCst, SeqCst, |maps| Some(if maps == EXCLUSIVE { 0 } else { maps - 1 }));
     }
 
-    pub fn wait_for_commands(&self) -> Result<()> {
+    fn wait_for_commands(&self) -> Result<()> {
         let queues = lock(&self.queues).clone();
         queues.iter().try_for_each(|trail| trail.wait())
+    }
+
+    /// Succeeds once the commands have stopped, and leaves their failure to a later wait.
+    pub fn settle(&self) -> Result<()> {
+        let queues = lock(&self.queues).clone();
+        queues.iter().try_for_each(|trail| trail.settle())
     }
 }

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use ferrocl::{Buffer, Error, Profiler, Queue, QueuePool, Report, Status, Times, UserEvent};
+use ferrocl::{Buffer, Error, Profiler, Queue, QueuePool, Report, Status, Svm, Times, UserEvent};
 
 use crate::support::*;
 
@@ -35,6 +35,48 @@ fn a_dropped_user_event_fails_what_waits_for_it() {
     let read = buffer.read_async(&queue.after([&*gate]).unwrap(), vec![0]).unwrap();
     drop(gate);
     assert!(block_on(read).is_err());
+}
+
+#[test]
+fn no_destructor_swallows_a_failure() {
+    let queue = queue();
+    let buffer = Buffer::from_slice(&queue, &[1]).unwrap();
+    let fail_a_fill = || drop(buffer.fill(&queue.after([&*UserEvent::new(queue.context()).unwrap()]).unwrap(), 2));
+    let reports_once = || {
+        assert!(buffer.to_vec(&queue).is_err());
+        assert_eq!(buffer.to_vec(&queue).unwrap(), [1]);
+    };
+
+    let shared = Svm::from_slice(&queue, &[0]).unwrap();
+    // SAFETY: one work-item changes the one element.
+    unsafe { kernel(&queue, ADD).launch(&queue, 1, &[&shared, &2]) }.unwrap();
+    fail_a_fill();
+    drop(shared);
+    reports_once();
+
+    fail_a_fill();
+    drop(buffer.read_async(&queue, vec![0]).unwrap());
+    reports_once();
+
+    let other = Buffer::from_slice(&queue, &[0]).unwrap();
+    let map = other.map(&queue).unwrap();
+    fail_a_fill();
+    drop(map);
+    reports_once();
+
+    fail_a_fill();
+    assert!(buffer.read_async(&queue, vec![0]).unwrap().wait().is_err());
+    assert_eq!(buffer.to_vec(&queue).unwrap(), [1]);
+}
+
+#[test]
+fn a_map_tells_of_a_failure_in_a_dropped_queue() {
+    let queue = queue();
+    let (buffer, gate) = (Buffer::from_slice(&queue, &[1]).unwrap(), UserEvent::new(queue.context()).unwrap());
+    buffer.fill(&Queue::new(queue.context(), queue.device()).unwrap().after([&*gate]).unwrap(), 2).unwrap();
+    drop(gate);
+    assert!(buffer.map(&queue).is_err());
+    assert_eq!(*buffer.map(&queue).unwrap(), [1]);
 }
 
 #[test]
