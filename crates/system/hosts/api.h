@@ -15,6 +15,13 @@
     })
 #define TRIPLE(...) ((const size_t[3]){__VA_ARGS__})
 #define EACH(index, count) for (size_t index = 0; index < (count); index++)
+/* Declares a function of an extension, and finds it. */
+#define FIND(result, name, ...)                                                                      \
+    result (*name##_)(__VA_ARGS__) = clGetExtensionFunctionAddressForPlatform(own_platform(), #name); \
+    REQUIRE(name##_)
+#define EVENTS cl_uint, const cl_event *, cl_event *
+#define RECORDER void *, cl_command_queue, const cl_ulong *
+#define POINTS cl_uint, const cl_uint *, cl_uint *, void **
 
 static Session session;
 

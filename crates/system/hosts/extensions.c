@@ -1,14 +1,6 @@
 /* The extensions that add entry points. Older headers lack them, or have other versions. */
 #include "api.h"
 
-/* Declares a function of an extension, and finds it. */
-#define FIND(result, name, ...)                                                                      \
-    result (*name##_)(__VA_ARGS__) = clGetExtensionFunctionAddressForPlatform(own_platform(), #name); \
-    REQUIRE(name##_)
-#define EVENTS cl_uint, const cl_event *, cl_event *
-#define RECORDER void *, cl_command_queue, const cl_ulong *
-#define POINTS cl_uint, const cl_uint *, cl_uint *, void **
-
 static void command_buffers(void)
 {
     enum { INVALID_SYNC_POINT_WAIT_LIST = -1139 };

@@ -1,28 +1,6 @@
 /* Queues on the stand-in libcuda: streams, events and graphs. */
 #include "gpu.h"
 
-static cl_kernel kernel;
-static cl_mem buffer;
-/* What the steps so far have made of word 1 of the buffer. */
-static cl_uint expected;
-
-static void set_up(cl_uint gpu_count)
-{
-    session = open_gpu_session(gpu_count);
-    kernel = step_kernel();
-    buffer = counting_buffer();
-    expected = 1;
-}
-
-static void steps(cl_uint count)
-{
-    EACH(by, count) {
-        set_step(kernel, buffer, by);
-        launch(kernel, 2);
-        expected = expected * 3 + by;
-    }
-}
-
 static void two_gpus_take_turns(void)
 {
     set_up(2);
@@ -40,12 +18,19 @@ static void two_gpus_take_turns(void)
     EACH(gpu, STAND_IN_GPUS) REQUIRE(stand_in_device_usage(gpu).bytes >= ITEMS * sizeof(cl_uint));
 }
 
+/* A runner may end a run early, if this thread is held up. */
+static void step_until_called(const char *function, size_t calls)
+{
+    for (int runs = 0; runs == 0 || stand_in_calls(function) < calls; runs++) {
+        steps(400);
+        REQUIRE(word_at(buffer, 1) == expected && runs < 100);
+    }
+}
+
 static void a_long_run_goes_out_in_graphs(void)
 {
     set_up(1);
-    steps(1000);
-    REQUIRE(word_at(buffer, 1) == expected);
-    REQUIRE(stand_in_calls("cuGraphLaunch") > 0);
+    step_until_called("cuGraphExecKernelNodeSetParams_v2", 100);
 }
 
 static void fills_and_large_copies(void)
@@ -61,4 +46,151 @@ static void fills_and_large_copies(void)
     EACH(i, WORDS) REQUIRE(back[i] == (i / 16 == 1 ? 5 + i % 2 : i * 7));
 }
 
-SCENES(SCENE(two_gpus_take_turns), SCENE(a_long_run_goes_out_in_graphs), SCENE(fills_and_large_copies))
+static void a_command_buffer_is_a_graph(void)
+{
+    set_up(1);
+    replay_and_check();
+    REQUIRE(stand_in_calls("cuGraphLaunch") == 2);
+}
+
+static void a_lost_graph_loses_no_launch(void)
+{
+    static const char *const calls[] = {"cuGraphCreate", "cuGraphAddKernelNode_v2", "cuGraphInstantiateWithFlags",
+                                        "cuGraphExecKernelNodeSetParams_v2", "cuGraphLaunch"};
+    set_up(1);
+    EACH(call, COUNT(calls)) EACH(skipped, 2) {
+        size_t before = stand_in_calls(calls[call]);
+        stand_in_fail(calls[call], skipped, SIZE_MAX, CUDA_ERROR_OUT_OF_MEMORY);
+        step_until_called(calls[call], before + skipped + 1);
+        replay_and_check();
+        stand_in_fail(calls[call], 0, 0, CUDA_SUCCESS);
+    }
+}
+
+static void a_refused_launch_loses_no_other(void)
+{
+    static const cl_uint counts[] = {1, 256, 270, 287, 288, 330};
+    set_up(1);
+    cl_kernel refused = kernel_on_buffer(refused_source);
+    EACH(i, COUNT(counts)) {
+        steps(counts[i]);
+        launch(refused, 1);
+        EXPECT(CL_OUT_OF_RESOURCES, clFinish(session.queue));
+        steps(1);
+        REQUIRE(word_at(buffer, 1) == expected);
+    }
+}
+
+static void a_held_launch_that_is_refused_is_reported(void)
+{
+    set_up(1);
+    EACH(flushes, 2) {
+        stand_in_fail("cuLaunchKernelEx", 260, 1, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
+        steps(260);
+        cl_uint before = expected;
+        steps(1);
+        if (flushes)
+            OK(clFlush(session.queue));
+        EXPECT(CL_OUT_OF_RESOURCES, clFinish(session.queue));
+        REQUIRE(word_at(buffer, 1) == (expected = before));
+    }
+}
+
+static __thread int is_flushing;
+static atomic_int launches_in_flush, launches_elsewhere;
+
+static void note_launch(void) { ++*(is_flushing ? &launches_in_flush : &launches_elsewhere); }
+
+static void a_flush_sends_the_held_launches(void)
+{
+    set_up(1);
+    stand_in_hook("cuLaunchKernelEx", note_launch);
+    /* A runner may come first, and send them itself. */
+    for (int total = 270; launches_in_flush == 0; total += 270) {
+        steps(270);
+        is_flushing = 1;
+        OK(clFlush(session.queue));
+        is_flushing = 0;
+        REQUIRE(word_at(buffer, 1) == expected && launches_in_flush + launches_elsewhere == total);
+        REQUIRE(total < 100 * 270);
+    }
+}
+
+static cl_kernel other;
+
+static void launch_the_other(void) { launch(other, 1); }
+
+static void a_compile_holds_up_no_other_thread(void)
+{
+    set_up(1);
+    other = kernel_on_buffer("kernel void k(global int *x) { x[2] = 42; }");
+    steps(1);
+    cl_event earlier, later;
+    OK(clEnqueueMarkerWithWaitList(session.queue, 0, NULL, &earlier));
+    stand_in_hook("cuLinkComplete", hold_call);
+    pthread_t thread = start_thread(launch_the_other);
+    wait_until_held();
+    OK(clEnqueueCopyBuffer(session.queue, buffer, buffer, 8, 12, 4, 0, NULL, &later));
+    OK(clFlush(session.queue));
+    OK(clWaitForEvents(1, &earlier));
+    REQUIRE(status_of(later) > CL_COMPLETE);
+    is_released = 1;
+    OK(clWaitForEvents(1, &later));
+    pthread_join(thread, NULL);
+    REQUIRE(word_at(buffer, 3) == 42);
+}
+
+static void a_kernel_that_prints_holds_up_no_caller(void)
+{
+    set_up(1);
+    char text[16] = "";
+    FILE *output = tmpfile();
+    REQUIRE(dup2(fileno(output), STDOUT_FILENO) >= 0);
+    volatile int *flag = clSVMAlloc(session.context, CL_MEM_SVM_FINE_GRAIN_BUFFER, sizeof *flag, 0);
+    cl_kernel printing = kernel_of("kernel void k(global volatile int *x) { while (!*x); printf(\"%d\", *x); }", "k");
+    *flag = 0;
+    OK(clSetKernelArgSVMPointer(printing, 0, (void *)flag));
+    launch(printing, 1);
+    OK(clFlush(session.queue));
+    steps(1);
+    *flag = 42;
+    REQUIRE(word_at(buffer, 1) == expected);
+    REQUIRE(pread(STDOUT_FILENO, text, sizeof text - 1, 0) == 2 && !strcmp(text, "42"));
+}
+
+static void keep_stepping(void)
+{
+    static atomic_uint seeds;
+    cl_kernel own = step_kernel();
+    cl_mem words = counting_buffer();
+    unsigned seed = ++seeds, value = 1;
+    EACH(by, 3000) {
+        cl_event event;
+        int choice = rand_r(&seed) % 400;
+        set_step(own, words, by);
+        OK(clEnqueueNDRangeKernel(session.queue, own, 1, NULL, TRIPLE(2), NULL, 0, NULL, choice < 2 ? &event : NULL));
+        value = value * 3 + by;
+        switch (choice) {
+        case 0: OK(clWaitForEvents(1, &event)); break;
+        case 1: while (status_of(event) != CL_COMPLETE) usleep(50); break;
+        case 2: OK(clFinish(session.queue)); break;
+        case 3: REQUIRE(word_at(words, 1) == value); break;
+        case 4 ... 9: OK(clFlush(session.queue)); break;
+        }
+    }
+    REQUIRE(word_at(words, 1) == value);
+}
+
+static void threads_share_a_stream(void)
+{
+    pthread_t threads[4];
+    set_up(1);
+    EACH(i, COUNT(threads)) threads[i] = start_thread(keep_stepping);
+    EACH(i, COUNT(threads)) REQUIRE(!pthread_join(threads[i], NULL));
+}
+
+SCENES(SCENE(two_gpus_take_turns), SCENE(a_long_run_goes_out_in_graphs), SCENE(fills_and_large_copies),
+       SCENE(a_command_buffer_is_a_graph), SCENE(a_lost_graph_loses_no_launch), SCENE(a_refused_launch_loses_no_other),
+       SCENE(a_held_launch_that_is_refused_is_reported), SCENE(a_flush_sends_the_held_launches),
+       SCENE(a_compile_holds_up_no_other_thread), SCENE(a_kernel_that_prints_holds_up_no_caller),
+       SCENE(threads_share_a_stream))

@@ -101,13 +101,6 @@ CUresult cuGraphExecKernelNodeSetParams_v2(CUgraph executable, const Operation *
     return result;
 }
 
-CUresult cuGraphNodeSetEnabled(CUgraph executable, const Operation *node, unsigned is_enabled)
-{
-    ENTER(NEEDS_CONTEXT);
-    copy_of(executable, node)->is_disabled = !is_enabled;
-    return CUDA_SUCCESS;
-}
-
 CUresult cuGraphLaunch(CUgraph executable, CUstream stream)
 {
     ENTER(NEEDS_CONTEXT);

@@ -101,7 +101,6 @@ typedef struct Operation {
     CUDA_MEMCPY3D copy;
     CUDA_MEMSET_NODE_PARAMS set;
     struct Point *point;
-    bool is_disabled;
     struct Operation *next;
 } Operation;
 

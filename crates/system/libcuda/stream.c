@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <time.h>
+#include <unistd.h>
 
 /* Submitting waits while a stream holds this many operations, as it does on a GPU. */
 enum { STREAM_CAPACITY = 1024 };
@@ -45,7 +46,7 @@ static void run(CUcontext context, const Operation *operation)
 {
     if (operation->kind == RECORD)
         *operation->point = (struct Point){true, milliseconds()};
-    if (context->fault || operation->is_disabled)
+    if (context->fault)
         return;
     if (operation->kind == LAUNCH) {
         CUresult fault = run_launch(operation);
@@ -165,6 +166,11 @@ CUresult cuEventQuery(CUevent event)
 {
     ENTER(UNSAFE_IN_CAPTURE);
     check_object(event, "event");
+    /* A caller that polls must leave the streams a processor. */
+    if (event->point && !event->point->is_reached)
+        unlock(), usleep(10), lock();
+    if (current()->fault)
+        return current()->fault;
     return !event->point || event->point->is_reached ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 

@@ -20,7 +20,19 @@ macro_rules! scenes {
 }
 
 scenes!(bad_input: null_handles, handles_of_another_kind, released_handles, sizes_and_offsets, flags, damaged_binaries);
-scenes!(gpu_queues: two_gpus_take_turns, a_long_run_goes_out_in_graphs, fills_and_large_copies);
+scenes!(forks: just_after_an_event_has_ended, with_work_in_flight);
+scenes!(gpu_failures: each_kind_of_wait_reports_once, what_was_enqueued_before_the_report_fails,
+    another_thread_swallows_nothing, a_blocking_call_has_its_own_outcome, a_failure_crosses_queues,
+    out_of_order_only_dependants_fail, a_command_buffer_fails_as_a_whole, a_callback_lets_the_queue_go_on,
+    a_failed_user_event_fails_what_follows, random_calls_agree_with_a_model, a_kernel_that_does_not_trap_succeeds);
+scenes!(gpu_guest: capture_a_graph, synchronize_beside_a_command_buffer, reset_with_all_released,
+    reset_before_the_release, reset_after_a_compile_in_the_background, exit_during_the_first_compile,
+    exit_on_another_thread, exit_just_before_a_compile, compile_in_an_exit_handler, take_no_signals,
+    fork_with_work_on_the_gpu);
+scenes!(gpu_queues: two_gpus_take_turns, a_long_run_goes_out_in_graphs, fills_and_large_copies,
+    a_command_buffer_is_a_graph, a_lost_graph_loses_no_launch, a_refused_launch_loses_no_other,
+    a_held_launch_that_is_refused_is_reported, a_flush_sends_the_held_launches, a_compile_holds_up_no_other_thread,
+    a_kernel_that_prints_holds_up_no_caller, threads_share_a_stream);
 scenes!(guest: fork_beside_busy_threads, reap_or_ignore_children, close_all_descriptors, share_no_descriptors,
     run_out_of_descriptors, limit_file_sizes, run_out_of_memory, unload_and_load_again, fall_idle,
     call_from_a_small_stack);
