@@ -1,6 +1,6 @@
 //! The scenes of the programs in `hosts`, which check their own results.
 
-use crate::support::{Sandbox, host};
+use crate::support::{Sandbox, assert_contains, host};
 
 fn play(program: &str, scene: &str) {
     let output = Sandbox::new().command(host(program)).arg(scene).output().unwrap();
@@ -49,3 +49,15 @@ scenes!(scheduling: user_events_hold_commands_back, failures_spread, barriers_or
 scenes!(programs: compile_and_link, build_callbacks, kernel_queries, clones_and_snapshots, deprecated_calls,
     every_slot_is_filled);
 scenes!(extensions: command_buffers, unified_memory, buffer_addresses, suggested_sizes);
+
+#[test]
+fn the_checker_reports_slips_and_no_pointer_that_is_only_passed() {
+    let report = |scene| {
+        let sandbox = Sandbox::new();
+        let mut check = sandbox.command(ferrocl_testkit::stage().join("bin/ferrocl"));
+        let output = check.args(["check", "--"]).arg(host("memory")).arg(scene).output().unwrap();
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    };
+    assert_contains(&report("slips"), "4 bytes at offset -4 of `x`");
+    assert_contains(&report("pointer_arguments"), "No faults");
+}
