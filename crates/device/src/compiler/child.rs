@@ -121,9 +121,7 @@ pub fn memory_limits() -> String {
     ];
     let note = |(resource, name)| {
         let mebibytes = limit_on(resource)? >> 20;
-        Some(format!(
-            "\nnote: the limit on {name} is {mebibytes} MiB; a compiler needs 1 GiB, and more for a large program"
-        ))
+        Some(format!("\nnote: the limit on {name} is {mebibytes} MiB; a compiler needs over 600 MiB to start"))
     };
     limits.into_iter().filter_map(note).collect()
 }
