@@ -42,6 +42,9 @@ impl Process {
     /// its own, so that Ctrl-C at an interactive prompt does not fail a build.
     pub fn start(path: &Path, socket: RawFd, errors: RawFd) -> io::Result<Self> {
         let command = Command::new(path, socket, errors)?;
+        if is_under_valgrind() {
+            return cores::unpinned(|| command.spawn_as_child());
+        }
         cores::unpinned(|| process::with_signals_blocked(&[], || command.launch()))
     }
 
@@ -63,6 +66,10 @@ impl Drop for Process {
     }
 }
 
+fn id_or_error(answer: c_int) -> io::Result<libc::pid_t> {
+    if answer < 0 { Err(io::Error::from_raw_os_error(-answer)) } else { Ok(answer) }
+}
+
 /// Tells whether the child is gone.
 fn reap(child: libc::pid_t, flags: c_int) -> bool {
     loop {
@@ -78,9 +85,12 @@ fn launcher_must_stay() -> bool {
     let mut is_subreaper: c_int = 0;
     // SAFETY: the answer is one integer.
     unsafe { libc::prctl(libc::PR_GET_CHILD_SUBREAPER, &raw mut is_subreaper) };
-    // Valgrind ends a program that shares its memory with a process in any way but `vfork`.
-    let is_under_valgrind = || env::var("LD_PRELOAD").is_ok_and(|libraries| libraries.contains("/vgpreload_"));
-    (is_subreaper != 0 || std::process::id() == 1) && !is_under_valgrind()
+    is_subreaper != 0 || std::process::id() == 1
+}
+
+/// Valgrind cannot run a launcher that stays, and would report on any other as if it were the program.
+fn is_under_valgrind() -> bool {
+    env::var("LD_PRELOAD").is_ok_and(|libraries| libraries.contains("/vgpreload_"))
 }
 
 /// All that `posix_spawn` takes. It is made ahead, since the launcher must not allocate.
@@ -153,6 +163,12 @@ impl Command {
         if code == 0 { id } else { -code }
     }
 
+    /// For where there can be no launcher: a build matters more than that nobody sees it.
+    fn spawn_as_child(&self) -> io::Result<Process> {
+        let id = id_or_error(self.spawn())?;
+        Ok(Process { group: id, child: Some(id), _launcher_stack: Vec::new() })
+    }
+
     /// All signals must be blocked, or the launcher could run the host's handlers.
     fn launch(&self) -> io::Result<Process> {
         let (reader, writer) = io::pipe()?;
@@ -171,20 +187,15 @@ impl Command {
             }
             launcher
         };
-        let child = if launcher < 0 {
-            // Emulators such as QEMU know no such clone, and a build matters more than that nobody sees it.
-            answer = self.spawn();
-            Some(answer)
-        } else if order.stays && answer > 0 {
-            Some(launcher)
-        } else {
-            reap(launcher, 0);
-            None
-        };
-        if answer < 0 {
-            return Err(io::Error::from_raw_os_error(-answer));
+        // Emulators such as QEMU know no such clone.
+        if launcher < 0 {
+            return self.spawn_as_child();
         }
-        Ok(Process { group: answer, child, _launcher_stack: stack })
+        if order.stays && answer > 0 {
+            return Ok(Process { group: answer, child: Some(launcher), _launcher_stack: stack });
+        }
+        reap(launcher, 0);
+        Ok(Process { group: id_or_error(answer)?, child: None, _launcher_stack: Vec::new() })
     }
 }
 

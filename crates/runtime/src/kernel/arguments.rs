@@ -46,7 +46,7 @@ enum Binding {
     Local(u64),
     Memory(Weak<Memory>),
     /// An address in an allocation or in its guards.
-    Shared(Weak<Allocation>, u64),
+    Shared(Weak<Allocation>),
     /// An address that only a device with system SVM may be given.
     System,
     /// An address of which nothing is known.
@@ -125,7 +125,7 @@ impl Kernel {
     }
 
     fn shared(&self, address: u64) -> Option<Binding> {
-        Some(Binding::Shared(Arc::downgrade(&self.context().allocations.near(address)?), address))
+        Some(Binding::Shared(Arc::downgrade(&self.context().allocations.near(address)?)))
     }
 
     pub fn allow_system_pointers(&self, allow: bool) -> Result<()> {
@@ -195,7 +195,7 @@ impl Arguments {
                         );
                     work.uses.push(memory.whole_use(domain, if only_reads { Intent::Read } else { Intent::Change }));
                 }
-                Binding::Shared(allocation, address) => {
+                Binding::Shared(allocation) => {
                     // A kernel may be given a stale pointer that it does not follow.
                     let Some(allocation) = allocation.upgrade() else {
                         launch.spans.push(Span::UNKNOWN);
@@ -204,7 +204,9 @@ impl Arguments {
                     // Guards keep the end of one allocation from being the start of the next, so both ends belong to
                     // it.
                     let Range { start, end } = allocation.bytes();
-                    let is_within = (start..=end).contains(address);
+                    let address =
+                        self.block[parameter.offset as usize..].first_chunk().copied().map(u64::from_ne_bytes);
+                    let is_within = address.is_some_and(|address| (start..=end).contains(&address));
                     launch.spans.push(if is_within { Span { start, end } } else { Span::UNKNOWN });
                     bound(start, end, false);
                     work.kept.push(allocation);
