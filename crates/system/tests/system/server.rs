@@ -3,13 +3,18 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::support::{Sandbox, host};
 
 pub const BUILD_PROGRAM_FAILURE: &str = "-11 ";
+/// A compiler inherits the variables that start so.
+const ID_VARIABLE: &str = "FERROCL_TEST_SERVER";
 
 pub struct Server<'a> {
     sandbox: &'a Sandbox,
+    /// Tells its compilers from those of other servers, which may outlast their program by a moment.
+    id: String,
     child: Child,
     answers: BufReader<ChildStdout>,
 }
@@ -20,9 +25,12 @@ impl<'a> Server<'a> {
     }
 
     pub fn start_with(sandbox: &'a Sandbox, adjust: impl FnOnce(&mut Command) -> &mut Command) -> Self {
+        static STARTED: AtomicU32 = AtomicU32::new(0);
+        let id = format!("{}.{}", std::process::id(), STARTED.fetch_add(1, Ordering::Relaxed));
         let mut command = sandbox.command(host("serve"));
+        command.env(ID_VARIABLE, &id);
         let mut child = adjust(command.stdin(Stdio::piped()).stdout(Stdio::piped())).spawn().unwrap();
-        Self { sandbox, answers: BufReader::new(child.stdout.take().unwrap()), child }
+        Self { sandbox, id, answers: BufReader::new(child.stdout.take().unwrap()), child }
     }
 
     pub fn send(&mut self, request: &str) {
@@ -61,9 +69,9 @@ impl<'a> Server<'a> {
         answer
     }
 
-    /// The process groups of the program's compilers, which are known by the cache that they were told of.
+    /// The process groups of the program's compilers.
     pub fn compilers(&self) -> Vec<i32> {
-        let setting = format!("FERROCL_CACHE_DIR={}\0", self.sandbox.path("cache").display());
+        let setting = format!("{ID_VARIABLE}={}\0", self.id);
         let is_compiler = |id: &i32| {
             let read = |file| fs::read_to_string(format!("/proc/{id}/{file}")).unwrap_or_default();
             // SAFETY: `getpgid` touches no memory.
