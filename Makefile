@@ -45,7 +45,7 @@ fuzz:
 test-gpu: stage
 	FERROCL_DEVICE=gpu cargo test -p ferrocl-cuda -p ferrocl -p ferrocl-algo -p ferrocl-builtins
 	cargo test -p ferrocl-cuda --test gpu
-	cargo run --release -p ferrocl-kernelgen -- run --gpu --width 1,2,4 --count 300
+	cargo run --release -p ferrocl-kernelgen -- run --gpu --count 1000
 
 lint: $(TOOLS)/ready
 	@scripts/require build lint

@@ -1,32 +1,44 @@
 //! Compares the driver's results with the host's, over many seeds and variants.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::Mutex;
-use std::{io, mem, thread};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+use std::{fmt, mem, thread};
 
+use crate::compare::{adopt, difference};
+use crate::evaluate::Expected;
+use crate::features::{Feature, Grammar};
 use crate::random::Random;
-use crate::tree::{Kernel, Storage, Value};
+use crate::report::Report;
+use crate::tree::Kernel;
 use crate::variant::Variant;
-use crate::worker::Worker;
-use crate::{evaluate, generate, shrink};
+use crate::worker::{Setup, Worker};
+use crate::{Case, evaluate, generate, shrink};
 
-/// Enough seeds to be worth starting a worker for each variant, and few enough to report progress.
-const BATCH: usize = 250;
+/// Seeds are shared out among the variants in batches of this many, so that a campaign that stops early has met all.
+const BATCH: u64 = 1000;
+/// Enough kernels to be worth starting a worker, and few enough for the jobs to end together.
+const LONGEST_TASK: usize = 40;
 
 pub struct Campaign {
-    /// The `kernelgen` executable.
-    pub executable: PathBuf,
+    pub setup: Setup,
     pub seeds: Range<u64>,
+    pub grammar: Grammar,
     pub variants: Vec<Variant>,
     /// How many of the variants run each kernel.
     pub runs_per_kernel: usize,
     pub jobs: usize,
-    pub shrinks: bool,
+    /// For each kernel that fails.
+    pub shrinking_time: Duration,
+    /// No kernel starts after this.
+    pub deadline: Option<Instant>,
 }
 
 pub struct Failure {
     pub seed: u64,
+    pub grammar: Grammar,
     pub variant: Variant,
     pub fault: Fault,
     pub kernel: Kernel,
@@ -51,83 +63,118 @@ impl Fault {
     }
 }
 
-impl Campaign {
-    /// Calls `finished` with the number of kernels after each batch. It stops when `failed` returns false.
-    pub fn run(&self, failed: impl Fn(Failure) -> bool + Sync, finished: impl Fn(usize)) -> io::Result<()> {
-        let seeds: Vec<_> = self.seeds.clone().collect();
-        for (batch, seeds) in seeds.chunks(BATCH).enumerate() {
-            let cache = tempfile::tempdir()?;
-            let variants = Mutex::new(self.variants.iter().enumerate());
-            let next = || variants.lock().expect("no panic under the lock").next();
-            let work = || {
-                std::iter::from_fn(next).all(|(index, variant)| {
-                    let mut worker = Worker::new(&self.executable, variant, cache.path());
-                    let chosen = seeds.iter().filter(|&&seed| self.variants_for(seed).contains(&index));
-                    chosen.filter_map(|&seed| self.try_seed(seed, variant, &mut worker)).all(&failed)
-                })
-            };
-            let outcomes: Vec<_> = thread::scope(|scope| {
-                let threads: Vec<_> = (0..self.jobs).map(|_| scope.spawn(work)).collect();
-                threads.into_iter().map(|thread| thread.join().expect("the generator does not panic")).collect()
-            });
-            if outcomes.contains(&false) {
-                break;
+/// Runs kernels in one variant.
+struct Tester<'a> {
+    variant: &'a Variant,
+    worker: Worker,
+    opposite: Worker,
+}
+
+impl<'a> Tester<'a> {
+    fn new(setup: &Setup, variant: &'a Variant) -> Self {
+        Self { variant, worker: Worker::new(setup, variant), opposite: Worker::new(setup, &variant.opposite()) }
+    }
+
+    fn test(&mut self, kernel: &Kernel, mut expected: Expected) -> Result<(), Fault> {
+        let launches = self.worker.run(kernel).map_err(Fault::NoResult)?;
+        let mut judge = String::new();
+        // Which denormals are flushed is the device's choice, but it must be the same in all versions.
+        if kernel.flushes_denormals {
+            judge = format!(", as with {}", self.variant.opposite());
+            let others = self.opposite.run(kernel).map_err(|problem| Fault::NoResult(format!("{problem}{judge}")))?;
+            adopt(&mut expected, &others[0]);
+        }
+        for (launch, found) in (1..).zip(&launches) {
+            if let Some(text) = difference(kernel, &expected, found) {
+                return Err(Fault::Wrong(format!("in launch {launch}, {text}{judge}")));
             }
-            finished(batch * BATCH + seeds.len());
         }
         Ok(())
     }
+}
+
+impl Campaign {
+    /// Calls `progressed` now and then. It stops when `failed` returns false.
+    pub fn run(&self, failed: impl Fn(Failure) -> bool + Sync, progressed: impl Fn(&Report) + Sync) -> Report {
+        let batches = self.seeds.clone().step_by(BATCH as usize);
+        let tasks =
+            Mutex::new(batches.flat_map(|first| self.tasks(first..self.seeds.end.min(first.saturating_add(BATCH)))));
+        let (report, is_stopped) = (Mutex::new(Report::new(&self.variants)), AtomicBool::new(false));
+        let next_task = || tasks.lock().expect("no panic under the lock").next();
+        let work = || {
+            let mut kept: Option<Tester<'_>> = None;
+            while let Some((variant, seeds)) = next_task() {
+                let old = kept.take().filter(|tester| tester.variant == variant);
+                let tester = kept.insert(old.unwrap_or_else(|| Tester::new(&self.setup, variant)));
+                for seed in seeds {
+                    if is_stopped.load(Ordering::Relaxed) || self.deadline.is_some_and(|end| Instant::now() >= end) {
+                        return;
+                    }
+                    if self.try_seed(seed, tester, &report).is_some_and(|failure| !failed(failure)) {
+                        is_stopped.store(true, Ordering::Relaxed);
+                    }
+                }
+                progressed(&report.lock().expect("no panic under the lock"));
+            }
+        };
+        thread::scope(|scope| (0..self.jobs).for_each(|_| drop(scope.spawn(work))));
+        report.into_inner().expect("no panic under the lock")
+    }
+
+    /// Variants, each with some of the seeds that it runs.
+    fn tasks(&self, seeds: Range<u64>) -> Vec<(&Variant, Vec<u64>)> {
+        let runs = seeds.clone().count() * self.runs_per_kernel;
+        let length = (runs / (4 * self.jobs)).clamp(1, LONGEST_TASK);
+        let mut by_variant = BTreeMap::<usize, Vec<u64>>::new();
+        for seed in seeds {
+            self.variants_for(seed).into_iter().for_each(|index| by_variant.entry(index).or_default().push(seed));
+        }
+        let cut = |(&index, seeds): (&usize, &Vec<u64>)| {
+            seeds.chunks(length).map(|seeds| (&self.variants[index], seeds.to_vec())).collect::<Vec<_>>()
+        };
+        by_variant.iter().rev().flat_map(cut).collect()
+    }
 
     fn variants_for(&self, seed: u64) -> Vec<usize> {
-        let (mut random, mut left) = (Random::new(!seed), (0..self.variants.len()).collect::<Vec<_>>());
-        (0..self.runs_per_kernel.min(left.len())).map(|_| left.swap_remove(random.below(left.len()))).collect()
-    }
-
-    fn try_seed(&self, seed: u64, variant: &Variant, worker: &mut Worker) -> Option<Failure> {
-        let mut kernel = generate(seed, variant.sub_group_size());
-        let mut fault = fault_in(&kernel, variant, worker)?;
-        if self.shrinks {
-            kernel = shrink(kernel, |smaller| {
-                let alike = fault_in(smaller, variant, worker).filter(|found| found.is_like(&fault));
-                alike.map(|found| fault = found).is_some()
-            });
+        let lots_for = |is_long| -> Vec<_> {
+            self.variants.iter().enumerate().flat_map(|(index, variant)| vec![index; variant.weight(is_long)]).collect()
+        };
+        let mut lots = lots_for(self.grammar.choose(&mut Random::new(seed)).has(Feature::Long));
+        if lots.is_empty() {
+            lots = lots_for(false);
         }
-        Some(Failure { seed, variant: variant.clone(), fault, kernel })
+        let mut random = Random::new(!seed);
+        let draw = || random.pick_any(&lots).inspect(|drawn| lots.retain(|lot| lot != drawn));
+        std::iter::from_fn(draw).take(self.runs_per_kernel).collect()
+    }
+
+    fn try_seed(&self, seed: u64, tester: &mut Tester<'_>, report: &Mutex<Report>) -> Option<Failure> {
+        let (device, start) = (tester.variant.device(), Instant::now());
+        let Case { mut kernel, features, expected } = generate(seed, device, self.grammar);
+        let fault = tester.test(&kernel, expected).err();
+        let fired = if fault.is_none() { tester.worker.optimizations() } else { Vec::new() };
+        let mut report = report.lock().expect("no panic under the lock");
+        report.add(seed, features, &fired, start.elapsed(), fault.is_some());
+        drop(report);
+
+        let (mut fault, enough) = (fault?, Instant::now() + self.shrinking_time);
+        kernel = shrink(kernel, Some(self.deadline.map_or(enough, |end| end.min(enough))), |smaller| {
+            let found = evaluate(smaller, device).ok().and_then(|expected| tester.test(smaller, expected).err());
+            found.filter(|found| found.is_like(&fault)).map(|found| fault = found).is_some()
+        });
+        Some(Failure { seed, grammar: self.grammar, variant: tester.variant.clone(), fault, kernel })
     }
 }
 
-fn fault_in(kernel: &Kernel, variant: &Variant, worker: &mut Worker) -> Option<Fault> {
-    let expected = evaluate(kernel, variant.sub_group_size()).ok()?;
-    match worker.run(kernel) {
-        Ok(buffers) => difference(kernel, &expected, &buffers).map(Fault::Wrong),
-        Err(problem) => Some(Fault::NoResult(problem)),
-    }
-}
-
-/// Describes the first component of `buffers` that is not as expected.
-pub fn difference(kernel: &Kernel, expected: &[(usize, Vec<Value>)], buffers: &[Vec<u8>]) -> Option<String> {
-    let storages = kernel.objects.iter().map(|object| object.storage);
-    let passed = storages.filter(|storage| matches!(storage, Storage::Global | Storage::Constant)).zip(buffers);
-    let written = passed.filter(|(storage, _)| *storage == Storage::Global).map(|(_, bytes)| bytes);
-    for ((id, values), bytes) in expected.iter().zip(written) {
-        let ty = kernel.objects[*id].plain_type();
-        for (index, (value, element)) in values.iter().zip(bytes.chunks(ty.bytes())).enumerate() {
-            for (lane, component) in element.chunks(ty.component_bytes()).take(ty.lanes).enumerate() {
-                let found = component.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-                if !ty.same(found, value[lane]) {
-                    let part = if ty.is_vector() { format!(".s{lane:x}") } else { String::new() };
-                    return Some(format!("v{id}[{index}]{part} is {found:#x} and should be {:#x}", value[lane]));
-                }
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "// kernelgen run --seed {} --count 1 {}", self.seed, self.variant.options())?;
+        for (option, features) in [("with", self.grammar.with), ("without", self.grammar.without)] {
+            if features.iter().next().is_some() {
+                write!(f, " --{option} {features}")?;
             }
         }
-    }
-    None
-}
-
-impl std::fmt::Display for Failure {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let (Fault::Wrong(text) | Fault::NoResult(text)) = &self.fault;
-        let text = text.trim_end().replace('\n', "\n// ");
-        write!(f, "// seed {} with {}\n// {text}\n{}", self.seed, self.variant, self.kernel)
+        write!(f, "\n// {}\n{}", text.trim_end().replace('\n', "\n// "), self.kernel)
     }
 }

@@ -5,10 +5,14 @@
 //! the shrinker can pass off an undefined kernel as a fault of the driver.
 
 pub mod campaign;
+pub mod compare;
 mod evaluate;
+pub mod features;
 mod generate;
+pub mod launch;
 mod print;
 mod random;
+pub mod report;
 mod shrink;
 pub mod tree;
 mod types;
@@ -16,5 +20,5 @@ pub mod variant;
 pub mod worker;
 
 pub use evaluate::{Undefined, evaluate};
-pub use generate::generate;
+pub use generate::{Case, generate};
 pub use shrink::shrink;

@@ -1,11 +1,13 @@
 //! Makes a kernel smaller, one edit at a time, while it stays of interest.
 
 use std::mem;
+use std::time::Instant;
 
 use crate::tree::{Block, Expression, Jump, Kernel, Operation, Place, Statement};
 
-/// A kernel for which `wanted` holds, and from which no single edit leads to a shorter one that is wanted.
-pub fn shrink(mut kernel: Kernel, mut wanted: impl FnMut(&Kernel) -> bool) -> Kernel {
+/// A kernel for which `wanted` holds, and from which no single edit leads to a shorter one that is wanted. At the
+/// deadline, it is the shortest so far.
+pub fn shrink(mut kernel: Kernel, deadline: Option<Instant>, mut wanted: impl FnMut(&Kernel) -> bool) -> Kernel {
     let mut length = kernel.to_string().len();
     loop {
         let before = length;
@@ -13,6 +15,9 @@ pub fn shrink(mut kernel: Kernel, mut wanted: impl FnMut(&Kernel) -> bool) -> Ke
         for expressions in [false, true] {
             let mut position = 0;
             while let Some(edited) = edit(&kernel, position, expressions) {
+                if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                    return kernel;
+                }
                 let edited_length = edited.to_string().len();
                 if edited_length < length && wanted(&edited) {
                     (kernel, length) = (edited, edited_length);
@@ -81,13 +86,14 @@ impl Editor {
     fn expression(&mut self, expression: &mut Expression) -> bool {
         let ty = expression.ty;
         let operands = expression.operands.iter().filter(|operand| operand.ty == ty).cloned();
-        let mut simpler = [Expression::number(ty, 1)].into_iter().chain(operands);
+        let one = ty.space().is_none().then(|| Expression::number(ty, 1));
+        let mut simpler = one.into_iter().chain(operands);
         if let Some(simpler) = simpler.find(|_| self.due()) {
             *expression = simpler;
             return true;
         }
         match &mut expression.operation {
-            Operation::Load(place) => indices(place).any(|index| self.expression(index)),
+            Operation::Load(place) | Operation::AddressOf(place) => indices(place).any(|index| self.expression(index)),
             _ => expression.operands.iter_mut().any(|operand| self.expression(operand)),
         }
     }
@@ -104,14 +110,17 @@ fn makes(block: &mut Block, jumps: &[Jump]) -> bool {
 
 fn indices(place: &mut Place) -> impl Iterator<Item = &mut Expression> {
     let condition = place.instead.iter_mut().map(|(condition, _)| condition);
-    condition.chain(&mut place.index).chain(&mut place.field_index)
+    let pointer = place.through.iter_mut().map(|(pointer, _)| pointer);
+    condition.chain(pointer).chain(&mut place.index).chain(&mut place.field_index)
 }
 
 fn parts(statement: &mut Statement) -> (Vec<&mut Expression>, Vec<&mut Block>) {
     match statement {
-        Statement::Assign(place, operand) | Statement::Atomic { place, operand, .. } => {
-            ([operand].into_iter().chain(indices(place)).collect(), vec![])
-        }
+        Statement::Assign(place, operand) => ([operand].into_iter().chain(indices(place)).collect(), vec![]),
+        Statement::Atomic { pointer, operand, .. } => (vec![operand, pointer], vec![]),
+        Statement::Signal(_, flag) => (vec![flag], vec![]),
+        Statement::Wait { flags, count, .. } => (vec![flags, count], vec![]),
+        Statement::Locked(_, lock, body) => (vec![lock], vec![body]),
         Statement::Copy(to, from) => (indices(to).chain(indices(from)).collect(), vec![]),
         Statement::If(condition, then, otherwise) => (vec![condition], vec![then, otherwise]),
         Statement::Loop(repeated) => {
@@ -122,6 +131,6 @@ fn parts(statement: &mut Statement) -> (Vec<&mut Expression>, Vec<&mut Block>) {
         Statement::Labelled(_, body) => (vec![], vec![body]),
         Statement::Call { arguments, .. } => (arguments.iter_mut().collect(), vec![]),
         Statement::SubGroup { operand, guard, .. } => ([operand].into_iter().chain(guard).collect(), vec![]),
-        Statement::Jump(_) | Statement::Barrier => (vec![], vec![]),
+        Statement::Jump(_) | Statement::Barrier | Statement::Fence(_) => (vec![], vec![]),
     }
 }

@@ -1,4 +1,4 @@
-//! Scalar and vector types, and their values as bits.
+//! Scalar, vector and pointer types, and their values as bits.
 
 use std::fmt;
 
@@ -9,6 +9,42 @@ pub enum Class {
     Signed,
     Unsigned,
     Float,
+    /// A pointer to `void`.
+    Pointer(Space),
+    /// Such a pointer, held in a `ulong`.
+    Address(Space),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    Global,
+    Constant,
+    Local,
+    Private,
+    Generic,
+}
+
+impl Space {
+    pub const ALL: [Self; 5] = [Self::Global, Self::Constant, Self::Local, Self::Private, Self::Generic];
+
+    pub fn pointer(self) -> Type {
+        Type::scalar(Class::Pointer(self), 64)
+    }
+
+    pub fn address(self) -> Type {
+        Type::scalar(Class::Address(self), 64)
+    }
+
+    /// What stands before the type that a pointer points to.
+    pub fn qualifier(self) -> &'static str {
+        match self {
+            Self::Global => "global ",
+            Self::Constant => "constant ",
+            Self::Local => "local ",
+            Self::Private => "private ",
+            Self::Generic => "",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,10 +57,13 @@ pub struct Type {
 /// The bits of each component, zero-extended.
 pub type Value = [u64; 16];
 
+pub const UCHAR: Type = Type::scalar(Class::Unsigned, 8);
 pub const INT: Type = Type::scalar(Class::Signed, 32);
 pub const UINT: Type = Type::scalar(Class::Unsigned, 32);
 pub const LONG: Type = Type::scalar(Class::Signed, 64);
 pub const ULONG: Type = Type::scalar(Class::Unsigned, 64);
+pub const FLOAT: Type = Type::scalar(Class::Float, 32);
+pub const DOUBLE: Type = Type::scalar(Class::Float, 64);
 
 impl Type {
     pub const fn scalar(class: Class, bits: u32) -> Self {
@@ -45,6 +84,14 @@ impl Type {
 
     pub fn is_float(self) -> bool {
         self.class == Class::Float
+    }
+
+    /// Present for pointers and addresses.
+    pub fn space(self) -> Option<Space> {
+        match self.class {
+            Class::Pointer(space) | Class::Address(space) => Some(space),
+            _ => None,
+        }
     }
 
     pub fn is_vector(self) -> bool {
@@ -93,8 +140,22 @@ impl Type {
         }
     }
 
+    /// Stands for any NaN that arithmetic gives, whose sign and payload are the device's choice.
+    pub fn some_nan(self) -> u64 {
+        match self.bits {
+            16 => 0x7e5b,
+            32 => 0x7fd5_a5a7,
+            _ => 0x7ffa_5a5a_5a5a_5a5b,
+        }
+    }
+
+    pub fn is_some_nan(self, bits: u64) -> bool {
+        self.is_float() && bits == self.some_nan()
+    }
+
     pub fn round(self, real: f64) -> u64 {
         match self.bits {
+            _ if real.is_nan() => self.some_nan(),
             16 => {
                 // `from_f64` may round twice, so it is given only values that it holds exactly.
                 let exponent = (real.to_bits() >> 52 & 0x7ff) as i32 - 1023;
@@ -114,14 +175,15 @@ impl Type {
             _ => self.wrap(number),
         }
     }
-
-    pub fn same(self, left: u64, right: u64) -> bool {
-        left == right || self.is_float() && self.real(left).is_nan() && self.real(right).is_nan()
-    }
 }
 
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.class {
+            Class::Pointer(space) => return write!(f, "{space:?}Pointer"),
+            Class::Address(_) => return f.write_str("ulong"),
+            _ => {}
+        }
         let names = if self.is_float() { ["", "half", "float", "double"] } else { ["char", "short", "int", "long"] };
         let sign = if self.class == Class::Unsigned { "u" } else { "" };
         write!(f, "{sign}{}", names[self.component_bytes().ilog2() as usize])?;

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use ferrocl_abi::target::{CpuLevel, Target, WARP};
+use ferrocl_abi::target::{CpuLevel, Target};
 
 pub const WIDTHS: [u32; 7] = [1, 2, 4, 8, 16, 32, 64];
+pub const GPU_WIDTHS: [u32; 4] = [1, 2, 4, 8];
 pub const TIERS: [&str; 2] = ["quick", "full"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,6 +17,13 @@ pub struct Variant {
     pub level: Option<CpuLevel>,
 }
 
+/// What a valid kernel and its result depend on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Device {
+    pub sub_group_size: usize,
+    pub is_gpu: bool,
+}
+
 impl Variant {
     pub fn settings(&self) -> Vec<(&'static str, String)> {
         let width = self.width.map(|width| ("FERROCL_WIDTH", width.to_string()));
@@ -23,8 +31,38 @@ impl Variant {
         width.into_iter().chain([("FERROCL_TIER", self.tier.clone()), (name, value.into())]).collect()
     }
 
-    pub fn sub_group_size(&self) -> usize {
-        self.level.map_or(WARP, |level| Target::Cpu(level.into()).sub_group_size()) as usize
+    /// For the GPU, one that has all optimizations.
+    pub fn target(&self) -> Target {
+        self.level.map_or(Target::Nvidia { compute_capability: 90 }, |level| Target::Cpu(level.into()))
+    }
+
+    pub fn device(&self) -> Device {
+        Device { sub_group_size: self.target().sub_group_size() as usize, is_gpu: self.level.is_none() }
+    }
+
+    /// Its share of the runs. Programs mostly get the compiler's own width, and most optimizations need the full tier.
+    /// Gangs of many vectors take long to compile, and far too long for a long kernel.
+    pub fn weight(&self, is_long: bool) -> usize {
+        let vectors = self.width.map(|width| width as usize / self.device().sub_group_size);
+        let by_width = match vectors {
+            None => 24,
+            Some(2..) if is_long => 0,
+            Some(..4) => 6,
+            Some(4..8) => 3,
+            Some(_) => 1,
+        };
+        by_width * if self.tier == "full" { 2 } else { 1 }
+    }
+
+    /// The one that judges it where the host cannot.
+    pub fn opposite(&self) -> Self {
+        Self { width: Some(1), tier: if self.tier == "full" { "quick" } else { "full" }.into(), level: self.level }
+    }
+
+    /// The options of `kernelgen run` that choose it alone.
+    pub fn options(&self) -> String {
+        let device = self.level.map_or("--gpu".into(), |level| format!("--cpu {}", level.name()));
+        format!("{device} --width {} --tier {}", self.width.unwrap_or(0), self.tier)
     }
 }
 
@@ -33,6 +71,16 @@ impl fmt::Display for Variant {
         let settings: Vec<_> = self.settings().iter().map(|(name, value)| format!("{name}={value}")).collect();
         f.write_str(&settings.join(" "))
     }
+}
+
+pub fn combinations(widths: &[Option<u32>], tiers: &[impl AsRef<str>], levels: &[Option<CpuLevel>]) -> Vec<Variant> {
+    let mut variants = Vec::new();
+    for &width in widths {
+        for tier in tiers {
+            variants.extend(levels.iter().map(|&level| Variant { width, tier: tier.as_ref().into(), level }));
+        }
+    }
+    variants
 }
 
 /// The levels that this processor can run.

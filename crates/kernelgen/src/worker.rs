@@ -1,96 +1,114 @@
 //! Runs kernels in a child process, which has its own settings and may crash or hang without harm.
 
-use std::error::Error;
-use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
-use ferrocl::{Argument, Buffer, Bytes, Local, ProgramBuilder, Queue, WorkSize};
+use ferrocl_abi::optimization::Optimization;
 use ferrocl_abi::wire;
-use serde::{Deserialize, Serialize};
 
-use crate::tree::{Kernel, Object, Range, Storage};
+use crate::launch::{Job, Outcome};
+use crate::tree::Kernel;
 use crate::variant::Variant;
 
-const PATIENCE: Duration = Duration::from_secs(120);
+/// Two threads let groups race, and leave the other cores to other workers. With no cache, every version is logged.
+const SETTINGS: [(&str, &str); 4] =
+    [("FERROCL_VERIFY", "1"), ("FERROCL_LOG", "1"), ("FERROCL_THREADS", "2"), ("FERROCL_CACHE_MIB", "0")];
 
-#[derive(Serialize, Deserialize)]
-struct Job {
-    source: String,
-    range: Range,
-    arguments: Vec<Input>,
+/// In the driver's log, this marks the line that follows each version.
+const OPTIMIZATIONS: &str = "optimizations:";
+
+/// What all workers of a campaign share.
+#[derive(Clone, Debug)]
+pub struct Setup {
+    /// The `kernelgen` executable.
+    pub executable: PathBuf,
+    /// The staged driver, unless it is the one that tests use.
+    pub stage: Option<PathBuf>,
+    /// For building and running one kernel.
+    pub timeout: Duration,
 }
 
-#[derive(Serialize, Deserialize)]
-enum Input {
-    Value(Vec<u8>),
-    Buffer(Vec<u8>),
-    Local(usize),
-}
-
-/// The bytes of each buffer, or what went wrong.
-pub type Outcome = Result<Vec<Vec<u8>>, String>;
-
-fn input(object: &Object) -> Input {
-    let ty = object.plain_type();
-    let components = object.data.iter().flat_map(|value| &value[..ty.lanes.next_power_of_two()]);
-    let bytes = components.flat_map(|bits| bits.to_le_bytes().into_iter().take(ty.component_bytes())).collect();
-    match object.storage {
-        Storage::Argument => Input::Value(bytes),
-        Storage::LocalArgument => Input::Local(object.length.unwrap_or(1) * ty.bytes()),
-        _ => Input::Buffer(bytes),
-    }
+struct Process {
+    child: Child,
+    socket: UnixStream,
+    /// What it writes to standard error.
+    log: File,
 }
 
 pub struct Worker {
     command: Command,
-    running: Option<(Child, UnixStream)>,
+    timeout: Duration,
+    running: Option<Process>,
+    log: String,
 }
 
 impl Worker {
-    /// `executable` is `kernelgen`.
-    pub fn new(executable: &Path, variant: &Variant, cache: &Path) -> Self {
-        let mut command = Command::new(executable);
-        command.arg("worker").env_remove("FERROCL_WIDTH").envs(variant.settings()).env("FERROCL_CACHE_DIR", cache);
-        Self { command, running: None }
+    pub fn new(setup: &Setup, variant: &Variant) -> Self {
+        let mut command = Command::new(&setup.executable);
+        command.arg("worker").env_remove("FERROCL_WIDTH").envs(SETTINGS).envs(variant.settings());
+        if let Some(stage) = &setup.stage {
+            command.env("FERROCL_TEST_STAGE", stage).env_remove("FERROCL_TEST_DRIVER");
+        }
+        Self { command, timeout: setup.timeout, running: None, log: String::new() }
     }
 
-    pub fn with_variable(mut self, name: &str, value: &Path) -> Self {
+    pub fn with_variable(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
         self
     }
 
     pub fn run(&mut self, kernel: &Kernel) -> Outcome {
-        let arguments = kernel.objects.iter().filter(|object| object.is_kernel_parameter()).map(input).collect();
-        let job = Job { source: kernel.to_string(), range: kernel.range, arguments };
-        self.ask(&job).unwrap_or_else(|error| match (error.kind(), self.stop()) {
-            (io::ErrorKind::WouldBlock, _) => Err(format!("no result after {} s", PATIENCE.as_secs())),
+        let answer = self.ask(&Job::new(kernel));
+        let mut log = Vec::new();
+        if let Some(process) = &mut self.running {
+            process.log.read_to_end(&mut log).map_err(|error| format!("cannot read the worker's log: {error}"))?;
+        }
+        self.log = String::from_utf8_lossy(&log).into();
+        // A GPU refuses all further work after a fault, so any failure ends the process.
+        let status = if matches!(answer, Ok(Ok(_))) { None } else { self.stop() };
+        let outcome = answer.unwrap_or_else(|error| match (error.kind(), status) {
+            (io::ErrorKind::WouldBlock, _) => {
+                let missing = if self.log.contains(OPTIMIZATIONS) { "result" } else { "code" };
+                Err(format!("no {missing} after {} s", self.timeout.as_secs()))
+            }
             (_, Some(status)) => Err(format!("the process ended with {status}")),
             (_, None) => Err(format!("cannot start a worker: {error}")),
-        })
+        });
+        outcome.map_err(|problem| format!("{problem}\n{}", self.log))
+    }
+
+    /// Those of the version that the last kernel waited for, and so ran.
+    pub fn optimizations(&self) -> Vec<Optimization> {
+        let (_, names) = self.log.lines().find_map(|line| line.split_once(OPTIMIZATIONS)).unwrap_or_default();
+        let is_listed = |optimization: &Optimization| names.split_whitespace().any(|name| name == optimization.name());
+        Optimization::ALL.iter().copied().filter(is_listed).collect()
     }
 
     fn ask(&mut self, job: &Job) -> io::Result<Outcome> {
-        let (_, socket) = match &mut self.running {
+        let process = match &mut self.running {
             Some(running) => running,
             absent => {
-                let (ours, theirs) = UnixStream::pair()?;
-                ours.set_read_timeout(Some(PATIENCE))?;
-                let child = self.command.stdin(OwnedFd::from(theirs)).spawn();
+                let ((socket, theirs), file) = (UnixStream::pair()?, tempfile::NamedTempFile::new()?);
+                socket.set_read_timeout(Some(self.timeout))?;
+                let log = file.reopen()?;
+                let child = self.command.stdin(OwnedFd::from(theirs)).stderr(file.into_file()).spawn();
                 // The command must let go of its end, or a crash would not close the socket.
                 self.command.stdin(Stdio::null());
-                absent.insert((child?, ours))
+                absent.insert(Process { child: child?, socket, log })
             }
         };
-        wire::send(socket, job)?;
-        wire::receive(socket)
+        wire::send(&mut process.socket, job)?;
+        wire::receive(&mut process.socket)
     }
 
-    fn stop(&mut self) -> Option<std::process::ExitStatus> {
-        let (mut child, _) = self.running.take()?;
+    fn stop(&mut self) -> Option<ExitStatus> {
+        let mut child = self.running.take()?.child;
         child.kill().and_then(|()| child.wait()).ok()
     }
 }
@@ -99,36 +117,4 @@ impl Drop for Worker {
     fn drop(&mut self) {
         self.stop();
     }
-}
-
-/// The child's side: answers jobs on standard input until that closes.
-pub fn serve() -> io::Result<()> {
-    let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let queue = ferrocl_testkit::queue();
-    while let Ok(job) = wire::receive(&mut socket) {
-        wire::send(&mut socket, &launch(&queue, &job).map_err(|error| error.to_string()))?;
-    }
-    Ok(())
-}
-
-fn launch(queue: &Queue, job: &Job) -> Result<Vec<Vec<u8>>, Box<dyn Error>> {
-    let program = ProgramBuilder::source(&job.source).option("-cl-std=CL3.0 -w").build(queue.context())?;
-    let buffer_of = |input: &Input| match input {
-        Input::Buffer(bytes) => Buffer::from_slice(queue, bytes).map(Some),
-        _ => Ok(None),
-    };
-    let buffers = job.arguments.iter().map(buffer_of).collect::<Result<Vec<_>, _>>()?;
-    let arguments = job.arguments.iter().zip(&buffers).map(|pair| -> Box<dyn Argument> {
-        match pair {
-            (_, Some(buffer)) => Box::new(buffer.untyped()),
-            (Input::Local(bytes), _) => Box::new(Local::<u8>::new(*bytes)),
-            (Input::Value(bytes) | Input::Buffer(bytes), _) => Box::new(Bytes(bytes)),
-        }
-    });
-    let arguments: Vec<_> = arguments.collect();
-    let Range { dimensions, offset, global, local } = job.range;
-    let size = WorkSize::new(&global[..dimensions]).with_local(&local[..dimensions]).with_offset(&offset[..dimensions]);
-    // SAFETY: the evaluation on the host has found the kernel free of races and stray accesses.
-    unsafe { program.kernel("test")?.launch(queue, size, &arguments.iter().map(Box::as_ref).collect::<Vec<_>>()) }?;
-    Ok(buffers.iter().flatten().map(|buffer| buffer.to_vec(queue)).collect::<Result<_, _>>()?)
 }

@@ -50,14 +50,6 @@ pub fn compare(comparison: Comparison, ty: Type, left: u64, right: u64) -> bool 
     })
 }
 
-pub fn convert(from: Type, to: Type, bits: u64) -> u64 {
-    match (from.is_float(), to.is_float()) {
-        (false, _) => to.encode(from.integer(bits)),
-        (true, true) => to.round(from.real(bits)),
-        (true, false) => to.saturate(from.real(bits) as i128),
-    }
-}
-
 pub fn builtin(function: Builtin, ty: Type, bits: [u64; 3]) -> Result<u64, Undefined> {
     let [a, b, c] = bits.map(|bits| ty.integer(bits));
     let real = |index: usize| ty.real(bits[index]);
@@ -87,7 +79,7 @@ pub fn builtin(function: Builtin, ty: Type, bits: [u64; 3]) -> Result<u64, Undef
 pub fn atomic(operation: Atomic, ty: Type, old: u64, operand: u64) -> u64 {
     let (old, operand) = (ty.integer(old), ty.integer(operand));
     ty.wrap(match operation {
-        Atomic::Add | Atomic::AddBySwapping => old + operand,
+        Atomic::Add | Atomic::AddBySwapping | Atomic::AddByExchanging | Atomic::AddUnderLock => old + operand,
         Atomic::Sub => old - operand,
         Atomic::Min => old.min(operand),
         Atomic::Max => old.max(operand),

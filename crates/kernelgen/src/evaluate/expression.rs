@@ -1,11 +1,8 @@
-//! Evaluates expressions, loads and stores for one work-item.
+//! Evaluates expressions for one work-item.
 
-use super::memory::{Cell, Use, User};
-use super::{Machine, Undefined, arithmetic};
-use crate::tree::{Element, Expression, Operation, Part, Place, Query, Storage, Value};
-
-/// An object, and a cell in it.
-pub type Address = (usize, usize);
+use super::memory::Location;
+use super::{Machine, Undefined, arithmetic, conversion};
+use crate::tree::{Expression, Operation, Query, Type, Value};
 
 impl Machine<'_> {
     pub(super) fn holds(&mut self, condition: &Expression, item: usize) -> Result<bool, Undefined> {
@@ -19,6 +16,22 @@ impl Machine<'_> {
             Operation::Constant(bits) => *bits,
             Operation::Load(place) => return self.load(place, item),
             Operation::Query(query, axis) => self.query(*query, *axis, item) as u64,
+            Operation::Reinterpret => {
+                return conversion::reinterpret(operands[0].ty, *ty, self.value(&operands[0], item)?);
+            }
+            Operation::AddressOf(place) => self.locate(place, item)?.0.bits(),
+            Operation::Step(element) => {
+                let bytes = self.number(&operands[1], item)? * self.kernel.size_of(*element) as i128;
+                self.pointer(&operands[0], item)?.moved(bytes)?.bits()
+            }
+            Operation::Distance(element) => {
+                let [to, from] = self.pointers_into_one_object(operands, item)?;
+                ((to.offset - from.offset) / self.kernel.size_of(*element) as i64) as u64
+            }
+            Operation::Compare(comparison) if operands[0].ty.space().is_some() => {
+                let [left, right] = self.pointers_into_one_object(operands, item)?;
+                arithmetic::compare(*comparison, operands[0].ty, left.bits(), right.bits()).into()
+            }
             Operation::Both => (self.holds(&operands[0], item)? && self.holds(&operands[1], item)?).into(),
             Operation::Either => (self.holds(&operands[0], item)? || self.holds(&operands[1], item)?).into(),
             Operation::Select if !operands[0].ty.is_vector() => {
@@ -37,6 +50,22 @@ impl Machine<'_> {
         Ok([scalar; 16])
     }
 
+    fn pointers_into_one_object(&mut self, operands: &[Expression], item: usize) -> Result<[Location; 2], Undefined> {
+        let (left, right) = (self.pointer(&operands[0], item)?, self.pointer(&operands[1], item)?);
+        if left.object == right.object { Ok([left, right]) } else { Err(Undefined::UnspecifiedBits) }
+    }
+
+    /// A likely outcome of `-cl-denorms-are-zero`. It only helps to tell which results are NaNs.
+    fn flushed(&self, ty: Type, bits: u64) -> u64 {
+        let least_normal = match ty.bits {
+            _ if !self.kernel.flushes_denormals || !ty.is_float() => return bits,
+            32 => f32::MIN_POSITIVE.into(),
+            64 if !self.device.is_gpu => f64::MIN_POSITIVE,
+            _ => return bits,
+        };
+        if ty.real(bits).abs() < least_normal { bits & 1 << (ty.bits - 1) } else { bits }
+    }
+
     fn by_component(&mut self, expression: &Expression, item: usize) -> Result<Value, Undefined> {
         let (ty, from) = (expression.ty, expression.operands[0].ty);
         let mut inputs = [[0; 16]; 3];
@@ -45,21 +74,14 @@ impl Machine<'_> {
         }
         let mut result = [0; 16];
         for lane in 0..ty.lanes {
-            let (a, b, c) = (inputs[0][lane], inputs[1][lane], inputs[2][lane]);
+            let [a, b, c] = inputs.each_ref().map(|input| input[lane]);
             result[lane] = match &expression.operation {
-                Operation::Binary(operator) => arithmetic::binary(*operator, ty, a, b, false)?,
-                Operation::Wrapping(operator) => arithmetic::binary(*operator, ty, a, b, true)?,
-                Operation::Compare(comparison) => {
-                    let truth = i128::from(arithmetic::compare(*comparison, from, a, b));
-                    ty.wrap(if ty.is_vector() { -truth } else { truth })
-                }
                 Operation::Select if from.integer(a) < 0 => b,
                 Operation::Select => c,
-                Operation::Convert => arithmetic::convert(from, ty, a),
-                Operation::Bits => from.round(from.real(a).max(f64::NEG_INFINITY)),
                 Operation::Swizzle(lanes) => inputs[0][lanes[lane]],
-                Operation::Builtin(function) => arithmetic::builtin(*function, ty, [a, b, c])?,
-                other => unreachable!("{other:?} does not work by component"),
+                operation => {
+                    self.flushed(ty, compute(operation, from, ty, [a, b, c].map(|bits| self.flushed(from, bits)))?)
+                }
             };
         }
         Ok(result)
@@ -79,70 +101,24 @@ impl Machine<'_> {
             Query::Offset => range.offset[axis],
             Query::GlobalLinearId => (0..3).rev().fold(0, |id, axis| id * range.global[axis] + from_offset(axis)),
             Query::LocalLinearId => item,
-            Query::SubGroupId => item / self.sub_group_size,
-            Query::Lane => item % self.sub_group_size,
+            Query::SubGroups => self.items().div_ceil(self.device.sub_group_size),
+            Query::SubGroupId => item / self.device.sub_group_size,
+            Query::Lane => item % self.device.sub_group_size,
         }
     }
+}
 
-    fn index(&mut self, index: Option<&Expression>, end: usize, item: usize) -> Result<usize, Undefined> {
-        let Some(index) = index else { return Ok(0) };
-        let number = index.ty.integer(self.value(index, item)?[0]);
-        usize::try_from(number).ok().filter(|&number| number < end).ok_or(Undefined::OutOfBounds)
-    }
-
-    pub(super) fn address(&mut self, place: &Place, item: usize) -> Result<Address, Undefined> {
-        let id = match &place.instead {
-            Some((condition, other)) if self.holds(condition, item)? => *other,
-            _ => place.object,
-        };
-        let kernel = self.kernel;
-        let object = &kernel.objects[id];
-        let overhang = if let Part::Run(length) = place.part { length - 1 } else { 0 };
-        let end = object.length.unwrap_or(1).saturating_sub(overhang);
-        let mut cell = self.index(place.index.as_ref(), end, item)? * kernel.cells(object.element);
-        if let (Element::Struct(of), Some(field)) = (object.element, place.field) {
-            let end = kernel.structs[of][field].length.unwrap_or(1);
-            cell += kernel.cells_before(of, field) + self.index(place.field_index.as_ref(), end, item)?;
+fn compute(operation: &Operation, from: Type, ty: Type, [a, b, c]: [u64; 3]) -> Result<u64, Undefined> {
+    Ok(match *operation {
+        Operation::Binary(operator) => arithmetic::binary(operator, ty, a, b, false)?,
+        Operation::Wrapping(operator) => arithmetic::binary(operator, ty, a, b, true)?,
+        Operation::Compare(comparison) => {
+            let truth = i128::from(arithmetic::compare(comparison, from, a, b));
+            ty.wrap(if ty.is_vector() { -truth } else { truth })
         }
-        Ok((id, cell))
-    }
-
-    pub(super) fn cell(&mut self, (id, cell): Address, how: Use, item: usize) -> Result<&mut Value, Undefined> {
-        let cells: &mut [Cell] = &mut self.memory[id];
-        if matches!(self.kernel.objects[id].storage, Storage::Private | Storage::Lent) {
-            let items: usize = self.local_size.iter().product();
-            return Ok(&mut cells[cell * items + item].value);
-        }
-        cells[cell].note(how, User { group: self.group, item, epoch: self.epoch })?;
-        Ok(&mut cells[cell].value)
-    }
-
-    fn load(&mut self, place: &Place, item: usize) -> Result<Value, Undefined> {
-        let (id, first) = self.address(place, item)?;
-        let mut value = *self.cell((id, first), Use::Read, item)?;
-        match place.part {
-            Part::Whole => {}
-            Part::Component(lane) => value[0] = value[lane],
-            Part::Run(length) => {
-                for (lane, component) in value.iter_mut().enumerate().take(length) {
-                    *component = self.cell((id, first + lane), Use::Read, item)?[0];
-                }
-            }
-        }
-        Ok(value)
-    }
-
-    pub(super) fn store(&mut self, place: &Place, value: Value, item: usize) -> Result<(), Undefined> {
-        let (id, first) = self.address(place, item)?;
-        match place.part {
-            Part::Whole => *self.cell((id, first), Use::Write, item)? = value,
-            Part::Component(lane) => self.cell((id, first), Use::Write, item)?[lane] = value[0],
-            Part::Run(length) => {
-                for (lane, component) in value.iter().enumerate().take(length) {
-                    self.cell((id, first + lane), Use::Write, item)?[0] = *component;
-                }
-            }
-        }
-        Ok(())
-    }
+        Operation::Convert | Operation::Cast => conversion::convert(from, ty, a, false, None),
+        Operation::ConvertWith { saturates, rounding } => conversion::convert(from, ty, a, saturates, rounding),
+        Operation::Builtin(function) => arithmetic::builtin(function, ty, [a, b, c])?,
+        ref other => unreachable!("{other:?} does not work by component"),
+    })
 }

@@ -1,10 +1,9 @@
 //! Runs statements for a set of work-items, and gives back those that reach the end.
 
-use super::memory::Use;
-use super::{Machine, Undefined, arithmetic};
-use crate::tree::{Arm, Atomic, Collective, Expression, Jump, Loop, Place, Statement};
+use super::{Machine, Undefined};
+use crate::tree::{Arm, Collective, Expression, Jump, Loop, Place, Statement};
 
-type Items = Vec<usize>;
+pub type Items = Vec<usize>;
 type Outcome<T = Items> = Result<T, Undefined>;
 
 impl Machine<'_> {
@@ -43,15 +42,21 @@ impl Machine<'_> {
                 self.epoch += 1;
             }
             Statement::Call { result, function, arguments } => self.call(*result, *function, arguments, &active)?,
-            Statement::Atomic { result, operation, place, operand } => {
-                active.iter().try_for_each(|&item| self.atomic(*result, *operation, place, operand, item))?;
+            Statement::Atomic { result, operation, pointer, operand, .. } => {
+                active.iter().try_for_each(|&item| self.atomic(*result, *operation, pointer, operand, item))?;
             }
+            Statement::Fence(_) => {}
+            Statement::Signal(_, flag) => active.iter().try_for_each(|&item| self.signal(flag, item))?,
+            Statement::Wait { poll, flags, count, .. } => {
+                active.iter().try_for_each(|&item| self.wait(*poll, flags, count, item))?;
+            }
+            Statement::Locked(_, lock, body) => active = self.critical_section(lock, body, active)?,
             Statement::SubGroup { result, operation, operand, guard } => {
                 if active.len() != self.items() {
                     return Err(Undefined::Divergence);
                 }
                 let everyone: Items = (0..self.items()).collect();
-                for sub_group in everyone.chunks(self.sub_group_size) {
+                for sub_group in everyone.chunks(self.device.sub_group_size) {
                     let members = match guard {
                         Some(guard) => self.split(guard, sub_group.to_vec())?.0,
                         None => sub_group.to_vec(),
@@ -65,15 +70,6 @@ impl Machine<'_> {
 
     fn assign(&mut self, place: &Place, value: &Expression, active: &[usize]) -> Outcome<()> {
         active.iter().try_for_each(|&item| self.value(value, item).and_then(|value| self.store(place, value, item)))
-    }
-
-    fn copy(&mut self, to: &Place, from: &Place, item: usize) -> Outcome<()> {
-        let (to, from) = (self.address(to, item)?, self.address(from, item)?);
-        for cell in 0..self.kernel.cells(self.kernel.objects[to.0].element) {
-            let value = *self.cell((from.0, from.1 + cell), Use::Read, item)?;
-            *self.cell((to.0, to.1 + cell), Use::Write, item)? = value;
-        }
-        Ok(())
     }
 
     fn split(&mut self, condition: &Expression, active: Items) -> Outcome<(Items, Items)> {
@@ -133,11 +129,8 @@ impl Machine<'_> {
             self.assign(&Place::of(parameter), argument, active)?;
         }
         for &variable in &function.variables {
-            for cell in 0..self.memory[variable].len() / self.items() {
-                for &item in active {
-                    *self.cell((variable, cell), Use::Write, item)? = [0; 16];
-                }
-            }
+            let size = self.sizes[variable];
+            active.iter().for_each(|item| self.memory[variable].clear(item * size..(item + 1) * size));
         }
         let outer = self.outside_calls;
         self.outside_calls.get_or_insert(mark);
@@ -148,28 +141,12 @@ impl Machine<'_> {
         active.iter().try_for_each(|&item| self.copy(&Place::of(result), &returned, item))
     }
 
-    fn atomic(
-        &mut self,
-        result: Option<usize>,
-        operation: Atomic,
-        place: &Place,
-        operand: &Expression,
-        item: usize,
-    ) -> Outcome<()> {
-        let (address, bits) = (self.address(place, item)?, self.value(operand, item)?[0]);
-        let order_shows = result.is_some() || operation == Atomic::Exchange;
-        let cell = self.cell(address, if order_shows { Use::Write } else { Use::Combine(operation) }, item)?;
-        let old = *cell;
-        cell[0] = arithmetic::atomic(operation, operand.ty, old[0], bits);
-        result.map_or(Ok(()), |result| self.store(&Place::of(result), old, item))
-    }
-
     fn collective(&mut self, result: usize, what: Collective, operand: &Expression, members: &[usize]) -> Outcome<()> {
         let ty = operand.ty;
         let numbers = members.iter().map(|&item| Ok(ty.integer(self.value(operand, item)?[0])));
         let numbers = numbers.collect::<Outcome<Vec<i128>>>()?;
         let votes = members.iter().zip(&numbers).filter(|(_, number)| **number != 0);
-        let ballot: i128 = votes.map(|(item, _)| 1 << (item % self.sub_group_size)).sum();
+        let ballot: i128 = votes.map(|(item, _)| 1 << (item % self.device.sub_group_size)).sum();
         for (position, &item) in members.iter().enumerate() {
             let number = match what {
                 Collective::Sum => numbers.iter().sum(),

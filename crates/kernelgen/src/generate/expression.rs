@@ -1,6 +1,7 @@
 //! Random expressions. A `uniform` one has the same value in a whole group.
 
 use super::{Generator, Scope};
+use crate::features::Feature;
 use crate::tree::Binary::{Add, And, Div, Left, Mul, Or, Rem, Right, Sub, Xor};
 use crate::tree::Comparison::{AtLeast, AtMost, Equal, Greater, Less, Unequal};
 use crate::tree::{Builtin, Class, Comparison, Expression, INT, Operation, Query, Type};
@@ -12,6 +13,12 @@ impl Generator {
         if depth == 0 {
             let leaf = self.leaf(scope, ty, uniform);
             return self.adapt(leaf, ty);
+        }
+        if self.uses(Feature::Bits, 20) {
+            return self.reinterpreted(scope, ty, uniform, depth - 1);
+        }
+        if self.uses(Feature::Conversions, 20) {
+            return self.converted_float(scope, ty, uniform, depth - 1);
         }
         let operand = |this: &mut Self, ty| {
             let (uniform, depth) = (uniform || this.random.percent(10), this.random.below(depth));
@@ -44,7 +51,7 @@ impl Generator {
         }
     }
 
-    fn arithmetic(&mut self, left: Expression, right: Expression) -> Expression {
+    pub(super) fn arithmetic(&mut self, left: Expression, right: Expression) -> Expression {
         let ty = left.ty;
         if ty.is_float() {
             // Only doubles must divide exactly.
@@ -97,10 +104,10 @@ impl Generator {
         use Query::*;
         let mut queries = vec![GlobalSize, Offset];
         let offers = [
-            (self.features.groups, &[GroupId, GroupId, LocalSize, Groups][..]),
+            (self.has(Feature::Groups), &[GroupId, GroupId, LocalSize, Groups][..]),
             (!uniform, &[GlobalId, GlobalId, GlobalId, GlobalId, GlobalLinearId]),
-            (!uniform && self.features.groups, &[LocalId, LocalId, LocalId, LocalLinearId]),
-            (!uniform && self.features.sub_groups, &[SubGroupId, Lane]),
+            (!uniform && self.has(Feature::Groups), &[LocalId, LocalId, LocalId, LocalLinearId]),
+            (!uniform && self.has(Feature::SubGroups), &[SubGroupId, Lane]),
         ];
         queries.extend(offers.into_iter().filter(|(offered, _)| *offered).flat_map(|(_, queries)| queries));
         Expression::query(self.random.pick(&queries), self.random.below(3).min(self.random.below(3)))
@@ -109,12 +116,12 @@ impl Generator {
     pub(super) fn adapt(&mut self, value: Expression, ty: Type) -> Expression {
         let from = value.ty;
         if from.lanes == ty.lanes {
-            value.to(ty)
+            self.convert(value, ty)
         } else if from.is_vector() {
             let lanes = (0..ty.lanes).map(|_| self.random.below(from.lanes)).collect();
-            Expression::new(from.with_lanes(ty.lanes), Operation::Swizzle(lanes), [value]).to(ty)
+            self.convert(Expression::new(from.with_lanes(ty.lanes), Operation::Swizzle(lanes), [value]), ty)
         } else {
-            Expression::new(ty, Operation::Compose, [value.to(ty.component())])
+            Expression::new(ty, Operation::Compose, [self.convert(value, ty.component())])
         }
     }
 

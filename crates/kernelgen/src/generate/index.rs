@@ -1,11 +1,12 @@
 //! Indices in the shapes that real kernels use, and the places that they name.
 
 use super::{Generator, Role, Scope};
+use crate::features::Feature;
 use crate::tree::Binary::{Add, And, Div, Mul, Rem, Sub, Xor};
 use crate::tree::{
-    Builtin, Class, Comparison, Element, Expression, INT, Operation, Part, Place, Query, Storage, Type, UINT, ULONG,
+    Builtin, Class, Comparison, Element, Expression, INT, LONG, Object, Operation, Part, Place, Query, Storage, Type,
+    UINT, ULONG,
 };
-use crate::types::LONG;
 
 /// A number that is not negative, and a number above all its values.
 pub type Bounded = (Expression, usize);
@@ -70,7 +71,7 @@ impl Generator {
             _ => None,
         });
         let counters: Vec<_> = counters.collect();
-        let (axis, groups) = (self.random.below(self.kernel.range.dimensions), self.features.groups);
+        let (axis, groups) = (self.random.below(self.kernel.range.dimensions), self.has(Feature::Groups));
         match (self.random.below(10), self.random.pick_any(&counters)) {
             (0..4, Some((id, most))) => (self.read(id).to(ty), most + 1),
             (4, _) => (self.expression(scope, UINT, true, 0).with_number(And, 7).to(ty), 8),
@@ -137,7 +138,8 @@ impl Generator {
 
     /// A load whose index is out of bounds for the work-items that skip it.
     pub(super) fn guarded_load(&mut self, scope: &Scope) -> Option<Expression> {
-        let is_array = |id: usize| self.kernel.objects[id].length.is_some();
+        let is_array =
+            |id: usize| matches!(self.kernel.objects[id], Object { length: Some(_), element: Element::Plain(_), .. });
         let inputs = scope.visible.iter().copied().filter(|&id| matches!(self.roles[id], Role::Input) && is_array(id));
         let id = self.random.pick_any(&inputs.collect::<Vec<_>>())?;
         let (ty, length) = (self.kernel.objects[id].plain_type(), self.kernel.objects[id].length?);
@@ -153,19 +155,30 @@ impl Generator {
             Role::Counter { uniform: same, .. } => same || !uniform,
             Role::Varying => !uniform,
             Role::Owned { .. } => !uniform || scope.published.contains(&id),
-            Role::Tally(_) => scope.published.contains(&id),
+            Role::Tally(_) | Role::Guarded(..) | Role::Reserved => scope.published.contains(&id),
+        }
+    }
+
+    /// The elements of an array that a work-item may use: the first, unless that is the array's, and how many.
+    pub(super) fn usable(&self, scope: &Scope, id: usize) -> (Option<Expression>, usize) {
+        match self.roles[id].clone() {
+            Role::Owned { window: Some((start, size)), .. } if scope.published.contains(&id) => (Some(start), size),
+            Role::Owned { first, run, .. } => (Some(first), run),
+            _ => (None, self.kernel.objects[id].length.unwrap_or(1)),
         }
     }
 
     /// An element of an array that a work-item may use, or a whole variable; and how many may be used from there on.
     pub(super) fn element(&mut self, scope: &Scope, id: usize, uniform: bool) -> (Place, usize) {
-        let Some(length) = self.kernel.objects[id].length else { return (Place::of(id), 0) };
-        let (first, length) = match self.roles[id].clone() {
-            Role::Owned { window: Some((start, size)), .. } if scope.published.contains(&id) => (Some(start), size),
-            Role::Owned { first, run, .. } => (Some(first), run),
-            _ => (None, length),
-        };
-        let run = self.random.pick(&[1, 1, 1, 1, 1, 1, 2, 3, 4]).min(length);
+        let Object { element, length: Some(_), .. } = self.kernel.objects[id] else { return (Place::of(id), 0) };
+        if let Some(cursor) = self.route_to(&scope.cursors, id).filter(|_| !uniform && self.random.percent(60)) {
+            return (Place::through(id, cursor, element, Expression::number(INT, 0)), 1);
+        }
+        let (first, length) = self.usable(scope, id);
+        let runs: &[usize] =
+            if self.has(Feature::Casts) { &[1, 1, 2, 3, 4, 4, 8] } else { &[1, 1, 1, 1, 1, 1, 2, 3, 4] };
+        let run = self.random.pick(runs).min(length);
+        let run = if run > 4 { 1 << run.ilog2() } else { run };
         let index = match first {
             Some(first) if length == run => first,
             Some(first) => {
@@ -175,7 +188,9 @@ impl Generator {
             None => self.index(scope, length + 1 - run, uniform),
         };
         let mut place = Place::at(id, index);
-        if scope.visible.contains(&(id + 1)) && self.are_twins(id, id + 1) && self.random.percent(30) {
+        if let Some(route) = self.route_to(&scope.routes, id).filter(|_| self.random.percent(45)) {
+            place.through = Some((route, element));
+        } else if scope.visible.contains(&(id + 1)) && self.are_twins(id, id + 1) && self.random.percent(30) {
             place.instead = Some((self.comparison_of_ids(scope, uniform), id + 1));
         }
         (place, run)
@@ -197,6 +212,11 @@ impl Generator {
     pub(super) fn place(&mut self, scope: &Scope, id: usize, uniform: bool) -> (Place, Type) {
         let (mut place, run) = self.element(scope, id, uniform);
         let ty = self.choose_field(scope, &mut place, uniform);
+        if self.uses(Feature::Casts, if run > 1 { 50 } else { 20 })
+            && let Some(cast) = self.cast_place(scope, (place.clone(), ty), run, uniform)
+        {
+            return cast;
+        }
         if ty.is_vector() && self.random.percent(25) {
             place.part = Part::Component(self.random.below(ty.lanes));
             return (place, ty.component());
@@ -213,8 +233,8 @@ impl Generator {
         match self.kernel.objects[place.object].element {
             Element::Plain(ty) => ty,
             Element::Struct(of) => {
-                let chosen = self.random.below(self.kernel.structs[of].len());
-                let field = self.kernel.structs[of][chosen];
+                let chosen = self.random.below(self.kernel.structs[of].fields.len());
+                let field = self.kernel.structs[of].fields[chosen];
                 place.field = Some(chosen);
                 place.field_index = field.length.map(|length| self.index(scope, length, uniform));
                 field.ty

@@ -1,39 +1,48 @@
-//! Writes random kernels. Each uses a random few of the features, so that none crowds out the others.
+//! Writes random kernels.
 //!
 //! The generator tracks which values are the same in a whole group and who owns which element of an array, and so
 //! nearly always makes a kernel with one right result. The evaluation turns down the rest.
 
+mod atomics;
+mod bits;
+mod data;
 mod expression;
 mod index;
 mod objects;
+mod pointers;
+mod range;
 mod statement;
+mod tiles;
+mod waits;
 
-use crate::evaluate;
+use crate::evaluate::{Expected, evaluate};
+use crate::features::{Feature, Features, Grammar};
 use crate::random::Random;
-use crate::tree::{Atomic, Expression, Function, Jump, Kernel, Range, Type};
+use crate::tree::{Atomic, Expression, Function, Jump, Kernel, Lock, Type};
+use crate::variant::Device;
 
-/// The kernel that `seed` names. It has one right result at this sub-group size.
-pub fn generate(seed: u64, sub_group_size: usize) -> Kernel {
-    let mut seeds = Random::new(seed);
-    loop {
-        let kernel = Generator::new(Random::new(seeds.bits())).kernel();
-        if evaluate(&kernel, sub_group_size).is_ok() {
-            return kernel;
-        }
-    }
+/// Features are kept for so many tries, so that those which often spoil a kernel still get their share.
+const TRIES: usize = 30;
+
+/// A kernel that has one right result.
+pub struct Case {
+    pub kernel: Kernel,
+    pub features: Features,
+    pub expected: Expected,
 }
 
-struct Features {
-    /// Whether the kernel can tell which group a work-item is in.
-    groups: bool,
-    barriers: bool,
-    sub_groups: bool,
-    returns_before_barriers: bool,
-    atomics: bool,
-    calls: bool,
-    gotos: bool,
-    structs: bool,
-    private_arrays: bool,
+/// The kernel that `seed` names for this device and grammar.
+pub fn generate(seed: u64, device: Device, grammar: Grammar) -> Case {
+    let mut seeds = Random::new(seed);
+    loop {
+        let features = grammar.choose(&mut seeds);
+        for _ in 0..TRIES {
+            let kernel = Generator::new(Random::new(seeds.bits()), features, device).kernel();
+            if let Ok(expected) = evaluate(&kernel, device) {
+                return Case { kernel, features, expected };
+            }
+        }
+    }
 }
 
 /// How the generator may use an object.
@@ -52,6 +61,19 @@ enum Role {
     Owned { first: Expression, run: usize, window: Option<(Expression, usize)> },
     /// Updated by one kind of atomic.
     Tally(Atomic),
+    /// Updated under a lock, which is another object.
+    Guarded(Lock, usize),
+    /// Written only by the construct that made it, and read by others only while it is published.
+    Reserved,
+}
+
+/// A pointer to an element of an array, which the array's name would also reach.
+#[derive(Clone)]
+struct Route {
+    target: usize,
+    pointer: Expression,
+    /// Whether called functions can follow it too.
+    is_shared: bool,
 }
 
 /// What holds where a statement is being generated.
@@ -60,8 +82,13 @@ struct Scope {
     visible: Vec<usize>,
     /// Arrays that the whole group may read and nobody writes until the next barrier.
     published: Vec<usize>,
+    /// These lead to the first element.
+    routes: Vec<Route>,
+    /// These are stepped by enclosing loops, over elements that the work-item may use.
+    cursors: Vec<Route>,
     /// Whether the whole group gets here together.
     converged: bool,
+    holds_lock: bool,
     /// The jumps that may be made, and whether the group must make them together.
     jumps: Vec<(Jump, bool)>,
     depth: usize,
@@ -71,10 +98,13 @@ struct Scope {
 struct Generator {
     random: Random,
     features: Features,
+    device: Device,
     /// The types that most values have.
     types: Vec<Type>,
     kernel: Kernel,
     roles: Vec<Role>,
+    /// How many of the first structs hold only numbers.
+    plain_structs: usize,
     function: Function,
     /// The variable that gathers what the current function observes.
     digest: usize,
@@ -85,71 +115,64 @@ struct Generator {
 }
 
 impl Generator {
-    fn new(mut random: Random) -> Self {
-        let groups = random.percent(70);
-        let barriers = groups && random.percent(65);
-        let sub_groups = groups && random.percent(25);
-        let features = Features {
-            groups,
-            barriers,
-            sub_groups,
-            returns_before_barriers: barriers && !sub_groups && random.percent(15),
-            atomics: random.percent(30),
-            calls: random.percent(35),
-            gotos: random.percent(35),
-            structs: random.percent(30),
-            private_arrays: random.percent(45),
+    fn new(mut random: Random, features: Features, device: Device) -> Self {
+        let statements_left = if features.has(Feature::Long) {
+            random.between(60, 200)
+        } else if features.has(Feature::Large) || features.has(Feature::WideVectors) && random.percent(50) {
+            random.between(1, 4)
+        } else if features.has(Feature::Sieves) {
+            random.between(2, 8)
+        } else {
+            random.between(3, 20)
         };
+        let (range, flushes_denormals) =
+            (range::choose(&mut random, features, device), features.has(Feature::Denormals));
         Self {
             features,
-            types: objects::choose_types(&mut random),
-            kernel: Kernel { range: range(&mut random), structs: vec![], objects: vec![], functions: vec![] },
+            device,
+            types: data::choose_types(&mut random, features),
+            kernel: Kernel { range, flushes_denormals, structs: vec![], objects: vec![], functions: vec![] },
             roles: Vec::new(),
+            plain_structs: 0,
             function: Function::default(),
             digest: 0,
             digests: 0,
-            statements_left: random.between(4, 26),
+            statements_left,
             labels: 0,
             random,
         }
     }
 
+    fn has(&self, feature: Feature) -> bool {
+        self.features.has(feature)
+    }
+
+    /// Whether to use a feature here, if the kernel has it.
+    fn uses(&mut self, feature: Feature, percent: usize) -> bool {
+        self.has(feature) && self.random.percent(percent)
+    }
+
     fn kernel(mut self) -> Kernel {
         let mut scope = Scope { visible: self.shared_objects(), converged: true, ..Scope::default() };
-        let features = &self.features;
-        let together = features.sub_groups || features.barriers && !features.returns_before_barriers;
+        scope.routes = self.routes_from_the_host(&scope);
+        let together =
+            self.has(Feature::SubGroups) || self.has(Feature::Barriers) && !self.has(Feature::ReturnsBeforeBarriers);
         scope.jumps.push((Jump::Return, together));
-        let mut body = self.declare_variables(&mut scope);
-        while self.statements_left > 0 {
-            body.extend(self.statement(&scope));
+        let mut body = if self.has(Feature::Sieves) { self.opening_tests() } else { Vec::new() };
+        body.extend(self.declare_variables(&mut scope));
+        // Each feature gets at least one statement of its own.
+        let mut due: Vec<_> = self.features.iter().collect();
+        while self.statements_left > 0 || !due.is_empty() {
+            if !due.is_empty() && (self.statements_left == 0 || self.random.percent(60)) {
+                let feature = due.swap_remove(self.random.below(due.len()));
+                body.extend(self.statement_for(feature, &scope).unwrap_or_default());
+            } else {
+                body.extend(self.statement(&scope));
+            }
         }
         body.extend(self.observe_all(&scope));
         body.push(self.save_digest());
         self.kernel.functions.push(Function { body, ..self.function });
         self.kernel
-    }
-}
-
-fn range(random: &mut Random) -> Range {
-    const MOST_ITEMS: usize = 300;
-    loop {
-        let dimensions = random.pick(&[1, 1, 1, 2, 2, 3]);
-        let mut range = Range { dimensions, offset: [0; 3], global: [1; 3], local: [1; 3] };
-        let (ragged, shifted) = (random.percent(35), random.percent(30));
-        for axis in 0..dimensions {
-            let sides: &[usize] = match axis {
-                0 => &[1, 2, 3, 4, 5, 7, 8, 8, 12, 16, 16, 17, 31, 32, 32, 33, 48, 64, 64, 65, 100, 128],
-                _ => &[1, 2, 2, 3, 4, 4, 5, 8],
-            };
-            let side = random.pick(sides);
-            range.local[axis] = side;
-            range.global[axis] = side * random.between(1, 3) + if ragged { random.below(side) } else { 0 };
-            if shifted {
-                range.offset[axis] = random.pick(&[0, 1, 5, 64, 250, 65_530, (1 << 31) - 9, (1 << 32) - 21, 1 << 40]);
-            }
-        }
-        if range.global.iter().product::<usize>() <= MOST_ITEMS {
-            return range;
-        }
     }
 }

@@ -3,28 +3,29 @@
 use std::mem;
 
 use super::{Generator, Role, Scope};
+use crate::features::Feature;
 use crate::tree::Binary::{Add, And, Mul, Rem, Right, Sub, Xor};
 use crate::tree::{
-    Arm, Atomic, Block, Class, Collective, Comparison, Element, Expression, Function, INT, Jump, Loop, Operation,
-    Place, Statement, Storage, Type, UINT, ULONG,
+    Arm, Block, Class, Collective, Comparison, Element, Expression, Function, INT, Jump, Loop, Operation, Place,
+    Statement, Storage, Type, UINT, ULONG,
 };
 
 const DEEPEST: usize = 4;
 const DEEPEST_LOOP: usize = 3;
 
 impl Scope {
-    fn nested(&self, uniform: bool) -> Self {
+    pub(super) fn nested(&self, uniform: bool) -> Self {
         Self { converged: self.converged && uniform, depth: self.depth + 1, ..self.clone() }
     }
 
-    fn allow(&mut self, jump: Jump) {
+    pub(super) fn allow(&mut self, jump: Jump) {
         self.jumps.retain(|(known, _)| *known != jump);
         self.jumps.push((jump, self.converged));
     }
 }
 
 impl Generator {
-    fn block(&mut self, scope: &Scope) -> Block {
+    pub(super) fn block(&mut self, scope: &Scope) -> Block {
         let mut block = self.statement(scope);
         while self.statements_left > 0 && self.random.percent(55) {
             block.extend(self.statement(scope));
@@ -36,8 +37,7 @@ impl Generator {
         self.statements_left = self.statements_left.saturating_sub(1);
         let nests = scope.depth < DEEPEST && self.statements_left > 0;
         loop {
-            let features = &self.features;
-            let statement = match self.random.below(32) {
+            let statement = match self.random.below(38) {
                 0..8 => self.assignment(scope),
                 8 | 9 => {
                     let ty = self.any_type();
@@ -47,14 +47,16 @@ impl Generator {
                 10..14 if nests => Some(self.branch(scope)),
                 14..18 if nests && scope.loops < DEEPEST_LOOP => Some(self.repetition(scope)),
                 18 if nests => Some(self.switch(scope)),
-                19 | 20 if nests && features.gotos => Some(self.labelled(scope)),
+                19 | 20 if nests && self.has(Feature::Gotos) => Some(self.labelled(scope)),
                 21..24 if scope.depth > 0 || self.random.percent(20) => self.jump(scope),
-                24 if features.barriers && scope.converged => Some(Statement::Barrier),
-                25 | 26 if features.barriers && scope.converged => return self.exchange(scope),
-                27 if features.calls && scope.depth < DEEPEST => return self.call(scope),
-                28 if features.atomics => return self.atomic(scope),
-                29 | 30 if features.sub_groups && scope.converged => return self.collective(scope),
-                31 if features.structs => self.copy(scope),
+                24 if self.has(Feature::Barriers) && scope.converged => Some(Statement::Barrier),
+                25.. if scope.depth < DEEPEST => {
+                    let feature = self.random.pick_any(&self.features.iter().collect::<Vec<_>>());
+                    match feature.and_then(|feature| self.statement_for(feature, scope)) {
+                        Some(block) => return block,
+                        None => None,
+                    }
+                }
                 _ => None,
             };
             if let Some(statement) = statement {
@@ -63,7 +65,28 @@ impl Generator {
         }
     }
 
-    fn writable(&self, scope: &Scope) -> Vec<usize> {
+    /// A statement that belongs to the feature, if it has any and one fits here.
+    pub(super) fn statement_for(&mut self, feature: Feature, scope: &Scope) -> Option<Block> {
+        match feature {
+            Feature::Barriers if scope.converged => Some(self.exchange(scope)),
+            Feature::SubGroups if scope.converged => Some(self.collective(scope)),
+            Feature::Tiles if scope.converged && scope.loops < 2 => Some(self.tile(scope)),
+            Feature::Waits if scope.converged && scope.loops == 0 => Some(self.handover(scope)),
+            Feature::Calls => Some(self.call(scope)),
+            Feature::Atomics | Feature::Counters => self.atomic(scope, false),
+            Feature::FloatAtomics => self.atomic(scope, true),
+            Feature::Locks => self.critical_section(scope),
+            Feature::Structs => Some(vec![self.copy(scope)?]),
+            Feature::PackedStructs => self.store_in_packed_struct(scope),
+            Feature::Denormals => Some(self.foldable_arithmetic(scope)),
+            Feature::Bits => self.narrow_store(scope),
+            Feature::Aliases | Feature::Addresses => self.interfere(scope),
+            Feature::PointerLoops if scope.loops < DEEPEST_LOOP => self.pointer_loop(scope),
+            _ => None,
+        }
+    }
+
+    pub(super) fn writable(&self, scope: &Scope) -> Vec<usize> {
         let allowed = |id: &usize| match self.roles[*id] {
             Role::Varying => true,
             Role::Uniform => scope.converged,
@@ -76,6 +99,14 @@ impl Generator {
     fn assignment(&mut self, scope: &Scope) -> Option<Statement> {
         let id = self.random.pick_any(&self.writable(scope))?;
         Some(self.assign_to(scope, id))
+    }
+
+    fn store_in_packed_struct(&mut self, scope: &Scope) -> Option<Block> {
+        let mut ids = self.writable(scope);
+        ids.retain(|&id| self.kernel.objects[id].element == Element::Struct(0));
+        // Earlier objects are the buffers and local arrays, whose stores reach memory.
+        let id = self.random.pick_any(&ids)?.min(self.random.pick(&ids));
+        Some((0..self.random.between(1, 3)).map(|_| self.assign_to(scope, id)).collect())
     }
 
     fn assign_to(&mut self, scope: &Scope, id: usize) -> Statement {
@@ -92,20 +123,21 @@ impl Generator {
     }
 
     fn copy(&mut self, scope: &Scope) -> Option<Statement> {
-        let element = Element::Struct(self.random.below(self.kernel.structs.len()));
+        let element = Element::Struct(self.random.below(self.plain_structs));
+        let writable = self.writable(scope);
         let mut choose = |mut ids: Vec<usize>| {
             ids.retain(|&id| self.kernel.objects[id].element == element);
             self.random.pick_any(&ids).map(|id| self.element(scope, id, false).0)
         };
         let from = choose(scope.visible.clone())?;
-        let to = choose(scope.visible.iter().copied().filter(|id| !scope.published.contains(id)).collect())?;
-        Some(Statement::Copy(to, from))
+        let to = choose(writable)?;
+        Some(Statement::Copy(to, Box::new(from)))
     }
 
-    fn observe(&mut self, mut value: Expression) -> Statement {
+    pub(super) fn observe(&mut self, mut value: Expression) -> Statement {
         let ty = value.ty;
         if ty.is_float() {
-            value = Expression::new(ty.with_class(Class::Unsigned), Operation::Bits, [value]);
+            value = Self::without_nans(value).reinterpret(ty.with_class(Class::Unsigned));
         }
         let components = (0..ty.lanes.min(2)).map(|_| self.adapt(value.clone(), ULONG));
         let sum = components.reduce(|sum, component| sum.with_number(Mul, 7).with(Add, component));
@@ -150,7 +182,7 @@ impl Generator {
         Statement::Loop(Box::new(Loop { head, ..self.count_up(counter, Expression::number(INT, length as i128)) }))
     }
 
-    fn count_up(&self, counter: usize, end: Expression) -> Loop {
+    pub(super) fn count_up(&self, counter: usize, end: Expression) -> Loop {
         Loop {
             counter,
             start: Expression::number(end.ty, 0),
@@ -164,8 +196,8 @@ impl Generator {
     }
 
     /// Whether a new construct should keep the group together.
-    fn keeps_together(&mut self, scope: &Scope) -> bool {
-        let matters = self.features.barriers || self.features.sub_groups;
+    pub(super) fn keeps_together(&mut self, scope: &Scope) -> bool {
+        let matters = self.has(Feature::Barriers) || self.has(Feature::SubGroups);
         scope.converged && self.random.percent(if matters { 50 } else { 15 })
     }
 
@@ -223,7 +255,7 @@ impl Generator {
         inner.allow(Jump::Break);
         inner.allow(Jump::Continue);
         repeated.head = self.block(&inner);
-        if self.features.gotos && self.random.percent(30) {
+        if self.uses(Feature::Gotos, 30) {
             repeated.side_entry = Some(self.condition(scope, together, 0));
             repeated.tail = self.block(&inner);
         }
@@ -277,7 +309,7 @@ impl Generator {
     fn exchange(&mut self, scope: &Scope) -> Block {
         let can_publish = |id: &usize| match self.roles[*id] {
             Role::Owned { ref window, .. } => window.is_some(),
-            Role::Tally(_) => self.kernel.objects[*id].storage == Storage::Local,
+            Role::Tally(_) | Role::Guarded(..) => self.kernel.objects[*id].storage == Storage::Local,
             _ => false,
         };
         let arrays = scope.visible.iter().copied().filter(can_publish).filter(|id| !scope.published.contains(id));
@@ -298,7 +330,7 @@ impl Generator {
     }
 
     /// Gives a statement a new variable for its result, and passes that on to the rest of the kernel.
-    fn with_result(&mut self, scope: &Scope, ty: Type, statement: impl FnOnce(usize) -> Statement) -> Block {
+    pub(super) fn with_result(&mut self, scope: &Scope, ty: Type, statement: impl FnOnce(usize) -> Statement) -> Block {
         let result = self.variable(Element::Plain(ty), None, Role::Varying);
         let mut inner = scope.clone();
         inner.visible.push(result);
@@ -308,12 +340,13 @@ impl Generator {
     fn call(&mut self, scope: &Scope) -> Block {
         let mut inner = Scope { jumps: Vec::new(), ..scope.nested(self.keeps_together(scope)) };
         inner.visible.retain(|&id| self.kernel.objects[id].storage != Storage::Private);
+        inner.routes.retain(|route| route.is_shared && inner.visible.contains(&route.target));
+        inner.cursors.clear();
         inner.allow(Jump::Return);
         let types: Vec<_> = (0..self.random.between(1, 3)).map(|_| self.any_type()).collect();
         let parameters: Vec<_> = types.iter().map(|&ty| self.parameter(ty)).collect();
         inner.visible.extend(&parameters);
-        // The atomics of OpenCL 1.x take no generic pointers.
-        let (never_inline, generic) = (self.random.percent(40), !self.features.atomics && self.random.percent(40));
+        let (never_inline, generic) = (self.random.percent(40), self.random.percent(40));
         let generic = generic || self.function.generic;
         let callee = Function { parameters, never_inline, generic, ..Function::default() };
         let (caller, digest) = (mem::replace(&mut self.function, callee), self.digest);
@@ -325,29 +358,12 @@ impl Generator {
         self.digest = digest;
 
         let (function, mut block) = (self.kernel.functions.len() - 1, Vec::new());
-        for _ in 0..self.random.pick(&[1, 1, 2]) {
+        let is_popular = scope.depth == 0 && self.uses(Feature::Long, 30);
+        for _ in 0..if is_popular { self.random.between(5, 20) } else { self.random.pick(&[1, 1, 2]) } {
             let arguments = types.iter().map(|&ty| self.expression(scope, ty, false, 0)).collect();
             block.extend(self.with_result(scope, ULONG, |result| Statement::Call { result, function, arguments }));
         }
         block
-    }
-
-    fn atomic(&mut self, scope: &Scope) -> Block {
-        let suits = |id: &usize| match (&self.roles[*id], self.kernel.objects[*id].element) {
-            (Role::Tally(_) | Role::Owned { .. }, Element::Plain(ty)) => {
-                !ty.is_float() && !ty.is_vector() && ty.bits >= 32 && !scope.published.contains(id)
-            }
-            _ => false,
-        };
-        let arrays: Vec<_> = scope.visible.iter().copied().filter(suits).collect();
-        let Some(id) = self.random.pick_any(&arrays) else { return Vec::new() };
-        let (ty, uniform) = (self.kernel.objects[id].plain_type(), self.random.percent(30));
-        let (place, operand) = (self.element(scope, id, false).0, self.expression(scope, ty, uniform, 1));
-        if let Role::Tally(operation) = self.roles[id] {
-            return vec![Statement::Atomic { result: None, operation, place, operand }];
-        }
-        let operation = self.random.pick(&[Atomic::Add, Atomic::Max, Atomic::Exchange, Atomic::AddBySwapping]);
-        self.with_result(scope, ty, |result| Statement::Atomic { result: Some(result), operation, place, operand })
     }
 
     fn collective(&mut self, scope: &Scope) -> Block {

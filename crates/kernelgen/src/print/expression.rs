@@ -8,9 +8,22 @@ pub fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// Casts a pointer or an address.
+pub fn pointing_to(target: impl Display, pointer: &Expression) -> String {
+    let cast = format!("({}{target} *)", pointer.space().qualifier());
+    match &pointer.operation {
+        Operation::AddressOf(place) => format!("{cast}&{place}"),
+        _ => format!("{cast}{pointer}"),
+    }
+}
+
 fn literal(ty: Type, bits: u64) -> String {
     let number = ty.integer(bits);
     let text = match (ty.class, ty.bits) {
+        (Class::Float, _) if ty.real(bits).is_nan() => format!("({})NAN", ty.component()),
+        (Class::Float, _) if ty.real(bits).is_infinite() => {
+            format!("({}){}INFINITY", ty.component(), if ty.real(bits) < 0.0 { "-" } else { "" })
+        }
         (Class::Float, 64) => format!("{:?}", ty.real(bits)),
         (Class::Float, _) => format!("{:?}f", ty.real(bits) as f32),
         (Class::Signed, 32) if number == ty.least() => "INT_MIN".into(),
@@ -49,15 +62,29 @@ impl Display for Expression {
                 _ => place.fmt(f),
             },
             Operation::Query(query @ (Query::GlobalLinearId | Query::LocalLinearId), _) => write!(f, "{query}()"),
-            Operation::Query(query @ (Query::SubGroupId | Query::Lane), _) => write!(f, "(ulong){query}()"),
+            Operation::Query(query @ (Query::SubGroups | Query::SubGroupId | Query::Lane), _) => {
+                write!(f, "(ulong){query}()")
+            }
             Operation::Query(query, axis) => write!(f, "{query}({axis})"),
             Operation::Select => write!(f, "{narrow}({} ? {} : {})", operands[0], operands[1], operands[2]),
             Operation::Convert if operands[0].ty.is_float() && !ty.is_float() => {
                 write!(f, "convert_{ty}_sat({})", operands[0])
             }
             Operation::Convert if ty.is_vector() => write!(f, "convert_{ty}({})", operands[0]),
-            Operation::Convert => write!(f, "({ty}){}", operands[0]),
-            Operation::Bits => write!(f, "as_{ty}(fmax({}, ({})-INFINITY))", operands[0], operands[0].ty),
+            Operation::Convert | Operation::Cast => write!(f, "({ty}){}", operands[0]),
+            Operation::ConvertWith { saturates, rounding } => {
+                let rounding = rounding.map_or(String::new(), |rounding| rounding.to_string());
+                write!(f, "convert_{ty}{}{rounding}({})", if *saturates { "_sat" } else { "" }, operands[0])
+            }
+            Operation::Reinterpret => write!(f, "as_{ty}({})", operands[0]),
+            Operation::AddressOf(place) => write!(f, "({ty})&{place}"),
+            Operation::Step(element) if matches!(ty.class, Class::Address(_)) => {
+                write!(f, "({} + (ulong){} * sizeof({element}))", operands[0], operands[1])
+            }
+            Operation::Step(element) => write!(f, "({ty})({} + {})", pointing_to(element, &operands[0]), operands[1]),
+            Operation::Distance(element) => {
+                write!(f, "(long)({} - {})", pointing_to(element, &operands[0]), pointing_to(element, &operands[1]))
+            }
             Operation::Swizzle(lanes) => {
                 write!(f, "({}).s{}", operands[0], lanes.iter().map(|lane| format!("{lane:x}")).collect::<String>())
             }
@@ -70,9 +97,10 @@ impl Display for Expression {
 
 impl Display for Place {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match &self.instead {
-            Some((condition, other)) => write!(f, "({condition} ? v{other} : v{})", self.object)?,
-            None => write!(f, "v{}", self.object)?,
+        match (&self.through, &self.instead) {
+            (Some((pointer, element)), _) => write!(f, "({})", pointing_to(element, pointer))?,
+            (_, Some((condition, other))) => write!(f, "({condition} ? v{other} : v{})", self.object)?,
+            _ => write!(f, "v{}", self.object)?,
         }
         if let Some(index) = &self.index {
             write!(f, "[{index}]")?;

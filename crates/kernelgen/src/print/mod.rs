@@ -1,5 +1,6 @@
 //! A kernel as OpenCL C. Its name is `test`, and object `N` is called `vN`.
 
+mod atomics;
 mod expression;
 mod statement;
 
@@ -7,7 +8,7 @@ use std::fmt::{self, Display};
 
 use expression::listed;
 
-use crate::tree::{Element, Function, Kernel, Storage};
+use crate::tree::{BUFFER_ALIGNMENT, Element, Function, Kernel, Layout, Space, Storage};
 
 const BARRIER: &str = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);";
 
@@ -18,27 +19,38 @@ struct Printer<'a> {
     text: String,
     depth: usize,
     result: Option<usize>,
+    /// The waits so far, each of which may need a label.
+    spins: usize,
 }
 
 impl Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut printer = Printer { kernel: self, used: Vec::new(), text: String::new(), depth: 0, result: None };
+        let mut printer =
+            Printer { kernel: self, used: Vec::new(), text: String::new(), depth: 0, result: None, spins: 0 };
         let called = printer.find_uses();
         let range = &self.range;
         let [global, local, offset] = [&range.global, &range.local, &range.offset].map(|all| &all[..range.dimensions]);
         printer.line(format!("// global size {global:?}, local size {local:?}, offset {offset:?}"));
-        printer.line("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#pragma OPENCL FP_CONTRACT OFF");
-        for (index, fields) in self.structs.iter().enumerate() {
-            let fields =
-                fields.iter().enumerate().map(|(n, field)| format!("{} m{n}{}; ", field.ty, bounds(field.length)));
-            printer.line(format!("typedef struct {{ {}}} S{index};", fields.collect::<String>()));
+        if self.flushes_denormals {
+            printer.line("// built with -cl-denorms-are-zero");
         }
-        // Behind a name of its own, any type can be passed as bytes.
-        for (id, object) in self.objects.iter().enumerate().filter(|(_, it)| it.storage == Storage::LocalArgument) {
-            printer.line(format!("typedef {} T{id};", object.element));
+        printer.describe_addresses();
+        printer.line("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#pragma OPENCL FP_CONTRACT OFF");
+        let pointers = Space::ALL.map(|space| format!("typedef {}void *{};", space.qualifier(), space.pointer()));
+        printer.line(pointers.join(" "));
+        (0..self.structs.len()).for_each(|index| printer.define_struct(index));
+        for id in (0..self.objects.len()).filter(|&id| self.is_passed_as_bytes(id)) {
+            printer.line(format!("typedef {} T{id};", self.objects[id].element));
         }
         called.into_iter().rev().for_each(|index| printer.function(index));
         f.write_str(&printer.text)
+    }
+}
+
+impl Kernel {
+    /// The host's API checks the type of such an argument, unless that has a name of its own.
+    fn is_passed_as_bytes(&self, id: usize) -> bool {
+        self.objects[id].storage == Storage::LocalArgument || self.is_linked_to(id)
     }
 }
 
@@ -58,6 +70,31 @@ fn bounds(length: Option<usize>) -> String {
 impl Printer<'_> {
     fn line(&mut self, line: impl Display) {
         self.text += &format!("{:1$}{line}\n", "", 4 * self.depth);
+    }
+
+    /// Tells in comments which arguments share memory or hold addresses.
+    fn describe_addresses(&mut self) {
+        for (id, object) in self.kernel.objects.iter().enumerate() {
+            if let Some((parent, offset)) = object.within {
+                self.line(format!("// v{id} starts at byte {offset} of buffer {parent}"));
+            }
+            for link in &object.data.links {
+                let (target, offset) = link.target;
+                self.line(format!("// at byte {}, v{id} holds the address of byte {offset} of v{target}", link.at));
+            }
+        }
+    }
+
+    fn define_struct(&mut self, index: usize) {
+        let definition = &self.kernel.structs[index];
+        let keyword = match definition.layout {
+            Layout::Natural => "struct".into(),
+            Layout::Packed(alignment) => format!("struct __attribute__((packed, aligned({alignment})))"),
+            Layout::Union => "union".into(),
+        };
+        let fields = definition.fields.iter().enumerate();
+        let fields: String = fields.map(|(n, field)| format!("{} m{n}{}; ", field.ty, bounds(field.length))).collect();
+        self.line(format!("typedef {keyword} {{ {fields}}} S{index};"));
     }
 
     /// Fills `used`, and lists the functions that are called, callers first.
@@ -88,14 +125,11 @@ impl Printer<'_> {
         let object = &self.kernel.objects[id];
         let space = match object.storage {
             Storage::Argument | Storage::Private => return format!("{} v{id}", object.element),
-            Storage::Constant => "constant ",
-            _ if generic => "",
-            Storage::Global => "global ",
-            Storage::Local => "local ",
-            Storage::LocalArgument => return format!("local T{id} *v{id}"),
-            Storage::Lent => "private ",
+            storage if generic && storage != Storage::Constant => "",
+            storage => storage.space().qualifier(),
         };
-        format!("{space}{} *v{id}", object.element)
+        let element = if self.kernel.is_passed_as_bytes(id) { format!("T{id}") } else { object.element.to_string() };
+        format!("{space}{element} *v{id}")
     }
 
     fn function(&mut self, index: usize) {
@@ -146,7 +180,10 @@ impl Printer<'_> {
 
     fn declare(&mut self, id: usize) {
         let object = &self.kernel.objects[id];
-        let declarator = format!("{} v{id}{}", object.element, bounds(object.length));
+        let mut declarator = format!("{} v{id}{}", object.element, bounds(object.length));
+        if object.is_aligned {
+            declarator += &format!(" __attribute__((aligned({BUFFER_ALIGNMENT})))");
+        }
         match (self.used[id], object.storage, object.length) {
             (false, ..) => {}
             (_, Storage::Local, _) => self.line(format!("    local {declarator};")),

@@ -1,8 +1,8 @@
 //! Statements as OpenCL C.
 
 use super::expression::listed;
-use super::{BARRIER, Printer};
-use crate::tree::{Atomic, Collective, Expression, Jump, Loop, Part, Place, Statement};
+use super::{BARRIER, Printer, atomics};
+use crate::tree::{Collective, Expression, Jump, Loop, Part, Place, Statement};
 
 impl Printer<'_> {
     pub(super) fn block(&mut self, block: &[Statement]) {
@@ -49,7 +49,21 @@ impl Printer<'_> {
                 let shared = self.shared().map(|id| format!("v{id}"));
                 format!("v{result} = f{function}({});", listed(arguments.iter().map(ToString::to_string).chain(shared)))
             }
-            Statement::Atomic { result, operation, place, operand } => atomic(*result, *operation, place, operand),
+            Statement::Atomic { result, operation, spelling, pointer, operand } => {
+                atomics::update(*result, *operation, *spelling, pointer, operand)
+            }
+            Statement::Fence(order) => atomics::fence(*order),
+            Statement::Signal(signal, flag) => atomics::signal(*signal, flag),
+            Statement::Wait { spin, poll, flags, count } => {
+                self.spins += 1;
+                atomics::wait(*spin, *poll, flags, count, self.spins)
+            }
+            Statement::Locked(lock, pointer, body) => {
+                let [acquire, release] = atomics::lock(*lock, pointer);
+                self.line(format!("{{ {acquire}"));
+                self.block(body);
+                format!("{release} }}")
+            }
             Statement::SubGroup { result, operation, operand, guard } => {
                 let test = guard.as_ref().map_or(String::new(), |guard| format!("if ({guard}) "));
                 format!("{test}v{result} = {};", collective(*operation, operand, guard.is_some()))
@@ -72,22 +86,6 @@ impl Printer<'_> {
         self.block(tail);
         if *tests_first { "}".into() } else { format!("}} while (v{counter} = {next}, {condition});") }
     }
-}
-
-fn atomic(result: Option<usize>, operation: Atomic, place: &Place, operand: &Expression) -> String {
-    let ty = operand.ty;
-    let prefix = if ty.bits == 64 { "atom" } else { "atomic" };
-    let keep = result.map_or(String::new(), |result| format!("v{result} = "));
-    let name = match operation {
-        Atomic::Exchange => "xchg".into(),
-        Atomic::AddBySwapping => {
-            let swap = format!("{prefix}_cmpxchg(&{place}, guess, ({ty})((ulong)guess + (ulong)step))");
-            let retry = format!("while ((seen = {swap}) != guess) guess = seen;");
-            return format!("{{ {ty} step = {operand}, guess = 0, seen; {retry} {keep}seen; }}");
-        }
-        _ => format!("{operation:?}").to_lowercase(),
-    };
-    format!("{keep}{prefix}_{name}(&{place}, {operand});")
 }
 
 fn collective(operation: Collective, operand: &Expression, partial: bool) -> String {
