@@ -9,7 +9,7 @@ use ferrocl_abi::program::Program;
 use ferrocl_abi::target::{Processor, Target};
 use ferrocl_check::Checker;
 use ferrocl_device::compiler::Generator;
-use ferrocl_device::process::{PerProcess, lock};
+use ferrocl_device::process::{PerProcess, lock, set_once};
 use ferrocl_device::{Error, Executable, Kernel, KernelLimits, Launch, NdRange, Result, Span, printf, settings};
 
 use crate::enqueue::{Family, ROOT};
@@ -124,7 +124,7 @@ impl Loaded {
         let kernel = &self.program.kernels[index];
         let generator = Generator::new(self.program.clone(), &kernel.name, Target::Cpu(self.processor));
         let versions = Versions::new(kernel.clone(), generator.map_err(|failure| Error::OutOfResources(failure.log))?);
-        Ok(self.versions[index].get_or_init(|| Arc::new(versions)))
+        Ok(set_once(&self.versions[index], Arc::new(versions)))
     }
 }
 

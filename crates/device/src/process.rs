@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::os::fd::FromRawFd;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle, Scope, ScopedJoinHandle};
 use std::time::Duration;
 use std::{io, ptr};
@@ -63,6 +63,12 @@ pub fn between_forks<T>(work: impl FnOnce() -> T) -> T {
     let result = work();
     UNFORKABLE.fetch_sub(1, Ordering::SeqCst);
     result
+}
+
+/// Fills a cell that a child may inherit, and that would block it for ever if it were half filled. The first value stays.
+pub fn set_once<T>(cell: &OnceLock<T>, value: T) -> &T {
+    let mut value = Some(value);
+    between_forks(|| cell.get_or_init(|| value.take().expect("the cell asks once")))
 }
 
 /// A value that is made on first use, and again in each child after `fork`.

@@ -67,6 +67,8 @@ pub struct Share {
     requests: mpsc::Sender<Request>,
     thread: Option<JoinHandle<()>>,
     finish: unsafe extern "C" fn(),
+    /// Of the process that has the thread. A forked child does not.
+    generation: u32,
 }
 
 impl Share {
@@ -82,7 +84,7 @@ impl Share {
         let own = binding.clone();
         let thread = process::spawn("ferrocl-gl", move || serve(&*own, &started, &inbox)).or(Err(Error::Context))?;
         let finish = start.recv().or(Err(Error::Context))?;
-        Ok(Self { binding, requests, thread: Some(thread), finish })
+        Ok(Self { binding, requests, thread: Some(thread), finish, generation: process::generation() })
     }
 
     /// Whether the calling thread has a current context of the program.
@@ -99,6 +101,9 @@ impl Share {
     }
 
     fn run<T: Send + 'static>(&self, task: impl FnOnce(&Gl) -> Result<T> + Send + 'static) -> Result<T> {
+        if self.generation != process::generation() {
+            return Err(Error::Context);
+        }
         let (reply, answer) = mpsc::channel();
         let request = Request::Run(Box::new(move |gl| drop(reply.send(task(gl)))));
         self.requests.send(request).or(Err(Error::Context))?;
@@ -156,6 +161,9 @@ fn serve(binding: &dyn Binding, started: &mpsc::Sender<unsafe extern "C" fn()>, 
 
 impl Drop for Share {
     fn drop(&mut self) {
+        if self.generation != process::generation() {
+            return std::mem::forget(self.thread.take());
+        }
         // The program's thread waits meanwhile, since its display may not be safe for two threads.
         let thread = self.thread.take().filter(|own| own.thread().id() != thread::current().id());
         let leave = thread.is_some() && self.binding.can_leave();

@@ -66,6 +66,8 @@ pub enum Effect {
     Releases(u64),
     /// May have waited for commands.
     Waits,
+    /// Waits for all of a queue.
+    Finishes(u64),
     Nothing,
 }
 
@@ -161,7 +163,8 @@ pub unsafe fn observe<const N: usize>(
             Some(Effect::Enqueues(command)) => commands::enqueued(given[0], command, start, event),
             Some(Effect::Creates(class, bytes)) => Record::Created { class, handle: result, bytes }.write(),
             Some(Effect::Retains(handle)) => Record::Retained { handle }.write(),
-            Some(Effect::Waits) => commands::collect(),
+            Some(Effect::Waits) => commands::collect(None),
+            Some(Effect::Finishes(queue)) => commands::collect(Some(queue)),
             Some(Effect::Releases(_) | Effect::Nothing) | None => {}
         }
     }

@@ -2,6 +2,9 @@
 //!
 //! Events are polled from the program's own calls. Callbacks would be slower, and could come after it has exited. No
 //! lock is held while the driver is called, since the driver may call the program back.
+//!
+//! They are asked for their times, and seldom for their status: a driver takes a failure as reported once it has told
+//! that, and the program would not hear of it.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
@@ -12,6 +15,9 @@ use opencl_sys::*;
 
 use crate::record::{Kind, Record};
 use crate::{next, tables};
+
+/// Commands pile up behind one that has no times. Beyond this many, that one is asked whether it has ended.
+const MOST_PENDING: usize = 4096;
 
 pub struct Command {
     pub kind: Kind,
@@ -64,7 +70,7 @@ pub unsafe fn enqueued(queue: u64, Command { kind, name, bytes }: Command, at: u
     if event != 0 {
         queues().entry(queue).or_default().pending.push_back((command, event));
     }
-    collect_from(queue);
+    collect_from(queue, false);
 }
 
 unsafe fn introduction(queue: u64) -> Record {
@@ -80,14 +86,19 @@ unsafe fn introduction(queue: u64) -> Record {
 }
 
 /// Records the times of each queue's commands, up to the first that has not ended.
-pub fn collect() {
+pub fn collect(finished: Option<u64>) {
     let waiting: Vec<_> = queues().iter().filter(|(_, queue)| !queue.pending.is_empty()).map(|(id, _)| *id).collect();
-    waiting.into_iter().for_each(collect_from);
+    waiting.into_iter().for_each(|queue| collect_from(queue, finished == Some(queue)));
 }
 
-fn collect_from(queue: u64) {
-    let take = || queues().get_mut(&queue)?.pending.pop_front();
-    if let Some(running) = std::iter::from_fn(take).find(|&(command, event)| !settle(command, event)) {
+fn collect_from(queue: u64, is_finished: bool) {
+    let take = || {
+        let mut queues = queues();
+        let pending = &mut queues.get_mut(&queue)?.pending;
+        Some((pending.pop_front()?, is_finished || pending.len() > MOST_PENDING))
+    };
+    let is_running = |&((command, event), asks_status): &_| !settle(command, event, asks_status);
+    if let Some((running, _)) = std::iter::from_fn(take).find(is_running) {
         queues().entry(queue).or_default().pending.push_front(running);
     }
 }
@@ -95,16 +106,21 @@ fn collect_from(queue: u64) {
 extern "C" fn collect_at_exit() {
     if OWNER.load(Ordering::Relaxed) == process::id() {
         let all = mem::take(&mut *queues());
-        all.into_values().flat_map(|queue| queue.pending).for_each(|(command, event)| _ = settle(command, event));
+        all.into_values().flat_map(|queue| queue.pending).for_each(|(command, event)| _ = settle(command, event, true));
     }
 }
 
-/// If the command has ended, records its times and lets go of its event.
-fn settle(command: u64, event: u64) -> bool {
+/// If the command has ended, records its times and lets go of its event. Only its status tells of an end without times.
+fn settle(command: u64, event: u64, asks_status: bool) -> bool {
     let below = &tables().below;
     // SAFETY: the layer holds a reference to the event.
     unsafe {
-        if next::number(below.clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS) > Some(CL_COMPLETE) {
+        let is_running = if asks_status {
+            next::number(below.clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS) > Some(CL_COMPLETE)
+        } else {
+            next::number::<u64>(below.clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_END).is_none()
+        };
+        if is_running {
             return false;
         }
         let stages = [CL_PROFILING_COMMAND_QUEUED, CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END];

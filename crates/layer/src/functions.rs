@@ -4,7 +4,7 @@ use std::slice;
 
 use opencl_sys::*;
 
-use crate::call::Effect::{self, Creates, Enqueues, Nothing, Releases, Retains, Waits};
+use crate::call::Effect::{self, Creates, Enqueues, Finishes, Nothing, Releases, Retains, Waits};
 use crate::commands::Command;
 use crate::record::Class::{self, Buffer, Context, Event, Image, Pipe, Program, Queue, Sampler, SvmAllocation};
 use crate::record::{Kind, Record};
@@ -73,7 +73,7 @@ functions! {
     clSetCommandQueueProperty(queue, properties, enable, old_properties);
     clSetDefaultDeviceCommandQueue(context, device, queue);
     clFlush(queue);
-    clFinish(queue) => Waits;
+    clFinish(queue) => Finishes(queue);
 
     clCreateBuffer(context, flags, size, host_ptr, error) => Creates(Buffer, size);
     clCreateBufferWithProperties(context, properties, flags, size, host_ptr, error) => Creates(Buffer, size);

@@ -5,24 +5,24 @@ use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use ferrocl_device::mutex;
 use ferrocl_device::process::{self, IDLE_LIFETIME, PerProcess, lock};
 
 pub(crate) type Callback = Box<dyn FnOnce() + Send>;
 
 /// What to call when an object ends, the latest first.
 #[derive(Default)]
-pub struct Destructors(Mutex<Vec<Callback>>);
+pub struct Destructors(mutex::Mutex<Vec<Callback>>);
 
 impl Destructors {
     pub fn add(&self, destructor: impl FnOnce() + Send + 'static) {
-        lock(&self.0).push(Box::new(destructor));
+        mutex::lock(&self.0).push(Box::new(destructor));
     }
 }
 
 impl Drop for Destructors {
     fn drop(&mut self) {
-        let destructors = self.0.get_mut().unwrap_or_else(PoisonError::into_inner);
-        destructors.drain(..).rev().for_each(|destructor| destructor());
+        self.0.get_mut().drain(..).rev().for_each(|destructor| destructor());
     }
 }
 

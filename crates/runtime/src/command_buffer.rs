@@ -1,9 +1,9 @@
 //! Command buffers: commands that are recorded once and enqueued many times.
 
 use std::mem;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
-use ferrocl_device::process::lock;
+use ferrocl_device::mutex::{Mutex, lock};
 use opencl_sys::*;
 
 use crate::handle::{Identity, object};

@@ -1,9 +1,9 @@
 //! Contexts.
 
 use std::ptr;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
-use ferrocl_device::process::lock;
+use ferrocl_device::mutex::{Mutex, lock};
 use ferrocl_device::settings::log;
 use ferrocl_gl::Share;
 use opencl_sys::*;

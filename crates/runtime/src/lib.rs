@@ -2,6 +2,20 @@
 //!
 //! A call that enqueues is split in two: a function checks its arguments and makes a [`Work`], and then a [`Queue`]
 //! takes that, or a [`CommandBuffer`] keeps it for later.
+//!
+//! # Locks
+//!
+//! A thread takes locks only in this order, and calls the program back with none held:
+//!
+//! 1. One of an object's own: a kernel's arguments, a program's builds or entries, a command buffer, a list of maps.
+//! 2. A queue's state, and never two of them. It is held briefly: nothing compiles, copies or waits under it.
+//! 3. A storage's validity, which is held during a migration, and so never taken under 2.
+//! 4. A device's own, such as a kernel's versions, which is held during a compile, and so never taken under 2.
+//! 5. An event's watchers, a queue's losses, or a context's lists.
+//! 6. The runners' board, the callbacks' post, or a handle's slot.
+//!
+//! A forked child inherits objects, so their locks are [`ferrocl_device::mutex::Mutex`]. Those of the process as a whole
+//! are [`PerProcess`](ferrocl_device::process::PerProcess).
 
 #[macro_use]
 mod error;

@@ -1,7 +1,8 @@
 //! The platform, which finds its devices.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
+use ferrocl_device::process::{PerProcess, lock, set_once};
 use ferrocl_device::{Backend, DeviceKind, settings};
 use opencl_sys::*;
 
@@ -18,11 +19,16 @@ object!(Platform, CL_INVALID_PLATFORM, "platform");
 struct Family {
     backend: Backend,
     devices: OnceLock<Vec<Arc<Device>>>,
+    discovering: PerProcess<Mutex<()>>,
 }
 
 impl Family {
     fn devices(&self) -> &[Arc<Device>] {
-        self.devices.get_or_init(|| (self.backend.discover)().into_iter().map(Device::root).collect())
+        let _alone = lock(self.discovering.get_or_init(Mutex::default));
+        if let Some(devices) = self.devices.get() {
+            return devices;
+        }
+        set_once(&self.devices, (self.backend.discover)().into_iter().map(Device::root).collect()).as_slice()
     }
 }
 
@@ -36,7 +42,8 @@ pub(crate) fn type_of(kind: DeviceKind) -> cl_device_type {
 impl Platform {
     /// The first device of the first backend that has one is the default.
     pub fn new(backends: &[Backend]) -> Arc<Self> {
-        let families = backends.iter().map(|&backend| Family { backend, devices: OnceLock::new() }).collect();
+        let family = |&backend| Family { backend, devices: OnceLock::new(), discovering: PerProcess::new() };
+        let families = backends.iter().map(family).collect();
         Arc::new(Self { identity: Identity::default(), families })
     }
 

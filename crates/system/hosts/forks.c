@@ -111,4 +111,70 @@ static void with_work_in_flight(void)
     REQUIRE(word_at(buffer, 1) == 13);
 }
 
-SCENES(SCENE(just_after_an_event_has_ended), SCENE(with_work_in_flight))
+/* Any call may fail, but each returns. */
+static void use_all_objects(void)
+{
+    cl_uint word;
+    cl_event own = NULL;
+    clRetainEvent(event), clWaitForEvents(1, &event), clReleaseEvent(event);
+    clSetKernelArg(kernel, 1, sizeof word, &(cl_uint){1});
+    clEnqueueNDRangeKernel(session.queue, kernel, 1, NULL, TRIPLE(2), NULL, 1, &event, &own);
+    clEnqueueReadBuffer(session.queue, buffer, CL_TRUE, 0, 4, &word, NO_EVENTS);
+    clEnqueueUnmapMemObject(session.queue, buffer,
+                            clEnqueueMapBuffer(session.queue, buffer, CL_TRUE, CL_MAP_READ, 0, 4, NO_EVENTS, NULL),
+                            NO_EVENTS);
+    clSVMFree(session.context, clSVMAlloc(session.context, 0, 64, 0));
+    clReleaseCommandQueue(clCreateCommandQueue(session.context, session.device, 0, NULL));
+    clFinish(session.queue);
+    clReleaseEvent(own);
+}
+
+static void *keep_using(void *unused)
+{
+    while (!may_end)
+        use_all_objects();
+    return unused;
+}
+
+static void beside_threads_that_use_the_same_objects(void)
+{
+    pthread_t threads[2];
+    set_up();
+    OK(clEnqueueMarkerWithWaitList(session.queue, 0, NULL, &event));
+    EACH(i, COUNT(threads)) REQUIRE(!pthread_create(&threads[i], NULL, keep_using, NULL));
+    EACH(round, 300) in_child(use_all_objects);
+    may_end = 1;
+    EACH(i, COUNT(threads)) REQUIRE(!pthread_join(threads[i], NULL));
+    step_and_check();
+}
+
+static cl_program program;
+
+static void *build_the_program(void *unused)
+{
+    OK(clBuildProgram(program, 0, NULL, "-DSEED=1", NULL, NULL));
+    return unused;
+}
+
+static void use_the_program(void)
+{
+    cl_int status;
+    clCreateKernel(program, "scramble", &status);
+    REQUIRE(status == CL_SUCCESS || status == CL_INVALID_PROGRAM_EXECUTABLE || status == CL_OUT_OF_RESOURCES);
+    OK(scramble(session, 2));
+}
+
+static void during_a_build(void)
+{
+    pthread_t thread;
+    session = open_session();
+    program = MAKE(clCreateProgramWithSource, session.context, 1, (const char *[]){scramble_source}, NULL);
+    REQUIRE(!pthread_create(&thread, NULL, build_the_program, NULL));
+    while (ASK(cl_int, clGetProgramBuildInfo, program, session.device, CL_PROGRAM_BUILD_STATUS) == CL_BUILD_NONE) {}
+    in_child(use_the_program);
+    REQUIRE(!pthread_join(thread, NULL));
+    OK(run_scramble(session, program, 1));
+}
+
+SCENES(SCENE(just_after_an_event_has_ended), SCENE(with_work_in_flight),
+       SCENE(beside_threads_that_use_the_same_objects), SCENE(during_a_build))

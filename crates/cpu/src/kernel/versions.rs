@@ -8,7 +8,7 @@ use ferrocl_abi::code::{Code, Needs, Tier, Version};
 use ferrocl_abi::program::Kernel;
 use ferrocl_device::compiler::{Generator, Urgency, in_background};
 use ferrocl_device::facts::Facts;
-use ferrocl_device::process::{PerProcess, lock};
+use ferrocl_device::process::{PerProcess, between_forks, lock};
 use ferrocl_device::{Error, Result, settings};
 
 use super::library::Library;
@@ -179,9 +179,11 @@ impl Versions {
             cost,
             unsampled,
         };
-        let compiled = slot.get_or_init(|| Box::new(compiled));
-        self.count.fetch_add(1, Release);
-        Ok(compiled)
+        Ok(between_forks(|| {
+            let compiled = slot.get_or_init(|| Box::new(compiled));
+            self.count.fetch_add(1, Release);
+            &**compiled
+        }))
     }
 
     fn remember(&self, plans: &mut Plans, version: Version) {

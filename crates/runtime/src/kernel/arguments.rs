@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, Weak};
 
 use ferrocl_abi::program::{self as abi, Access, ArgumentKind};
-use ferrocl_device::process::lock;
+use ferrocl_device::mutex::lock;
 use ferrocl_device::{ALIGNMENT, Bounds, Span, settings};
 use opencl_sys::*;
 

@@ -1,7 +1,7 @@
 //! The rules for the sizes of a launch.
 
 use ferrocl_device::NdRange;
-use ferrocl_device::process::lock;
+use ferrocl_device::mutex::lock;
 use opencl_sys::*;
 use smallvec::SmallVec;
 

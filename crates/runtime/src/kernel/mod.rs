@@ -4,14 +4,14 @@ mod arguments;
 mod launch;
 mod native;
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex};
 
 pub use arguments::ArgumentValue;
 use arguments::Arguments;
 use ferrocl_abi::program as abi;
 use ferrocl_device::KernelLimits;
-use ferrocl_device::process::lock;
+use ferrocl_device::mutex::{Mutex, lock};
 pub use launch::WorkSize;
 use opencl_sys::*;
 

@@ -1,8 +1,8 @@
 //! Native kernels: functions of the host program that run as commands.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use ferrocl_device::process::lock;
+use ferrocl_device::mutex::{Mutex, lock};
 use opencl_sys::*;
 
 use crate::memory::storage::{Domain, Intent};

@@ -5,6 +5,7 @@
 use std::sync::{Arc, OnceLock};
 
 use ferrocl_abi::program::ImageShape;
+use ferrocl_device::process::set_once;
 use ferrocl_device::{Command, ImageLimits, Place, Resource};
 use opencl_sys::*;
 
@@ -279,6 +280,6 @@ impl Memory {
             format: image.format.order << 16 | image.format.data_type,
         };
         let made = device.backend.view_image(&record, image.shape())?;
-        Ok(view.get_or_init(|| made).address())
+        Ok(set_once(view, made).address())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ferrocl_device::process::lock;
+use ferrocl_device::mutex::lock;
 use opencl_sys::*;
 
 use super::Memory;

@@ -16,8 +16,9 @@ pub mod transfer;
 mod validity;
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use ferrocl_device::mutex::Mutex;
 pub use flags::Flags;
 pub use geometry::Rectangle;
 pub use image::{Image, ImageRequest};

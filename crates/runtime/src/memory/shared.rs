@@ -10,9 +10,9 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use ferrocl_device::process::lock;
+use ferrocl_device::mutex::{Mutex, lock};
 use ferrocl_device::{ALIGNMENT, GUARD_BYTES, Residence, Resource};
 use opencl_sys::*;
 

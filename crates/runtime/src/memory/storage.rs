@@ -4,9 +4,10 @@
 //! command needs and lacks.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
-use ferrocl_device::process::lock;
+use ferrocl_device::mutex::{Mutex, lock};
+use ferrocl_device::process::set_once;
 use ferrocl_device::{ALIGNMENT, Command, Extent, Place, Residence, Resource, Result};
 
 pub(crate) use super::domain::{Domain, Domains};
@@ -136,7 +137,7 @@ impl Storage {
         }
         let residence = if domain == Domain::HOST { Residence::Host } else { Residence::Device };
         let made = self.domains.allocate(domain, residence, self.size, ALIGNMENT)?;
-        Ok(copy.get_or_init(|| made).address())
+        Ok(set_once(copy, made).address())
     }
 
     fn place(&self, domain: Domain, offset: u64) -> Result<Place> {

@@ -1,13 +1,13 @@
 //! Building, compiling and linking.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex};
 
 use ferrocl_abi::message::{Built, Cause, Compile, Failure, Link, Source};
 use ferrocl_abi::program::{self as abi, ProgramKind};
-use ferrocl_device::process::lock;
-use ferrocl_device::{compiler, settings};
+use ferrocl_device::mutex::{Mutex, lock};
+use ferrocl_device::{compiler, process, settings};
 use opencl_sys::*;
 
 use super::{Build, Loaded, Origin, Program};
@@ -45,7 +45,7 @@ impl Step {
             let entries = Mutex::new(vec![None; binary.kernels.len()]);
             loaded = Some(Arc::new(Loaded { binary: binary.clone(), executable, entries }));
         }
-        Ok(Build { status: CL_BUILD_SUCCESS, options: Vec::new(), log, binary: Some(binary), loaded })
+        Ok(Build { status: CL_BUILD_SUCCESS, log, loaded, ..Build::of(Some(binary)) })
     }
 }
 
@@ -150,6 +150,7 @@ impl Program {
         ensure!(is_free, CL_INVALID_OPERATION, "the program still has kernels");
         for (index, _) in &steps {
             builds[*index].status = CL_BUILD_IN_PROGRESS;
+            builds[*index].started_in = process::generation();
             builds[*index].options = options.into();
         }
         drop(builds);

@@ -4,12 +4,12 @@ mod build;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicUsize;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Condvar, MutexGuard, OnceLock, PoisonError};
 
 pub use build::Completion;
 use ferrocl_abi::program::{self as abi, ProgramKind};
-use ferrocl_device::process::lock;
-use ferrocl_device::{Executable, KernelLimits};
+use ferrocl_device::mutex::{Mutex, lock};
+use ferrocl_device::{Executable, KernelLimits, process};
 use opencl_sys::*;
 
 use crate::handle::{Identity, object};
@@ -43,6 +43,8 @@ pub struct Build {
     pub log: String,
     pub binary: Option<Arc<abi::Program>>,
     loaded: Option<Arc<Loaded>>,
+    /// The generation of the process, while the build is in progress.
+    started_in: u32,
 }
 
 /// An executable on one device.
@@ -70,7 +72,7 @@ impl Entry {
             return Ok(limits);
         }
         let limits = self.code.limits().map_err(|error| context.report(error))?;
-        Ok(self.limits.get_or_init(|| limits))
+        Ok(process::set_once(&self.limits, limits))
     }
 }
 
@@ -88,7 +90,7 @@ impl Loaded {
 
 impl Build {
     fn of(binary: Option<Arc<abi::Program>>) -> Self {
-        Self { status: CL_BUILD_NONE, options: Vec::new(), log: String::new(), binary, loaded: None }
+        Self { status: CL_BUILD_NONE, options: Vec::new(), log: String::new(), binary, loaded: None, started_in: 0 }
     }
 
     pub fn binary_type(&self) -> cl_program_binary_type {
@@ -178,9 +180,11 @@ impl Program {
         Ok(builds[nearest.unwrap_or(own)].clone())
     }
 
-    /// Waits for the builds that other threads are making.
+    /// Waits for the builds that other threads are making. In a forked child, those of the parent never end.
     fn finished_builds(&self) -> MutexGuard<'_, Vec<Build>> {
-        let is_busy = |builds: &mut Vec<Build>| builds.iter().any(|build| build.status == CL_BUILD_IN_PROGRESS);
+        let is_running =
+            |build: &Build| build.status == CL_BUILD_IN_PROGRESS && build.started_in == process::generation();
+        let is_busy = |builds: &mut Vec<Build>| builds.iter().any(is_running);
         self.build_ended.wait_while(lock(&self.builds), is_busy).unwrap_or_else(PoisonError::into_inner)
     }
 

@@ -3,7 +3,6 @@
 //! A job may spin until one in another queue has run, so a listed lane never waits for a busy runner: another starts.
 
 use std::collections::VecDeque;
-use std::ptr;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -40,17 +39,15 @@ struct Board {
 
 static RUNNERS: PerProcess<Runners> = PerProcess::new();
 
-/// Whether a lane is on the board. A forked child has another board, so this also says on which.
+/// Whether a lane is on the board.
 #[derive(Default)]
-pub(super) struct Listing(Option<(&'static Runners, Haste)>);
+pub(super) struct Listing(Option<Haste>);
 
 impl Listing {
     pub fn raise(&mut self, lane: &Arc<Lane>, haste: Haste) {
-        let runners = RUNNERS.get_or_init(Runners::default);
-        let before = self.0.filter(|(listed_with, _)| ptr::eq(*listed_with, runners)).map(|(_, haste)| haste);
-        if before < Some(haste) {
-            self.0 = Some((runners, haste));
-            runners.post(lane, haste, before.is_some());
+        if self.0 < Some(haste) {
+            let is_listed = self.0.replace(haste).is_some();
+            RUNNERS.get_or_init(Runners::default).post(lane, haste, is_listed);
         }
     }
 

@@ -1,11 +1,18 @@
 //! The scenes of the programs in `hosts`, which check their own results.
 
-use crate::support::{Sandbox, assert_contains, host};
+use crate::support::{Sandbox, assert_contains, host, output_of};
 
 fn play(program: &str, scene: &str) {
     let output = Sandbox::new().command(host(program)).arg(scene).output().unwrap();
     let said = [output.stdout, output.stderr].concat();
     assert!(output.status.success() && said.is_empty(), "{}\n{}", output.status, String::from_utf8_lossy(&said));
+}
+
+#[test]
+fn the_profiler_swallows_no_failure() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command(ferrocl_testkit::stage().join("bin/ferrocl"));
+    output_of(command.args(["profile", "--"]).arg(host("gpu_failures")).arg("random_calls_agree_with_a_model"));
 }
 
 macro_rules! scenes {
@@ -20,7 +27,8 @@ macro_rules! scenes {
 }
 
 scenes!(bad_input: null_handles, handles_of_another_kind, released_handles, sizes_and_offsets, flags, damaged_binaries);
-scenes!(forks: just_after_an_event_has_ended, with_work_in_flight);
+scenes!(forks: just_after_an_event_has_ended, with_work_in_flight, beside_threads_that_use_the_same_objects,
+    during_a_build);
 scenes!(gpu_failures: each_kind_of_wait_reports_once, what_was_enqueued_before_the_report_fails,
     another_thread_swallows_nothing, a_blocking_call_has_its_own_outcome, a_failure_crosses_queues,
     out_of_order_only_dependants_fail, a_command_buffer_fails_as_a_whole, a_callback_lets_the_queue_go_on,
