@@ -33,13 +33,13 @@ pub fn anchor(gpu: &'static Gpu) -> Result<Arc<Anchor>> {
         return Ok(anchor.clone());
     }
     let anchor = gpu.do_now(|work| {
-        work.queue.finish(work.current)?;
+        work.queue.finish(work.current()?)?;
         let before = clock::now();
-        let event = work.queue.mark(work.current, true)?;
-        event.wait(work.current)?;
+        let event = work.queue.mark(work.current()?, true)?;
+        event.wait(work.current()?)?;
         let after = clock::now();
         // Going on from the last anchor keeps durations exact, for as long as the two clocks agree.
-        let continued = latest.as_ref().map(|last| last.time_of(work.current, &event)).transpose()?;
+        let continued = latest.as_ref().map(|last| last.time_of(work.current()?, &event)).transpose()?;
         Ok(Anchor { event, time: continued.unwrap_or(after).clamp(before, after) })
     })?;
     Ok(latest.insert(Arc::new(anchor)).clone())

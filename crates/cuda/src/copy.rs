@@ -21,7 +21,7 @@ pub unsafe fn submit(work: &Work<'_>, mut from: Place, mut to: Place, mut extent
     // SAFETY: each copy stays inside the two boxes.
     unsafe {
         if from.on_host && to.on_host {
-            work.queue.finish(work.current)?;
+            work.queue.finish(work.current()?)?;
             rows().for_each(|(from, to)| std::ptr::copy_nonoverlapping(from as *const u8, to as _, width as usize));
             Ok(())
         } else if height == 1 || !pitched(from) || !pitched(to) {
@@ -30,23 +30,24 @@ pub unsafe fn submit(work: &Work<'_>, mut from: Place, mut to: Place, mut extent
             };
             rows().try_for_each(row)
         } else if depth == 1 || stacked(from) && stacked(to) {
-            work.queue.copy_box(work.current, from, to, extent)
+            work.queue.copy_box(work.current()?, from, to, extent)
         } else {
             let one = [width, height, 1];
             (0..depth)
-                .try_for_each(|index| work.queue.copy_box(work.current, slice(from, index), slice(to, index), one))
+                .try_for_each(|index| work.queue.copy_box(work.current()?, slice(from, index), slice(to, index), one))
         }
     }
 }
 
 unsafe fn copy_row(work: &Work<'_>, from: Place, to: Place, bytes: u64) -> Result<()> {
-    let pageable = |place: Place| place.on_host && !is_reachable(work.current, place.address);
+    let current = work.current()?;
+    let pageable = |place: Place| place.on_host && !is_reachable(current, place.address);
     // SAFETY: by the promise of `submit`'s caller.
     unsafe {
         match bytes >= staging::LEAST_BYTES {
             true if pageable(from) => staging::upload(work, from.address, to.address, bytes),
             true if pageable(to) => staging::download(work, from.address, to.address, bytes),
-            _ => work.queue.copy(work.current, from.address, to.address, bytes),
+            _ => work.queue.copy(work.current()?, from.address, to.address, bytes),
         }
     }
 }

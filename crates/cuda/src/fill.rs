@@ -38,7 +38,7 @@ fn fillers(work: &Work<'_>) -> Result<Arc<Fillers>> {
     let built = compiler::compile(&request).map_err(|failure| Error::OutOfResources(failure.log))?;
     let executable = Arc::new(GpuExecutable::new(gpu, Arc::new(built.program)));
     let (bytes, words) = (GpuKernel::new(executable.clone(), 0)?, GpuKernel::new(executable, 1)?);
-    Ok(known.insert(Arc::new(Fillers { context: work.current.context, bytes, words })).clone())
+    Ok(known.insert(Arc::new(Fillers { context: work.cuda.context, bytes, words })).clone())
 }
 
 /// # Safety
@@ -50,17 +50,17 @@ pub unsafe fn submit(work: &Work<'_>, mut to: Place, mut extent: Extent, pattern
     // SAFETY: each of these writes the box and nothing else.
     unsafe {
         if to.on_host {
-            work.queue.finish(work.current)?;
+            work.queue.finish(work.current()?)?;
             for row in copy::rows(to, extent) {
                 let row = std::slice::from_raw_parts_mut(row as *mut u8, width as usize);
                 row.chunks_exact_mut(pattern.len()).for_each(|part| part.copy_from_slice(pattern));
             }
             Ok(())
         } else if height == 1 && repeats(1) {
-            work.queue.set_bytes(work.current, to.address, pattern[0], width)
+            work.queue.set_bytes(work.current()?, to.address, pattern[0], width)
         } else if height == 1 && repeats(4) && (to.address | width).is_multiple_of(4) {
             let word = u32::from_le_bytes(std::array::from_fn(|index| pattern[index % pattern.len()]));
-            work.queue.set_words(work.current, to.address, word, width / 4)
+            work.queue.set_words(work.current()?, to.address, word, width / 4)
         } else {
             launch_filler(work, to, extent, pattern)
         }

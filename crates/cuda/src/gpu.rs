@@ -12,7 +12,7 @@ use ferrocl_device::{
 };
 
 use crate::clock::Clock;
-use crate::driver::{Attribute, Card, Context, Current, Memory, Queue, Registration};
+use crate::driver::{Attribute, Card, Context, Current, LazyCurrent, Memory, Queue, Registration};
 use crate::fill::Fillers;
 use crate::heap::{Block, Heap};
 use crate::image::View;
@@ -68,9 +68,10 @@ impl Gpu {
 
     /// Gives `submit` a queue of its own, and waits for all that it sent there.
     pub fn do_now<T>(&'static self, submit: impl FnOnce(&Work<'_>) -> Result<T>) -> Result<T> {
-        let current = &self.enter()?;
+        let cuda = &LazyCurrent::from(self.enter()?);
+        let current = cuda.get()?;
         let work = |queue: &mut Queue| {
-            let result = submit(&Work { gpu: self, current, queue, recording: false });
+            let result = submit(&Work { gpu: self, cuda, queue, recording: false });
             queue.checkpoint(current, false)?.wait(current).and(result)
         };
         self.spare_queues.lend(current, || Queue::new(current), work)
@@ -97,7 +98,7 @@ impl Device for &'static Gpu {
     fn prefetch(&self, bytes: Range<u64>, to_host: bool) {
         let target = (!to_host).then_some(&self.card);
         // If this fails, the pages still move when they are touched.
-        let _ = self.do_now(|work| work.queue.prefetch(work.current, bytes.start, bytes.end - bytes.start, target));
+        let _ = self.do_now(|work| work.queue.prefetch(work.current()?, bytes.start, bytes.end - bytes.start, target));
     }
 
     fn view_image(&self, image: &Image, shape: ImageShape) -> Result<Box<dyn Resource>> {

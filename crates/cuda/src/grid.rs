@@ -1,7 +1,9 @@
 //! Turns a range of work-items into CUDA launches.
 
+use std::mem;
+
 use ferrocl_abi::target::WARP;
-use ferrocl_device::NdRange;
+use ferrocl_device::{NdRange, Result};
 
 use crate::description::MAX_GROUP_SIDES;
 use crate::driver::Shape;
@@ -21,21 +23,59 @@ pub struct Part {
 
 /// With `padded`, blocks at the edge have the full size, and the kernel leaves out the items that are past the end.
 /// Such a block may stand for several groups: `copies` along each dimension.
-pub fn parts(range: &NdRange, padded: bool, copies: [u64; 3]) -> impl Iterator<Item = Part> {
-    let along = move |axis: usize| {
+pub fn each_part(
+    range: &NdRange,
+    padded: bool,
+    copies: [u64; 3],
+    mut launch: impl FnMut(Part) -> Result<()>,
+) -> Result<()> {
+    let [columns, rows, slices] = [0, 1, 2].map(|axis| {
         let (global, local, copies) = (range.global[axis], range.local[axis], copies[axis]);
         let (whole, rest) =
             if padded { (global.div_ceil(local * copies), 0) } else { (global / local, global % local) };
-        let most = MAX_BLOCKS[axis];
-        let runs = (0..whole).step_by(most as usize).map(move |first| (first * copies, most.min(whole - first), local));
-        runs.chain((rest > 0).then_some((whole, 1, rest)))
-    };
-    along(2).flat_map(move |z| along(1).map(move |y| (y, z))).flat_map(move |(y, z)| {
-        along(0).map(move |x| Part {
-            first_group: [x.0, y.0, z.0],
-            shape: Shape { blocks: [x.1, y.1, z.1].map(|n| n as u32), threads: [x.2, y.2, z.2].map(|n| n as u32) },
-        })
-    })
+        Runs { next: 0, whole, rest, local, copies, most: MAX_BLOCKS[axis] }
+    });
+    for z in slices {
+        for y in rows.clone() {
+            for x in columns.clone() {
+                let shape =
+                    Shape { blocks: [x.blocks, y.blocks, z.blocks], threads: [x.threads, y.threads, z.threads] };
+                launch(Part { first_group: [x.first_group, y.first_group, z.first_group], shape })?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Cuts one dimension into runs of at most `most` blocks: the `whole` ones, and then one of `rest` threads.
+#[derive(Clone)]
+struct Runs {
+    next: u64,
+    whole: u64,
+    rest: u64,
+    local: u64,
+    copies: u64,
+    most: u64,
+}
+
+struct Run {
+    first_group: u64,
+    blocks: u32,
+    threads: u32,
+}
+
+impl Iterator for Runs {
+    type Item = Run;
+
+    fn next(&mut self) -> Option<Run> {
+        if self.next < self.whole {
+            let (first_group, blocks) = (self.next * self.copies, self.most.min(self.whole - self.next));
+            self.next += blocks;
+            return Some(Run { first_group, blocks: blocks as u32, threads: self.local as u32 });
+        }
+        let threads = mem::take(&mut self.rest) as u32;
+        (threads > 0).then_some(Run { first_group: self.whole, blocks: 1, threads })
+    }
 }
 
 pub fn product(sizes: [u64; 3]) -> u64 {
@@ -59,13 +99,28 @@ pub fn suggest(global: [u64; 3], uniform: bool, multiprocessors: u32) -> [u64; 3
     std::array::from_fn(|axis| {
         let has_rows = axis == 0 && global[1] >= GOOD_GROUP_SIZE / (2 * warp);
         let most = room.min(if has_rows { 2 * warp } else { MAX_GROUP_SIDES[axis] }).min(global[axis]);
-        let busy_lanes =
-            |side: &u64| (if axis == 0 && *side > warp { 8 * side / side.next_multiple_of(warp) } else { 7 }).min(7);
-        let sides = (1..=most).filter(|&side| !uniform || global[axis].is_multiple_of(side));
-        let side = sides.max_by_key(|side| (*side >= warp, busy_lanes(side), *side)).unwrap_or(1);
+        let side = best_side((1..=most).rev().filter(|&side| !uniform || global[axis].is_multiple_of(side)), axis == 0);
         room /= side;
         side
     })
+}
+
+/// The longest of those that keep the most lanes busy, counted in eighths. `sides` run from long to short.
+fn best_side(sides: impl Iterator<Item = u64>, is_row: bool) -> u64 {
+    const ENOUGH_EIGHTHS: u64 = 7;
+    let warp = u64::from(WARP);
+    let mut best = None;
+    for side in sides {
+        if side < warp {
+            return best.map_or(side, |(_, longer)| longer);
+        }
+        let eighths = 8 * side / side.next_multiple_of(warp);
+        if !is_row || eighths >= ENOUGH_EIGHTHS {
+            return side;
+        }
+        best = best.max(Some((eighths, side)));
+    }
+    1
 }
 
 #[cfg(test)]
@@ -78,6 +133,16 @@ mod tests {
         NdRange { dimensions: 3, offset: [0; 3], global, local }
     }
 
+    fn parts(range: &NdRange, padded: bool, copies: [u64; 3]) -> Vec<Part> {
+        let mut all = Vec::new();
+        let add = |part| {
+            all.push(part);
+            Ok(())
+        };
+        each_part(range, padded, copies, add).unwrap();
+        all
+    }
+
     proptest! {
         #[test]
         fn parts_cover_the_range_once(global in [1..300_u64, 1..300_000, 1..200_000], local in [1..9_u64, 1..4, 1..3]) {
@@ -86,7 +151,7 @@ mod tests {
                 let start = part.first_group[axis] * local[axis];
                 start..start + u64::from(part.shape.blocks[axis] * part.shape.threads[axis])
             };
-            let parts: Vec<_> = parts(&range, false, [1; 3]).collect();
+            let parts = parts(&range, false, [1; 3]);
             let items = |part| product([0, 1, 2].map(|axis| span(part, axis).count() as u64));
             prop_assert_eq!(parts.iter().map(items).sum::<u64>(), product(global));
             for (index, part) in parts.iter().enumerate() {
@@ -95,6 +160,13 @@ mod tests {
                 let follows = |earlier| (0..3).any(|axis| span(earlier, axis).end <= span(part, axis).start);
                 prop_assert!(parts[..index].iter().all(follows));
             }
+        }
+
+        #[test]
+        fn the_search_for_a_side_stops_only_at_the_best(global in 1..5000_u64, most in 1..257_u64, is_row: bool) {
+            let sides = || (1..=most).rev().filter(|&side| global.is_multiple_of(side));
+            let busy = |side: u64| if is_row && side > 32 { (8 * side / side.next_multiple_of(32)).min(7) } else { 7 };
+            prop_assert_eq!(Some(best_side(sides(), is_row)), sides().max_by_key(|&side| (side >= 32, busy(side), side)));
         }
 
         #[test]
@@ -108,7 +180,7 @@ mod tests {
 
     #[test]
     fn a_block_of_copies_stands_for_several_groups() {
-        let parts: Vec<_> = parts(&range([8, 4 * 65535 + 5, 1], [8, 1, 1]), true, [1, 4, 1]).collect();
+        let parts = parts(&range([8, 4 * 65535 + 5, 1], [8, 1, 1]), true, [1, 4, 1]);
         let starts_and_counts: Vec<_> = parts.iter().map(|part| (part.first_group[1], part.shape.blocks[1])).collect();
         assert_eq!(starts_and_counts, [(0, 65535), (4 * 65535, 2)]);
     }

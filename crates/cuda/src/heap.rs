@@ -121,14 +121,14 @@ fn clear(gpu: &'static Gpu, allocation: &Allocation, is_small: bool) -> Result<(
             // A copy, unlike a fill, does not wait for a free multiprocessor.
             let zeros = vec![0_u8; size as usize];
             // SAFETY: both have this size, and `do_now` waits.
-            gpu.do_now(|work| unsafe { work.queue.copy(work.current, zeros.as_ptr() as u64, address, size) })
+            gpu.do_now(|work| unsafe { work.queue.copy(work.current()?, zeros.as_ptr() as u64, address, size) })
         }
         (Residence::Device | Residence::Managed, false) => gpu.do_now(|work| {
             if residence == Residence::Managed {
-                work.queue.prefetch(work.current, address, size, Some(&gpu.card))?;
+                work.queue.prefetch(work.current()?, address, size, Some(&gpu.card))?;
             }
             // SAFETY: the allocation has this size, and `do_now` waits.
-            unsafe { work.queue.set_bytes(work.current, address, 0, size) }
+            unsafe { work.queue.set_bytes(work.current()?, address, 0, size) }
         }),
     }
 }

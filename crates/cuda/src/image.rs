@@ -40,7 +40,7 @@ impl View {
                 MemoryRequest { size: bytes, alignment: ALIGNMENT, residence: Residence::Device, owner: Owner::DRIVER },
             )?;
             // SAFETY: both places have the size of the record, and `content` is not pinned.
-            unsafe { work.queue.copy(work.current, &raw const content as u64, record.address(), bytes) }?;
+            unsafe { work.queue.copy(work.current()?, &raw const content as u64, record.address(), bytes) }?;
             lock(&FORMATS).insert(record.address(), content.image.format);
             Ok(Self { record, _textures: textures })
         })
@@ -71,7 +71,7 @@ fn textures(work: &Work<'_>, image: &Image) -> Result<Vec<Texture>> {
     let usable = filterable(image.format).filter(|_| aligned && image.row_pitch <= MAX_PITCH);
     let Some((format, channels)) = usable else { return Ok(Vec::new()) };
     let wraps = [Wrap::Edge, Wrap::Border, Wrap::Repeat, Wrap::Mirror];
-    wraps.into_iter().map(|wrap| Texture::new(work.current, image, format, channels, wrap)).collect()
+    wraps.into_iter().map(|wrap| Texture::new(work.current()?, image, format, channels, wrap)).collect()
 }
 
 fn filterable(format: u32) -> Option<(TextureFormat, u32)> {

@@ -15,7 +15,7 @@ use crate::{contest, grid, printf};
 /// # Safety
 /// All memory that the launch names must be valid until the queue has done it.
 pub unsafe fn submit(work: &Work<'_>, versions: &Arc<Versions>, launch: &Launch<'_>, variables: u64) -> Result<()> {
-    let (range, plain) = versions.choose(work.current, launch, true)?;
+    let (range, plain) = versions.choose(work.cuda, launch, true)?;
     let launch = &Launch { range, ..*launch };
     if versions.kernel().prints {
         // SAFETY: by the caller's promise.
@@ -35,12 +35,13 @@ unsafe fn start(
     [variables, output]: [u64; 2],
 ) -> Result<()> {
     let range = &launch.range;
-    let trap_flag = if code.needs.may_trap { work.queue.trap_flag(work.current, &versions.kernel().name)? } else { 0 };
+    let trap_flag =
+        if code.needs.may_trap { work.queue.trap_flag(work.current()?, &versions.kernel().name)? } else { 0 };
     let local_bytes = (code.needs.local_bytes + launch.local_bytes).next_multiple_of(ALIGNMENT);
     let (width, mut copies) = (u64::from(code.version.width.unwrap_or(1)), [1; 3]);
     copies[code.version.interleaved_axis()] = width;
     let (shared_bytes, early) = ((local_bytes * width) as u32, code.needs.waits_for_earlier && !work.recording);
-    grid::parts(range, code.needs.free_tiling.is_some() || width > 1, copies).try_for_each(|part| {
+    grid::each_part(range, code.needs.free_tiling.is_some() || width > 1, copies, |part| {
         let grid = Grid {
             first_id: [0, 1, 2].map(|axis| range.offset[axis] + part.first_group[axis] * range.local[axis]),
             first_group: part.first_group,
@@ -56,6 +57,6 @@ unsafe fn start(
         };
         let parameters = Parameters { block: launch.arguments, offsets: &versions.argument_offsets, grid: &grid };
         // SAFETY: the kernel takes its arguments and then the grid, and the caller keeps the memory valid.
-        unsafe { code.function.launch(work.current, work.queue, part.shape, shared_bytes, early, parameters) }
+        unsafe { code.function.launch(work.cuda, work.queue, part.shape, shared_bytes, early, parameters) }
     })
 }

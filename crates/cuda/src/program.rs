@@ -46,7 +46,7 @@ impl GpuExecutable {
             MemoryRequest { size, alignment, residence: Residence::Device, owner: Owner::unique() },
         )?;
         // SAFETY: the block has this size, and `do_now` waits.
-        self.gpu.do_now(|work| unsafe { work.queue.set_bytes(work.current, block.address(), 0, layout.size) })?;
+        self.gpu.do_now(|work| unsafe { work.queue.set_bytes(work.current()?, block.address(), 0, layout.size) })?;
         self.run_hidden(layout.initializer.as_deref(), &block)?;
         Ok(self.variables.get_or_init(|| block).address())
     }
@@ -121,7 +121,7 @@ impl Kernel for GpuKernel {
     }
 
     unsafe fn prepare(&self, launch: &Launch<'_>) -> Result<()> {
-        let current = self.executable.gpu.enter()?;
+        let current = self.executable.gpu.enter()?.into();
         self.executable.variables()?;
         self.versions.choose(&current, launch, false).map(drop)
     }

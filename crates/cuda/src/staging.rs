@@ -8,7 +8,7 @@ use std::{ptr, thread};
 
 use ferrocl_device::{ALIGNMENT, Residence, Resource, Result, cores, process};
 
-use crate::driver::{Current, Event, Memory};
+use crate::driver::{Current, Event, LazyCurrent, Memory};
 use crate::stream::Work;
 
 const CHUNK_BYTES: u64 = 1 << 20;
@@ -30,14 +30,14 @@ impl Slot {
     }
 
     fn wait(&mut self, work: &Work<'_>) -> Result<u64> {
-        self.transfer.take().map_or(Ok(()), |transfer| transfer.wait(work.current))?;
+        self.transfer.take().map_or(Ok(()), |transfer| transfer.wait(work.current()?))?;
         Ok(self.memory.address())
     }
 
     unsafe fn transfer(&mut self, work: &Work<'_>, from: u64, to: u64, bytes: u64) -> Result<()> {
         // SAFETY: the caller's end is valid, and the slot is not used again before the event.
-        unsafe { work.queue.copy(work.current, from, to, bytes) }?;
-        self.transfer = Some(work.queue.mark(work.current, false)?);
+        unsafe { work.queue.copy(work.current()?, from, to, bytes) }?;
+        self.transfer = Some(work.queue.mark(work.current()?, false)?);
         Ok(())
     }
 }
@@ -110,10 +110,11 @@ fn share_out(
     let threads = cores::count().min(MOST_THREADS).min((bytes / (2 * CHUNK_BYTES)) as usize);
     let (gpu, queue, chunks) = (work.gpu, work.queue, Chunks { taken: 0.into(), bytes });
     // One thread waits for earlier commands, in place of all.
-    queue.finish(work.current)?;
+    queue.finish(work.current()?)?;
     let help = || {
-        let current = &queue.context.enter()?;
-        let work = Work { gpu, current, queue, recording: false };
+        let cuda = &LazyCurrent::new(queue.context);
+        let current = cuda.get()?;
+        let work = Work { gpu, cuda, queue, recording: false };
         let make = || Ok([Slot::new(current)?, Slot::new(current)?]);
         gpu.spare_stages.lend(current, make, |stage| carry(&work, &chunks, stage.each_mut()))
     };

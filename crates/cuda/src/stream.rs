@@ -8,7 +8,7 @@ use ferrocl_device::process::lock;
 use ferrocl_device::{Command, Graph, Mark, Result, Stream};
 
 use crate::clock::{self, Anchor};
-use crate::driver::{Checkpoint, Current, Queue, Replay};
+use crate::driver::{Checkpoint, Current, LazyCurrent, Queue, Replay};
 use crate::gpu::Gpu;
 use crate::program::GpuKernel;
 use crate::{copy, exit, fill};
@@ -16,13 +16,17 @@ use crate::{copy, exit, fill};
 /// Where commands are being sent.
 pub struct Work<'a> {
     pub gpu: &'static Gpu,
-    pub current: &'a Current,
+    pub cuda: &'a LazyCurrent,
     pub queue: &'a Queue,
     /// The queue is making a graph.
     pub recording: bool,
 }
 
 impl Work<'_> {
+    pub fn current(&self) -> Result<&Current> {
+        self.cuda.get()
+    }
+
     /// # Safety
     /// All memory that the command names must be valid until the queue has done it.
     pub unsafe fn submit(&self, command: &Command<'_>) -> Result<()> {
@@ -80,7 +84,8 @@ impl Drop for GpuStream {
 
 impl Stream for GpuStream {
     unsafe fn submit(&mut self, command: &Command<'_>) -> Result<()> {
-        let work = Work { gpu: self.gpu, current: &self.enter()?, queue: &self.queue, recording: false };
+        let cuda = &LazyCurrent::new(self.queue.context);
+        let work = Work { gpu: self.gpu, cuda, queue: &self.queue, recording: false };
         // SAFETY: by the caller's promise.
         unsafe { work.submit(command) }
     }
@@ -109,9 +114,9 @@ impl Stream for GpuStream {
         if commands.len() < 2 || commands.iter().any(needs_host) {
             return Ok(None);
         }
-        let current = &self.enter()?;
-        let replay = Queue::record(current, |queue| {
-            let work = Work { gpu: self.gpu, current, queue, recording: true };
+        let cuda = &LazyCurrent::new(self.queue.context);
+        let replay = Queue::record(cuda.get()?, |queue| {
+            let work = Work { gpu: self.gpu, cuda, queue, recording: true };
             // SAFETY: nothing runs while the queue records.
             commands.iter().try_for_each(|command| unsafe { work.submit(command) })
         })?;

@@ -12,7 +12,7 @@ use ferrocl_device::{Error, Launch, NdRange, Result, settings};
 use serde_bytes::ByteBuf;
 
 use crate::contest::Contest;
-use crate::driver::{Current, Function};
+use crate::driver::{Current, Function, LazyCurrent};
 use crate::exit::Hold;
 use crate::gpu::Gpu;
 use crate::policy::Policy;
@@ -71,7 +71,7 @@ impl Versions {
     /// `counts` helps to earn another version.
     pub fn choose(
         self: &Arc<Self>,
-        current: &Current,
+        current: &LazyCurrent,
         launch: &Launch<'_>,
         counts: bool,
     ) -> Result<(NdRange, Arc<Loaded>)> {
@@ -90,16 +90,17 @@ impl Versions {
                 return Ok((launch.range, loaded));
             }
             if let Some((version, code)) = self.recall(&mut state, &facts) {
-                state.add(self.load(current, &Hold::awaited(), version, code, threads)?);
+                state.add(self.load(current.get()?, &Hold::awaited(), version, code, threads)?);
             } else if let Some(loaded) = found {
                 if counts && !state.pending && settings::forced_tier().is_none() && state.policy.observe(&facts) {
+                    let current = current.get()?;
                     state.pending = true;
                     self.make_in_background(current, state.policy.take(), threads, Self::improve);
                 }
                 return Ok((launch.range, loaded));
             } else {
                 let version = state.policy.needed(&facts, settings::forced_tier().unwrap_or_default());
-                state.add(self.make(current, version, threads)?);
+                state.add(self.make(current.get()?, version, threads)?);
             }
         }
     }

@@ -15,7 +15,7 @@ use ferrocl_device::{ALIGNMENT, Launch, Result, settings};
 
 use self::race::Race;
 use crate::description::LOCAL_MEMORY_BYTES;
-use crate::driver::Current;
+use crate::driver::{Current, LazyCurrent};
 use crate::grid;
 use crate::stream::Work;
 use crate::versions::{Loaded, Versions};
@@ -76,11 +76,11 @@ pub fn run(
     }
     let mut contest = lock(&plain.contest);
     if contest.tried.is_none() {
-        venue.recall(&mut contest, work.current);
+        venue.recall(&mut contest, work.current()?);
     }
     if !work.recording && settings::forced_width().is_none() && settings::forced_tier().is_none() {
-        venue.judge(&mut contest, work.current)?;
-        venue.invite(&mut contest, work.current);
+        venue.judge(&mut contest, work.cuda)?;
+        venue.invite(&mut contest, work.cuda)?;
     }
     let Contest { champion, challenger, .. } = &mut *contest;
     let champion = champion.as_ref().filter(|code| venue.admits(code)).unwrap_or(plain);
@@ -151,9 +151,9 @@ impl Venue<'_> {
         (contest.champion, contest.tried) = (winner.and_then(make).map(Arc::new), Some(tried));
     }
 
-    fn judge(&self, contest: &mut Contest, current: &Current) -> Result<()> {
+    fn judge(&self, contest: &mut Contest, current: &LazyCurrent) -> Result<()> {
         let Challenger::Racing { change, ref code, ref mut race } = contest.challenger else { return Ok(()) };
-        if let Some(ratio) = race.outcome(current)? {
+        if let Some(ratio) = race.outcome(current.get()?)? {
             let name = &self.versions.kernel().name;
             settings::log(format_args!("{name} takes {ratio:.2} of its best time with {:?}", CHANGES[change]));
             contest.entrants.extend([code.clone()].into_iter().chain(contest.champion.clone()));
@@ -165,14 +165,15 @@ impl Venue<'_> {
         Ok(())
     }
 
-    fn invite(&self, contest: &mut Contest, current: &Current) {
-        let (Challenger::Absent, Some(tried)) = (&contest.challenger, contest.tried) else { return };
+    fn invite(&self, contest: &mut Contest, current: &LazyCurrent) -> Result<()> {
+        let (Challenger::Absent, Some(tried)) = (&contest.challenger, contest.tried) else { return Ok(()) };
         let best = &contest.champion.as_ref().unwrap_or(self.plain).version;
         let mut untried = (0..CHANGES.len()).filter(|&change| !tried[change]);
         let Some((change, version)) = untried.find_map(|change| Some((change, self.changed(best, CHANGES[change])?)))
         else {
-            return;
+            return Ok(());
         };
+        let current = current.get()?;
         contest.challenger = Challenger::BeingMade;
         let plain = Arc::downgrade(self.plain);
         self.versions.make_in_background(current, version, self.threads(), move |versions, made| {
@@ -189,6 +190,7 @@ impl Venue<'_> {
                 }
             }
         });
+        Ok(())
     }
 }
 

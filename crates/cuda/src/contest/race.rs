@@ -37,9 +37,9 @@ impl Race {
 
     /// Times `start`, which is told whether it is the challenger's turn.
     pub fn take_turn(&mut self, work: &Work<'_>, items: u64, start: impl FnOnce(bool) -> Result<()>) -> Result<()> {
-        let before = work.queue.mark(work.current, true)?;
+        let before = work.queue.mark(work.current()?, true)?;
         start(is_challengers_turn(self.turns()))?;
-        self.running.push_back(([before, work.queue.mark(work.current, true)?], items));
+        self.running.push_back(([before, work.queue.mark(work.current()?, true)?], items));
         Ok(())
     }
 

@@ -9,10 +9,10 @@ use std::ops::Range;
 use ferrocl_abi::launch::Grid;
 use ferrocl_device::{Error, Result, settings};
 
-use super::Current;
 use super::api::Handle;
 use super::graph::{Graph, Replay};
 use super::launch::{KernelLaunch, Parameters};
+use super::{Current, LazyCurrent};
 
 /// Making the graph costs as much as many launches, so shorter runs go without.
 const DIRECT_LAUNCHES: u32 = 256;
@@ -71,7 +71,7 @@ impl Burst {
     /// As for [`KernelLaunch::send`]. The function must also stay loaded until the burst has ended.
     pub unsafe fn launch(
         &mut self,
-        current: &Current,
+        current: &LazyCurrent,
         stream: Handle,
         launch: KernelLaunch,
         parameters: Parameters<'_>,
@@ -79,14 +79,16 @@ impl Burst {
     ) -> Result<()> {
         if self.direct < DIRECT_LAUNCHES || !may_wait || self.refusal.is_some() {
             self.direct = self.direct.saturating_add(1);
-            self.flush(current, stream)?;
+            self.flush(current.get()?, stream)?;
             // SAFETY: by the caller's promise.
             return unsafe { launch.send(stream, parameters) };
         }
-        self.held.push(launch, parameters);
-        if self.held.launches.len() < NODES {
+        if self.held.launches.len() + 1 < NODES {
+            self.held.push(launch, parameters);
             return Ok(());
         }
+        let current = current.get()?;
+        self.held.push(launch, parameters);
         match self.send_graph(current, stream) {
             Ok(()) => {
                 self.held.clear();

@@ -1,5 +1,6 @@
 //! A GPU's primary context, which a host program that uses CUDA shares with us, and may reset.
 
+use std::cell::OnceCell;
 use std::marker::PhantomData;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -28,6 +29,32 @@ pub struct Current {
     pub context: &'static Context,
     capture_mode: u32,
     stays_on_thread: PhantomData<*const ()>,
+}
+
+/// Enters the context when that is first needed. A launch that is held back needs no call of the driver.
+pub struct LazyCurrent {
+    pub context: &'static Context,
+    current: OnceCell<Current>,
+}
+
+impl LazyCurrent {
+    pub fn new(context: &'static Context) -> Self {
+        Self { context, current: OnceCell::new() }
+    }
+
+    pub fn get(&self) -> Result<&Current> {
+        if let Some(current) = self.current.get() {
+            return Ok(current);
+        }
+        let current = self.context.enter()?;
+        Ok(self.current.get_or_init(|| current))
+    }
+}
+
+impl From<Current> for LazyCurrent {
+    fn from(current: Current) -> Self {
+        Self { context: current.context, current: current.into() }
+    }
 }
 
 /// Fails in a child of the process that had this `generation`.

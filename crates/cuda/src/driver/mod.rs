@@ -13,7 +13,7 @@ mod queue;
 mod trap;
 
 pub use card::{Attribute, Card, cards};
-pub use context::{Context, Current};
+pub use context::{Context, Current, LazyCurrent};
 pub use event::Event;
 pub use graph::Replay;
 pub use launch::{Parameters, Shape};

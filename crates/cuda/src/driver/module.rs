@@ -8,7 +8,7 @@ use ferrocl_device::{Error, Result};
 
 use super::api::{self, Handle, fetch};
 use super::launch::{KernelLaunch, Parameters, Shape};
-use super::{Context, Current, Queue};
+use super::{Context, Current, LazyCurrent, Queue};
 
 /// Runs the driver's assembler, with a limit on the registers of a thread if one is given.
 pub fn assemble(_: &Current, ptx: &[u8], registers: Option<u32>) -> Result<Vec<u8>> {
@@ -79,7 +79,7 @@ impl Function {
     /// `parameters` must be the kernel's, and what they name must outlive the launch. So must the function.
     pub unsafe fn launch(
         &self,
-        current: &Current,
+        current: &LazyCurrent,
         queue: &Queue,
         shape: Shape,
         shared_bytes: u32,
@@ -92,7 +92,8 @@ impl Function {
         let allowed = self.allowed_shared_bytes.load(Ordering::Acquire);
         if shared_bytes > allowed {
             let raised = allowed + SPARE_SHARED_BYTES;
-            // SAFETY: the module is loaded.
+            current.get()?;
+            // SAFETY: the module is loaded, and its context is current.
             unsafe { api::cuFuncSetAttribute(self.handle, MAX_DYNAMIC_SHARED_BYTES, raised as i32) }.check()?;
             self.allowed_shared_bytes.store(raised, Ordering::Release);
         }

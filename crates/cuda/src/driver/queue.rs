@@ -11,7 +11,7 @@ use super::burst::Burst;
 use super::graph::{Graph, Replay};
 use super::launch::{KernelLaunch, Parameters};
 use super::trap::TrapFlag;
-use super::{Card, Context, Current, Event};
+use super::{Card, Context, Current, Event, LazyCurrent};
 
 pub struct Queue {
     pub context: &'static Context,
@@ -84,7 +84,7 @@ impl Queue {
     /// As for [`KernelLaunch::send`].
     pub(super) unsafe fn launch(
         &self,
-        current: &Current,
+        current: &LazyCurrent,
         launch: KernelLaunch,
         parameters: Parameters<'_>,
         may_wait: bool,
@@ -94,7 +94,7 @@ impl Queue {
         unsafe {
             match &self.target {
                 Target::Stream(it) => lock(&it.burst).launch(current, it.handle, launch, parameters, may_wait),
-                Target::Graph(graph) => lock(graph).add_launch(current, &launch, parameters),
+                Target::Graph(graph) => lock(graph).add_launch(current.get()?, &launch, parameters),
             }
         }
     }

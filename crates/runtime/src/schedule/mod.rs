@@ -141,8 +141,7 @@ impl Lane {
             let Some(ready) = self.hold_until_ready(job) else { return number };
             job = ready;
         }
-        state.jobs.push_back(job);
-        state = self.feed(state, number);
+        state = self.append(state, job);
         if is_slight && state.runs_batches() && state.finished + 1 == number {
             state = self.run_jobs(state, Goal::Job(number));
         }

@@ -50,6 +50,32 @@ impl Ticket {
 }
 
 impl Lane {
+    /// Adds a job, and gives it to the stream if that can take it.
+    #[inline]
+    pub(super) fn append<'a>(&'a self, mut state: Locked<'a>, mut job: Job) -> Locked<'a> {
+        let (number, count) = (job.number, state.jobs.len());
+        let is_next = |pipeline: &&mut Pipeline| pipeline.ahead == count && !pipeline.is_stalled;
+        // A job is large, so the usual one goes to the stream before it is put in the ring.
+        if let Some(pipeline) = state.pipeline.as_mut().filter(is_next)
+            && let Some(stream) = pipeline.stream.take_if(|_| self.is_ready_for_stream(&job))
+        {
+            state = self.hand_over(state, stream, &mut job);
+            let (pipeline, jobs) = state.parts();
+            pipeline.put_back(jobs, job);
+        } else {
+            state.jobs.push_back(job);
+        }
+        self.feed(state, number)
+    }
+
+    fn hand_over<'a>(&'a self, state: Locked<'a>, mut stream: Box<dyn Stream>, job: &mut Job) -> Locked<'a> {
+        drop(state);
+        self.offer(&mut *stream, job);
+        let mut state = self.state();
+        state.parts().0.stream = Some(stream);
+        state
+    }
+
     /// Gives the stream the jobs up to number `last` that it can take, and makes it send those that were flushed.
     #[inline]
     pub(super) fn feed<'a>(&'a self, state: Locked<'a>, last: u64) -> Locked<'a> {
@@ -65,11 +91,8 @@ impl Lane {
             if next.is_some_and(|job| self.is_ready_for_stream(job))
                 && let Some(mut job) = jobs.remove(pipeline.ahead)
             {
-                drop(state);
-                self.offer(&mut *stream, &mut job);
-                state = self.state();
+                state = self.hand_over(state, stream, &mut job);
                 let (pipeline, jobs) = state.parts();
-                pipeline.stream = Some(stream);
                 pipeline.put_back(jobs, job);
             } else if pipeline.unsent.take_if(|first| *first <= flushed).is_some() {
                 drop(state);
@@ -158,6 +181,7 @@ impl Pipeline {
         Self { stream: Some(stream), ahead: 0, marked: 0, is_stalled: false, unsent: None }
     }
 
+    #[inline]
     fn put_back(&mut self, jobs: &mut VecDeque<Job>, job: Job) {
         let Some(ticket) = &job.ticket else { return jobs.insert(self.ahead, job) };
         self.is_stalled = ticket.before.is_err();
