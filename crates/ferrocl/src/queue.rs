@@ -263,11 +263,12 @@ fn marker_in(queue: &Handle<QueueClass>, after: Option<&Event>) -> Result<Event>
     }
 }
 
-/// The driver takes a failure as reported once it has been waited for. A marker that depends on it brings it back.
+/// The driver takes a failure as reported once it has been waited for. A marker that depends on it brings it back,
+/// and a second one makes `finish` fail even if the cause is a user event.
 fn settle_in(queue: &Handle<QueueClass>, event: &Event) -> Result<()> {
     if event.settle()? {
         // A driver that refuses this has not forgotten the failure.
-        _ = marker_in(queue, Some(event));
+        _ = marker_in(queue, Some(event)).and_then(|_| marker_in(queue, None));
     }
     Ok(())
 }

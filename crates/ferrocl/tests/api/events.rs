@@ -56,7 +56,7 @@ fn no_destructor_swallows_a_failure() {
 
     fail_a_fill();
     drop(buffer.read_async(&queue, vec![0]).unwrap());
-    reports_once();
+    assert!(queue.finish().is_err() && queue.finish().is_ok());
 
     let other = Buffer::from_slice(&queue, &[0]).unwrap();
     let map = other.map(&queue).unwrap();
