@@ -63,9 +63,12 @@ fn main() {
     write_base_header(&clang, &out.join("base.h"));
     write_absent_targets(&out.join("absent_targets.cpp"));
     run(Command::new(&clang).args(["-O2", "-fPIC", "-c", "native/half.c", "-o"]).arg(out.join("half.o")));
-    run(Command::new(&clang)
-        .args(["-shared", "-nostdlib", "-fno-builtin", "-s", "-Wl,-soname,libm.so.6", "native/libm.c", "-o"])
-        .arg(out.join("names.so")));
+    for (name, soname) in [("libm", "libm.so.6"), ("libgcc", "libgcc_s.so.1")] {
+        run(Command::new(&clang)
+            .args(["-shared", "-nostdlib", "-fno-builtin", "-s", &format!("-Wl,-soname,{soname}")])
+            .args([&format!("native/{name}.c"), "-o"])
+            .arg(out.join(format!("{name}.names"))));
+    }
 
     cc::Build::new()
         .cpp(true)

@@ -92,9 +92,10 @@ pub struct Needs {
     /// Local memory taken by the kernel's own variables, or on a GPU by those that PTX does not declare. Local arguments follow it.
     pub local_bytes: u64,
     /// Private memory is `private_bytes + private_bytes_per_item × items`, where `items` is the size of a tile rounded
-    /// up to a multiple of 64.
+    /// up to a multiple of `item_multiple`.
     pub private_bytes: u64,
     pub private_bytes_per_item: u64,
+    pub item_multiple: u32,
     /// Present if the kernel cannot tell which work-group an item is in, so that a launch may cut the range into any
     /// tiles. Their sides are best multiples of these.
     pub free_tiling: Option<[u32; 3]>,

@@ -88,6 +88,8 @@ pub enum Service {
     CaptureTimes,
     /// A [`Request`](crate::check::Request).
     Check,
+    /// A work-item has met a trap, which fails the launch. There is no request.
+    Trap,
 }
 
 /// A kernel's request to run a block, or to enqueue a marker.

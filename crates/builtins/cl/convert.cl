@@ -61,18 +61,31 @@ EACH_INTEGER(INTEGER_TO_REALS)
     EACH_MODE(TO_REAL, TO_EVEN, double, FROM)
 EACH_TYPE(TO_REALS)
 
-// Narrow types go through `int`, as the hardware does: a value out of range then wraps as it does on other drivers.
-#define CAST(TO, x) (sizeof(TO) < 4 ? (TO)(int)(x) : (TO)(x))
+// Out of range, a conversion saturates and NaN gives zero. Without `_sat`, a narrow type takes the low bits of the
+// `int`. Casts do the same.
+#define SATURATING(TO, SIGN, TO_NAME)                                                   \
+    TO clamped_##TO##_float(float) __asm("llvm.fpto" SIGN "i.sat." TO_NAME ".f32");     \
+    TO clamped_##TO##_double(double) __asm("llvm.fpto" SIGN "i.sat." TO_NAME ".f64");   \
+    HELPER TO cast_##TO(float x) { return clamped_##TO##_float(x); }                    \
+    HELPER TO cast_##TO(double x) { return clamped_##TO##_double(x); }                  \
+    HELPER TO saturate_##TO(float x) { return cast_##TO(x); }                           \
+    HELPER TO saturate_##TO(double x) { return cast_##TO(x); }
+SATURATING(int, "s", "i32")
+SATURATING(uint, "u", "i32")
+SATURATING(long, "s", "i64")
+SATURATING(ulong, "u", "i64")
 
-#define SATURATE(TO, REAL, PRECISION)                                                     \
-    HELPER TO saturate_##TO(REAL x) {                                                     \
-        REAL above = FMAX(IS_SIGNED(TO) && x != x ? 0 : x, (REAL)LEAST(TO));              \
-        if (BITS(TO) <= PRECISION)                                                        \
-            return CAST(TO, at_most(above, (REAL)GREATEST(TO)));                          \
-        return above >= BEYOND(REAL, TO) ? GREATEST(TO) : (TO)above;                      \
+#define NARROW(TO, REAL)                                                      \
+    HELPER TO cast_##TO(REAL x) { return cast_int(x); }                       \
+    HELPER TO saturate_##TO(REAL x) {                                         \
+        REAL number = IS_SIGNED(TO) && x != x ? 0 : x, least = LEAST(TO);     \
+        return (int)at_most(number > least ? number : least, (REAL)GREATEST(TO)); \
     }
+NARROW(char, float) NARROW(uchar, float) NARROW(short, float) NARROW(ushort, float)
+NARROW(char, double) NARROW(uchar, double) NARROW(short, double) NARROW(ushort, double)
+
 #define REAL_TO_INTEGER(SUFFIX, MODE, TO, FROM, REAL)                                               \
-    BUILTIN TO convert_##TO##SUFFIX(FROM x) { return CAST(TO, whole((REAL)x, MODE)); }              \
+    BUILTIN TO convert_##TO##SUFFIX(FROM x) { return cast_##TO(whole((REAL)x, MODE)); }             \
     BUILTIN TO convert_##TO##_sat##SUFFIX(FROM x) { return saturate_##TO(whole((REAL)x, MODE)); }
 #define INTEGER_TO_INTEGER(SUFFIX, MODE, TO, FROM)                                                  \
     BUILTIN TO convert_##TO##SUFFIX(FROM x) { return x; }                                           \
@@ -82,8 +95,6 @@ EACH_TYPE(TO_REALS)
     }
 #define FROM_EACH_INTEGER(FROM, I, U, TO) EACH_MODE(INTEGER_TO_INTEGER, TO_ZERO, TO, FROM)
 #define TO_INTEGER(TO)                                          \
-    SATURATE(TO, float, FLT_MANT_DIG)                           \
-    SATURATE(TO, double, DBL_MANT_DIG)                          \
     EACH_MODE(REAL_TO_INTEGER, TO_ZERO, TO, half, float)        \
     EACH_MODE(REAL_TO_INTEGER, TO_ZERO, TO, float, float)       \
     EACH_MODE(REAL_TO_INTEGER, TO_ZERO, TO, double, double)     \

@@ -3,15 +3,19 @@
 #include "files.h"
 #include "target.h"
 
+#include <clang/AST/Attr.h>
 #include <clang/Basic/DiagnosticOptions.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
+#include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Lex/Preprocessor.h>
 #include <llvm/IR/Module.h>
 
 using namespace clang;
+
+extern "C" bool ferrocl_is_extension(Bytes name);
 
 namespace {
 
@@ -28,6 +32,59 @@ public:
     }
 };
 
+// Clang warns of every extension that it does not know itself, so its own warning is off.
+class CheckExtensions final : public PPCallbacks {
+    DiagnosticsEngine &engine;
+
+public:
+    explicit CheckExtensions(DiagnosticsEngine &engine) : engine(engine) {}
+
+    void PragmaOpenCLExtension(SourceLocation at, const IdentifierInfo *name, SourceLocation, unsigned) override
+    {
+        StringRef text = name->getName();
+        if (!engine.getIgnoreAllWarnings() && !ferrocl_is_extension({text.data(), text.size()}))
+            engine.Report(at, engine.getCustomDiagID(DiagnosticsEngine::Warning, "unknown OpenCL extension %0")) << name;
+    }
+};
+
+// Clang exempts some warnings from `-Werror`. OpenCL's option makes all of them errors.
+class Printer final : public TextDiagnosticPrinter {
+    bool refuses_warnings;
+
+public:
+    Printer(raw_ostream &log, DiagnosticOptions &options) : TextDiagnosticPrinter(log, options)
+    {
+        auto is_exemption = [](StringRef option) { return option.starts_with("no-error"); };
+        refuses_warnings = llvm::is_contained(options.Warnings, "error") && llvm::none_of(options.Warnings, is_exemption);
+    }
+
+    void HandleDiagnostic(DiagnosticsEngine::Level level, const Diagnostic &diagnostic) override
+    {
+        bool is_refused = refuses_warnings && level == DiagnosticsEngine::Warning;
+        TextDiagnosticPrinter::HandleDiagnostic(is_refused ? DiagnosticsEngine::Error : level, diagnostic);
+    }
+};
+
+// C99 leaves the definition of an `inline` function to another file, which kernels never have, and lets only one file
+// define an `extern inline` one. A weak definition is written wherever it is used, and links with its copies.
+class DefineInlineFunctions final : public ASTConsumer {
+    bool HandleTopLevelDecl(DeclGroupRef group) override
+    {
+        for (Decl *declaration : group) {
+            auto *function = dyn_cast<FunctionDecl>(declaration);
+            if (!function || !function->doesThisDeclarationHaveABody() || !function->isInlined() ||
+                !function->isExternallyVisible())
+                continue;
+            ASTContext &context = function->getASTContext();
+            if (function->hasAttr<DeviceKernelAttr>())
+                function->addAttr(UsedAttr::CreateImplicit(context));
+            if (!context.getLangOpts().CPlusPlus)
+                function->addAttr(WeakAttr::CreateImplicit(context));
+        }
+        return true;
+    }
+};
+
 class MakeModule final : public ASTFrontendAction {
     llvm::LLVMContext &context;
     bool &uses_time;
@@ -41,10 +98,16 @@ class MakeModule final : public ASTFrontendAction {
 
     std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef) override
     {
-        compiler.getPreprocessor().addPPCallbacks(std::make_unique<NoticeTime>(uses_time));
+        Preprocessor &preprocessor = compiler.getPreprocessor();
+        preprocessor.addPPCallbacks(std::make_unique<NoticeTime>(uses_time));
+        preprocessor.addPPCallbacks(std::make_unique<CheckExtensions>(compiler.getDiagnostics()));
+        preprocessor.getIdentifierTable().get("asm", tok::kw_asm);
         auto consumer = CreateLLVMCodeGen(compiler, "program", context);
         generator = consumer.get();
-        return consumer;
+        std::vector<std::unique_ptr<ASTConsumer>> consumers;
+        consumers.push_back(std::make_unique<DefineInlineFunctions>());
+        consumers.push_back(std::move(consumer));
+        return std::make_unique<MultiplexConsumer>(std::move(consumers));
     }
 
     void EndSourceFileAction() override { module = generator->ReleaseModule(); }
@@ -68,7 +131,7 @@ std::unique_ptr<llvm::Module> compile(llvm::LLVMContext &context, ArrayRef<const
 
     CompilerInstance compiler(invocation);
     compiler.setVirtualFileSystem(llvm::makeIntrusiveRefCnt<Files>(files));
-    compiler.createDiagnostics(new TextDiagnosticPrinter(log, compiler.getDiagnosticOpts()));
+    compiler.createDiagnostics(new Printer(log, compiler.getDiagnosticOpts()));
     compiler.setVerboseOutputStream(log);
     MakeModule action(context, uses_time);
     if (!compiler.ExecuteAction(action) || !action.module)

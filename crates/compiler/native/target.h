@@ -11,6 +11,14 @@ public:
         const_cast<llvm::Triple &>(getTriple()).setArch(llvm::Triple::UnknownArch);
     }
 
+    // OpenCL reserves `long double`, but a literal such as `0.5L` has that type. No device has more than `double`.
+    void adjust(clang::DiagnosticsEngine &engine, clang::LangOptions &options, const TargetInfo *other) override
+    {
+        TargetInfo::adjust(engine, options, other);
+        LongDoubleWidth = LongDoubleAlign = 64;
+        LongDoubleFormat = &llvm::APFloat::IEEEdouble();
+    }
+
     clang::LangAS getOpenCLTypeAddrSpace(clang::OpenCLTypeKind) const override { return clang::LangAS::opencl_global; }
     bool useFP16ConversionIntrinsics() const override { return false; }
     bool hasInt128Type() const override { return false; }
@@ -23,7 +31,11 @@ public:
     void getTargetDefines(const clang::LangOptions &, clang::MacroBuilder &) const override {}
     llvm::SmallVector<clang::Builtin::InfosShard> getTargetBuiltins() const override { return {}; }
     BuiltinVaListKind getBuiltinVaListKind() const override { return VoidPtrBuiltinVaList; }
-    bool validateAsmConstraint(const char *&, ConstraintInfo &) const override { return true; }
+    bool validateAsmConstraint(const char *&, ConstraintInfo &info) const override
+    {
+        info.setAllowsRegister();
+        return true;
+    }
     std::string_view getClobbers() const override { return ""; }
     llvm::ArrayRef<const char *> getGCCRegNames() const override { return {}; }
     llvm::ArrayRef<GCCRegAlias> getGCCRegAliases() const override { return {}; }

@@ -5,7 +5,7 @@ use std::ffi::{CString, c_char, c_void};
 use ferrocl_llvm::sys::prelude::{LLVMContextRef, LLVMModuleRef, LLVMValueRef};
 use ferrocl_llvm::{Context, Module, Value, ffi};
 
-use crate::clang::Files;
+use crate::clang::{Files, extensions};
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -66,6 +66,12 @@ unsafe extern "C" fn ferrocl_open(files: &mut Files, path: Bytes, found: *mut Fo
         }
         Err(error) => error.raw_os_error(),
     }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ferrocl_is_extension(name: Bytes) -> bool {
+    // SAFETY: the caller passes the bytes of an identifier.
+    extensions::exists(&String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(name.start, name.length) }))
 }
 
 /// Calls `write` with a vector that C++ appends to, and returns its text too.

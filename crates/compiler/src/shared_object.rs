@@ -10,7 +10,8 @@ use rustix::fs::{MemfdFlags, memfd_create};
 use crate::native;
 
 const HALF_CONVERSIONS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/half.o"));
-const C_LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/names.so"));
+const C_LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libm.names"));
+const GCC_LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libgcc.names"));
 
 /// Few segments make for few system calls when the library is loaded.
 const OPTIONS: &str = "-shared -Bsymbolic -z defs -z now -z norelro --no-rosegment --hash-style=gnu --eh-frame-hdr \
@@ -22,11 +23,12 @@ pub fn link(object: &[u8]) -> Result<Vec<u8>, String> {
 
 /// The output goes through a pipe, since lld replaces any regular file by renaming another.
 fn link_in_memory(object: &[u8]) -> io::Result<Vec<u8>> {
-    let inputs = [memory_file(object)?, memory_file(HALF_CONVERSIONS)?, memory_file(C_LIBRARY)?];
+    let inputs =
+        [memory_file(object)?, memory_file(HALF_CONVERSIONS)?, memory_file(C_LIBRARY)?, memory_file(GCC_LIBRARY)?];
     let (mut reader, writer) = io::pipe()?;
     let path = |file: &dyn AsRawFd| format!("/proc/self/fd/{}", file.as_raw_fd());
-    let (output, [object, half, library]) = (path(&writer), inputs.each_ref().map(|file| path(file)));
-    let command = format!("ld.lld {OPTIONS} -o {output} {object} --start-lib {half} --end-lib {library}");
+    let (output, [object, half, libm, libgcc]) = (path(&writer), inputs.each_ref().map(|file| path(file)));
+    let command = format!("ld.lld {OPTIONS} -o {output} {object} --start-lib {half} --end-lib {libm} {libgcc}");
     let arguments = command.split_whitespace().map(CString::new).collect::<Result<Vec<_>, _>>()?;
     let mut bytes = Vec::new();
     std::thread::scope(|scope| {

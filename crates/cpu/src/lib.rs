@@ -56,8 +56,8 @@ impl Device for Cpu {
         Ok(Box::new(memory::Block::new(1, ALIGNMENT, Owner::DRIVER)?))
     }
 
-    fn load(&self, program: Arc<Program>) -> Result<Arc<dyn Executable>> {
-        Ok(program::Loaded::new(program, self.processor)?)
+    fn load(&self, program: Arc<Program>, owner: Owner) -> Result<Arc<dyn Executable>> {
+        Ok(program::Loaded::new(program, owner, self.processor)?)
     }
 
     unsafe fn run(&self, command: &Command<'_>, units: Range<u32>) -> Result<()> {

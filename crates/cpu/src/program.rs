@@ -10,7 +10,7 @@ use ferrocl_abi::target::{Processor, Target};
 use ferrocl_check::Checker;
 use ferrocl_device::compiler::Generator;
 use ferrocl_device::process::{PerProcess, lock, set_once};
-use ferrocl_device::{Error, Executable, Kernel, KernelLimits, Launch, NdRange, Result, Span, printf, settings};
+use ferrocl_device::{Error, Executable, Kernel, KernelLimits, Launch, NdRange, Owner, Result, Span, printf, settings};
 
 use crate::enqueue::{Family, ROOT};
 use crate::host;
@@ -20,6 +20,7 @@ use crate::services::Services;
 
 pub struct Loaded {
     pub program: Arc<Program>,
+    owner: Owner,
     processor: Processor,
     variables: Option<Pages>,
     /// By kernel, from its first launch.
@@ -46,7 +47,7 @@ pub unsafe fn run(launch: &Launch<'_>, units: Range<u32>) -> Result<()> {
 }
 
 impl Loaded {
-    pub fn new(program: Arc<Program>, processor: Processor) -> Result<Arc<Self>> {
+    pub fn new(program: Arc<Program>, owner: Owner, processor: Processor) -> Result<Arc<Self>> {
         let (size, alignment) = (program.variables.size as usize, program.variables.alignment as usize);
         let alignment = alignment.checked_next_power_of_two().ok_or(Error::OutOfMemory)?;
         Ok(Arc::new(Self {
@@ -55,6 +56,7 @@ impl Loaded {
             initialized: program.variables.initializer.is_none().into(),
             initializing: PerProcess::new(),
             program,
+            owner,
             processor,
         }))
     }
@@ -111,8 +113,8 @@ impl Loaded {
         let variables = self.variables.as_ref().map_or(0, |pages| pages.start() as u64);
         let checker = settings::check_records().map(|_| Box::new(Checker::new(&self.program.kernels[index], launch)));
         let units = if checker.is_some() { units.start..units.start + 1 } else { units };
-        let services = &Services { family, event, checker: checker.as_deref() };
-        let call = Call { versions: self.versions(index)?, launch, variables, services };
+        let services = &Services { family, event, checker: checker.as_deref(), fault: OnceLock::new() };
+        let call = Call { versions: self.versions(index)?, launch, variables, owner: self.owner, services };
         // SAFETY: the caller vouches for the memory.
         unsafe { kernel::run(&call, units) }
     }
@@ -167,7 +169,16 @@ pub struct Sizes(pub KernelLimits);
 
 impl Sizes {
     pub fn launch<'a>(&'a self, range: NdRange, arguments: &'a [u8], local_bytes: u64) -> Launch<'a> {
-        Launch { kernel: self, range, arguments, local_bytes, spans: &[Span::UNKNOWN], bounds: &[], default_queue: 0 }
+        Launch {
+            kernel: self,
+            range,
+            arguments,
+            local_bytes,
+            spans: &[Span::UNKNOWN],
+            unwatched: 0,
+            bounds: &[],
+            default_queue: 0,
+        }
     }
 }
 

@@ -1,7 +1,9 @@
 //! What a running kernel may ask of the driver.
 
 use std::ffi::{CStr, c_void};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::slice;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
 use ferrocl_abi::launch::{Launch, Service};
@@ -9,6 +11,7 @@ use ferrocl_check::Checker;
 use ferrocl_device::printf;
 
 use crate::enqueue::Family;
+use crate::kernel::with_standard_modes;
 
 /// The [`Launch::context`].
 pub struct Services<'a> {
@@ -17,17 +20,34 @@ pub struct Services<'a> {
     pub event: u64,
     /// With one, the launch has a single unit.
     pub checker: Option<&'a Checker<'a>>,
+    /// What has gone wrong while the kernel ran. No further work-groups then start.
+    pub fault: OnceLock<&'static str>,
 }
 
 /// # Safety
 /// Only generated code calls this, with its own launch record.
 pub unsafe extern "C" fn serve(launch: *const Launch, service: Service, request: *mut c_void) -> i64 {
-    // SAFETY: the context outlives the launch, and the compiler lays out each request as its service expects.
+    // SAFETY: the context outlives the launch.
+    let services: &Services<'_> = unsafe { &*(*launch).context.cast() };
+    // SAFETY: the compiler lays out each request as its service expects.
+    let answer = AssertUnwindSafe(|| unsafe { answer(services, service, request) });
+    // A panic cannot unwind through the kernel.
+    with_standard_modes(|| catch_unwind(answer)).unwrap_or_else(|_| {
+        services.fault.get_or_init(|| "the driver could not answer a request");
+        -1
+    })
+}
+
+/// # Safety
+/// The request must be laid out as the service expects.
+unsafe fn answer(services: &Services<'_>, service: Service, request: *mut c_void) -> i64 {
+    let &Services { family, event, checker, ref fault } = services;
+    // SAFETY: the caller vouches for the request.
     unsafe {
-        let &Services { family, event, checker } = &*(*launch).context.cast();
         let word = |index| *request.cast::<u64>().add(index);
         match service {
             Service::Check => return checker.map_or(1, |checker| checker.serve(&*request.cast())),
+            Service::Trap => drop(fault.set("a work-item reached a trap")),
             Service::Printf => {
                 family.printed.store(true, Ordering::Relaxed);
                 return print(slice::from_raw_parts(request.cast(), word(0) as usize));

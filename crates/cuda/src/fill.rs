@@ -77,7 +77,16 @@ unsafe fn launch_filler(work: &Work<'_>, to: Place, [width, height, depth]: Exte
     arguments.extend(scalars.into_iter().flat_map(u64::to_ne_bytes));
     let range = NdRange { dimensions: 3, offset: [0; 3], global: [width / unit, height, depth], local: [1; 3] };
     let spans = &[Span::UNKNOWN];
-    let launch = Launch { kernel, range, arguments: &arguments, local_bytes: 0, spans, bounds: &[], default_queue: 0 };
+    let launch = Launch {
+        kernel,
+        range,
+        arguments: &arguments,
+        local_bytes: 0,
+        spans,
+        unwatched: 0,
+        bounds: &[],
+        default_queue: 0,
+    };
     // SAFETY: by the promise of `submit`'s caller.
     unsafe { kernel.submit(work, &launch) }
 }

@@ -8,7 +8,8 @@ use ferrocl_abi::program::{ImageShape, Program};
 use ferrocl_abi::target::{OLDEST_COMPUTE_CAPABILITY, Target};
 use ferrocl_device::process::lock;
 use ferrocl_device::{
-    Command, Description, Device, Error, Executable, MemoryRequest, PageableMemory, Residence, Resource, Result, Stream,
+    Command, Description, Device, Error, Executable, MemoryRequest, Owner, PageableMemory, Residence, Resource, Result,
+    Stream,
 };
 
 use crate::clock::Clock;
@@ -105,7 +106,7 @@ impl Device for &'static Gpu {
         Ok(Box::new(View::new(self, image, shape)?))
     }
 
-    fn load(&self, program: Arc<Program>) -> Result<Arc<dyn Executable>> {
+    fn load(&self, program: Arc<Program>, _: Owner) -> Result<Arc<dyn Executable>> {
         Ok(Arc::new(GpuExecutable::new(self, program)))
     }
 

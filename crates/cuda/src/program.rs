@@ -63,6 +63,7 @@ impl GpuExecutable {
             arguments: &[],
             local_bytes: 0,
             spans: &[],
+            unwatched: 0,
             bounds: &[],
             default_queue: 0,
         };

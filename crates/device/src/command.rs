@@ -47,6 +47,8 @@ pub struct Launch<'a> {
     pub local_bytes: u64,
     /// The memory behind each buffer, image, pipe and shared pointer among the arguments, null ones left out.
     pub spans: &'a [Span],
+    /// One bit for each of the first 64 arguments that is a buffer into which the host has no pointer.
+    pub unwatched: u64,
     /// Empty unless kernels are checked.
     pub bounds: &'a [Bounds],
     /// The [`Resource::address`](crate::Resource::address) of the default device queue, or zero.

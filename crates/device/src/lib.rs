@@ -70,7 +70,7 @@ pub trait Device: Send + Sync {
     }
 
     /// Takes in an executable program. Each call gives a new set of program-scope variables.
-    fn load(&self, program: Arc<Program>) -> Result<Arc<dyn Executable>>;
+    fn load(&self, program: Arc<Program>, owner: Owner) -> Result<Arc<dyn Executable>>;
 
     /// Does `command` and returns when it, and all that it enqueued, has finished and printed. `units` are the compute
     /// units that it may use.

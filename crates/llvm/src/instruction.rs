@@ -68,6 +68,20 @@ impl Value {
         self.is(Opcode::LLVMCall).then(|| Self(ffi!(LLVMGetCalledValue(self.0)))).filter(|callee| callee.is_function())
     }
 
+    /// The text and the constraints, if this is a call of inline assembly.
+    pub fn inline_assembly(self) -> Option<(String, String)> {
+        if !self.is(Opcode::LLVMCall) {
+            return None;
+        }
+        let assembly = Self::from_nullable(ffi!(LLVMIsAInlineAsm(LLVMGetCalledValue(self.0))))?;
+        let [text, constraints] = [LLVMGetInlineAsmAsmString, LLVMGetInlineAsmConstraintString].map(|get| {
+            let mut length = 0;
+            let start = ffi!(get(assembly.0, &mut length));
+            crate::borrowed_text(start, length)
+        });
+        Some((text, constraints))
+    }
+
     pub fn arguments(self) -> Vec<Self> {
         self.operands().take(ffi!(LLVMGetNumArgOperands(self.0)) as usize).collect()
     }
@@ -157,6 +171,11 @@ impl Value {
         ffi!(LLVMGetExact(self.0)) != 0
     }
 
+    /// Of a sum, difference, product or shift.
+    pub fn has_no_signed_wrap(self) -> bool {
+        ffi!(LLVMGetNSW(self.0)) != 0
+    }
+
     /// Whether an `or` has no bit set in both operands.
     pub fn is_disjoint(self) -> bool {
         ffi!(LLVMGetIsDisjoint(self.0)) != 0
@@ -183,6 +202,11 @@ impl Value {
             Some(LLVMGetElementPtr) => ffi!(LLVMGEPSetNoWrapFlags(self.0, 0)),
             _ => {}
         }
+    }
+
+    /// Takes `nuw` from a `getelementptr`.
+    pub fn allow_unsigned_wrap_of_address(self) {
+        ffi!(LLVMGEPSetNoWrapFlags(self.0, LLVMGEPGetNoWrapFlags(self.0) & !llvm_sys::LLVMGEPFlagNUW));
     }
 
     /// Removes all metadata but the source location.

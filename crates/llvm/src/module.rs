@@ -55,6 +55,13 @@ impl Module {
         !ffi!(LLVMGetNamedMetadata(self.0, c_string(name).as_ptr(), name.len())).is_null()
     }
 
+    /// The assembly that stands outside any function.
+    pub fn assembly(self) -> String {
+        let mut length = 0;
+        let start = ffi!(LLVMGetModuleInlineAsm(self.0, &mut length));
+        crate::borrowed_text(start, length)
+    }
+
     pub fn triple(self) -> String {
         ffi!(CStr::from_ptr(LLVMGetTarget(self.0))).to_string_lossy().into_owned()
     }
@@ -90,6 +97,10 @@ impl Module {
 
     pub fn variables(self) -> Vec<Value> {
         list(ffi!(LLVMGetFirstGlobal(self.0)), LLVMGetNextGlobal, Value)
+    }
+
+    pub fn variable(self, name: &str) -> Option<Value> {
+        Value::from_nullable(ffi!(LLVMGetNamedGlobalWithLength(self.0, name.as_ptr().cast(), name.len())))
     }
 
     pub fn add_variable(self, name: &str, ty: Type, address_space: u32) -> Value {

@@ -106,6 +106,15 @@ impl Value {
         (self.kind() == Kind::LLVMConstantFPValueKind).then(|| ffi!(LLVMConstRealGetDouble(self.0, &mut 0)))
     }
 
+    /// The numbers of a constant scalar or vector of floats.
+    pub fn as_floats(self) -> Option<Vec<f64>> {
+        if self.is_constant() && self.ty().is_vector() {
+            (0..self.ty().length() as u32).map(|index| self.member(index)?.as_float()).collect()
+        } else {
+            self.as_float().map(|number| vec![number])
+        }
+    }
+
     /// A member of a constant vector, array or struct.
     pub fn member(self, index: u32) -> Option<Self> {
         Self::from_nullable(ffi!(LLVMGetAggregateElement(self.0, index)))

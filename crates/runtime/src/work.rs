@@ -37,6 +37,7 @@ pub(crate) struct Launch {
     pub arguments: SmallVec<[u8; 64]>,
     pub local_bytes: u64,
     pub spans: SmallVec<[Span; 3]>,
+    pub unwatched: u64,
     pub bounds: Vec<Bounds>,
     pub default_queue: u64,
 }
@@ -99,6 +100,7 @@ impl Work {
                 arguments: &launch.arguments,
                 local_bytes: launch.local_bytes,
                 spans: &launch.spans,
+                unwatched: launch.unwatched,
                 bounds: &launch.bounds,
                 default_queue: launch.default_queue,
             }),

@@ -10,10 +10,30 @@ use crate::primitive;
 pub const ALIGNMENT: u64 = 128;
 /// The table starts after these bytes, which inactive lanes may write to.
 pub const SPARE_BYTES: u64 = 128;
-/// Keeps the rows of a large group from falling into the same sets of the cache.
-pub const EXTRA_SLOTS: u64 = 16;
+/// In bytes for each work-item. Larger arrays do not lie side by side, and their work-items run one at a time.
+pub const LARGEST_VECTOR_ARRAYS: u64 = 64 << 10;
 /// With less than this for each work-item, even the largest group's table has 32-bit offsets.
 const SMALL_BYTES: u64 = 128 << 10;
+
+/// The slots of a group whose work-items each have their own.
+#[derive(Clone, Copy)]
+pub struct Slots {
+    /// The work-items are rounded up to a multiple of this power of two, since a gang may stick out of its group.
+    pub multiple: u32,
+    /// These keep the rows of a large group from falling into the same sets of the cache.
+    pub extra: u32,
+}
+
+impl Slots {
+    pub const PADDED: Self = Self { multiple: 64, extra: 16 };
+
+    pub fn pitch(self, builder: &Builder, sizes: [Value; 3]) -> Value {
+        let (context, items) = (builder.context(), builder.mul(builder.mul(sizes[0], sizes[1]), sizes[2]));
+        let multiple = i64::from(self.multiple);
+        let rounded = builder.and(builder.add(items, context.i32(multiple - 1)), context.i32(-multiple));
+        builder.add(rounded, context.i32(self.extra.into()))
+    }
+}
 
 pub struct Arena {
     pub pointer: Value,

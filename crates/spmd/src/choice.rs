@@ -10,6 +10,7 @@ use crate::analysis::cost::Model;
 use crate::analysis::shape::Shapes;
 use crate::analysis::step::{Step, is_about_position};
 use crate::analysis::{Body, Plan, assumption, whole};
+use crate::arena::LARGEST_VECTOR_ARRAYS;
 use crate::gang::Gang;
 use crate::primitive::Primitive;
 
@@ -23,8 +24,6 @@ const HALVING_MARGIN: f64 = 0.72;
 /// Within this range of estimated gains from vectors, real data may turn the result round.
 const DOUBT: Range<f64> = 0.3..5.0;
 const LARGEST_RIVAL: usize = 1500;
-/// Work-items that run alone do not keep their arrays in memory side by side.
-const LARGEST_VECTOR_ARRAYS: u64 = 64 << 10;
 /// A gang that keeps the program's vectors whole fills this many registers with the longest.
 const WHOLE_REGISTERS: u32 = 4;
 /// In work-items, and a multiple of every gang's extent.

@@ -26,8 +26,11 @@ use ferrocl_llvm::{Machine, Opcode, Place, Value};
 
 use self::analysis::Body;
 pub use self::analysis::address::object_of;
+pub use self::analysis::alignment::Placement;
+pub use self::analysis::effect::{base_name, intrinsic_name};
+pub use self::analysis::provenance::{self, Reach};
 pub use self::arena::stack_bytes;
-use self::arena::{Arena, EXTRA_SLOTS, SPARE_BYTES};
+use self::arena::{Arena, LARGEST_VECTOR_ARRAYS, SPARE_BYTES, Slots};
 use self::choice::Choice;
 use self::gang::Gang;
 use self::group::sieve::Sieve;
@@ -72,9 +75,10 @@ pub struct Options {
 
 pub struct Vectorized {
     pub function: Value,
-    /// The arena takes these, and the next for each work-item, with their number rounded up to a multiple of 64.
+    /// The arena takes these, and the next for each work-item, with their number rounded up to a multiple of the third.
     pub arena_bytes: u64,
     pub arena_bytes_per_item: u64,
+    pub item_multiple: u32,
     /// The sides of a block of gangs that had best run together, where groups do not matter.
     pub block: [u32; 3],
     /// Whether work-items run one at a time, so that LLVM's own vectorizers have work to do.
@@ -92,7 +96,7 @@ pub fn may_wait(item: Value) -> bool {
 /// A function that takes a vector for each parameter of `scalar` and then a mask, and gives a struct of one vector.
 /// There is none unless `scalar` only computes.
 pub fn vector_form(scalar: Value, lanes: u32, level: CpuLevel) -> Option<Value> {
-    Library::new(level, false).vector_form(scalar, lanes)
+    Library::new(level, false, false).vector_form(scalar, lanes)
 }
 
 /// Spoils `item`, and leaves unused functions in its module.
@@ -116,10 +120,14 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
         _ => choice::lanes(|| Body::new(item, &options.small), arena.bytes, &options),
     };
     let is_scalar = vector.lanes == 1 && options.width.is_none();
-    let makes_pointers = item.instructions().into_iter().any(makes_pointer);
+    // Padding would multiply large arrays. Their gangs are single work-items or whole sub-groups, which need none.
+    let is_tight = arena.bytes > LARGEST_VECTOR_ARRAYS && (has_sub_groups || is_scalar);
+    let slots = if is_tight { Slots { multiple: vector.lanes, extra: 0 } } else { Slots::PADDED };
+    let is_traced = provenance::traces_pointers(item, Reach::AllMemory);
+    let has_fences = item.instructions().iter().any(|at| at.is(Opcode::LLVMFence));
     let regions = regions::split(item, vector, &mut arena);
     // A pointer from an earlier region no longer shows which parameter it came from.
-    let knows_origins = regions.all.len() == 1 || !(makes_pointers || regions.state.keeps_pointers());
+    let knows_origins = regions.all.len() == 1 || (is_traced && !regions.state.keeps_pointers());
     let plan = |region: &regions::Region| {
         if knows_origins {
             mark_unaliased(region.function, &options);
@@ -129,6 +137,9 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
             machine.optimize_function(region.function, REGION_PASSES);
         }
         let mut body = Body::new(region.function, &options.small);
+        if region.entries > regions::FEW_YIELDS && !has_sub_groups {
+            return Sweep::new(body, Gang { lanes: 1, columns: 1, ..vector }, &options);
+        }
         let may_walk =
             options.is_thorough && vector.lanes > 1 && !has_sub_groups && whole.is_none() && !body.cfg.loops.is_empty();
         if may_walk && scalar::unroll::for_walks(&body, &choice::usual_plan(&body, vector), machine) {
@@ -137,7 +148,7 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
         let gang = if has_sub_groups { vector } else { choice::parts(&body, vector, &options) };
         let mut sweep = Sweep::new(body, gang, &options);
         if options.is_thorough && regions.all.len() > 1 && !has_sub_groups {
-            sweep.tile = tile::write(&sweep.body, sweep.usual(), &options, machine);
+            sweep.tile = tile::write(&sweep.body, sweep.usual(), slots, &options, machine);
         }
         if options.is_thorough && is_scalar && regions.all.len() == 1 {
             sweep.sieve = Sieve::new(region.function, &options);
@@ -152,7 +163,8 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
         item,
         &regions,
         &sweeps,
-        &Library::new(options.level, options.has_fast_gathers),
+        &Library::new(options.level, options.has_fast_gathers, has_fences),
+        slots,
         |builder, parameters| {
             let [x, y, z] = sizes(parameters, shape);
             let one = builder.context().i32(1);
@@ -161,14 +173,15 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
     );
     mark_unaliased(function, &options);
     let first = sweeps[0].usual().gang;
-    let (slots, arena_bytes_per_item) =
-        if sweeps.len() > 1 { (EXTRA_SLOTS, arena.bytes) } else { (first.items().into(), 0) };
+    let (fixed_slots, arena_bytes_per_item) =
+        if sweeps.len() > 1 { (slots.extra, arena.bytes) } else { (first.items(), 0) };
     let reason = if rival.is_some() { "unless timing shows that work-items run faster one at a time" } else { reason };
     let remarks = remarks::collect(&regions.all, &sweeps, reason);
     Vectorized {
         function,
-        arena_bytes: SPARE_BYTES + slots * arena.bytes,
+        arena_bytes: SPARE_BYTES + u64::from(fixed_slots) * arena.bytes,
         arena_bytes_per_item,
+        item_multiple: slots.multiple,
         block: choice::block(&sweeps[0].body, sweeps[0].usual(), &options),
         is_scalar,
         rival,
@@ -204,13 +217,11 @@ fn simplify(item: Value, machine: &Machine, arena: &mut Arena, options: &Options
     scalar::private::lay_out(item, arena, is_alone);
     let small: Vec<_> = options.small.iter().map(|&index| item.parameter(index)).collect();
     scalar::offsets::choose_offsets(item, &small);
+    if !is_alone {
+        scalar::offsets::number_addresses(item);
+    }
     item.optimize("early-cse,adce");
     scalar::waits::give_way(item);
-}
-
-fn makes_pointer(at: Value) -> bool {
-    let may_hold_pointer = !at.ty().scalar().is_int() && !at.ty().scalar().is_float();
-    may_hold_pointer && matches!(at.opcode(), Some(Opcode::LLVMLoad | Opcode::LLVMIntToPtr))
 }
 
 fn mark_unaliased(function: Value, options: &Options) {

@@ -1,5 +1,7 @@
 //! The front end for OpenCL C and C++ for OpenCL.
 
+mod assembly;
+pub mod extensions;
 mod files;
 mod text;
 mod tidy;
@@ -21,9 +23,10 @@ const PRELUDE: &str = concat!(
 );
 
 /// `-O2` runs no pass here. It makes Clang write IR that is meant to be optimised. Kernels cast pointers freely, so
-/// there is no type-based aliasing.
+/// there is no type-based aliasing. Clang would fold a cast of a constant that is out of range to poison.
 const ALWAYS: &str = "-triple spir64 -O2 -relaxed-aliasing -fdeclare-opencl-builtins -cl-kernel-arg-info \
     -nostdsysteminc -nobuiltininc -fno-threadsafe-statics -fno-use-cxa-atexit -fno-rtti -ferror-limit 20 -fno-ident \
+    -fno-strict-float-cast-overflow -fno-strict-return \
     -fmacro-backtrace-limit=6 -D__OPENCL_VERSION__=310 -DCL_VERSION_3_1=310 -I.";
 
 /// What Clang has turned into errors over the years, and other drivers still build.
@@ -83,7 +86,10 @@ fn arguments(options: &Options, dialect: &Dialect) -> Vec<CString> {
     let mut line = format!("{ALWAYS} -include {PRELUDE_NAME} -fbracket-depth {} ", limits::NESTING);
     line += language_arguments(options.language);
     line += &feature_arguments(options.language, dialect);
-    line.extend(ONLY_WARNINGS.map(|warning| format!(" -Wno-error={warning}")));
+    let has = |option: &str| options.for_clang.iter().any(|word| word == option.as_bytes());
+    if !has("-Werror") || has("-w") {
+        line.extend(ONLY_WARNINGS.map(|warning| format!(" -Wno-error={warning}")));
+    }
     line.extend(SILENT.map(|warning| format!(" -Wno-{warning}")));
     if options.line_tables {
         line += " -debug-info-kind=line-tables-only";

@@ -2,14 +2,16 @@
 
 use ferrocl_llvm::{Builder, Linkage, Module, Value};
 
+use super::assembly;
 use crate::options::Language;
 use crate::portable::{self, HIDDEN, UNIFORM_GROUPS};
+use crate::prepare::conversions;
 
 pub fn tidy(module: Module, language: Language) {
     for function in module.functions() {
-        // C99 leaves the definition of an `inline` function to another file, which kernels never have.
-        if function.linkage() == Linkage::LLVMAvailableExternallyLinkage {
-            function.set_linkage(Linkage::LLVMLinkOnceODRLinkage);
+        // Each file has its own copy of an `inline` function, and they are all alike.
+        if matches!(function.linkage(), Linkage::LLVMAvailableExternallyLinkage | Linkage::LLVMWeakAnyLinkage) {
+            function.set_linkage(Linkage::LLVMWeakODRLinkage);
         }
         // The initializer kernel of the whole program calls the constructors of each of its files.
         if function.name().starts_with("_GLOBAL__") {
@@ -19,6 +21,9 @@ pub fn tidy(module: Module, language: Language) {
             pass_object_to_destructor(function, name);
         }
     }
+    let instructions = || module.functions().into_iter().flat_map(Value::instructions);
+    instructions().for_each(settle_cast);
+    instructions().for_each(assembly::remove_if_empty);
     for kernel in portable::kernels(module) {
         if language < Language::C20 {
             kernel.set_property(UNIFORM_GROUPS, "");
@@ -28,6 +33,13 @@ pub fn tidy(module: Module, language: Language) {
             kernel.set_property(HIDDEN, "");
             kernel.set_linkage(Linkage::LLVMInternalLinkage);
         }
+    }
+}
+
+/// Clang's casts saturate to their own type, which is not the rule for a narrow one.
+fn settle_cast(at: Value) {
+    if let Some(is_signed) = conversions::saturating_sign(at) {
+        at.replace_and_erase(conversions::to_integer(&Builder::before(at), at.operand(0), at.ty(), is_signed));
     }
 }
 

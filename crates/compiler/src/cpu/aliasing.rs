@@ -4,12 +4,15 @@ use ferrocl_abi::code::Counters;
 use ferrocl_abi::optimization::Optimization;
 use ferrocl_abi::program::ArgumentKind;
 use ferrocl_llvm::{AtomicOp, Opcode, Ordering, Value};
-use ferrocl_spmd::{applied, object_of};
+use ferrocl_spmd::{Reach, applied, object_of, provenance};
 
 use super::item::{Input, Item};
 use crate::portable::{LOCAL, PRIVATE};
 
 pub fn unaliased(item: &Item) -> Vec<u32> {
+    if !provenance::keeps_offsets_in_objects(item.function) {
+        return Vec::new();
+    }
     let is_alone = !item.function.instructions().into_iter().any(talks_to_other_groups) && !item.kernel.enqueues;
     let is_disjoint = has_disjoint_buffers(item);
     applied::record_each(item.function.module(), &[(Optimization::DisjointBuffers, is_alone && is_disjoint)]);
@@ -64,16 +67,8 @@ fn final_users(pointer: Value) -> Vec<Value> {
 }
 
 fn has_disjoint_buffers(item: &Item) -> bool {
-    let records: Vec<_> = (0..item.structs.len())
-        .filter(|&index| matches!(item.kernel.arguments[index].kind, ArgumentKind::Image { .. }))
-        .collect();
-    let is_record = |object: Value| records.iter().any(|&index| item.get(Input::Argument(index)) == object);
-    let makes_pointer = |at: Value| match at.opcode() {
-        Some(Opcode::LLVMLoad) => at.ty().scalar().is_pointer() && !object_of(at.operand(0)).is_some_and(is_record),
-        opcode => opcode == Some(Opcode::LLVMIntToPtr),
-    };
     item.version.disjoint
-        && !item.function.instructions().into_iter().any(makes_pointer)
+        && provenance::traces_pointers(item.function, Reach::Buffers)
         && !item.get(Input::Variables).is_used()
 }
 

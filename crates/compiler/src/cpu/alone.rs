@@ -8,7 +8,7 @@ use ferrocl_llvm::{Machine, Module, Opcode, Place, Value};
 use ferrocl_spmd::primitive::Primitive;
 
 use super::passes::{is_rare_path, optimize_scalar};
-use super::{components, defined_functions, pieces, sharing};
+use super::{components, defined_functions, pieces, sharing, traps};
 use crate::portable::{self, LOCAL, PRIVATE};
 
 const KEPT: &str = "ferrocl-kept";
@@ -122,11 +122,12 @@ fn scalars_of(at: Value) -> u64 {
 /// Primitives get their meaning in the item function, and only there are loops seen to wait for other work-items.
 fn concerns_the_group(at: Value) -> bool {
     match at.opcode() {
+        Some(Opcode::LLVMCall) if traps::is_trap(at) => true,
         Some(Opcode::LLVMCall) => at.callee().is_some_and(|callee| {
             callee.is_declaration() && !callee.is_intrinsic() && Primitive::of(at) != Some(Primitive::Elementwise)
         }),
         Some(Opcode::LLVMLoad) => at.is_atomic() || (at.is_volatile() && at.operand(0).ty().address_space() != PRIVATE),
-        opcode => matches!(opcode, Some(Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg)),
+        opcode => matches!(opcode, Some(Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg | Opcode::LLVMFence)),
     }
 }
 

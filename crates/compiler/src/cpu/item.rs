@@ -4,6 +4,7 @@ use ferrocl_abi::code::{NARROW_LIMIT, Version};
 use ferrocl_abi::launch::Image;
 use ferrocl_abi::program::{ArgumentKind, Kernel};
 use ferrocl_llvm::{Place, Type, Value};
+use ferrocl_spmd::provenance;
 
 use super::add_attributes;
 use crate::native;
@@ -43,8 +44,8 @@ pub struct Item<'a> {
     /// Of the arguments that are passed as the address of a copy.
     pub structs: Vec<Option<Type>>,
     pub local_bytes: u64,
-    /// With their offsets.
-    pub local_variables: Vec<(Value, u64)>,
+    /// By name, since a pass may delete one, with their offsets.
+    local_variables: Vec<(String, u64)>,
     pub scratch: Option<u64>,
 }
 
@@ -61,7 +62,10 @@ impl<'a> Item<'a> {
         let is_local = |variable: &Value| variable.ty().address_space() == LOCAL && variable.is_used();
         let place = |variable: Value| {
             let ty = variable.content_type();
-            (variable, reserve(module.size_of(ty), variable.alignment().max(module.alignment_of(ty))))
+            if variable.name().is_empty() {
+                variable.set_name("local");
+            }
+            (variable.name(), reserve(module.size_of(ty), variable.alignment().max(module.alignment_of(ty))))
         };
         let local_variables: Vec<_> = module.variables().into_iter().filter(is_local).map(place).collect();
         let scratch = module.function(SCRATCH).map(|_| reserve(8 * u64::from(LARGEST_GROUP / sub_group_size), 8));
@@ -142,9 +146,8 @@ impl<'a> Item<'a> {
                 parameter.replace_uses(builder.reinterpret(context.int(ty.bits()).constant(number), ty));
             }
         }
-        // Inlining may have freed some of them.
-        let remaining = self.function.module().variables();
-        for &(variable, offset) in self.local_variables.iter().filter(|(variable, _)| remaining.contains(variable)) {
+        for &(ref name, offset) in &self.local_variables {
+            let Some(variable) = self.function.module().variable(name) else { continue };
             native::expand_constant_users(&[variable]);
             let users = variable.users().into_iter().filter(|user| user.is_instruction());
             users.for_each(|user| user.replace_operand(variable, self.get(Input::Local(offset))));
@@ -153,6 +156,9 @@ impl<'a> Item<'a> {
 
     /// The parameters that point into less than [`NARROW_LIMIT`] bytes.
     pub fn small_pointers(&self) -> Vec<u32> {
+        if !provenance::keeps_offsets_in_objects(self.function) {
+            return Vec::new();
+        }
         let is_small = |input: Input| match input {
             Input::Local(_) => self.local_bytes < NARROW_LIMIT,
             Input::Texels(index) => self

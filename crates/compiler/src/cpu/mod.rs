@@ -1,9 +1,11 @@
 //! Makes x86-64 code: flattens the kernel, has it vectorized, and wraps it in a loop over tiles.
 
 mod aliasing;
+mod alignment;
 mod alone;
 mod chains;
 mod components;
+mod conversions;
 mod elementwise;
 mod entry;
 mod hints;
@@ -14,6 +16,7 @@ mod passes;
 mod pieces;
 mod primitives;
 mod sharing;
+mod traps;
 
 use ferrocl_abi::code::{Code, Format, Needs, Tier, Version};
 use ferrocl_abi::message::Generate;
@@ -24,6 +27,7 @@ use ferrocl_llvm::{Effort, Linkage, Machine, Module, Output, Place, Value};
 use ferrocl_spmd::{Options, Vectorized, applied};
 
 use self::item::Item;
+use crate::prepare::Floats;
 use crate::{inspect, native, prepare, shared_object};
 
 /// What a group's sizes are taken to be when nothing is known.
@@ -37,7 +41,14 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, processor:
     let machine = machine_for(level, version.tier == Tier::Full);
     let sub_group_size = kernel.required_sub_group_size.unwrap_or(request.target.sub_group_size());
 
-    prepare::settle_arithmetic(module, level >= CpuLevel::V3);
+    let floats = Floats {
+        // Processors that fuse floats still lack the instruction for halves.
+        narrowest_fused_bits: (level >= CpuLevel::V3).then_some(32),
+        flushed_bits: if kernel.flushes_denormals { &[32, 64] } else { &[] },
+        orders_zeros: false,
+    };
+
+    prepare::linked(module, floats);
     machine.adopt(module);
     primitives::fold_constants(module, level, sub_group_size);
     let item = Item::wrap(function, kernel, version, sub_group_size);
@@ -52,6 +63,8 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, processor:
     }
     passes::inline_all(module, item.function, kernel);
     pieces::optimize(module, passes::FLATTEN, &machine);
+    prepare::inlined(module, floats);
+    traps::lower(item.function);
     inspect::stage(module, kernel, "flat")?;
     let worth_fixing = hints::worth_fixing(&item);
     item.fix_values();
@@ -89,6 +102,8 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, processor:
     let entry = entry::write(&item, &forms.iter().map(|form| form.function).collect::<Vec<_>>());
     forms.iter().filter(|form| form.is_scalar).for_each(|form| form.function.set_property(passes::SCALAR, "true"));
     elementwise::lower(module, level);
+    conversions::lower(module);
+    alignment::relax(module);
     inspect::stage(module, kernel, "vectorized")?;
     passes::finish(module, entry, kernel, &machine, is_thorough);
     if is_thorough {
@@ -97,6 +112,7 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, processor:
     if is_thorough && level < CpuLevel::V4 {
         defined_functions(module).for_each(masks::widen);
     }
+    prepare::denormals::drop_needless_flushes(module);
     inspect::stage(module, kernel, "final")?;
     inspect::write(kernel, "remarks", || group.remarks.iter().map(|remark| remark.text.clone() + "\n").collect())?;
     let stack_bytes = defined_functions(module).map(ferrocl_spmd::stack_bytes).fold(0, u64::saturating_add);
@@ -120,6 +136,7 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, processor:
         local_bytes: item.local_bytes,
         private_bytes: forms.iter().map(|form| form.arena_bytes).fold(0, u64::max),
         private_bytes_per_item: forms.iter().map(|form| form.arena_bytes_per_item).fold(0, u64::max),
+        item_multiple: forms.iter().map(|form| form.item_multiple).fold(1, u32::max),
         rival,
         free_tiling: is_free.then_some(group.block),
         worth_fixing,

@@ -4,7 +4,7 @@
 //! variable, thread no jump and sink nothing into a common successor but two stores to one address.
 
 use ferrocl_abi::program::Kernel;
-use ferrocl_llvm::{Machine, Module, Output, Place, Value, set_options};
+use ferrocl_llvm::{Block, Machine, Module, Opcode, Output, Place, Value, set_options};
 use ferrocl_spmd::primitive::Primitive;
 
 use super::item::Item;
@@ -102,12 +102,21 @@ pub fn finish(module: Module, entry: Value, kernel: &Kernel, machine: &Machine, 
     }
 }
 
-/// Reins in the two passes whose time grows with the square of a function's size.
+/// Reins in the passes whose time grows with the square of a function's size, or of the stores in a block.
 pub fn emit(module: Module, machine: &Machine, output: Output) -> Result<Vec<u8>, String> {
     const MOST_BLOCKS: usize = 600;
+    const MOST_STORES: usize = 96;
     let is_long = defined_functions(module).any(|function| function.blocks().len() > MOST_BLOCKS);
-    set_options(&[c"-dag-maps-huge-region=100", if is_long { c"-disable-lsr=true" } else { c"-disable-lsr=false" }]);
+    let stores_in = |block: Block| block.instructions().iter().filter(|at| at.is(Opcode::LLVMStore)).count();
+    let has_many_stores = defined_functions(module).flat_map(Value::blocks).any(|block| stores_in(block) > MOST_STORES);
+    set_options(&[c"-dag-maps-huge-region=100"]);
+    if is_long {
+        set_options(&[c"-disable-lsr=true"]);
+    }
+    if has_many_stores {
+        set_options(&[c"-combiner-store-merging=false", c"-combiner-tokenfactor-inline-limit=16"]);
+    }
     let bytes = machine.emit(module, output);
-    set_options(&[c"-disable-lsr=false"]);
+    set_options(&[c"-disable-lsr=false", c"-combiner-store-merging=true", c"-combiner-tokenfactor-inline-limit=2048"]);
     bytes
 }

@@ -1,7 +1,7 @@
 //! Has LLVM work on a long function in pieces, since the time of many passes grows with the square of the length.
 
 use ferrocl_abi::optimization::Optimization;
-use ferrocl_llvm::{Machine, Module, Place, Value};
+use ferrocl_llvm::{Builder, Machine, Module, Opcode, Place, Value};
 use ferrocl_spmd::applied;
 
 use super::defined_functions;
@@ -12,6 +12,10 @@ const BLOCK_WEIGHT: usize = 6;
 const LONG: usize = 16_000;
 const PIECE: usize = 3000;
 const MARK: &str = "ferrocl-piece";
+/// In bytes. A smaller array may yet become values, which a stand-in for its lifetime would prevent.
+const LARGE_ARRAY: u64 = 1024;
+const LIFETIME_MARKERS: [(&str, &str); 2] =
+    [("llvm.lifetime.start", "ferrocl.life_starts"), ("llvm.lifetime.end", "ferrocl.life_ends")];
 
 fn is_long(function: Value) -> bool {
     function.instructions().len() + BLOCK_WEIGHT * function.blocks().len() > LONG
@@ -49,10 +53,35 @@ pub fn split(function: Value) -> Vec<Value> {
     pieces
 }
 
+/// A piece cannot hold the lifetime markers of its caller's arrays, and the vectorizer needs those of large ones to
+/// share their memory. So plain calls stand in for them until the pieces are joined.
+fn split_for_now(function: Value) -> Vec<Value> {
+    let (module, context) = (function.module(), function.context());
+    for (marker, stand_in) in if is_long(function) { &LIFETIME_MARKERS[..] } else { &[] } {
+        let is_marker = |at: &Value| at.callee().is_some_and(|callee| callee.name().starts_with(marker));
+        for call in function.instructions().into_iter().filter(is_marker) {
+            let array = call.operand(0);
+            if array.is(Opcode::LLVMAlloca) && module.size_of(array.allocated_type()) >= LARGE_ARRAY {
+                Builder::before(call).call(module.declare(stand_in, context.void().function(&[array.ty()])), &[array]);
+                call.erase();
+            }
+        }
+    }
+    split(function)
+}
+
 fn rejoin(module: Module, machine: &Machine) {
     let pieces: Vec<_> = defined_functions(module).filter(|&function| is_piece(function)).collect();
     let callers: Vec<_> = pieces.iter().flat_map(|piece| piece.users()).map(|call| call.block().function()).collect();
     pieces.into_iter().for_each(native::dissolve);
+    for (marker, stand_in) in LIFETIME_MARKERS {
+        for call in module.calls(stand_in) {
+            if call.operand(0).is(Opcode::LLVMAlloca) {
+                Builder::before(call).math(marker, &call.arguments());
+            }
+            call.erase();
+        }
+    }
     for function in defined_functions(module).filter(|function| callers.contains(function)) {
         promote_variables(function);
         machine.optimize_function(function, "sroa,early-cse,simplifycfg");
@@ -61,13 +90,13 @@ fn rejoin(module: Module, machine: &Machine) {
 
 /// Runs `passes`, and leaves the functions whole.
 pub fn optimize(module: Module, passes: &str, machine: &Machine) {
-    defined_functions(module).for_each(|function| drop(split(function)));
+    defined_functions(module).for_each(|function| drop(split_for_now(function)));
     machine.optimize(module, passes);
     rejoin(module, machine);
 }
 
 /// Runs `passes`, and leaves the function whole.
 pub fn optimize_function(function: Value, passes: &str, machine: &Machine) {
-    split(function).into_iter().chain([function]).for_each(|each| machine.optimize_function(each, passes));
+    split_for_now(function).into_iter().chain([function]).for_each(|each| machine.optimize_function(each, passes));
     rejoin(function.module(), machine);
 }

@@ -11,15 +11,18 @@ use ferrocl_abi::target::Target;
 use ferrocl_llvm::{Builder, Context, Linkage, Module, Opcode, Value};
 
 pub use self::builtins::BY_COMPONENTS;
-use crate::native;
 use crate::portable::{C_CONVENTION, VARIABLES};
+use crate::{native, prepare};
 
 const SAMPLER_CONSTANT: &str = "__translate_sampler_initializer";
 
 /// Whether a function that the program only declares gets a meaning here.
 pub fn is_provided(function: Value) -> bool {
     let name = function.name();
-    function.is_intrinsic() || ["printf", SAMPLER_CONSTANT, VARIABLES].contains(&&*name) || builtins::has(function)
+    if function.is_intrinsic() {
+        return prepare::is_supported(&ferrocl_spmd::base_name(function));
+    }
+    ["printf", SAMPLER_CONSTANT, VARIABLES].contains(&&*name) || builtins::has(function)
 }
 
 pub fn generate(context: Context, request: &Generate) -> Result<Code, String> {
@@ -29,6 +32,7 @@ pub fn generate(context: Context, request: &Generate) -> Result<Code, String> {
     blocks::number(module, &request.program.kernels, kernel);
     fold_samplers(module);
     printf::pack_calls(module);
+    prepare::program(module);
     let function = complete(module, kernel)?;
     if request.version.checked {
         crate::check::instrument(function, kernel, &request.program)?;

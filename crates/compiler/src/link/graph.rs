@@ -15,6 +15,9 @@ pub struct Graph {
 impl Graph {
     /// Fails if a kernel needs what nothing defines, or cannot be flattened into one function.
     pub fn checked(module: Module) -> Result<Self, String> {
+        if !module.assembly().trim().is_empty() {
+            return Err("the program has assembly outside its functions".into());
+        }
         let globals = module.functions().into_iter().chain(module.variables());
         let graph = Self { references: globals.map(|global| (global, portable::references(global))).collect() };
         let reached = graph.reached(&portable::kernels(module));
@@ -64,6 +67,7 @@ fn check_calls(function: Value, path: &mut Vec<Value>, finished: &mut HashMap<Va
         None => finished.insert(function, false),
     };
     path.push(function);
+    check_instructions(function)?;
     for call in function.instructions().into_iter().filter(|instruction| instruction.is(Opcode::LLVMCall)) {
         let Some(callee) = call.callee() else {
             return Err(format!("`{}` uses inline assembly or calls through a pointer", source_name(function)));
@@ -76,6 +80,20 @@ fn check_calls(function: Value, path: &mut Vec<Value>, finished: &mut HashMap<Va
     }
     path.pop();
     finished.insert(function, true);
+    Ok(())
+}
+
+/// Refuses the extensions of C for which no device has code.
+fn check_instructions(function: Value) -> Result<(), String> {
+    for at in function.instructions() {
+        let construct = match at.opcode() {
+            Some(Opcode::LLVMCallBr) => "`asm goto`",
+            Some(Opcode::LLVMIndirectBr) => "a computed `goto`",
+            Some(Opcode::LLVMAlloca) if !at.operand(0).is_constant() => "private memory whose size is not a constant",
+            _ => continue,
+        };
+        return Err(format!("`{}` uses {construct}", source_name(function)));
+    }
     Ok(())
 }
 

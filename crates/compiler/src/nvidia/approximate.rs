@@ -23,8 +23,8 @@ fn is_relaxed(instruction: Value) -> bool {
     instruction.fast_math() & unsafe_math == unsafe_math
 }
 
-/// Replaces an operation on `float`s or their vectors, one component at a time.
-fn by_components(at: Value, operands: &[Value], scalar: impl Fn(&Builder, &[Value]) -> Value) {
+/// Replaces an operation on scalars or vectors, one component at a time.
+pub fn by_components(at: Value, operands: &[Value], scalar: impl Fn(&Builder, &[Value]) -> Value) {
     let builder = Builder::before(at);
     let lane = |index| scalar(&builder, &operands.iter().map(|&of| builder.lane(of, index)).collect::<Vec<_>>());
     let result = if at.ty().is_vector() {

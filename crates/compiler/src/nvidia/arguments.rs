@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use ferrocl_abi::optimization::Optimization;
 use ferrocl_abi::program::ArgumentKind;
 use ferrocl_llvm::{Block, Builder, Opcode, Place, Value};
-use ferrocl_spmd::applied;
+use ferrocl_spmd::{Reach, applied, provenance};
 
 use super::entry::Entry;
 
@@ -13,15 +13,11 @@ fn synchronizes(at: Value) -> bool {
     at.is_atomic() || at.callee().is_some_and(|callee| callee.name().starts_with("llvm.nvvm.bar"))
 }
 
-fn makes_pointer(at: Value) -> bool {
-    matches!(at.opcode(), Some(Opcode::LLVMLoad | Opcode::LLVMIntToPtr)) && at.ty().scalar().is_pointer()
-}
-
 /// Marks the arguments that nothing else reaches, and returns the buffers among them that are only read. LLVM reads
 /// those with `ld.global.nc`, which the assembler may move past stores and barriers.
 pub fn describe_aliasing(entry: &Entry<'_>) -> Vec<u32> {
     let (function, instructions) = (entry.function, entry.function.instructions());
-    let disjoint = entry.version.disjoint && !instructions.iter().any(|&at| makes_pointer(at));
+    let disjoint = entry.version.disjoint && provenance::traces_pointers(function, Reach::Buffers);
     let shares_writes = instructions.iter().any(|&at| synchronizes(at));
     let mut read_only = Vec::new();
     for (index, argument) in (0..).zip(&entry.kernel.arguments) {

@@ -27,6 +27,12 @@ pub fn order_atomics(module: Module) {
     }
 }
 
+/// Those that only hold the optimizer back have no form in PTX.
+pub fn drop_compiler_fences(module: Module) {
+    let is_compiler_fence = |at: &Value| at.is(Opcode::LLVMFence) && ffi!(LLVMIsAtomicSingleThread(at.0)) != 0;
+    instructions(module).filter(is_compiler_fence).for_each(Value::erase);
+}
+
 /// A conversion between local and generic addresses adds a base, even to a null pointer.
 pub fn keep_null_pointers(module: Module) {
     for at in instructions(module) {

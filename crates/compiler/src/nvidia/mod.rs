@@ -1,11 +1,14 @@
 //! Makes PTX. A work-item is a thread, a work-group a block and a sub-group a warp.
 
+mod alignment;
 mod approximate;
 mod arguments;
+mod conversions;
 mod entry;
 mod interleave;
 mod memory;
 mod primitives;
+mod stores;
 mod traps;
 
 use ferrocl_abi::code::{Code, Format, Needs};
@@ -18,6 +21,7 @@ use ferrocl_spmd::applied;
 
 use self::entry::Entry;
 use crate::portable::{GLOBAL, LOCAL, PRIVATE};
+use crate::prepare::Floats;
 use crate::{generate, inspect, native, prepare};
 
 /// Later GPUs run the PTX of the last of these, which needs no driver newer than CUDA 12.0.
@@ -51,12 +55,16 @@ pub fn generate(module: Module, kernel: &Kernel, request: &Generate, capability:
     approximate::replace_intrinsics(module, kernel);
     native::renumber_spaces(module, &SPACES);
     machine.adopt(module);
-    prepare::settle_arithmetic(module, true);
+    let flushed_bits: &[u32] = if kernel.flushes_denormals { &[32] } else { &[] };
+    let floats = Floats { narrowest_fused_bits: Some(16), flushed_bits, orders_zeros: true };
+    prepare::linked(module, floats);
 
     let entry = Entry::wrap(module, kernel, &request.version, is_free);
     primitives::fold_constants(module, &entry);
     set_attributes(module, entry.function, kernel);
     machine.optimize(module, FLATTEN);
+    prepare::inlined(module, floats);
+    alignment::settle(entry.function);
     primitives::fold_launch(module, &entry);
     memory::order_atomics(module);
     machine.optimize(module, "function(instsimplify,simplifycfg,infer-address-spaces),cgscc(function-attrs)");
@@ -80,6 +88,9 @@ pub fn generate(module: Module, kernel: &Kernel, request: &Generate, capability:
     if architecture >= HOPPER && has_packed_integer_arithmetic(module) {
         machine.optimize(module, "function(scalarizer)");
     }
+    prepare::denormals::drop_needless_flushes(module);
+    conversions::lower(module);
+    memory::drop_compiler_fences(module);
     approximate::hide_constants(&entry);
     let waits_for_earlier = architecture >= HOPPER && arguments::start_early(&entry, &read_only);
     let may_trap = traps::lower(&entry);
@@ -96,7 +107,10 @@ pub fn generate(module: Module, kernel: &Kernel, request: &Generate, capability:
 
     let bytes = match request.format {
         Format::LlvmIr => module.to_string().into_bytes(),
-        Format::Loadable | Format::Assembly => machine.emit(module, Output::LLVMAssemblyFile)?,
+        Format::Loadable | Format::Assembly => {
+            let ptx = machine.emit(module, Output::LLVMAssemblyFile)?;
+            stores::narrow_registers(&String::from_utf8_lossy(&ptx)).into_bytes()
+        }
     };
     let free_tiling = is_free.then_some([1; 3]);
     let needs =

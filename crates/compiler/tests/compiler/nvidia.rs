@@ -102,3 +102,60 @@ fn small_integers_are_not_added_in_pairs() {
     let source = "kernel void k(global short4 *p) { p[0] = p[1] + (short4)(1, 2, 3, 4); }";
     assert!(!special_ptx(source, None).unwrap().contains("s16x2"));
 }
+
+#[test]
+fn a_store_takes_a_register_of_its_own_width() {
+    let source = "typedef struct __attribute__((packed, aligned(4))) { double value; int tag; } Entry;
+    kernel void k(global Entry *entry, global ushort2 *parts, global uchar *byte, double d, float f, half h) {
+        entry[get_global_id(0)].value = d + 0.5;
+        *parts = (ushort2)(as_uint(f + 1), as_uint(f * 3));
+        *byte = as_ushort(h + h);
+    }";
+    let text = special_ptx(source, None).unwrap();
+    let is_wider = |line: &&str| match line.trim().split_once(|character: char| character.is_whitespace()) {
+        Some(("st.global.b32", operands)) => operands.contains("], %rd"),
+        Some(("st.global.b16" | "st.global.b8", operands)) => operands.contains("], %r"),
+        _ => false,
+    };
+    assert_eq!(text.lines().find(is_wider), None);
+    assert_contains(&text, "cvt.u32.u64 %low0");
+    assert_contains(&text, "cvt.u8.u16 %low0");
+}
+
+#[test]
+fn a_pointer_from_an_integer_keeps_loads_coherent() {
+    let ptx = |pointer: &str| {
+        let source = format!("kernel void k(global int *p, global int *q) {{ *p = *q; *({pointer}) = 1; p[1] = *q; }}");
+        special_ptx(&source, None).unwrap().matches("ld.global").count()
+    };
+    assert_eq!((ptx("p + 2"), ptx("(global int *)0x7000000")), (1, 2));
+}
+
+#[test]
+fn a_misaligned_cast_of_a_private_array_gets_narrow_accesses() {
+    let ptx = |offset: u32| {
+        let source = format!(
+            "kernel void k(global int4 *p, int n) {{ int a[900]; for (int j = 0; j < n; j++) a[j] = p[j].x; 
+            int4 *wide = (int4 *)(a + {offset}); *p = wide[n]; }}"
+        );
+        special_ptx(&source, None).unwrap()
+    };
+    assert_contains(&ptx(4), "ld.local.v");
+    assert!(!ptx(1).contains("ld.local.v"));
+}
+
+#[test]
+fn all_that_a_program_may_bring_assembles() {
+    let source = r#"kernel void k(global float *p, global ulong *q) {
+        unsigned long long w = (unsigned long long)q[0] << 64 | q[1];
+        int exponent;
+        asm volatile("" ::: "memory");
+        q[2] = w / q[3] + (long long)p[0] + __builtin_lrintf(p[1]) + (ulong)(half)w;
+        p[2] = w + __builtin_tanh(p[3]) + __builtin_frexpf(p[4], &exponent) + exponent + __builtin_nearbyintf(p[5]);
+    }"#;
+    for options in ["", "-cl-denorms-are-zero"] {
+        let dialect = Target::Nvidia { compute_capability: HOPPER }.dialect();
+        let program = compile(Compile { dialect, ..request(source, options) }).unwrap().program;
+        ptx(&program, "k", 70, Version::default()).unwrap();
+    }
+}

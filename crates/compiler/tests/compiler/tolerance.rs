@@ -59,3 +59,42 @@ fn passed_limits_are_named() {
     assert_contains(&build_log_of_failure("global int a[1L << 31];", "-cl-std=CL2.0"), "limit of 4 GiB");
     assert_contains(&build_log_of_failure("", &" ".repeat(17 << 20)), "limit of 16 MiB");
 }
+
+#[test]
+fn under_werror_a_build_fails_exactly_if_it_would_warn() {
+    for source in [
+        "kernel void k() { const one = 1; }",
+        "void f(global float *p) {} kernel void k(global int *p) { f(p); }",
+        "#pragma message(\"look\")\nkernel void k() {}",
+        "#pragma OPENCL EXTENSION cl_khr_fp46 : enable\nkernel void k() {}",
+        "#pragma OPENCL EXTENSION cl_amd_nothing : enable\nkernel void k() {}",
+    ] {
+        assert_contains(&build(source, "").log, "warning: ");
+        assert_contains(&build_log_of_failure(source, "-Werror"), "error: ");
+        assert_eq!(build(source, "-Werror -w").log, "");
+    }
+    for name in ["cl_nv_pragma_unroll", "cl_intel_printf", "cl_khr_gl_sharing", "cl_arm_printf"] {
+        assert_eq!(build(format!("#pragma OPENCL EXTENSION {name} : enable\nkernel void k() {{}}"), "-Werror").log, "");
+    }
+}
+
+#[test]
+fn files_that_define_the_same_inline_function_link() {
+    let inline = "extern inline int f(int x) { return x; } inline __attribute__((noinline)) int g() { return 1; }";
+    let [first, second] = ["a", "b"]
+        .map(|name| object(&format!("{inline} inline kernel void {name}(global int *p) {{ *p = f(g()); }}"), ""));
+    assert_eq!(link(&[&first, &second], "").unwrap().kernels.len(), 2);
+}
+
+#[test]
+fn what_no_device_has_code_for_fails_the_build() {
+    for (body, cause) in [
+        ("*p = (long)__builtin_return_address(0);", "llvm.returnaddress"),
+        ("*p = __builtin_erff(*p);", "erff"),
+        ("int *a = __builtin_alloca(*p); a[*p] = 1;", "not a constant"),
+        ("asm(\"nop\");", "inline assembly"),
+        ("asm goto(\"\" :::: out); out:;", "asm goto"),
+    ] {
+        assert_contains(&build_log_of_failure(&format!("kernel void k(global int *p) {{ {body} }}"), ""), cause);
+    }
+}

@@ -3,6 +3,7 @@
 mod library;
 mod policy;
 pub mod shape;
+mod stack;
 mod tally;
 mod thread;
 mod trial;
@@ -16,10 +17,11 @@ use ferrocl_abi::code::Counters;
 use ferrocl_abi::launch::{self as abi, Image};
 use ferrocl_abi::program::ArgumentKind;
 use ferrocl_device::facts::Facts;
-use ferrocl_device::{ALIGNMENT, Error, Launch, Result};
+use ferrocl_device::{ALIGNMENT, Error, Launch, Owner, Result};
 use shape::product;
 use tally::Tally;
 use thread::Arena;
+pub use thread::with_standard_modes;
 use versions::Compiled;
 pub use versions::Versions;
 
@@ -36,6 +38,7 @@ pub struct Call<'a> {
     pub launch: &'a Launch<'a>,
     /// The address of the program's variables.
     pub variables: u64,
+    pub owner: Owner,
     pub services: &'a Services<'a>,
 }
 
@@ -61,6 +64,9 @@ pub unsafe fn run(call: &Call<'_>, units: Range<u32>) -> Result<()> {
     let may_be_alone = first.needs.free_tiling.is_some() || pieces > units.len() as u64;
     let cost = first.cost().filter(|_| may_be_alone).map(|cost| cost * items);
     let timing = Job { pieces, units, cost }.run(&|turns| run.work(turns));
+    if let Some(fault) = call.services.fault.get() {
+        return Err(Error::Fault(format!("{fault} in `{}`", call.versions.kernel.name)));
+    }
     match (run.failure.into_inner(), timing.cost) {
         (Some(error), _) => return Err(error),
         (None, Some(cost)) => first.set_cost(cost / items),
@@ -102,7 +108,7 @@ struct Ready<'a> {
     compiled: &'a Compiled,
     record: abi::Launch,
     _arguments: Cow<'a, [u8]>,
-    _tallies: Vec<Tally>,
+    tallies: Vec<Tally>,
     arena: Arena,
 }
 
@@ -136,6 +142,10 @@ impl<'a> Run<'a> {
                 Some(trial) => trial.run(turn.pieces, &mut half, call),
                 None => call(false, turn.pieces),
             }
+            ready.tallies.iter_mut().for_each(Tally::flush_if_due);
+            if self.call.services.fault.get().is_some() {
+                return;
+            }
         }
     }
 
@@ -149,10 +159,11 @@ impl<'a> Run<'a> {
         let (launch, needs) = (self.call.launch, &compiled.needs);
         let own_local_bytes = needs.local_bytes.next_multiple_of(ALIGNMENT);
         let private_offset = (own_local_bytes + launch.local_bytes).next_multiple_of(ALIGNMENT);
-        let item_bytes = needs.private_bytes_per_item.saturating_mul(product(self.tile_size).next_multiple_of(64));
+        let items = product(self.tile_size).next_multiple_of(needs.item_multiple.into());
+        let item_bytes = needs.private_bytes_per_item.saturating_mul(items);
         let memory_size = private_offset.saturating_add(needs.private_bytes).saturating_add(item_bytes);
         let mut arguments = self.arguments_after(own_local_bytes);
-        let _tallies = needs.counters.iter().filter_map(|&counters| self.tally(counters, &mut arguments)).collect();
+        let tallies = needs.counters.iter().filter_map(|&counters| self.tally(counters, &mut arguments)).collect();
         let record = abi::Launch {
             global_offset: launch.range.offset,
             global_size: launch.range.global,
@@ -169,11 +180,15 @@ impl<'a> Run<'a> {
             serve,
             context: std::ptr::from_ref(self.call.services).cast(),
         };
-        let arena = Arena::take(memory_size, compiled.stack_bytes)?;
-        Ok(Ready { compiled, record, _arguments: arguments, _tallies, arena })
+        let arena = Arena::take(memory_size, compiled.stack_bytes, self.call.owner)?;
+        Ok(Ready { compiled, record, _arguments: arguments, tallies, arena })
     }
 
     fn tally(&self, counters: Counters, arguments: &mut Cow<'a, [u8]>) -> Option<Tally> {
+        // A program that watches a counter would see it stand still.
+        if self.call.launch.unwatched.checked_shr(counters.argument)? & 1 == 0 {
+            return None;
+        }
         let (share, offset) = (self.share?, self.facts.arguments[counters.argument as usize].offset as usize);
         // SAFETY: the launch's memory is valid until all threads have left it.
         unsafe { Tally::new(counters, arguments.to_mut()[offset..].first_chunk_mut()?, self.call.launch.spans, share) }

@@ -4,19 +4,24 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use ferrocl_abi::code::Counters;
-use ferrocl_device::Span;
+use ferrocl_device::{Span, clock};
 
 /// On both sides of the copy, for kernels that stray a little outside a buffer.
 const MARGIN_WORDS: usize = 512;
 const LARGEST_BYTES: u64 = 2 << 20;
 /// A copy is made if its thread will run this long for each word of it.
 const NANOSECONDS_PER_WORD: f32 = 20.0;
+/// In nanoseconds: the least time between two flushes, and what each word adds to that.
+const FLUSH_INTERVAL: u64 = 1_000_000;
+const FLUSH_INTERVAL_PER_WORD: u64 = 200;
 
-/// It adds itself to the buffer when it is dropped.
+/// It adds itself to the buffer now and then, for a program that reads its progress through another queue, and when
+/// it is dropped.
 pub struct Tally {
     words: Vec<u64>,
     buffer: Span,
     is_wide: bool,
+    flushed_at: u64,
 }
 
 impl Tally {
@@ -36,14 +41,22 @@ impl Tally {
         words.try_reserve_exact(length).ok()?;
         words.resize(length, 0);
         *pointer = (words[MARGIN_WORDS..].as_mut_ptr() as u64 + (address - buffer.start)).to_ne_bytes();
-        Some(Self { words, buffer, is_wide: counters.are_wide })
+        Some(Self { words, buffer, is_wide: counters.are_wide, flushed_at: clock::now() })
     }
-}
 
-impl Drop for Tally {
-    fn drop(&mut self) {
+    /// Only between two calls of the kernel.
+    pub fn flush_if_due(&mut self) {
+        let now = clock::now();
+        if now - self.flushed_at >= FLUSH_INTERVAL + FLUSH_INTERVAL_PER_WORD * self.words.len() as u64 {
+            self.flushed_at = now;
+            self.flush();
+        }
+    }
+
+    fn flush(&mut self) {
         let addresses = (self.buffer.start..self.buffer.end).step_by(8);
-        for (address, &word) in addresses.zip(&self.words[MARGIN_WORDS..]).filter(|(_, word)| **word != 0) {
+        for (address, word) in addresses.zip(&mut self.words[MARGIN_WORDS..]).filter(|(_, word)| **word != 0) {
+            let word = std::mem::take(word);
             let fits = |address: u64, bytes: u64| address + bytes <= self.buffer.end;
             if self.is_wide && fits(address, 8) {
                 // SAFETY: the counter is aligned, lies in the buffer, and is only updated atomically during the launch.
@@ -57,5 +70,11 @@ impl Drop for Tally {
                 }
             }
         }
+    }
+}
+
+impl Drop for Tally {
+    fn drop(&mut self) {
+        self.flush();
     }
 }

@@ -3,13 +3,12 @@
 
 use std::arch::asm;
 use std::cell::Cell;
-use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::ptr;
 
 use ferrocl_abi::launch::{Entry, Launch};
-use ferrocl_device::Result;
+use ferrocl_device::{GUARD_BYTES, Owner, Result};
 
+use super::stack::Stack;
 use crate::huge_pages::HUGE_PAGE;
 use crate::memory::{PAGE, Pages};
 
@@ -21,51 +20,67 @@ const MARGIN: usize = 16 * PAGE;
 const LARGEST_KEPT_ARENA: usize = 32 << 20;
 
 thread_local! {
-    static ARENA: Cell<Option<Pages>> = const { Cell::new(None) };
-    static STACK: (usize, usize) = stack_bounds().unwrap_or_default();
+    static ARENA: Cell<Option<Room>> = const { Cell::new(None) };
 }
 
-fn stack_bounds() -> Option<(usize, usize)> {
-    let (mut attributes, mut start, mut size) = (MaybeUninit::uninit(), ptr::null_mut(), 0);
-    // SAFETY: the attributes are used only after they have been filled in.
-    unsafe {
-        (libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0).then_some(())?;
-        libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut size);
-        libc::pthread_attr_destroy(attributes.as_mut_ptr());
+/// The pages that a thread keeps from one kernel to the next.
+struct Room {
+    pages: Pages,
+    owner: Owner,
+    /// How much of the memory between the margins the owner's kernels have had.
+    used: usize,
+}
+
+impl Room {
+    /// One context's kernels never find another's data in their unset variables.
+    fn pass_to(&mut self, owner: Owner) {
+        if self.owner != owner {
+            let slip = GUARD_BYTES as usize;
+            // SAFETY: these bytes lie between the margins, or just within them.
+            unsafe { self.pages.start().add(MARGIN - slip).write_bytes(0, self.used + 2 * slip) };
+            (self.owner, self.used) = (owner, 0);
+        }
     }
-    Some((start as usize, start as usize + size))
 }
 
-/// Zero on a stack of unknown size, such as a coroutine's.
-fn stack_left() -> usize {
-    let ((start, end), here) = (STACK.with(|bounds| *bounds), 0_u8);
-    let here = &raw const here as usize;
-    if (start..end).contains(&here) { here - start } else { 0 }
+/// Runs the driver's own code in the middle of a kernel, which may be flushing denormals.
+pub fn with_standard_modes<T>(work: impl FnOnce() -> T) -> T {
+    let mut modes = [0, STANDARD_MODES];
+    // SAFETY: these are the modes that Rust code expects.
+    unsafe { asm!("stmxcsr [{0}]", "ldmxcsr [{0} + 4]", in(reg) &raw mut modes) };
+    let result = work();
+    // SAFETY: the caller returns to the kernel with no further arithmetic.
+    unsafe { asm!("ldmxcsr [{0}]", in(reg) &raw const modes) };
+    result
 }
 
 pub struct Arena {
-    pages: Option<Pages>,
+    room: Option<Room>,
     memory: *mut u8,
-    /// The end of a stack in the arena, if the thread's own is too small.
-    stack: Option<*mut u8>,
+    /// Present if the thread's own is too small.
+    stack: Option<Stack>,
 }
 
 impl Arena {
-    pub fn take(memory_bytes: u64, stack_bytes: usize) -> Result<Self> {
-        let stack_bytes = if stack_left() < stack_bytes { stack_bytes.next_multiple_of(PAGE) } else { 0 };
-        let length = (memory_bytes as usize).saturating_add(stack_bytes + 2 * MARGIN);
-        let pages = match ARENA.try_with(Cell::take).ok().flatten() {
-            Some(pages) if pages.length() >= length => pages,
-            _ => Pages::new(length, if memory_bytes as usize >= HUGE_PAGE { HUGE_PAGE } else { PAGE })?,
+    pub fn take(memory_bytes: u64, stack_bytes: usize, owner: Owner) -> Result<Self> {
+        let stack = Stack::take(stack_bytes)?;
+        let length = (memory_bytes as usize).saturating_add(2 * MARGIN);
+        let mut room = match ARENA.try_with(Cell::take).ok().flatten() {
+            Some(room) if room.pages.length() >= length => room,
+            _ => {
+                let pages = Pages::new(length, if memory_bytes as usize >= HUGE_PAGE { HUGE_PAGE } else { PAGE })?;
+                Room { pages, owner, used: 0 }
+            }
         };
-        let stack = pages.start().wrapping_add(stack_bytes);
-        let memory = stack.wrapping_add(MARGIN);
+        room.pass_to(owner);
+        room.used = room.used.max(memory_bytes as usize);
+        let memory = room.pages.start().wrapping_add(MARGIN);
         // A masked access takes hundreds of cycles if its inactive lanes lie in a page that was never written.
         for neighbour in [memory.wrapping_sub(1), memory.wrapping_add(memory_bytes as usize + PAGE / 4)] {
             // SAFETY: both lie in the margins, which hold nothing.
             unsafe { neighbour.write_volatile(0) };
         }
-        Ok(Self { pages: Some(pages), memory, stack: (stack_bytes > 0).then_some(stack) })
+        Ok(Self { room: Some(room), memory, stack })
     }
 
     /// # Safety
@@ -73,7 +88,7 @@ impl Arena {
     pub unsafe fn call(&self, entry: Entry, launch: &Launch, tiles: Range<u64>, flushes_denormals: bool) {
         let mut modes = [0, STANDARD_MODES | if flushes_denormals { FLUSH_DENORMALS } else { 0 }];
         // SAFETY: the entry follows the C convention, and so keeps r12 and r13. The modes and the stack pointer are
-        // put back before any Rust code of this thread goes on.
+        // put back when it returns. The Rust code that it calls meanwhile sets its own modes, and has room on the stack.
         unsafe {
             asm!(
                 "stmxcsr [r13]",
@@ -89,7 +104,7 @@ impl Arena {
                 in("rsi") tiles.start,
                 in("rdx") tiles.end,
                 in("rcx") self.memory,
-                in("r8") self.stack.unwrap_or_default(),
+                in("r8") self.stack.as_ref().map(Stack::top).unwrap_or_default(),
                 out("r12") _,
                 in("r13") &raw mut modes,
                 clobber_abi("C"),
@@ -100,8 +115,11 @@ impl Arena {
 
 impl Drop for Arena {
     fn drop(&mut self) {
-        let pages = self.pages.take().filter(|pages| pages.length() <= LARGEST_KEPT_ARENA);
+        if let Some(stack) = self.stack.take() {
+            stack.keep();
+        }
+        let room = self.room.take().filter(|room| room.pages.length() <= LARGEST_KEPT_ARENA);
         // A thread that is ending keeps nothing.
-        let _ = ARENA.try_with(|kept| kept.set(pages));
+        let _ = ARENA.try_with(|kept| kept.set(room));
     }
 }

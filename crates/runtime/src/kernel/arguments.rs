@@ -187,6 +187,9 @@ impl Arguments {
                     };
                     put(&mut launch.arguments, parameter, &word.to_ne_bytes());
                     launch.spans.push(Span { start, end: start + memory.size });
+                    if argument < u64::BITS as usize && !memory.may_be_watched() {
+                        launch.unwatched |= 1 << argument;
+                    }
                     bound(start, start + memory.size, !memory.flags.kernels_write());
                     let only_reads = !memory.flags.kernels_write()
                         || matches!(

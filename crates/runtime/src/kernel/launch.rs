@@ -100,6 +100,7 @@ impl Kernel {
             arguments: SmallVec::new(),
             local_bytes: 0,
             spans: SmallVec::new(),
+            unwatched: 0,
             bounds: Vec::new(),
             default_queue: 0,
         };

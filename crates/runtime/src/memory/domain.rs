@@ -24,7 +24,7 @@ impl Domain {
 pub(crate) struct Domains {
     /// The device of each domain. If none shares the host's memory, the first one stands there too.
     backends: Vec<Backend>,
-    owner: Owner,
+    pub owner: Owner,
 }
 
 impl Domains {

@@ -60,6 +60,13 @@ impl Memory {
         lock(&self.maps).len() as u32
     }
 
+    /// Whether the program has a pointer through which it can read the object while a kernel runs.
+    pub(crate) fn may_be_watched(&self) -> bool {
+        self.storage.borrowed.is_some()
+            || self.map_count() > 0
+            || self.parent.as_ref().is_some_and(|parent| parent.may_be_watched())
+    }
+
     /// Takes back a map whose command has failed.
     pub fn cancel_map(&self, address: u64) -> Result<()> {
         self.remove_map(address).map(drop)

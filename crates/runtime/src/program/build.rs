@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use ferrocl_abi::message::{Built, Cause, Compile, Failure, Link, Source};
 use ferrocl_abi::program::{self as abi, ProgramKind};
 use ferrocl_device::mutex::{Mutex, lock};
-use ferrocl_device::{compiler, process, settings};
+use ferrocl_device::{Owner, compiler, process, settings};
 use opencl_sys::*;
 
 use super::{Build, Loaded, Origin, Program};
@@ -31,7 +31,7 @@ enum Step {
 }
 
 impl Step {
-    fn run(self, device: &Device) -> std::result::Result<Build, Failure> {
+    fn run(self, device: &Device, owner: Owner) -> std::result::Result<Build, Failure> {
         let parts = |built: Built| (Arc::new(built.program), built.log);
         let (binary, log) = match self {
             Self::Compile(request) => parts(compiler::compile(&request)?),
@@ -41,7 +41,7 @@ impl Step {
         let mut loaded = None;
         if binary.kind == ProgramKind::Executable {
             let refusal = |error| Failure { cause: Cause::Program, log: format!("{log}error: {error}\n") };
-            let executable = device.backend.load(binary.clone()).map_err(refusal)?;
+            let executable = device.backend.load(binary.clone(), owner).map_err(refusal)?;
             let entries = Mutex::new(vec![None; binary.kernels.len()]);
             loaded = Some(Arc::new(Loaded { binary: binary.clone(), executable, entries }));
         }
@@ -168,7 +168,8 @@ impl Program {
         let mut outcome = Ok(());
         for (index, step) in steps {
             let crash = |_| Err(Failure { cause: Cause::Program, log: format!("error: {}\n", Error::PANIC.cause) });
-            let result = catch_unwind(AssertUnwindSafe(|| step.run(&self.devices[index]))).unwrap_or_else(crash);
+            let result = catch_unwind(AssertUnwindSafe(|| step.run(&self.devices[index], self.context.domains.owner)))
+                .unwrap_or_else(crash);
             let mut build = result.unwrap_or_else(|Failure { cause, log }| {
                 settings::log(format_args!("a build failed:\n{}", log.trim_end()));
                 let code = if cause == Cause::Options { bad_options } else { bad_program };

@@ -155,7 +155,7 @@ impl Device for StandIn {
         Err(Error::OutOfResources("a stand-in has no images".into()))
     }
 
-    fn load(&self, _: Arc<Program>) -> Result<Arc<dyn Executable>> {
+    fn load(&self, _: Arc<Program>, _: ferrocl_device::Owner) -> Result<Arc<dyn Executable>> {
         Ok(Arc::new(OnlyKernel))
     }
 

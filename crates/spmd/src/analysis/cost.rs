@@ -254,9 +254,15 @@ fn is_slow(at: Value) -> bool {
     at.is(Opcode::LLVMFDiv) || may_trap(at) || intrinsic_name(at).as_deref() == Some("sqrt")
 }
 
+/// The back end removes most of these.
+fn is_flush(at: Value) -> bool {
+    intrinsic_name(at).as_deref() == Some("canonicalize")
+}
+
 fn weight(at: Value) -> f64 {
     match () {
         _ if is_slow(at) => 16.0,
+        _ if is_flush(at) => 0.0,
         _ if at.ty().is_float() || at.is(Opcode::LLVMMul) => 1.5,
         _ => 1.0,
     }
@@ -267,6 +273,7 @@ fn latency(at: Value, shapes: &Shapes, load: f64) -> f64 {
         Effect::Load if shapes.step(pointer_of(at)) == Step::Varying => load,
         Effect::Load => LOAD_LATENCY,
         Effect::Arithmetic if is_slow(at) => 14.0,
+        Effect::Arithmetic if is_flush(at) => 0.0,
         Effect::Arithmetic if at.ty().is_float() || at.is(Opcode::LLVMMul) || at.ty().is_bool() => 4.0,
         Effect::Arithmetic => 2.0,
         _ => 0.0,

@@ -34,11 +34,15 @@ pub enum Overload {
     BothArguments,
 }
 
-/// The name of the intrinsic that a call names, without `llvm.` and its type suffixes.
+/// The [`base_name`] of the intrinsic that a call names.
 pub fn intrinsic_name(call: Value) -> Option<String> {
-    let name = call.callee().filter(|callee| callee.is_intrinsic())?.name();
+    call.callee().filter(|callee| callee.is_intrinsic()).map(base_name)
+}
+
+/// The name of an intrinsic, without `llvm.` and its type suffixes.
+pub fn base_name(intrinsic: Value) -> String {
     let is_type = |word: &str| word.get(1..2).is_some_and(|second| second.as_bytes()[0].is_ascii_digit());
-    Some(name.split('.').skip(1).take_while(|word| !is_type(word)).collect::<Vec<_>>().join("."))
+    intrinsic.name().split('.').skip(1).take_while(|word| !is_type(word)).collect::<Vec<_>>().join(".")
 }
 
 /// How to declare the vector form of an intrinsic that works element by element.

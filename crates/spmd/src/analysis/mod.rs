@@ -2,12 +2,16 @@
 
 pub mod access;
 pub mod address;
+pub mod alignment;
 pub mod assumption;
 pub mod cfg;
 pub mod cost;
+mod dependence;
 pub mod effect;
 pub mod flow;
 mod induction;
+pub mod progress;
+pub mod provenance;
 pub mod shape;
 pub mod step;
 pub mod whole;

@@ -1,6 +1,6 @@
 //! How a value changes from one lane to the next, and how integer arithmetic carries that along.
 
-use ferrocl_llvm::{Opcode, Type, Value};
+use ferrocl_llvm::{FloatPredicate, Opcode, Type, Value};
 
 use super::address::gep_terms;
 use super::effect::{inputs, intrinsic_name};
@@ -166,6 +166,7 @@ fn integer_rule(instruction: Value, step_of: &impl Fn(Value) -> Step, span: u64)
         Some(LLVMSelect) if is_about_position(instruction.operand(0), step_of) => clamped(step(1), step(2)),
         _ => match intrinsic_name(instruction).as_deref() {
             Some("smin" | "smax" | "umin" | "umax" | "usub.sat") => clamped(step(0), step(1)),
+            Some("fptosi.sat" | "fptoui.sat") => whole_part(instruction.operand(0), step_of, 8),
             Some("abs") => step(0).limited_to(0),
             _ => Step::Varying,
         },
@@ -183,16 +184,23 @@ fn whole_part(number: Value, step_of: &impl Fn(Value) -> Step, depth: u32) -> St
         Some(LLVMSIToFP | LLVMUIToFP) => step_of(number.operand(0)).limited_to(0),
         Some(LLVMFAdd) => step(0).plus(step(1)),
         Some(LLVMFSub) => step(0).plus(step(1).times(-1)),
-        Some(LLVMSelect) if number.operand(0).is(LLVMFCmp) => {
-            let is_compared = |arm| number.operand(0).operands().any(|side| side == number.operand(arm));
-            if is_compared(1) && is_compared(2) { clamped(step(1), step(2)) } else { Step::Varying }
-        }
+        Some(LLVMSelect) if is_bound_test(number.operand(0), number) => clamped(step(1), step(2)),
         Some(LLVMCall) => match intrinsic_name(number).as_deref() {
-            Some("floor" | "ceil" | "trunc") => step(0),
+            Some("floor" | "ceil" | "trunc" | "canonicalize") => step(0),
             Some("minnum" | "maxnum") => clamped(step(0), step(1)),
             _ => Step::Varying,
         },
         _ => Step::Varying,
+    }
+}
+
+/// Whether a condition compares the two sides of a choice, or tests for NaN as `fmin` and `fmax` do.
+fn is_bound_test(condition: Value, choice: Value) -> bool {
+    let is_compared = |arm| condition.operands().any(|side| side == choice.operand(arm));
+    match condition.opcode() {
+        Some(Opcode::LLVMFCmp) if condition.float_predicate() == FloatPredicate::LLVMRealUNO => true,
+        Some(Opcode::LLVMFCmp) => is_compared(1) && is_compared(2),
+        _ => false,
     }
 }
 

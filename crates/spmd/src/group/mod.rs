@@ -7,7 +7,7 @@ pub mod sweep;
 use ferrocl_llvm::{Builder, IntPredicate, Linkage, Place, Value};
 
 use self::sweep::Sweep;
-use crate::arena::EXTRA_SLOTS;
+use crate::arena::Slots;
 use crate::edit::variable;
 use crate::gang::Gang;
 use crate::regions::Regions;
@@ -33,18 +33,13 @@ impl Group<'_> {
     }
 }
 
-/// Where each work-item has its own slot.
-pub fn pitch(builder: &Builder, sizes: [Value; 3]) -> Value {
-    let (context, items) = (builder.context(), builder.mul(builder.mul(sizes[0], sizes[1]), sizes[2]));
-    builder.add(builder.and(builder.add(items, context.i32(63)), context.i32(-64)), context.i32(EXTRA_SLOTS as i64))
-}
-
 /// `sizes` gives the work-items along each dimension, from the parameters of the new function.
 pub fn write(
     item: Value,
     regions: &Regions,
     sweeps: &[Sweep],
     library: &Library,
+    slots: Slots,
     sizes: impl FnOnce(&Builder, &[Value]) -> [Value; 3],
 ) -> Value {
     let context = item.context();
@@ -56,7 +51,7 @@ pub fn write(
     function.take_subprogram(item);
     let arguments = function.parameters();
     let sizes = sizes(&builder, &arguments);
-    let pitch = (sweeps.len() > 1).then(|| pitch(&builder, sizes));
+    let pitch = (sweeps.len() > 1).then(|| slots.pitch(&builder, sizes));
     let group = Group { builder, library, arguments, sizes, pitch };
     match sweeps {
         [only] => only.write(&group, &group.arguments),

@@ -19,15 +19,21 @@ struct Copier<'a> {
     copies: FxHashMap<Value, Value>,
     /// Hold the values that come from before the stop, and may be defined again after it.
     variables: FxHashMap<Value, Value>,
+    /// Where the region [resumes in memory](super::State::resumes_in_memory): the values that stay in their rows, and
+    /// those that are computed again for each use.
+    rows: FxHashMap<Value, u64>,
+    rematerialized: FxHashSet<Value>,
     saves: Vec<(Value, u64)>,
 }
 
 pub(super) fn region(whole: &Whole, number: usize) -> Region {
     let (original, state) = (whole.body.function, whole.state);
     let (context, module) = (original.context(), original.module());
-    let stop = number.checked_sub(1).map(|index| &whole.stops[index]);
+    let entries: Vec<_> = (1..=whole.stops.len()).filter(|&stop| whole.region_after(stop) == number).collect();
+    let stop = entries.first().map(|&first| &whole.stops[first - 1]);
     let nothing = Crossing::default();
-    let crossing = number.checked_sub(1).map_or(&nothing, |index| &state.crossings[index]);
+    // Where there are several entries, the group keeps no values.
+    let crossing = entries.first().map_or(&nothing, |&first| &state.crossings[first - 1]);
     let field = |value| if let Home::Group(field) = state.homes[value] { Some(field) } else { None };
     let inputs: Vec<_> = crossing.kept.iter().filter_map(field).collect();
 
@@ -45,20 +51,25 @@ pub(super) fn region(whole: &Whole, number: usize) -> Region {
         state: parameters[own],
         copies: original.parameters().into_iter().zip(parameters.iter().copied()).collect(),
         variables: FxHashMap::default(),
+        rows: FxHashMap::default(),
+        rematerialized: FxHashSet::default(),
         saves: Vec::new(),
     };
     copier.builder.move_to_end(context.append_block(function, ""));
-    if let Some(stop) = stop {
-        copier.admit(number, stop.kind);
-    }
-    copier.restore(crossing, &parameters[own + 1..]);
-    let successors = copier.copy_from(stop.map_or(original.entry(), |stop| stop.block.successors()[0]));
+    let successors = copier.copy_from(&entries, &parameters[own + 1..]);
     function.optimize("mem2reg,instsimplify");
     copier.drop_needless_saves();
 
     let own_values = crossing.kept.iter().filter(|value| field(value).is_none());
     let item_bytes = own_values.map(|value| module.size_of(stored_type(value.ty()))).sum();
-    Region { function, stop: stop.map(|stop| (stop.kind, stop.line)), successors, inputs, item_bytes }
+    Region {
+        function,
+        stop: stop.map(|stop| (stop.kind, stop.line)),
+        entries: entries.len().max(1),
+        successors,
+        inputs,
+        item_bytes,
+    }
 }
 
 /// Marks a load of state with its row, which outlasts the optimizer where a handle would not.
@@ -70,15 +81,33 @@ impl Copier<'_> {
         arena.address(&self.builder, arena.offset_type().constant(row as i64), self.builder.module().size_of(ty))
     }
 
+    fn store_in_row(&self, value: Value, row: u64) -> Value {
+        let ty = stored_type(value.ty());
+        let padded = if ty == value.ty() { value } else { self.builder.resize(value, ty, false) };
+        self.builder.store(padded, self.row_address(row, ty))
+    }
+
+    /// Gives the value of `original` that a row holds.
+    fn load_from_row(&self, original: Value, row: u64) -> Value {
+        let ty = stored_type(original.ty());
+        let load = self.builder.load(ty, self.row_address(row, ty));
+        load.set_metadata(RESTORED, Some(ty.context().metadata_node(&[ty.context().i64(row as i64)])));
+        if let Some(by) = self.whole.steps.step(original).by().filter(|_| ty.is_int()) {
+            mark_likely_step(load, by);
+        }
+        if ty == original.ty() { load } else { self.builder.resize(load, original.ty(), false) }
+    }
+
     fn set_field(&self, field: usize, value: Value) {
         let context = self.builder.context();
         let ty = context.structure(&self.whole.state.fields, false);
         self.builder.store(value, self.builder.gep(ty, self.state, &[context.i32(0), context.i32(field as i64)]));
     }
 
-    /// Turns away the work-items that do not wait for this region.
-    fn admit(&self, number: usize, kind: Kind) {
-        let Some(row) = self.whole.state.waits_for else { return };
+    /// Turns away the work-items that wait at none of the region's stops, and gives the stop of the others.
+    fn admit(&self, entries: &[usize]) -> Option<Value> {
+        let (row, &number) = (self.whole.state.waits_for?, entries.first()?);
+        let kind = self.whole.stops[number - 1].kind;
         let (builder, ty) = (&self.builder, self.builder.context().int(32));
         let waits_for = builder.load(ty, self.row_address(row, ty));
         mark_likely_step(waits_for, 0);
@@ -92,12 +121,17 @@ impl Copier<'_> {
         };
         let is_behind = builder.below(builder.sub(waits_for, ty.constant(1)), ty.constant(number as i64 - 1));
         let stragglers = (kind == Kind::Join).then(|| primitive::ballot(builder, is_behind));
-        return_unless(builder.equal(waits_for, ty.constant(number as i64)), &|| {});
+        let is_own = match entries.len() as i64 {
+            1 => builder.equal(waits_for, ty.constant(number as i64)),
+            count => builder.below(builder.sub(waits_for, ty.constant(number as i64)), ty.constant(count)),
+        };
+        return_unless(is_own, &|| {});
         if let Some(stragglers) = stragglers {
             return_unless(builder.equal(stragglers, ty.zero()), &|| {
-                self.set_field(number, builder.context().bool(true))
+                self.set_field(self.whole.region_after(number), builder.context().bool(true))
             });
         }
+        Some(waits_for)
     }
 
     fn restore(&mut self, crossing: &Crossing, shared: &[Value]) {
@@ -105,29 +139,22 @@ impl Copier<'_> {
         for &value in &crossing.kept {
             let restored = match self.whole.state.homes[&value] {
                 Home::Group(_) => shared.next().expect("there is a parameter for each shared value"),
-                Home::Item(row) => {
-                    let ty = stored_type(value.ty());
-                    let load = self.builder.load(ty, self.row_address(row, ty));
-                    load.set_metadata(RESTORED, Some(ty.context().metadata_node(&[ty.context().i64(row as i64)])));
-                    self.whole
-                        .steps
-                        .step(value)
-                        .by()
-                        .filter(|_| ty.is_int())
-                        .into_iter()
-                        .for_each(|by| mark_likely_step(load, by));
-                    if ty == value.ty() { load } else { self.builder.resize(load, value.ty(), false) }
-                }
+                Home::Item(row) => self.load_from_row(value, row),
             };
-            self.copies.insert(value, restored);
+            self.define(value, restored);
         }
         for &value in &crossing.recomputed {
-            let copy = self.copy(value);
-            self.copies.insert(value, copy);
+            self.define(value, self.copy(value));
         }
     }
 
     fn current(&self, value: Value) -> Value {
+        if let Some(&row) = self.rows.get(&value) {
+            return self.load_from_row(value, row);
+        }
+        if self.rematerialized.contains(&value) {
+            return self.copy(value);
+        }
         match self.variables.get(&value) {
             Some(&variable) => self.builder.load(value.ty(), variable),
             None => self.copies.get(&value).copied().unwrap_or(value),
@@ -145,10 +172,61 @@ impl Copier<'_> {
         self.copies[&original.as_value()].as_block()
     }
 
-    /// Returns the numbers of the stops that are reached.
-    fn copy_from(&mut self, start: Block) -> Vec<usize> {
-        let stop_at = &self.whole.numbers;
-        let (mut reached, mut pending) = (FxHashSet::default(), vec![start]);
+    /// Restores the values of the stop at which a work-item waits, and goes on after it.
+    fn enter(&mut self, entries: &[usize], waits_for: Option<Value>, shared: &[Value]) {
+        let Some((&last, others)) = entries.split_last() else {
+            self.builder.jump(self.block(self.whole.body.function.entry()));
+            return;
+        };
+        for &number in others {
+            let waits_for = waits_for.expect("work-items that yield are tracked");
+            let [own, other] = ["resume", ""].map(|name| self.builder.new_block(name));
+            self.builder.branch(self.builder.equal(waits_for, waits_for.ty().constant(number as i64)), own, other);
+            self.builder.move_to_end(own);
+            self.resume(number, shared);
+            self.builder.move_to_end(other);
+        }
+        self.resume(last, shared);
+    }
+
+    fn resume(&mut self, number: usize, shared: &[Value]) {
+        if !self.is_in_memory(number) {
+            self.restore(&self.whole.state.crossings[number - 1], shared);
+        }
+        self.builder.jump(self.block(self.whole.stops[number - 1].block.successors()[0]));
+    }
+
+    fn is_in_memory(&self, stop: usize) -> bool {
+        self.whole.state.resumes_in_memory && stop <= self.whole.yields
+    }
+
+    /// Decides where the values that come from before the stops are held.
+    fn place_values(&mut self, entries: &[usize], reached: &FxHashSet<Block>) {
+        for &number in entries {
+            let Crossing { kept, recomputed } = &self.whole.state.crossings[number - 1];
+            if self.is_in_memory(number) {
+                let row = |value| if let Home::Item(row) = self.whole.state.homes[value] { Some(row) } else { None };
+                self.rows.extend(kept.iter().filter_map(|value| Some((*value, row(value)?))));
+                self.rematerialized.extend(recomputed);
+                continue;
+            }
+            for &value in kept.iter().chain(recomputed) {
+                if entries.len() > 1 || reached.contains(&value.block()) {
+                    self.variables.entry(value).or_insert_with(|| variable(&self.builder, value.ty()));
+                }
+            }
+        }
+    }
+
+    /// Copies all that follows some stops, or with none the entry. Returns the regions that may come next.
+    fn copy_from(&mut self, entries: &[usize], shared: &[Value]) -> Vec<usize> {
+        let (whole, stop_at) = (self.whole, &self.whole.numbers);
+        let waits_for = self.admit(entries);
+        let mut pending: Vec<_> = entries.iter().map(|number| whole.stops[number - 1].block.successors()[0]).collect();
+        if entries.is_empty() {
+            pending.push(whole.body.function.entry());
+        }
+        let mut reached = FxHashSet::default();
         while let Some(block) = pending.pop() {
             if reached.insert(block) && !stop_at.contains_key(&block) {
                 pending.extend(block.successors());
@@ -156,15 +234,9 @@ impl Copier<'_> {
         }
         let mut blocks: Vec<_> = reached.iter().copied().collect();
         blocks.sort_by_key(|block| self.whole.body.cfg.index[block]);
-        for value in blocks.iter().flat_map(|block| block.instructions()) {
-            if let Some(&restored) = self.copies.get(&value) {
-                let variable = variable(&self.builder, value.ty());
-                self.builder.store(restored, variable);
-                self.variables.insert(value, variable);
-            }
-        }
+        self.place_values(entries, &reached);
         self.copies.extend(blocks.iter().map(|block| (block.as_value(), self.builder.new_block("").as_value())));
-        self.builder.jump(self.block(start));
+        self.enter(entries, waits_for, shared);
 
         let mut phis = Vec::new();
         for &block in &blocks {
@@ -180,7 +252,7 @@ impl Copier<'_> {
                 copy.add_incoming(self.current(value), self.block(from));
             }
         }
-        blocks.iter().filter_map(|block| stop_at.get(block).copied()).collect()
+        blocks.iter().filter_map(|block| stop_at.get(block)).map(|&stop| whole.region_after(stop)).collect()
     }
 
     /// Returns the phis, with their copies that have no inputs yet.
@@ -198,6 +270,10 @@ impl Copier<'_> {
     }
 
     fn define(&mut self, value: Value, copy: Value) {
+        if let Some(&row) = self.rows.get(&value) {
+            self.store_in_row(copy, row);
+            return;
+        }
         match self.variables.get(&value) {
             Some(&variable) => drop(self.builder.store(copy, variable)),
             None => drop(self.copies.insert(value, copy)),
@@ -208,19 +284,16 @@ impl Copier<'_> {
     fn leave(&mut self, next: usize) {
         let (state, context) = (self.whole.state, self.builder.context());
         for &value in next.checked_sub(1).iter().flat_map(|&stop| &state.crossings[stop].kept) {
-            let (current, ty) = (self.current(value), stored_type(value.ty()));
             match state.homes[&value] {
-                Home::Group(field) => self.set_field(field, current),
-                Home::Item(row) => {
-                    let padded = if ty == value.ty() { current } else { self.builder.resize(current, ty, false) };
-                    self.saves.push((self.builder.store(padded, self.row_address(row, ty)), row));
-                }
+                Home::Group(field) => self.set_field(field, self.current(value)),
+                Home::Item(_) if self.rows.contains_key(&value) => {}
+                Home::Item(row) => self.saves.push((self.store_in_row(self.current(value), row), row)),
             }
         }
         match state.waits_for {
             Some(row) => {
                 self.builder.store(context.i32(next as i64), self.row_address(row, context.int(32)));
-                self.set_field(next, context.bool(true));
+                self.set_field(self.whole.region_after(next), context.bool(true));
             }
             None if next > 0 => self.set_field(0, context.i32(next as i64)),
             None => {}

@@ -1,7 +1,8 @@
 //! Splits a function at its barriers into *regions*, each a function that runs from one *stop* to the next.
 //!
-//! Region 0 starts at the entry, and region `n` after stop `n`. A region takes the parameters of the whole function,
-//! the address of the group's own state, and the values in that state as they were when the region began.
+//! Region 0 starts at the entry, and each other one after a stop. All yields share a region, since each would otherwise
+//! have a copy of all the code that can follow it. A region takes the parameters of the whole function, the address of
+//! the group's own state, and the values in that state as they were when the region began.
 
 mod extract;
 pub mod state;
@@ -17,10 +18,15 @@ use crate::analysis::{Body, fully_active};
 use crate::arena::Arena;
 use crate::gang::Gang;
 
+/// A region with more entries than this is written to be quick to compile. Work-items seldom reach it.
+pub const FEW_YIELDS: usize = 4;
+
 pub struct Region {
     pub function: Value,
     /// What it follows, and the line of that.
     pub stop: Option<(Kind, u32)>,
+    /// The stops that it starts from: several only if they are yields.
+    pub entries: usize,
     /// The regions that may come next.
     pub successors: Vec<usize>,
     /// The fields of the group's state that it takes.
@@ -39,29 +45,38 @@ pub struct Regions {
 /// `gang` tells the direction of the lanes.
 pub fn split(function: Value, gang: Gang, arena: &mut Arena) -> Regions {
     if !stops::has_any(function) {
-        let whole = Region { function, stop: None, successors: Vec::new(), inputs: Vec::new(), item_bytes: 0 };
+        let whole =
+            Region { function, stop: None, entries: 1, successors: Vec::new(), inputs: Vec::new(), item_bytes: 0 };
         return Regions { all: vec![whole], state: State::default(), is_tracked: false };
     }
     let (body, stops) = stops::isolate(function);
     let (in_group, flow) = shape::analyse(&body.cfg, Scope::Group, &Shapes::default());
     let (in_gang, _) = shape::analyse(&body.cfg, Scope::Gang(Gang { columns: 1, rows: 1, ..gang }), &Shapes::default());
     let is_full = fully_active(&body.cfg, &flow);
-    let yields = stops.iter().any(|stop| stop.kind == Kind::Yield);
-    let is_tracked = yields || stops.iter().any(|stop| !is_full[body.cfg.index[&stop.block]]);
-    let state = State::new(&body, &stops, (!yields).then_some(&in_group), is_tracked, arena);
+    let yields = stops.iter().filter(|stop| stop.kind == Kind::Yield).count();
+    let is_tracked = yields > 0 || stops.iter().any(|stop| !is_full[body.cfg.index[&stop.block]]);
+    let state = State::new(&body, &stops, (yields == 0).then_some(&in_group), is_tracked, arena);
     let numbers = (1..).zip(&stops).map(|(number, stop)| (stop.block, number)).collect();
-    let whole = Whole { body: &body, stops: &stops, numbers, state: &state, arena, steps: &in_gang };
-    let all = (0..=stops.len()).map(|number| extract::region(&whole, number)).collect();
+    let whole = Whole { body: &body, stops: &stops, yields, numbers, state: &state, arena, steps: &in_gang };
+    let all = (0..=whole.region_after(stops.len())).map(|number| extract::region(&whole, number)).collect();
     Regions { all, state, is_tracked }
 }
 
 /// The function that is being split.
 struct Whole<'a> {
     body: &'a Body,
+    /// They are numbered from one, and the yields come first.
     stops: &'a [Stop],
-    /// Of the region after each stop's block.
+    yields: usize,
+    /// Of the stop in each block that holds one.
     numbers: FxHashMap<Block, usize>,
     state: &'a State,
     arena: &'a Arena,
     steps: &'a Shapes,
+}
+
+impl Whole<'_> {
+    fn region_after(&self, stop: usize) -> usize {
+        if stop <= self.yields { stop.min(1) } else { stop - self.yields.saturating_sub(1) }
+    }
 }

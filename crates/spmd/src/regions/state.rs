@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use ferrocl_llvm::{Block, Opcode, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::stops::Stop;
+use super::FEW_YIELDS;
+use super::stops::{Kind, Stop};
 use crate::analysis::Body;
 use crate::analysis::effect::{Effect, effect, inputs, may_trap};
 use crate::analysis::shape::Shapes;
@@ -38,8 +39,11 @@ pub struct State {
     /// The group's state. It starts with the number of the next region, or if work-items are tracked, with a flag for
     /// each region that tells whether any wait for it.
     pub fields: Vec<Type>,
-    /// The row of the arena that tells for which region each work-item waits, or zero if it has returned.
+    /// The row of the arena that tells at which stop each work-item waits, or zero if it has returned.
     pub waits_for: Option<u64>,
+    /// Whether the region after the yields leaves their values in the arena, each in a row of its own. In registers,
+    /// every value would need a phi at every entry.
+    pub resumes_in_memory: bool,
 }
 
 /// How a value lies in the arena, where all must be whole bytes.
@@ -54,6 +58,7 @@ impl State {
 
     /// Without `in_group`, the work-items may be in different rounds of a loop, and share nothing.
     pub fn new(body: &Body, stops: &[Stop], in_group: Option<&Shapes>, is_tracked: bool, arena: &mut Arena) -> Self {
+        let resumes_in_memory = stops.iter().filter(|stop| stop.kind == Kind::Yield).count() > FEW_YIELDS;
         let is_shared = |value| in_group.is_some_and(|shapes| shapes.is_uniform(value));
         let recomputable = recomputable(body, &is_shared);
         let crossings: Vec<_> =
@@ -78,7 +83,9 @@ impl State {
             }
             // A phi and its inputs share a row where they can, so that a value which is only passed on stays there.
             let is_free = |other: Value| match homes.get(&other) {
-                Some(&Home::Item(row)) if occupied[&row].is_disjoint(&kept_at[&value]) => Some(row),
+                Some(&Home::Item(row)) if !resumes_in_memory && occupied[&row].is_disjoint(&kept_at[&value]) => {
+                    Some(row)
+                }
                 _ => None,
             };
             let row = relatives(value).into_iter().find_map(is_free).unwrap_or_else(|| {
@@ -88,7 +95,7 @@ impl State {
             occupied.entry(row).or_default().extend(&kept_at[&value]);
             homes.insert(value, Home::Item(row));
         }
-        Self { crossings, homes, fields, waits_for: is_tracked.then(|| arena.reserve(4, 4)) }
+        Self { crossings, homes, fields, waits_for: is_tracked.then(|| arena.reserve(4, 4)), resumes_in_memory }
     }
 }
 

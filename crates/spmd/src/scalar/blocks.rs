@@ -21,13 +21,16 @@ pub fn expand(function: Value) {
         let builder = Builder::before(call);
         let context = builder.context();
         let ty = context.int(8 * size as u32);
+        let is_volatile = !call.operand(3).is_zero();
         let move_one = |offset: Value| {
             let value = if is_copy {
-                builder.load(ty, builder.offset(call.operand(1), offset))
+                let load = builder.load(ty, builder.offset(call.operand(1), offset));
+                load.set_volatile(is_volatile);
+                load
             } else {
                 builder.mul(builder.resize(call.operand(1), ty, false), ty.constant(0x0101_0101))
             };
-            builder.store(value, builder.offset(call.operand(0), offset));
+            builder.store(value, builder.offset(call.operand(0), offset)).set_volatile(is_volatile);
         };
         if bytes / size <= MOST_UNROLLED {
             (0..bytes).step_by(size as usize).for_each(|offset| move_one(context.i64(offset as i64)));

@@ -2,6 +2,7 @@
 
 pub mod blocks;
 pub mod flatten;
+mod lifetimes;
 pub mod linear;
 pub mod offsets;
 pub mod private;

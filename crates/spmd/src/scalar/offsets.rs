@@ -1,9 +1,10 @@
 //! Pointers as integer offsets from the object that they point into.
 
 use ferrocl_llvm::{Builder, Opcode, Type, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::address::{gep_terms, object_of};
+use crate::analysis::effect::pointer_of;
 
 /// Writes the offset of each pointer beside the pointer itself.
 pub struct Offsets {
@@ -24,12 +25,7 @@ impl Offsets {
         let offset = match pointer.opcode() {
             Some(Opcode::LLVMAddrSpaceCast) => self.of(pointer.operand(0)),
             Some(Opcode::LLVMGetElementPtr) => {
-                let (base, builder) = (self.of(pointer.operand(0)), Builder::before(pointer));
-                let (terms, constant) = gep_terms(pointer);
-                let scaled =
-                    |(index, scale)| builder.mul(builder.resize(index, self.ty, true), self.ty.constant(scale));
-                builder
-                    .add(terms.into_iter().map(scaled).fold(base, |a, b| builder.add(a, b)), self.ty.constant(constant))
+                add_offset(&Builder::before(pointer), self.of(pointer.operand(0)), pointer)
             }
             Some(Opcode::LLVMSelect) => {
                 let [then, otherwise] = [1, 2].map(|index| self.of(pointer.operand(index)));
@@ -64,7 +60,8 @@ pub fn choose_offsets(function: Value, small: &[Value]) {
         |at: &Value| at.ty().is_pointer() && matches!(at.opcode(), Some(Opcode::LLVMPHI | Opcode::LLVMSelect));
     let rewritten = |choice: Value| {
         let object = object_of(choice).filter(|object| object.is_argument())?;
-        let offset = if small.contains(&object) { narrow.of(choice) } else { wide.of(choice) };
+        let offset =
+            if small.contains(&object) && is_only_followed(choice) { narrow.of(choice) } else { wide.of(choice) };
         Some((choice, object, offset))
     };
     let choices: Vec<_> = function.instructions().into_iter().filter(is_choice).filter_map(rewritten).collect();
@@ -74,4 +71,61 @@ pub fn choose_offsets(function: Value, small: &[Value]) {
             builder.reinterpret(builder.offset(object, builder.resize(offset, context.int(64), true)), choice.ty()),
         );
     }
+}
+
+/// Whether a pointer serves only to make addresses. An offset that is followed lies in the object, and so its low 32
+/// bits are enough. One that is compared, as at the end of a loop, may lie any distance beyond.
+fn is_only_followed(pointer: Value) -> bool {
+    use Opcode::*;
+    let (mut pending, mut seen) = (vec![pointer], FxHashSet::default());
+    while let Some(pointer) = pending.pop() {
+        for user in pointer.users() {
+            match user.opcode() {
+                Some(LLVMGetElementPtr | LLVMAddrSpaceCast | LLVMPHI | LLVMSelect) => {
+                    pending.extend(seen.insert(user).then_some(user));
+                }
+                Some(LLVMLoad | LLVMStore | LLVMAtomicRMW | LLVMAtomicCmpXchg) => {
+                    let uses = user.operands().filter(|&operand| operand == pointer).count();
+                    if pointer_of(user) != pointer || uses > 1 {
+                        return false;
+                    }
+                }
+                _ => return false,
+            }
+        }
+    }
+    true
+}
+
+/// Works out with integers the addresses that are compared or cast to numbers. LLVM 22 writes invalid code when it does
+/// so itself for a vector of addresses that is derived from a scalar one.
+pub fn number_addresses(function: Value) {
+    let is_derived = |pointer: Value| pointer.ty().is_pointer() && pointer.is(Opcode::LLVMGetElementPtr);
+    for at in function.instructions() {
+        if !matches!(at.opcode(), Some(Opcode::LLVMICmp | Opcode::LLVMPtrToInt)) || !at.operands().any(is_derived) {
+            continue;
+        }
+        let builder = Builder::before(at);
+        let number = |index| address_of(&builder, at.operand(index));
+        at.replace_and_erase(if at.is(Opcode::LLVMICmp) {
+            builder.compare(at.int_predicate(), number(0), number(1))
+        } else {
+            builder.resize(number(0), at.ty(), false)
+        });
+    }
+}
+
+fn address_of(builder: &Builder, pointer: Value) -> Value {
+    let ty = builder.context().int(64);
+    if !pointer.is(Opcode::LLVMGetElementPtr) {
+        return builder.cast(Opcode::LLVMPtrToInt, pointer, ty);
+    }
+    add_offset(builder, address_of(builder, pointer.operand(0)), pointer)
+}
+
+/// `base` plus the bytes by which a `getelementptr` moves.
+fn add_offset(builder: &Builder, base: Value, gep: Value) -> Value {
+    let (ty, (terms, constant)) = (base.ty(), gep_terms(gep));
+    let scaled = |(index, scale)| builder.mul(builder.resize(index, ty, true), ty.constant(scale));
+    builder.add(terms.into_iter().map(scaled).fold(base, |a, b| builder.add(a, b)), ty.constant(constant))
 }

@@ -2,28 +2,72 @@
 //!
 //! For vector code, an array whose address does not escape is interleaved: the same element of neighbouring work-items
 //! lies side by side, so that a uniform index makes one vector access. Any other lies whole, one work-item's after
-//! another's.
+//! another's. Arrays that are never alive together share their memory.
 
 use ferrocl_abi::optimization::Optimization;
 use ferrocl_llvm::{Builder, Opcode, Value};
 use rustc_hash::FxHashSet;
 
+use super::lifetimes::Lifetimes;
 use super::offsets::Offsets;
+use crate::analysis::alignment::Placement;
 use crate::analysis::effect::{Effect, datum_of, effect, pointer_of};
 use crate::applied;
-use crate::arena::{ALIGNMENT, Arena};
+use crate::arena::{ALIGNMENT, Arena, LARGEST_VECTOR_ARRAYS};
+
+/// In bytes. Sharing a smaller array saves next to nothing.
+const SMALLEST_SHARED: u64 = 64;
+
+struct Array {
+    alloca: Value,
+    size: u64,
+    uses: Uses,
+    /// The unit of interleaving, or none if the array lies whole.
+    element: Option<u64>,
+}
 
 pub fn lay_out(function: Value, arena: &mut Arena, is_alone: bool) {
-    for array in function.instructions().into_iter().filter(|at| at.is(Opcode::LLVMAlloca)) {
-        let count = array.operand(0).as_unsigned().unwrap_or(1);
-        let size = function.module().size_of(array.allocated_type()).saturating_mul(count).max(1);
-        let uses = Uses::of(array);
-        uses.hints.iter().for_each(|hint| hint.erase());
-        match uses.element_size().filter(|_| !is_alone) {
-            Some(element) => interleave(&uses, arena.reserve(size, element), element, arena),
-            None => place_whole(array, size, arena),
+    let describe = |alloca: Value| {
+        let count = alloca.operand(0).as_unsigned().expect("the linker refuses arrays of a variable size");
+        let size = function.module().size_of(alloca.allocated_type()).saturating_mul(count).max(1);
+        let uses = Uses::of(alloca);
+        let element = uses.element_size().filter(|_| !is_alone && size <= LARGEST_VECTOR_ARRAYS);
+        Array { alloca, size, uses, element }
+    };
+    let arrays = function.instructions().into_iter().filter(|at| at.is(Opcode::LLVMAlloca)).map(describe).collect();
+    let groups = share(arrays, function);
+    let hints: FxHashSet<_> = groups.iter().flatten().flat_map(|array| array.uses.hints.iter().copied()).collect();
+    hints.into_iter().for_each(Value::erase);
+    for sharers in groups {
+        let size = sharers.iter().map(|array| array.size).fold(1, u64::max);
+        match sharers[0].element {
+            Some(element) => {
+                let start = arena.reserve(size, element);
+                sharers.iter().for_each(|array| interleave(&array.uses, start, element, arena));
+            }
+            None => place_whole(&sharers, size, arena),
         }
     }
+}
+
+/// Groups the arrays that can take the same memory. They must be laid out alike, so that each byte stays with one
+/// work-item: its neighbour may still be using the other array.
+fn share(arrays: Vec<Array>, function: Value) -> Vec<Vec<Array>> {
+    let large = arrays.iter().filter(|array| array.size >= SMALLEST_SHARED).count();
+    let lifetimes = if large > 1 { Lifetimes::of(function) } else { Lifetimes::default() };
+    let mut groups: Vec<Vec<Array>> = Vec::new();
+    for array in arrays {
+        let suits = |other: &Array| {
+            other.size.min(array.size) >= SMALLEST_SHARED
+                && other.element == array.element
+                && lifetimes.are_disjoint(other.alloca, array.alloca)
+        };
+        match groups.iter_mut().find(|group| group.iter().all(suits)) {
+            Some(group) => group.push(array),
+            None => groups.push(vec![array]),
+        }
+    }
+    groups
 }
 
 struct Uses {
@@ -49,7 +93,7 @@ impl Uses {
                         pending.extend(uses.pointers.insert(user).then_some(user));
                     }
                     (_, Effect::Load | Effect::Store) if datum_of(user) != pointer => uses.accesses.push(user),
-                    (_, Effect::Hint) if !uses.hints.contains(&user) => uses.hints.push(user),
+                    (_, Effect::Hint) => uses.hints.push(user),
                     _ => uses.escapes = true,
                 }
             }
@@ -64,8 +108,8 @@ impl Uses {
     fn element_size(&self) -> Option<u64> {
         let size = |&access: &Value| {
             let (ty, module) = (datum_of(access).ty(), access.block().function().module());
-            Some(module.size_of(ty))
-                .filter(|&size| ty.is_scalar() && size.is_power_of_two() && size <= access.alignment().into())
+            let alignment = Placement::of(pointer_of(access)).alignment;
+            Some(module.size_of(ty)).filter(|&size| ty.is_scalar() && size.is_power_of_two() && size <= alignment)
         };
         self.accesses
             .iter()
@@ -91,16 +135,19 @@ fn interleave(uses: &Uses, start: u64, element: u64, arena: &Arena) {
     }
 }
 
-fn place_whole(array: Value, size: u64, arena: &mut Arena) {
-    let (builder, alignment) = (Builder::before(array), u64::from(array.alignment().max(1)));
+fn place_whole(sharers: &[Array], size: u64, arena: &mut Arena) {
+    let alignment = u64::from(sharers.iter().map(|array| array.alloca.alignment()).fold(1, u32::max));
     let slack = if alignment > ALIGNMENT { alignment } else { 0 };
     let size = (size + slack).next_multiple_of(alignment.min(ALIGNMENT));
     let start = arena.reserve(size, alignment.min(ALIGNMENT));
-    let mut address = arena.address(&builder, arena.offset_type().constant(start as i64), size);
-    if slack > 0 {
-        let number = builder.reinterpret(address, builder.context().int(64));
-        let padding = builder.and(builder.sub(number.ty().zero(), number), number.ty().constant(slack as i64 - 1));
-        address = builder.offset(address, padding);
+    for array in sharers {
+        let builder = Builder::before(array.alloca);
+        let mut address = arena.address(&builder, arena.offset_type().constant(start as i64), size);
+        if slack > 0 {
+            let number = builder.reinterpret(address, builder.context().int(64));
+            let padding = builder.and(builder.sub(number.ty().zero(), number), number.ty().constant(slack as i64 - 1));
+            address = builder.offset(address, padding);
+        }
+        array.alloca.replace_and_erase(address);
     }
-    array.replace_and_erase(address);
 }

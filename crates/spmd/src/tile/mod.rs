@@ -16,12 +16,13 @@ use crate::analysis::address::{Address, object_of};
 use crate::analysis::effect::{Effect, effect, inputs, is_local, pointer_of};
 use crate::analysis::shape::Shapes;
 use crate::analysis::{Body, Plan};
+use crate::arena::Slots;
 
 const FOLD: &str = "early-cse,instcombine<no-verify-fixpoint>,early-cse";
 const LONGEST_ROW: usize = 64;
 
 /// A function with the region's parameters. It tells whether it has done the whole group's work, or else does nothing.
-pub fn write(body: &Body, plan: &Plan, options: &Options, machine: &Machine) -> Option<Value> {
+pub fn write(body: &Body, plan: &Plan, slots: Slots, options: &Options, machine: &Machine) -> Option<Value> {
     let may_scatter = |bundle: &Bundle| bundle.pattern == Pattern::Scattered || bundle.needs_test();
     let fills_tile = |bundle: &Bundle| may_scatter(bundle) && bundle.is_store() && is_local(bundle.members[0].0);
     let [Some(x), Some(y), Some(z)] = options.sizes else { return None };
@@ -32,7 +33,7 @@ pub fn write(body: &Body, plan: &Plan, options: &Options, machine: &Machine) -> 
     let function = body.function.module().add_function("tile", body.function.context().int(1).function(&types));
     function.set_linkage(Linkage::LLVMInternalLinkage);
     function.add_attribute(Place::Function, "nounwind", 0);
-    let written = trace::run(function, body, [x, y, z], plan.gang.dimensions).and_then(|()| {
+    let written = trace::run(function, body, [x, y, z], plan.gang.dimensions, slots).and_then(|()| {
         machine.optimize_function(function, FOLD);
         pack_rows(function, options)
     });

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::Body;
 use crate::analysis::effect::{Effect, effect, inputs, intrinsic_name, may_trap};
 use crate::analysis::shape::{self, Scope, Shapes};
-use crate::group::pitch;
+use crate::arena::Slots;
 use crate::primitive::Primitive;
 
 /// The instructions that all work-items together may run.
@@ -32,7 +32,7 @@ struct Tracer<'a> {
 
 /// Fills an empty function that has the region's parameters and is to return true. Slots are numbered in the order of
 /// `dimensions`.
-pub fn run(function: Value, body: &Body, sizes: [u32; 3], dimensions: [usize; 3]) -> Option<()> {
+pub fn run(function: Value, body: &Body, sizes: [u32; 3], dimensions: [usize; 3], slots: Slots) -> Option<()> {
     let context = function.context();
     let (builder, constant) = (context.builder(), |number: u32| context.i32(number.into()));
     builder.move_to_end(context.append_block(function, ""));
@@ -45,7 +45,7 @@ pub fn run(function: Value, body: &Body, sizes: [u32; 3], dimensions: [usize; 3]
         bets: FxHashSet::default(),
         position: [constant(0); 3],
         slot: constant(0),
-        pitch: pitch(&builder, sizes.map(constant)),
+        pitch: slots.pitch(&builder, sizes.map(constant)),
         steps: 0,
         builder,
     };

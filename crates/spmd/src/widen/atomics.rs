@@ -52,6 +52,7 @@ impl Emitter<'_> {
     }
 
     /// Most candidates for a least or greatest value lose, and those need not take its line from other threads.
+    /// After a release fence, though, even a write of the old value publishes earlier stores.
     fn update_shared(&self, update: Value, address: Value, value: Value) -> Value {
         let (builder, relaxed) = (self.builder, Ordering::LLVMAtomicOrderingMonotonic);
         let locked = || {
@@ -62,7 +63,7 @@ impl Emitter<'_> {
         };
         let chooses =
             matches!(operation_of(update), Some(Operation::Min | Operation::Max | Operation::UMin | Operation::UMax));
-        if !(chooses && value.ty().is_int() && update.ordering() == relaxed) {
+        if !(chooses && value.ty().is_int() && update.ordering() == relaxed) || self.library.has_fences {
             return locked();
         }
         self.record(Optimization::TestedAtomics);

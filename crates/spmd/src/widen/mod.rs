@@ -37,13 +37,15 @@ use crate::primitive::Primitive;
 pub struct Library {
     pub level: CpuLevel,
     has_fast_gathers: bool,
+    /// Whether a fence may give a relaxed atomic operation an order.
+    has_fences: bool,
     /// The vector forms of pure functions, by function and lanes.
     widened: RefCell<FxHashMap<(Value, u32), Option<Value>>>,
 }
 
 impl Library {
-    pub fn new(level: CpuLevel, has_fast_gathers: bool) -> Self {
-        Self { level, has_fast_gathers, widened: RefCell::default() }
+    pub fn new(level: CpuLevel, has_fast_gathers: bool, has_fences: bool) -> Self {
+        Self { level, has_fast_gathers, has_fences, widened: RefCell::default() }
     }
 }
 

@@ -1,17 +1,19 @@
-//! Fixes a kernel's arithmetic before any version of it is made, so that all versions give the same results.
+//! Decides which products are fused, uses and then drops the fast-math flags, and guards integer division.
 
 use ferrocl_llvm::sys::{LLVMFastMathAllowContract, LLVMFastMathAllowReciprocal};
 use ferrocl_llvm::{Builder, Module, Opcode, Place, Value};
 
-pub fn settle_arithmetic(module: Module, has_fma: bool) {
-    let instructions = || module.functions().into_iter().flat_map(Value::instructions);
-    if instructions().any(|at| at.fast_math() != 0) {
+use super::{Floats, instructions};
+
+pub(super) fn settle(module: Module, floats: Floats) {
+    let has_fma = floats.narrowest_fused_bits.is_some();
+    if instructions(module).any(|at| at.fast_math() != 0) {
         // Products and sums meet only once variables have become values.
         module.optimize("function(sroa)");
-        instructions().for_each(|at| use_liberties(at, has_fma));
-        instructions().filter(|at| at.fast_math() != 0).for_each(Value::clear_fast_math);
+        instructions(module).for_each(|at| use_liberties(at, has_fma));
+        instructions(module).filter(|at| at.fast_math() != 0).for_each(Value::clear_fast_math);
     }
-    instructions().for_each(|at| settle(at, has_fma));
+    instructions(module).for_each(|at| settle_instruction(at, floats));
     for function in module.functions().into_iter().filter(|function| !function.is_intrinsic()) {
         for option in ["no-infs", "no-nans", "no-signed-zeros", "unsafe", "approx-func"] {
             function.remove_property(&format!("{option}-fp-math"));
@@ -52,19 +54,18 @@ fn use_liberties(at: Value, has_fma: bool) {
     }
 }
 
-fn settle(at: Value, has_fma: bool) {
+fn settle_instruction(at: Value, floats: Floats) {
     use Opcode::*;
     match at.opcode() {
         Some(opcode @ (LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem)) => guard_division(at, opcode),
+        // Only the built-in functions still have these, and they discard a result that is out of range.
         Some(opcode @ (LLVMFPToSI | LLVMFPToUI)) => {
             let builder = Builder::before(at);
             at.replace_and_erase(builder.freeze(builder.cast(opcode, at.operand(0), at.ty())));
         }
         Some(LLVMCall) if at.callee().is_some_and(|callee| callee.name().starts_with("llvm.fmuladd.")) => {
             let (builder, operands) = (Builder::before(at), at.arguments());
-            // CPUs that fuse floats may still lack the instruction for halves.
-            let is_gpu = builder.module().triple().starts_with("nvptx");
-            at.replace_and_erase(if has_fma && (is_gpu || at.ty().scalar().bits() > 16) {
+            at.replace_and_erase(if floats.narrowest_fused_bits.is_some_and(|bits| at.ty().scalar().bits() >= bits) {
                 builder.math("llvm.fma", &operands)
             } else {
                 builder.fadd(builder.fmul(operands[0], operands[1]), operands[2])

@@ -1,0 +1,88 @@
+//! Makes `-cl-denorms-are-zero` flush in the same places in every version.
+//!
+//! The processor flushes the operands of each operation that it runs, but the optimizer removes some, such as a product
+//! with an argument that is now known to be one. So each operand is first flushed by `llvm.canonicalize`, which the
+//! optimizer keeps. When it is done, those go that the processor will repeat anyway.
+
+use ferrocl_llvm::{Builder, Module, Opcode, Value};
+use ferrocl_spmd::intrinsic_name;
+
+use super::{Floats, instructions};
+
+fn is_call_of(value: Value, names: &[&str]) -> bool {
+    intrinsic_name(value).is_some_and(|name| names.contains(&&*name))
+}
+
+fn is_arithmetic(value: Value) -> bool {
+    use Opcode::*;
+    matches!(value.opcode(), Some(LLVMFAdd | LLVMFSub | LLVMFMul | LLVMFDiv)) || is_call_of(value, &["fma", "sqrt"])
+}
+
+fn reads_numbers(value: Value) -> bool {
+    use Opcode::*;
+    is_arithmetic(value)
+        || matches!(value.opcode(), Some(LLVMFCmp | LLVMFPExt | LLVMFPTrunc))
+        || is_call_of(value, &["minnum", "maxnum", "floor", "ceil", "ldexp"])
+}
+
+/// LLVM folds these with no regard for the mode.
+fn may_fold_to_denormal(value: Value) -> bool {
+    value.is(Opcode::LLVMFPTrunc) || is_call_of(value, &["fma", "ldexp"])
+}
+
+fn is_flushed(value: Value) -> bool {
+    match value.as_floats() {
+        Some(numbers) => numbers.iter().all(|&number| number == 0.0 || number.abs() >= f32::MIN_POSITIVE.into()),
+        None => {
+            is_arithmetic(value)
+                || matches!(value.opcode(), Some(Opcode::LLVMSIToFP | Opcode::LLVMUIToFP))
+                || is_call_of(value, &["canonicalize"])
+        }
+    }
+}
+
+pub(super) fn flush_operands(module: Module, floats: Floats) {
+    if floats.flushed_bits.is_empty() {
+        return;
+    }
+    // An operand shows where it comes from only once variables have become values.
+    module.optimize("function(sroa)");
+    let has_flushed_type =
+        |value: Value| value.ty().scalar().is_float() && floats.flushed_bits.contains(&value.ty().scalar().bits());
+    for at in instructions(module).filter(|&at| reads_numbers(at)) {
+        for (index, operand) in (0..).zip(at.operands()) {
+            if has_flushed_type(operand) && !is_flushed(operand) {
+                at.set_operand(index, Builder::before(at).math("llvm.canonicalize", &[operand]));
+            }
+        }
+        if has_flushed_type(at) && may_fold_to_denormal(at) {
+            let builder = Builder::before(at.next().expect("a block ends in a terminator"));
+            let (users, flushed) = (at.users(), builder.math("llvm.canonicalize", &[at]));
+            users.into_iter().for_each(|user| user.replace_operand(at, flushed));
+        }
+    }
+}
+
+/// Must run after the last optimization of the IR.
+pub fn drop_needless_flushes(module: Module) {
+    for flush in instructions(module).filter(|&at| is_call_of(at, &["canonicalize"])) {
+        let source = flush.operand(0);
+        for user in flush.users() {
+            if is_sure_to_run(source) || is_sure_to_run(user) {
+                user.replace_operand(flush, source);
+            }
+        }
+        if !flush.is_used() {
+            flush.erase();
+        }
+    }
+}
+
+/// Whether a value is an operation that instruction selection has no way to remove.
+fn is_sure_to_run(value: Value) -> bool {
+    let may_be_neutral = |operand: Value| match operand.as_floats() {
+        Some(numbers) => numbers.iter().any(|number| [0.0, 1.0].contains(&number.abs())),
+        None => operand.is(Opcode::LLVMSelect),
+    };
+    is_arithmetic(value) && !value.operands().any(may_be_neutral)
+}

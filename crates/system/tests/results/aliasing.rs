@@ -1,0 +1,62 @@
+//! Second pointers into a buffer, and pointers that leave it.
+
+use ferrocl::{Buffer, Svm, WorkSize};
+
+use crate::support::*;
+
+#[test]
+fn a_store_through_any_second_pointer_is_seen() {
+    let pointers = [
+        "(global int *)address",
+        "(global int *)0 + address / 4",
+        "((union { ulong number; global int *pointer; }){address}).pointer",
+        "out + (data - out)",
+        "(global int *)((global char *)out + (address - (ulong)out))",
+    ];
+    let queue = ferrocl_testkit::queue();
+    for (pointer, items) in pointers.into_iter().flat_map(|pointer| [(pointer, 256), (pointer, LARGE)]) {
+        let source = format!(
+            "kernel void test(global int *data, global int *out, ulong address) {{
+                size_t i = get_global_id(0);
+                data[i] = 1;
+                ({pointer})[i] = 2;
+                out[i] = data[i];
+            }}"
+        );
+        let [data, out] = [(); 2].map(|()| Svm::<i32>::zeroed(&queue, items).unwrap());
+        let (kernel, address) = (build(&queue, &source, ""), data.as_ptr() as u64);
+        // SAFETY: every pointer leads into `data`.
+        unsafe { kernel.launch(&queue, WorkSize::new(items), &[&data, &out, &address]) }.unwrap();
+        assert!(out.map(&queue).unwrap().iter().all(|&seen| seen == 2), "{pointer} in {items}");
+    }
+}
+
+#[test]
+fn a_pointer_may_step_far_past_the_end() {
+    let source = "kernel void test(global uint *out, global const uint *in, long step) {
+        global const uint *own = in + get_global_id(0);
+        uint sum = 0;
+        for (global const uint *p = own; p < in + get_global_size(0); p += step) sum += *p + 1;
+        for (global const uint *p = own; p >= in; p -= step) sum += *p + 2;
+        out[get_global_id(0)] = sum;
+    }";
+    let queue = ferrocl_testkit::queue();
+    for (items, step) in [(256, 1_i64 << 29), (256, 1 << 30), (LARGE, 3 << 28)] {
+        let [out, input] = [(); 2].map(|()| Buffer::<u32>::zeroed(&queue, items).unwrap());
+        // SAFETY: each loop reads the work-item's own element alone.
+        unsafe { build(&queue, source, "").launch(&queue, WorkSize::new(items), &[&out, &input, &step]) }.unwrap();
+        assert!(out.to_vec(&queue).unwrap().iter().all(|&sum| sum == 3), "{items} by {step}");
+    }
+}
+
+#[test]
+fn pointers_are_compared_in_a_loop_that_lanes_leave_at_different_times() {
+    let body = "global uint *own = out + i, *end = own + (one & 3);
+        for (global uint *p = own; p != end; p++) *p = x + (end - p);";
+    case(body).gives(&words(), |x| x + 1);
+}
+
+#[test]
+fn an_unsigned_index_may_lead_backwards() {
+    case("out[i] = (in + i + 1)[get_global_id(0) - i - (size_t)one];").gives(&words(), |x| x);
+}

@@ -1,0 +1,136 @@
+//! What OpenCL or C leaves open has one value.
+
+use crate::support::*;
+
+fn fold(wide: u64) -> u32 {
+    (wide >> 32) as u32 ^ (wide as u32).rotate_left(7)
+}
+
+#[test]
+fn conversions_saturate_and_narrow_ones_wrap() {
+    let inputs = bits(&[
+        300.0,
+        -1.0,
+        -0.9,
+        70_000.5,
+        2_147_483_648.0,
+        -2_147_483_904.0,
+        4_294_967_296.0,
+        3e9,
+        1e19,
+        -1e19,
+        1e30,
+        f32::INFINITY,
+        f32::NEG_INFINITY,
+        f32::NAN,
+        -f32::NAN,
+        2_147_483_520.0,
+        7.9,
+    ]);
+    type Conversion = fn(f32) -> u64;
+    let conversions: [(&str, Conversion); 6] = [
+        ("uchar", |x| (x as i32 as u8).into()),
+        ("short", |x| x as i32 as i16 as u64),
+        ("int", |x| x as i32 as u64),
+        ("uint", |x| (x as u32).into()),
+        ("long", |x| x as i64 as u64),
+        ("ulong", |x| x as u64),
+    ];
+    for (ty, convert) in conversions {
+        let body = format!(
+            "float f = as_float(x);
+            ulong w = ({ty})f;
+            bool agree = w == (ulong)({ty})(double)f && w == (ulong)convert_{ty}(f)
+                && w == (ulong)convert_{ty}4((float4)(0, 1, f, 2)).z && w == (ulong)convert_{ty}2((double2)f).y;
+            out[i] = agree ? (uint)(w >> 32) ^ rotate((uint)w, 7u) : 12345;"
+        );
+        case(&body).gives(&inputs, |x| fold(convert(f32::from_bits(x))));
+    }
+}
+
+#[test]
+fn a_constant_converts_as_a_variable_does() {
+    case("out[i] = (uchar)300.0f + (uchar)(300.0f * one) + (uint)(-5.0f * one) + (int)(1e10f * one) + (int)NAN;")
+        .gives(&[0], |_| 88 + i32::MAX as u32);
+}
+
+#[test]
+fn signed_data_wraps_round() {
+    case(
+        "int h = x & 0xffffff; h = h * 1103515245 + 12345; out[i] = h / 65536 + (h < 0) + ((h & 0xffff) * 65536 / 4);",
+    )
+    .gives(&words(), |x| {
+        let hash = ((x & 0xff_ffff) as i32).wrapping_mul(1_103_515_245).wrapping_add(12_345);
+        (hash / 65_536 + i32::from(hash < 0) + (hash & 0xffff).wrapping_mul(65_536) / 4) as u32
+    });
+}
+
+#[test]
+fn a_tie_between_zeros_goes_one_way() {
+    let zeros = bits(&[0.0, -0.0]);
+    let body = "float f = as_float(x), z = zero;
+        out[i] = signbit(fmax(f, z)) | signbit(fmax(z * 2, f)) << 1 | signbit(fmin(f, -z)) << 2 | signbit(fmin(-0.0f, f)) << 3;";
+    case(body).gives(&zeros, |x| match (is_gpu(), x != 0) {
+        (true, _) => 0b1100,
+        (false, true) => 0b1101,
+        (false, false) => 0b1000,
+    });
+}
+
+#[test]
+fn denormals_are_flushed_by_operations_that_an_optimizer_would_remove() {
+    let inputs = [64, 0x8000_0040, 1.5_f32.to_bits()];
+    let flushed = |x: u32| if f32::from_bits(x).is_normal() { x } else { x & 1 << 31 };
+    for operation in ["f * one", "-(f * -one)", "f / one", "f - zero", "fma(f, (float)one, -0.0f)", "f * 1.0f"] {
+        let body = format!("float f = as_float(x); out[i] = as_uint({operation});");
+        Case { body: &body, options: "-cl-denorms-are-zero", ..Case::default() }.gives(&inputs, flushed);
+    }
+    // A copy is no operation, since programs keep integers in the components of floats.
+    let body = "float f = as_float(x); ((global float *)out)[i] = f > -one ? f : one;";
+    Case { body, options: "-cl-denorms-are-zero", ..Case::default() }.gives(&inputs, |x| x);
+}
+
+#[test]
+fn a_narrow_store_takes_the_bits_of_a_sum() {
+    let body = "float f = (x & 0xffff) + 0.3f;
+        ((global ushort *)out)[2 * i] = as_uint(f * 3);
+        ((global uchar *)out)[4 * i + 2] = as_ulong(f + 0.1);
+        ((global uchar *)out)[4 * i + 3] = as_ushort((half)(x & 127) + 0.25h);";
+    case(body).gives(&words(), |x| {
+        let number = (x & 0xffff) as f32 + 0.3;
+        let half = (((x & 127) as f32 + 0.25).to_bits() >> 13) & 0xff;
+        (number * 3.0).to_bits() & 0xffff | u32::from((f64::from(number) + 0.1).to_bits() as u8) << 16 | half << 24
+    });
+}
+
+#[test]
+fn clangs_own_functions_are_opencls() {
+    let body = "float f = (x >> 8) * 1e-4f; double whole, part = __builtin_modf(f, &whole);
+        out[i] = (__builtin_sinf(f) == sin(f)) + (__builtin_pow(f, 0.3) == pow((double)f, 0.3))
+            + (__builtin_fmodf(f, 0.7f) == fmod(f, 0.7f)) + (__builtin_powif(f, 2 + one) == pown(f, 2 + one))
+            + (__builtin_lroundf(f) == (long)round(f)) + (whole + part == f && whole == trunc(f));";
+    case(body).gives(&words(), |_| 6);
+}
+
+#[test]
+fn integers_of_128_bits_divide_and_convert() {
+    let start = "unsigned long long w = (unsigned long long)(x | 1) << 70 | 12345; long long s = -(long long)w;";
+    let wide = |x: u32| u128::from(x | 1) << 70 | 12_345;
+    let check = |expression: &str, expected: &dyn Fn(u128, u32) -> u32| {
+        case(&format!("{start} out[i] = {expression};")).gives(&words(), |x| expected(wide(x), x));
+    };
+    check("w / (x + 3ul) + w % 1000003", &|w, x| (w / (u128::from(x) + 3) + w % 1_000_003) as u32);
+    check("s / (long long)(x + 3ul) + s % (one + 6)", &|w, x| {
+        (-(w as i128) / (i128::from(x) + 3) + -(w as i128) % 7) as u32
+    });
+    check("as_uint((float)w) + (as_ulong((double)s) >> 29)", &|w, _| {
+        (w as f32).to_bits().wrapping_add(((-(w as i128) as f64).to_bits() >> 29) as u32)
+    });
+    check(
+        "((unsigned long long)(x * 1e20) >> 66) + ((long long)(x * -1e20f) >> 80) + (int)(half)(w >> 95)",
+        &|w, x| {
+            let (double, single) = ((f64::from(x) * 1e20) as u128, (x as f32 * -1e20) as i128);
+            ((double >> 66) as u32).wrapping_add((single >> 80) as u32).wrapping_add((w >> 95) as u32)
+        },
+    );
+}

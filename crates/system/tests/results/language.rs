@@ -1,0 +1,43 @@
+//! C that other drivers take, and traps.
+
+use crate::support::*;
+
+#[test]
+fn inline_functions_run_in_all_their_forms() {
+    let before = "inline __attribute__((noinline)) uint a(uint v) { return v + 1; }
+        extern inline uint b(uint v) { return a(v) + 1; }
+        static __inline uint c(uint v) { return b(v) + 1; }
+        uint d(uint v);
+        __inline__ uint d(uint v) { return c(v) + 1; }
+        extern inline __attribute__((gnu_inline, noinline)) uint e(uint v) { return d(v) + 1; }
+        inline kernel void other(global uint *p, uint v) { *p = e(v); }";
+    Case { before, body: "other(out + i, x);", options: "-cl-opt-disable" }.gives(&words(), |x| x + 5);
+}
+
+#[test]
+fn empty_assembly_passes_its_operands_on() {
+    let body = r#"uint y; float f = 2; uint a[2] = {3, 4};
+        __asm__ volatile("" : "+r"(x) :: "memory");
+        asm(" // nothing" : "=r"(y), "+f"(f) : "r"(i), "0"(x));
+        asm volatile("" : "+m"(a));
+        __asm("");
+        out[i] = x + y + (uint)f + a[one];"#;
+    case(body).gives(&words(), |x| x.wrapping_mul(2).wrapping_add(6));
+}
+
+#[test]
+fn half_needs_no_pragma_and_a_long_literal_is_a_double() {
+    case("half h = x & 15; out[i] = h * 2.0h + (x & 1) * 4.0L;").gives(&words(), |x| (x & 15) * 2 + (x & 1) * 4);
+}
+
+#[test]
+fn a_trap_fails_its_launch_alone() {
+    for stop in ["__builtin_trap()", "__builtin_unreachable()"] {
+        let before = format!("uint checked(uint v) {{ if (v == 7) {stop}; return v; }}");
+        let case = Case { before: &before, body: "x = checked(x); barrier(0); out[i] = x;", ..Case::default() };
+        for (items, group) in LAUNCHES {
+            assert!(case.run(&[1, 2, 7], items, group).is_err(), "{stop}");
+        }
+        case.gives(&[1, 2, 3], |x| x);
+    }
+}
