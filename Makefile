@@ -1,6 +1,6 @@
 STAGE := target/stage
 BUILT := $(or $(CARGO_TARGET_DIR),target)/release
-PARTS := $(notdir $(wildcard crates/icd crates/compiler crates/layer crates/cli))
+PARTS := icd compiler layer cli
 FUZZED := compiler spirv system
 TOOLS := target/tools
 PYTHON_COMMANDS := bench/yardstick/yardstick conformance/conformance
@@ -52,8 +52,8 @@ lint: $(TOOLS)/ready
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
 	$(TOOLS)/bin/ruff check . $(PYTHON_COMMANDS)
-	$(TOOLS)/bin/mypy --scripts-are-modules $(PYTHON_COMMANDS) $$(find bench conformance crates packaging scripts -name '*.py')
-	shellcheck .ci/run crates/cli/benches/measure scripts/require
+	$(TOOLS)/bin/mypy --scripts-are-modules $(PYTHON_COMMANDS) $$(find bench conformance crates packaging scripts tests -name '*.py')
+	shellcheck .ci/run crates/tools/cli/benches/measure scripts/require
 
 $(TOOLS)/ready: scripts/python-packages.txt
 	@scripts/require python

@@ -1,0 +1,58 @@
+//! What the CPU device offers.
+
+use ferrocl_abi::target::{CpuLevel, Target};
+use ferrocl_device::{Description, DeviceKind, ImageLimits};
+use ferrocl_jit::compiler::cache::Key;
+
+use crate::host;
+
+pub const MAX_GROUP_SIZE: u64 = 4096;
+pub const LOCAL_MEMORY_BYTES: u64 = 256 << 10;
+
+/// The PCI vendor id.
+fn vendor_id(vendor: &str) -> u32 {
+    match vendor {
+        "GenuineIntel" => 0x8086,
+        "AuthenticAMD" => 0x1022,
+        "HygonGenuine" => 0x1d94,
+        _ => 0x1d17,
+    }
+}
+
+pub fn describe(level: CpuLevel) -> Description {
+    let (name, vendor, memory) = (host::name(), host::vendor(), host::memory_bytes());
+    let max_allocation_bytes = (memory / 2) & !0xf_ffff;
+    Description {
+        kind: DeviceKind::Cpu,
+        uuid: Key::of(&("cpu", &name, &vendor)).uuid(),
+        vendor_id: vendor_id(&vendor),
+        name,
+        vendor,
+        dialect: Target::Cpu(level.into()).dialect(),
+        compute_units: host::units(),
+        clock_megahertz: host::megahertz().unwrap_or(0),
+        shares_host_memory: true,
+        has_managed_memory: false,
+        global_memory_bytes: memory,
+        max_allocation_bytes,
+        cache_bytes: host::cache_bytes(),
+        cache_line_bytes: 64,
+        local_memory_bytes: LOCAL_MEMORY_BYTES,
+        constant_buffer_bytes: max_allocation_bytes.min(128 << 20),
+        printf_buffer_bytes: 16 << 20,
+        max_parameter_bytes: 4096,
+        max_group_size: MAX_GROUP_SIZE,
+        max_group_sides: [MAX_GROUP_SIZE; 3],
+        preferred_group_multiple: level.lanes().into(),
+        vector_bytes: level.lanes() * 4,
+        has_fma: level >= CpuLevel::V3,
+        sub_group_sizes: vec![4, 8, 16, 32],
+        images: ImageLimits {
+            max_side_2d: 16384,
+            max_side_3d: 2048,
+            max_layers: 2048,
+            max_buffer_pixels: (max_allocation_bytes / 16).min(1 << 28),
+            row_alignment: 1,
+        },
+    }
+}

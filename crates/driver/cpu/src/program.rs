@@ -1,0 +1,195 @@
+//! A built program: its variables, and the code of its kernels.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use ferrocl_abi::program::Program;
+use ferrocl_abi::target::{Processor, Target};
+use ferrocl_check::Checker;
+use ferrocl_device::{Error, Executable, Kernel, KernelLimits, Launch, NdRange, Owner, Result, Span};
+use ferrocl_jit::compiler::Generator;
+use ferrocl_os::process::{PerProcess, lock, set_once};
+use ferrocl_os::settings;
+use ferrocl_printf as printf;
+
+use crate::enqueue::{Family, ROOT};
+use crate::host;
+use crate::kernel::{self, Call, Versions, shape};
+use crate::memory::Pages;
+use crate::services::Services;
+
+pub struct Loaded {
+    pub program: Arc<Program>,
+    owner: Owner,
+    processor: Processor,
+    variables: Option<Pages>,
+    /// By kernel, from its first launch.
+    versions: Vec<OnceLock<Arc<Versions>>>,
+    initialized: AtomicBool,
+    initializing: PerProcess<Mutex<()>>,
+}
+
+struct Handle {
+    program: Arc<Loaded>,
+    index: usize,
+}
+
+/// # Safety
+/// All memory that the launch names must be valid.
+pub unsafe fn run(launch: &Launch<'_>, units: Range<u32>) -> Result<()> {
+    let Some(Handle { program, index }) = (launch.kernel as &dyn Any).downcast_ref() else {
+        return Err(Error::Fault("the kernel was built for another device".into()));
+    };
+    program.initialize()?;
+    crate::huge_pages::catch_up();
+    // SAFETY: the caller vouches for the memory.
+    unsafe { program.launch(*index, launch, units) }
+}
+
+impl Loaded {
+    pub fn new(program: Arc<Program>, owner: Owner, processor: Processor) -> Result<Arc<Self>> {
+        let (size, alignment) = (program.variables.size as usize, program.variables.alignment as usize);
+        let alignment = alignment.checked_next_power_of_two().ok_or(Error::OutOfMemory)?;
+        Ok(Arc::new(Self {
+            variables: (size > 0).then(|| Pages::new(size, alignment)).transpose()?,
+            versions: program.kernels.iter().map(|_| OnceLock::new()).collect(),
+            initialized: program.variables.initializer.is_none().into(),
+            initializing: PerProcess::new(),
+            program,
+            owner,
+            processor,
+        }))
+    }
+
+    pub fn limits(&self, index: usize) -> KernelLimits {
+        shape::limits(&self.program.kernels[index], self.processor.level)
+    }
+
+    fn initialize(&self) -> Result<()> {
+        if !self.initialized.load(Ordering::Acquire) {
+            let _alone = lock(self.initializing.get_or_init(Mutex::default));
+            if !self.initialized.load(Ordering::Acquire) {
+                self.run_hidden(self.program.variables.initializer.as_deref())?;
+                self.initialized.store(true, Ordering::Release);
+            }
+        }
+        Ok(())
+    }
+
+    fn run_hidden(&self, name: Option<&str>) -> Result<()> {
+        let Some(index) = self.program.kernels.iter().position(|kernel| Some(&*kernel.name) == name) else {
+            return Ok(());
+        };
+        let range = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: [1; 3] };
+        // SAFETY: the launch names no memory.
+        unsafe { self.launch(index, &Sizes(self.limits(index)).launch(range, &[], 0), 0..1) }
+    }
+
+    /// Runs a kernel and all that it enqueues.
+    ///
+    /// # Safety
+    /// All memory that the launch names must be valid.
+    unsafe fn launch(&self, index: usize, launch: &Launch<'_>, units: Range<u32>) -> Result<()> {
+        let family = Family::new(self, launch.default_queue);
+        // SAFETY: the caller vouches for the memory, and blocks reach no other.
+        let outcome =
+            unsafe { self.run_one(index, launch, units.clone(), &family, ROOT).and_then(|()| family.run(units)) };
+        if family.printed.into_inner() {
+            printf::flush();
+        }
+        outcome
+    }
+
+    /// # Safety
+    /// All memory that the launch names must be valid.
+    pub unsafe fn run_one(
+        &self,
+        index: usize,
+        launch: &Launch<'_>,
+        units: Range<u32>,
+        family: &Family<'_>,
+        event: u64,
+    ) -> Result<()> {
+        let variables = self.variables.as_ref().map_or(0, |pages| pages.start() as u64);
+        let checker = settings::check_records().map(|_| Box::new(Checker::new(&self.program.kernels[index], launch)));
+        let units = if checker.is_some() { units.start..units.start + 1 } else { units };
+        let services = &Services { family, event, checker: checker.as_deref(), fault: OnceLock::new() };
+        let call = Call { versions: self.versions(index)?, launch, variables, owner: self.owner, services };
+        // SAFETY: the caller vouches for the memory.
+        unsafe { kernel::run(&call, units) }
+    }
+
+    fn versions(&self, index: usize) -> Result<&Arc<Versions>> {
+        if let Some(versions) = self.versions[index].get() {
+            return Ok(versions);
+        }
+        let kernel = &self.program.kernels[index];
+        let generator = Generator::new(self.program.clone(), &kernel.name, Target::Cpu(self.processor));
+        let versions = Versions::new(kernel.clone(), generator.map_err(|failure| Error::OutOfResources(failure.log))?);
+        Ok(set_once(&self.versions[index], Arc::new(versions)))
+    }
+}
+
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        let has_run = self.versions.iter().any(|versions| versions.get().is_some());
+        if has_run
+            && *self.initialized.get_mut()
+            && let Err(error) = self.run_hidden(self.program.variables.finalizer.as_deref())
+        {
+            settings::log(format_args!("cannot run a program's destructors: {error}"));
+        }
+    }
+}
+
+impl Executable for Loaded {
+    fn kernel(self: Arc<Self>, index: usize) -> Result<Arc<dyn Kernel>> {
+        Ok(Arc::new(Handle { program: self, index }))
+    }
+}
+
+impl Kernel for Handle {
+    fn limits(&self) -> Result<KernelLimits> {
+        Ok(self.program.limits(self.index))
+    }
+
+    fn suggest_local_size(&self, global: [u64; 3], uniform: bool) -> [u64; 3] {
+        Sizes(self.program.limits(self.index)).suggest_local_size(global, uniform)
+    }
+
+    unsafe fn prepare(&self, launch: &Launch<'_>) -> Result<()> {
+        let versions = self.program.versions(self.index)?;
+        // SAFETY: the caller vouches for the memory.
+        versions.choose(&unsafe { kernel::facts_of(versions, launch) }).map(drop)
+    }
+}
+
+/// Stands for a kernel that the device launches by itself.
+pub struct Sizes(pub KernelLimits);
+
+impl Sizes {
+    pub fn launch<'a>(&'a self, range: NdRange, arguments: &'a [u8], local_bytes: u64) -> Launch<'a> {
+        Launch {
+            kernel: self,
+            range,
+            arguments,
+            local_bytes,
+            spans: &[Span::UNKNOWN],
+            unwatched: 0,
+            bounds: &[],
+            default_queue: 0,
+        }
+    }
+}
+
+impl Kernel for Sizes {
+    fn limits(&self) -> Result<KernelLimits> {
+        Ok(self.0)
+    }
+
+    fn suggest_local_size(&self, global: [u64; 3], uniform: bool) -> [u64; 3] {
+        shape::local_size(global, uniform, &self.0, host::units().into())
+    }
+}

@@ -1,0 +1,93 @@
+//! Fills of boxes of bytes. What the driver's `memset` cannot do, a kernel does.
+
+use std::sync::Arc;
+
+use ferrocl_abi::message::{Compile, Source};
+use ferrocl_device::{Error, Extent, Launch, NdRange, Place, Result, Span};
+use ferrocl_jit::compiler;
+use ferrocl_os::process::lock;
+
+use crate::copy;
+use crate::driver::Context;
+use crate::program::{GpuExecutable, GpuKernel};
+use crate::stream::Work;
+
+const MAX_PATTERN_BYTES: usize = 128;
+
+/// The kernels of `fill.cl`.
+pub struct Fillers {
+    context: &'static Context,
+    bytes: GpuKernel,
+    words: GpuKernel,
+}
+
+/// They stay loaded for as long as their context lasts.
+fn fillers(work: &Work<'_>) -> Result<Arc<Fillers>> {
+    let gpu = work.gpu;
+    let mut known = lock(&gpu.fillers);
+    if let Some(fillers) = known.as_ref().filter(|fillers| !fillers.context.is_gone()) {
+        return Ok(fillers.clone());
+    }
+    let request = Compile {
+        source: Source::Text { name: "fill.cl".into(), text: include_bytes!("fill.cl").to_vec().into() },
+        options: Vec::new(),
+        headers: Vec::new(),
+        link: true,
+        dialect: gpu.target.dialect(),
+        working_folder: "/".into(),
+    };
+    let built = compiler::compile(&request).map_err(|failure| Error::OutOfResources(failure.log))?;
+    let executable = Arc::new(GpuExecutable::new(gpu, Arc::new(built.program)));
+    let (bytes, words) = (GpuKernel::new(executable.clone(), 0)?, GpuKernel::new(executable, 1)?);
+    Ok(known.insert(Arc::new(Fillers { context: work.cuda.context, bytes, words })).clone())
+}
+
+/// # Safety
+/// The box must be valid until the queue has filled it.
+pub unsafe fn submit(work: &Work<'_>, mut to: Place, mut extent: Extent, pattern: &[u8]) -> Result<()> {
+    copy::flatten(&mut [&mut to], &mut extent);
+    let [width, height, _] = extent;
+    let repeats = |period: usize| pattern.iter().cycle().skip(period).zip(pattern).all(|(later, byte)| later == byte);
+    // SAFETY: each of these writes the box and nothing else.
+    unsafe {
+        if to.on_host {
+            work.queue.finish(work.current()?)?;
+            for row in copy::rows(to, extent) {
+                let row = std::slice::from_raw_parts_mut(row as *mut u8, width as usize);
+                row.chunks_exact_mut(pattern.len()).for_each(|part| part.copy_from_slice(pattern));
+            }
+            Ok(())
+        } else if height == 1 && repeats(1) {
+            work.queue.set_bytes(work.current()?, to.address, pattern[0], width)
+        } else if height == 1 && repeats(4) && (to.address | width).is_multiple_of(4) {
+            let word = u32::from_le_bytes(std::array::from_fn(|index| pattern[index % pattern.len()]));
+            work.queue.set_words(work.current()?, to.address, word, width / 4)
+        } else {
+            launch_filler(work, to, extent, pattern)
+        }
+    }
+}
+
+unsafe fn launch_filler(work: &Work<'_>, to: Place, [width, height, depth]: Extent, pattern: &[u8]) -> Result<()> {
+    let fillers = fillers(work)?;
+    let in_words = (to.address | to.row_pitch | to.slice_pitch | pattern.len() as u64).is_multiple_of(8);
+    let (kernel, unit) = if in_words { (&fillers.words, 8) } else { (&fillers.bytes, 1) };
+    let mut arguments = pattern.to_vec();
+    arguments.resize(MAX_PATTERN_BYTES, 0);
+    let scalars = [pattern.len() as u64 / unit, to.address, to.row_pitch / unit, to.slice_pitch / unit];
+    arguments.extend(scalars.into_iter().flat_map(u64::to_ne_bytes));
+    let range = NdRange { dimensions: 3, offset: [0; 3], global: [width / unit, height, depth], local: [1; 3] };
+    let spans = &[Span::UNKNOWN];
+    let launch = Launch {
+        kernel,
+        range,
+        arguments: &arguments,
+        local_bytes: 0,
+        spans,
+        unwatched: 0,
+        bounds: &[],
+        default_queue: 0,
+    };
+    // SAFETY: by the promise of `submit`'s caller.
+    unsafe { kernel.submit(work, &launch) }
+}

@@ -1,0 +1,145 @@
+//! One GPU.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use ferrocl_abi::launch::Image;
+use ferrocl_abi::program::{ImageShape, Program};
+use ferrocl_abi::target::{OLDEST_COMPUTE_CAPABILITY, Target};
+use ferrocl_device::{
+    Command, Description, Device, Error, Executable, MemoryRequest, Owner, PageableMemory, Residence, Resource, Result,
+    Stream,
+};
+use ferrocl_os::process::lock;
+
+use crate::clock::Clock;
+use crate::driver::{Attribute, Card, Context, Current, LazyCurrent, Memory, Queue, Registration};
+use crate::fill::Fillers;
+use crate::heap::{Block, Heap};
+use crate::image::View;
+use crate::program::GpuExecutable;
+use crate::stream::{GpuStream, OpenStreams, Work};
+use crate::{description, staging};
+
+pub struct Gpu {
+    pub card: Card,
+    pub description: Description,
+    pub target: Target,
+    pub clock: Clock,
+    pub heap: Heap,
+    pub fillers: Mutex<Option<Arc<Fillers>>>,
+    pub streams: OpenStreams,
+    pub spare_stages: Pool<staging::Stage>,
+    pub spare_outputs: Pool<Memory>,
+    spare_queues: Pool<Queue>,
+}
+
+impl Gpu {
+    pub fn new(card: Card) -> std::result::Result<Self, String> {
+        let gpu = Self::examine(card).map_err(|error| error.to_string())?;
+        match gpu.target {
+            Target::Nvidia { compute_capability: found } if found < OLDEST_COMPUTE_CAPABILITY => {
+                let (name, major, minor) = (&gpu.description.name, found / 10, found % 10);
+                Err(format!("{name} is too old: it has compute capability {major}.{minor}, and 7.0 is needed"))
+            }
+            _ => Ok(gpu),
+        }
+    }
+
+    fn examine(card: Card) -> Result<Self> {
+        let (major, minor) = (card.attribute(Attribute::CapabilityMajor)?, card.attribute(Attribute::CapabilityMinor)?);
+        let target = Target::Nvidia { compute_capability: major * 10 + minor };
+        Ok(Self {
+            description: description::describe(&card, &target)?,
+            target,
+            card,
+            clock: Clock::default(),
+            heap: Heap::default(),
+            fillers: Mutex::default(),
+            streams: OpenStreams::default(),
+            spare_stages: Pool::default(),
+            spare_outputs: Pool::default(),
+            spare_queues: Pool::default(),
+        })
+    }
+
+    pub fn enter(&'static self) -> Result<Current> {
+        self.card.enter()
+    }
+
+    /// Gives `submit` a queue of its own, and waits for all that it sent there.
+    pub fn do_now<T>(&'static self, submit: impl FnOnce(&Work<'_>) -> Result<T>) -> Result<T> {
+        let cuda = &LazyCurrent::from(self.enter()?);
+        let current = cuda.get()?;
+        let work = |queue: &mut Queue| {
+            let result = submit(&Work { gpu: self, cuda, queue, recording: false });
+            queue.checkpoint(current, false)?.wait(current).and(result)
+        };
+        self.spare_queues.lend(current, || Queue::new(current), work)
+    }
+}
+
+impl Device for &'static Gpu {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn allocate(&self, request: MemoryRequest) -> Result<Box<dyn Resource>> {
+        if request.residence != Residence::Host && request.size > self.description.global_memory_bytes {
+            return Err(Error::OutOfMemory);
+        }
+        Ok(Box::new(Block::new(self, request)?))
+    }
+
+    unsafe fn pin(&self, memory: &PageableMemory, size: u64) -> Option<Box<dyn Resource>> {
+        // SAFETY: the caller keeps the memory.
+        Some(Box::new(unsafe { Registration::new(&self.enter().ok()?, memory.address(), size) }.ok()?))
+    }
+
+    fn prefetch(&self, bytes: Range<u64>, to_host: bool) {
+        let target = (!to_host).then_some(&self.card);
+        // If this fails, the pages still move when they are touched.
+        let _ = self.do_now(|work| work.queue.prefetch(work.current()?, bytes.start, bytes.end - bytes.start, target));
+    }
+
+    fn view_image(&self, image: &Image, shape: ImageShape) -> Result<Box<dyn Resource>> {
+        Ok(Box::new(View::new(self, image, shape)?))
+    }
+
+    fn load(&self, program: Arc<Program>, _: Owner) -> Result<Arc<dyn Executable>> {
+        Ok(Arc::new(GpuExecutable::new(self, program)))
+    }
+
+    unsafe fn run(&self, command: &Command<'_>, _: Range<u32>) -> Result<()> {
+        // SAFETY: the caller keeps the memory valid, and `do_now` waits.
+        self.do_now(|work| unsafe { work.submit(command) })
+    }
+
+    fn open_stream(&self) -> Result<Option<Box<dyn Stream>>> {
+        Ok(Some(Box::new(GpuStream::new(self)?)))
+    }
+}
+
+/// Things that are slow to make, and so are kept between uses for as long as their context lasts.
+pub struct Pool<T>(Mutex<Vec<(&'static Context, T)>>);
+
+impl<T> Default for Pool<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T> Pool<T> {
+    pub fn lend<R>(
+        &self,
+        current: &Current,
+        make: impl FnOnce() -> Result<T>,
+        work: impl FnOnce(&mut T) -> Result<R>,
+    ) -> Result<R> {
+        let spare = std::iter::from_fn(|| lock(&self.0).pop()).find(|(context, _)| !context.is_gone());
+        let mut item = spare.map_or_else(make, |(_, item)| Ok(item))?;
+        let result = work(&mut item);
+        lock(&self.0).push((current.context, item));
+        result
+    }
+}

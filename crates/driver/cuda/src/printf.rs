@@ -1,0 +1,71 @@
+//! Collects and prints what a kernel passed to `printf`.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use ferrocl_abi::launch::Grid;
+use ferrocl_device::{ALIGNMENT, Residence, Resource, Result};
+use ferrocl_printf as printf;
+
+use crate::driver::{Memory, is_reachable};
+use crate::stream::Work;
+
+/// Calls `launch` with the address of an empty buffer, and prints its content once the queue has finished.
+pub fn collecting(work: &Work<'_>, launch: impl FnOnce(u64) -> Result<()>) -> Result<()> {
+    let make = || Memory::new(work.current()?, 8 * Grid::OUTPUT_WORDS, ALIGNMENT, Residence::Device);
+    work.gpu.spare_outputs.lend(work.current()?, make, |buffer| {
+        // SAFETY: the buffer has this size, and is lent until the queue has finished.
+        unsafe { work.queue.set_bytes(work.current()?, buffer.address(), 0, 8 * Grid::OUTPUT_WORDS) }?;
+        let launched = launch(buffer.address());
+        work.queue.finish(work.current()?).and(launched)?;
+        let used = read::<u64>(work, buffer.address(), 1)?[0].min(Grid::OUTPUT_WORDS - 1);
+        let words = read(work, buffer.address() + 8, used as usize)?;
+        let texts = RefCell::new(HashMap::new());
+        let text = |address| texts.borrow_mut().entry(address).or_insert_with(|| read_text(work, address)).clone();
+        let mut out = Vec::new();
+        for record in records(&words) {
+            printf::format(record, &text, &mut out);
+        }
+        printf::print(&out);
+        Ok(())
+    })
+}
+
+/// A record that did not fit has left a zero.
+fn records(mut words: &[u64]) -> impl Iterator<Item = &[u64]> {
+    std::iter::from_fn(move || {
+        let length = *words.first().filter(|&&length| length > 0)?;
+        words.split_off(..length as usize)
+    })
+}
+
+fn read<T: Copy + Default>(work: &Work<'_>, address: u64, count: usize) -> Result<Vec<T>> {
+    let mut values = vec![T::default(); count];
+    // SAFETY: the driver refuses a range that the device does not have, and `values` is not pinned.
+    unsafe { work.queue.copy(work.current()?, address, values.as_mut_ptr() as u64, size_of_val(&values[..]) as u64) }?;
+    Ok(values)
+}
+
+/// The driver refuses to read past the end of a variable, so the steps shrink there.
+fn read_text(work: &Work<'_>, address: u64) -> Vec<u8> {
+    let (mut text, mut step) = (Vec::new(), 256);
+    let Ok(current) = work.current() else { return text };
+    while step > 0 && is_reachable(current, address + text.len() as u64) {
+        match read::<u8>(work, address + text.len() as u64, step) {
+            Ok(part) if part.contains(&0) => {
+                text.extend(part.into_iter().take_while(|&byte| byte != 0));
+                break;
+            }
+            Ok(part) => text.extend(part),
+            Err(_) => step /= 2,
+        }
+    }
+    text
+}
+
+#[test]
+fn records_end_where_the_buffer_was_full() {
+    let all = |words: &[u64]| records(words).map(<[u64]>::to_vec).collect::<Vec<_>>();
+    assert_eq!(all(&[2, 7, 3, 8, 9, 0, 0]), [vec![2, 7], vec![3, 8, 9]]);
+    assert_eq!(all(&[2, 7, 9, 1]), [vec![2, 7]]);
+}

@@ -1,0 +1,158 @@
+//! Command queues as CUDA streams, their marks as CUDA events, and command buffers as CUDA graphs.
+
+use std::any::Any;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, RwLockReadGuard};
+
+use ferrocl_device::{Command, Graph, Mark, Result, Stream};
+use ferrocl_os::process::lock;
+
+use crate::clock::{self, Anchor};
+use crate::driver::{Checkpoint, Current, LazyCurrent, Queue, Replay};
+use crate::gpu::Gpu;
+use crate::program::GpuKernel;
+use crate::{copy, exit, fill};
+
+/// Where commands are being sent.
+pub struct Work<'a> {
+    pub gpu: &'static Gpu,
+    pub cuda: &'a LazyCurrent,
+    pub queue: &'a Queue,
+    /// The queue is making a graph.
+    pub recording: bool,
+}
+
+impl Work<'_> {
+    pub fn current(&self) -> Result<&Current> {
+        self.cuda.get()
+    }
+
+    /// # Safety
+    /// All memory that the command names must be valid until the queue has done it.
+    pub unsafe fn submit(&self, command: &Command<'_>) -> Result<()> {
+        // SAFETY: by the caller's promise.
+        unsafe {
+            match *command {
+                Command::Copy { from, to, extent } => copy::submit(self, from, to, extent),
+                Command::Fill { to, extent, pattern } => fill::submit(self, to, extent, pattern),
+                Command::Launch(ref launch) => GpuKernel::of(launch).submit(self, launch),
+            }
+        }
+    }
+}
+
+/// A program that has released its last queue on a GPU may reset that GPU, so no background work may be using it then.
+#[derive(Default)]
+pub struct OpenStreams {
+    count: AtomicUsize,
+    in_use: RwLock<()>,
+}
+
+impl OpenStreams {
+    /// Makes the last stream's end wait. None if it has ended.
+    pub fn keep_open(&self) -> Option<RwLockReadGuard<'_, ()>> {
+        let guard = self.in_use.read().unwrap_or_else(PoisonError::into_inner);
+        (self.count.load(Ordering::SeqCst) > 0).then_some(guard)
+    }
+}
+
+pub struct GpuStream {
+    gpu: &'static Gpu,
+    queue: Queue,
+}
+
+impl GpuStream {
+    pub fn new(gpu: &'static Gpu) -> Result<Self> {
+        exit::watch();
+        let queue = Queue::new(&gpu.enter()?)?;
+        gpu.streams.count.fetch_add(1, Ordering::SeqCst);
+        Ok(Self { gpu, queue })
+    }
+
+    fn enter(&self) -> Result<Current> {
+        self.queue.context.enter()
+    }
+}
+
+impl Drop for GpuStream {
+    fn drop(&mut self) {
+        if self.gpu.streams.count.fetch_sub(1, Ordering::SeqCst) == 1 && !self.queue.context.is_gone() {
+            drop(self.gpu.streams.in_use.write());
+        }
+    }
+}
+
+impl Stream for GpuStream {
+    unsafe fn submit(&mut self, command: &Command<'_>) -> Result<()> {
+        let cuda = &LazyCurrent::new(self.queue.context);
+        let work = Work { gpu: self.gpu, cuda, queue: &self.queue, recording: false };
+        // SAFETY: by the caller's promise.
+        unsafe { work.submit(command) }
+    }
+
+    fn flush(&mut self) {
+        self.queue.flush();
+    }
+
+    fn mark(&mut self, timed: bool) -> Result<Arc<dyn Mark>> {
+        let current = &self.enter()?;
+        let anchor = timed.then(|| clock::anchor(self.gpu)).transpose()?;
+        Ok(Arc::new(GpuMark { checkpoint: self.queue.checkpoint(current, timed)?, anchor, outcome: OnceLock::new() }))
+    }
+
+    fn wait_for(&mut self, mark: &dyn Mark) -> Result<()> {
+        let mark: &GpuMark = (mark as &dyn Any).downcast_ref().expect("the mark is of this device");
+        self.queue.wait_for(&self.enter()?, &mark.checkpoint.event)
+    }
+
+    fn record(&mut self, commands: &[Command<'_>]) -> Result<Option<Box<dyn Graph>>> {
+        let needs_host = |command: &Command<'_>| match command {
+            Command::Copy { from, to, .. } => from.on_host || to.on_host,
+            Command::Fill { to, .. } => to.on_host,
+            Command::Launch(launch) => !launch.kernel.suits_stream(),
+        };
+        if commands.len() < 2 || commands.iter().any(needs_host) {
+            return Ok(None);
+        }
+        let cuda = &LazyCurrent::new(self.queue.context);
+        let replay = Queue::record(cuda.get()?, |queue| {
+            let work = Work { gpu: self.gpu, cuda, queue, recording: true };
+            // SAFETY: nothing runs while the queue records.
+            commands.iter().try_for_each(|command| unsafe { work.submit(command) })
+        })?;
+        Ok(Some(Box::new(GpuGraph(Mutex::new(replay)))))
+    }
+}
+
+struct GpuMark {
+    checkpoint: Checkpoint,
+    anchor: Option<Arc<Anchor>>,
+    /// Many commands share a mark, and each call of the driver holds up the thread that submits.
+    outcome: OnceLock<Result<()>>,
+}
+
+impl Mark for GpuMark {
+    fn wait(&self) -> Result<()> {
+        if let Some(outcome) = self.outcome.get() {
+            return outcome.clone();
+        }
+        let outcome = self.checkpoint.wait(&self.checkpoint.event.context.enter()?);
+        self.outcome.get_or_init(|| outcome).clone()
+    }
+
+    fn time(&self) -> u64 {
+        let event = &self.checkpoint.event;
+        let stamp = |anchor: &Arc<Anchor>| anchor.time_of(&event.context.enter().ok()?, event).ok();
+        self.anchor.as_ref().and_then(stamp).unwrap_or_else(ferrocl_os::clock::now)
+    }
+}
+
+struct GpuGraph(Mutex<Replay>);
+
+impl Graph for GpuGraph {
+    unsafe fn replay(&self, stream: &mut dyn Stream) -> Result<()> {
+        let stream: &GpuStream = (stream as &dyn Any).downcast_ref().expect("the stream is of this device");
+        // SAFETY: by the caller's promise.
+        unsafe { stream.queue.replay(&stream.enter()?, &mut lock(&self.0)) }
+    }
+}

@@ -1,0 +1,127 @@
+//! One compiler process.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Seek};
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::time::Duration;
+
+use ferrocl_abi::message::{Request, Response};
+use ferrocl_abi::wire::{self, Greeting, PROTOCOL};
+
+use super::spawn::Process;
+use ferrocl_os::descriptor::{Held, above_standard_streams};
+use ferrocl_os::process::{limit_on, memory_file};
+use ferrocl_os::settings;
+
+const DEFAULT_SECONDS: u64 = 600;
+const LAST_WORDS_BYTES: u64 = 16 << 10;
+/// How long a compiler that was killed gets to give its memory back.
+const DYING_MILLISECONDS: i32 = 1000;
+
+pub struct Child {
+    process: Process,
+    socket: Held<UnixStream>,
+    /// Its standard error.
+    last_words: Held<File>,
+    seconds: u64,
+    greeting: Option<Greeting>,
+}
+
+/// Why a compiler is gone without an answer.
+pub struct Loss {
+    pub cause: String,
+    /// Whether it may have ended for a reason that has nothing to do with the request.
+    pub worth_retrying: bool,
+}
+
+impl Child {
+    pub fn start(path: &Path) -> io::Result<Self> {
+        let parse = |text: &str| text.parse().ok().filter(|&seconds| seconds > 0);
+        let seconds =
+            settings::parsed("FERROCL_COMPILE_SECONDS", "a positive number", parse).unwrap_or(DEFAULT_SECONDS);
+        let (ours, theirs) = UnixStream::pair()?;
+        ours.set_read_timeout(Some(Duration::from_secs(seconds)))?;
+        ours.set_write_timeout(Some(Duration::from_secs(seconds)))?;
+        let (socket, theirs) = (Held::new(ours.into())?, above_standard_streams(theirs.into())?);
+        let last_words = Held::<File>::new(memory_file(c"ferrocl-compiler-errors")?.into())?;
+        let errors = if settings::logging() { libc::STDERR_FILENO } else { last_words.as_raw_fd() };
+        let process = Process::start(path, theirs.as_raw_fd(), errors)?;
+        Ok(Self { process, socket, last_words, seconds, greeting: None })
+    }
+
+    /// Gives the compiler back if it still waits for a request.
+    pub fn if_alive(self) -> Option<Self> {
+        (self.socket.is_intact() && self.last_words.is_intact() && !self.hangs_up_within(0)).then_some(self)
+    }
+
+    pub fn ask(mut self, request: &Request) -> Result<(Self, Response, Greeting), Loss> {
+        let used = self.greeting.is_some();
+        match self.exchange(request) {
+            Ok((response, greeting)) => Ok((self, response, greeting)),
+            Err(error) => Err(self.bury(&error, used)),
+        }
+    }
+
+    fn exchange(&mut self, request: &Request) -> io::Result<(Response, Greeting)> {
+        let mut socket = &*self.socket;
+        let greeting = self.greeting.take().map_or_else(|| wire::receive::<Greeting>(&mut socket), Ok)?;
+        if greeting.protocol != PROTOCOL {
+            let advice = "it belongs to another release of Ferrocl; after an upgrade, restart the program";
+            return Err(io::Error::other(advice));
+        }
+        self.last_words.set_len(0)?;
+        (&*self.last_words).rewind()?;
+        wire::send(&mut socket, request)?;
+        self.greeting = Some(greeting.clone());
+        Ok((wire::receive(&mut socket)?, greeting))
+    }
+
+    /// Ends the process.
+    pub fn dismiss(&self) {
+        // As long as the compiler holds its socket open, the id is still its own.
+        if !self.hangs_up_within(0) {
+            self.process.kill();
+            self.hangs_up_within(DYING_MILLISECONDS);
+        }
+    }
+
+    fn bury(self, error: &io::Error, used: bool) -> Loss {
+        let ended =
+            matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::BrokenPipe | ErrorKind::ConnectionReset);
+        self.dismiss();
+        let cause = match error.kind() {
+            ErrorKind::WouldBlock => {
+                format!("the compiler went past the time limit of {} seconds (FERROCL_COMPILE_SECONDS)", self.seconds)
+            }
+            _ if ended => format!("the compiler stopped unexpectedly{}", memory_limits()),
+            _ => format!("cannot use the compiler: {error}"),
+        };
+        let mut words = Vec::new();
+        let mut file = &*self.last_words;
+        // The cause is reported even if the compiler's own account cannot be read.
+        let _ = file.rewind().and_then(|()| file.take(LAST_WORDS_BYTES).read_to_end(&mut words));
+        let cause = format!("{cause}\n{}", String::from_utf8_lossy(&words)).trim_end().into();
+        Loss { cause, worth_retrying: ended && used }
+    }
+
+    fn hangs_up_within(&self, milliseconds: i32) -> bool {
+        let mut watch = libc::pollfd { fd: self.socket.as_raw_fd(), events: libc::POLLRDHUP, revents: 0 };
+        // SAFETY: `watch` is one valid entry.
+        unsafe { libc::poll(&mut watch, 1, milliseconds) > 0 }
+    }
+}
+
+/// Notes on the limits that a compiler inherits. One that runs into them may die before it can say so.
+pub fn memory_limits() -> String {
+    let limits = [
+        (libc::RLIMIT_AS, "address space (`ulimit -v`, RLIMIT_AS)"),
+        (libc::RLIMIT_DATA, "data (`ulimit -d`, RLIMIT_DATA)"),
+    ];
+    let note = |(resource, name)| {
+        let mebibytes = limit_on(resource)? >> 20;
+        Some(format!("\nnote: the limit on {name} is {mebibytes} MiB; a compiler needs over 600 MiB to start"))
+    };
+    limits.into_iter().filter_map(note).collect()
+}

@@ -1,0 +1,242 @@
+//! Starts a compiler that is no child of the host program, so that `wait` never finds it and no `SIGCHLD` tells of it.
+//!
+//! `wait` passes over a child that was cloned with no exit signal, but `exec` gives such a child its signal back. So a
+//! *launcher* of that kind starts the compiler as its own child, and exits. The system hands the orphan to its reaper.
+//! If the host is that reaper, as the first process of a container is, the launcher stays until the compiler has ended.
+
+use std::ffi::{CString, c_char, c_int, c_void};
+use std::io::{self, ErrorKind};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::{env, ptr};
+
+use ferrocl_os::{cores, process};
+
+const INHERITED_VARIABLES: [&str; 4] = ["LD_LIBRARY_PATH", "RUST_BACKTRACE", "TMPDIR", "TZ"];
+const LAUNCHER_STACK_BYTES: usize = 64 << 10;
+
+// Sanitizers intercept `clone` and `sigaction`, and would mix up the host's state with the launcher's.
+unsafe extern "C" {
+    fn __sigaction(signal: c_int, action: *const libc::sigaction, before: *mut libc::sigaction) -> c_int;
+    fn __clone(
+        entry: extern "C" fn(*mut c_void) -> c_int,
+        stack: *mut c_void,
+        flags: c_int,
+        data: *mut c_void,
+    ) -> c_int;
+    fn closefrom(first: c_int);
+}
+
+/// A compiler's process group.
+pub struct Process {
+    group: libc::pid_t,
+    /// A child of the host that lives as long as the compiler.
+    child: Option<libc::pid_t>,
+    _launcher_stack: Vec<u128>,
+}
+
+impl Process {
+    /// The compiler gets none of the host's descriptors, signal settings or working folder. It has a process group of
+    /// its own, so that Ctrl-C at an interactive prompt does not fail a build.
+    pub fn start(path: &Path, socket: RawFd, errors: RawFd) -> io::Result<Self> {
+        let command = Command::new(path, socket, errors)?;
+        if is_under_valgrind() {
+            return cores::unpinned(|| command.spawn_as_child());
+        }
+        cores::unpinned(|| process::with_signals_blocked(&[], || command.launch()))
+    }
+
+    /// The caller must know that the compiler still runs, or its id may be another's by now.
+    pub fn kill(&self) {
+        // SAFETY: `kill` touches no memory.
+        unsafe { libc::kill(-self.group, libc::SIGKILL) };
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        if let Some(child) = self.child
+            && !reap(child, libc::WNOHANG)
+        {
+            self.kill();
+            reap(child, 0);
+        }
+    }
+}
+
+fn id_or_error(answer: c_int) -> io::Result<libc::pid_t> {
+    if answer < 0 { Err(io::Error::from_raw_os_error(-answer)) } else { Ok(answer) }
+}
+
+/// Tells whether the child is gone.
+fn reap(child: libc::pid_t, flags: c_int) -> bool {
+    loop {
+        // SAFETY: the status is optional.
+        let found = unsafe { libc::waitpid(child, ptr::null_mut(), flags | libc::__WALL) };
+        if found >= 0 || io::Error::last_os_error().kind() != ErrorKind::Interrupted {
+            return found != 0;
+        }
+    }
+}
+
+fn launcher_must_stay() -> bool {
+    let mut is_subreaper: c_int = 0;
+    // SAFETY: the answer is one integer.
+    unsafe { libc::prctl(libc::PR_GET_CHILD_SUBREAPER, &raw mut is_subreaper) };
+    is_subreaper != 0 || std::process::id() == 1
+}
+
+/// Valgrind cannot run a launcher that stays, and would report on any other as if it were the program.
+fn is_under_valgrind() -> bool {
+    env::var("LD_PRELOAD").is_ok_and(|libraries| libraries.contains("/vgpreload_"))
+}
+
+/// All that `posix_spawn` takes. It is made ahead, since the launcher must not allocate.
+struct Command {
+    arguments: Strings,
+    variables: Strings,
+    actions: Box<libc::posix_spawn_file_actions_t>,
+    attributes: Box<libc::posix_spawnattr_t>,
+}
+
+struct Strings {
+    _owned: Vec<CString>,
+    /// It ends in null.
+    pointers: Vec<*mut c_char>,
+}
+
+impl Strings {
+    fn new(owned: Vec<CString>) -> Self {
+        let pointers = owned.iter().map(|string| string.as_ptr().cast_mut()).chain([ptr::null_mut()]).collect();
+        Self { _owned: owned, pointers }
+    }
+}
+
+fn environment() -> Vec<CString> {
+    let wanted = |name: &str| name.starts_with("FERROCL_") || INHERITED_VARIABLES.contains(&name);
+    let variables = env::vars_os().filter(|(name, _)| name.to_str().is_some_and(wanted));
+    variables
+        .filter_map(|(name, value)| CString::new([name.as_bytes(), b"=", value.as_bytes()].concat()).ok())
+        .collect()
+}
+
+impl Command {
+    fn new(path: &Path, socket: RawFd, errors: RawFd) -> io::Result<Self> {
+        const FLAGS: i32 = libc::POSIX_SPAWN_SETPGROUP | libc::POSIX_SPAWN_SETSIGMASK | libc::POSIX_SPAWN_SETSIGDEF;
+        let arguments = Strings::new(vec![CString::new(path.as_os_str().as_bytes())?]);
+        // SAFETY: both records are plain data, which the calls below initialize.
+        let (actions, attributes) = unsafe { (Box::new(std::mem::zeroed()), Box::new(std::mem::zeroed())) };
+        let mut command = Self { arguments, variables: Strings::new(environment()), actions, attributes };
+        let mut signals = MaybeUninit::uninit();
+        let (actions, attributes, signals) =
+            (&raw mut *command.actions, &raw mut *command.attributes, signals.as_mut_ptr());
+        // SAFETY: each record is initialized before its first use.
+        let codes = unsafe {
+            [
+                libc::posix_spawn_file_actions_init(actions),
+                libc::posix_spawn_file_actions_adddup2(actions, socket, libc::STDIN_FILENO),
+                libc::posix_spawn_file_actions_adddup2(actions, errors, libc::STDOUT_FILENO),
+                libc::posix_spawn_file_actions_adddup2(actions, errors, libc::STDERR_FILENO),
+                libc::posix_spawn_file_actions_addclosefrom_np(actions, libc::STDERR_FILENO + 1),
+                libc::posix_spawn_file_actions_addchdir_np(actions, c"/".as_ptr()),
+                libc::posix_spawnattr_init(attributes),
+                libc::posix_spawnattr_setflags(attributes, FLAGS as libc::c_short),
+                libc::sigemptyset(signals),
+                libc::posix_spawnattr_setsigmask(attributes, signals),
+                libc::sigfillset(signals),
+                libc::posix_spawnattr_setsigdefault(attributes, signals),
+            ]
+        };
+        codes.into_iter().find(|&code| code != 0).map_or(Ok(command), |code| Err(io::Error::from_raw_os_error(code)))
+    }
+
+    /// Gives the id of the new child, or a negated error number.
+    fn spawn(&self) -> c_int {
+        let (mut id, arguments, variables) = (0, &self.arguments.pointers, &self.variables.pointers);
+        let (actions, attributes) = (&*self.actions, &*self.attributes);
+        // SAFETY: the records are initialized, and the lists end in null.
+        let code = unsafe {
+            libc::posix_spawn(&mut id, arguments[0], actions, attributes, arguments.as_ptr(), variables.as_ptr())
+        };
+        if code == 0 { id } else { -code }
+    }
+
+    /// For where there can be no launcher: a build matters more than that nobody sees it.
+    fn spawn_as_child(&self) -> io::Result<Process> {
+        let id = id_or_error(self.spawn())?;
+        Ok(Process { group: id, child: Some(id), _launcher_stack: Vec::new() })
+    }
+
+    /// All signals must be blocked, or the launcher could run the host's handlers.
+    fn launch(&self) -> io::Result<Process> {
+        let (reader, writer) = io::pipe()?;
+        let order = Order { command: self, report: writer.as_raw_fd(), stays: launcher_must_stay() };
+        let mut stack = vec![0_u128; LAUNCHER_STACK_BYTES / size_of::<u128>()];
+        let flags = if order.stays { libc::CLONE_VM } else { libc::CLONE_VM | libc::CLONE_VFORK };
+        let mut answer: c_int = -libc::ECHILD;
+        // SAFETY: the launcher borrows `order` and this thread's local storage until it has answered. Meanwhile this
+        // thread makes only bare system calls, which leave that storage alone. The stack is kept until it is reaped.
+        let launcher = unsafe {
+            let (top, order) = (stack.as_mut_ptr_range().end, ptr::from_ref(&order).cast_mut());
+            let launcher = __clone(run_launcher, top.cast(), flags, order.cast());
+            libc::syscall(libc::SYS_close, writer.into_raw_fd());
+            if launcher > 0 {
+                libc::syscall(libc::SYS_read, reader.as_raw_fd(), &raw mut answer, size_of_val(&answer));
+            }
+            launcher
+        };
+        // Emulators such as QEMU know no such clone.
+        if launcher < 0 {
+            return self.spawn_as_child();
+        }
+        if order.stays && answer > 0 {
+            return Ok(Process { group: answer, child: Some(launcher), _launcher_stack: stack });
+        }
+        reap(launcher, 0);
+        Ok(Process { group: id_or_error(answer)?, child: None, _launcher_stack: Vec::new() })
+    }
+}
+
+impl Drop for Command {
+    fn drop(&mut self) {
+        // SAFETY: both records are initialized, and not used again.
+        unsafe {
+            libc::posix_spawn_file_actions_destroy(&mut *self.actions);
+            libc::posix_spawnattr_destroy(&mut *self.attributes);
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Order<'a> {
+    command: &'a Command,
+    /// Takes the result of [`Command::spawn`].
+    report: RawFd,
+    stays: bool,
+}
+
+/// Runs in the host's memory, with copies of its descriptors and signal settings.
+extern "C" fn run_launcher(order: *mut c_void) -> c_int {
+    // SAFETY: `launch` keeps the order until it has the answer.
+    let Order { command, report, stays } = unsafe { *order.cast::<Order<'_>>() };
+    // SAFETY: the signal settings are this process's own. A child cannot be waited for if the signal is ignored.
+    unsafe { __sigaction(libc::SIGCHLD, &std::mem::zeroed(), ptr::null_mut()) };
+    let answer = command.spawn();
+    // SAFETY: the descriptors and the working folder are this process's own. From the answer on, it uses nothing but
+    // its stack: the last call cannot fail, and so sets no `errno`.
+    unsafe {
+        libc::dup2(report, 0);
+        if stays {
+            closefrom(1);
+            libc::chdir(c"/".as_ptr());
+            libc::prctl(libc::PR_SET_NAME, c"ferrocl-launch".as_ptr());
+        }
+        libc::syscall(libc::SYS_write, 0, &raw const answer, size_of_val(&answer));
+        if stays && answer > 0 {
+            libc::syscall(libc::SYS_wait4, answer, 0_usize, 0, 0_usize);
+        }
+    }
+    0
+}

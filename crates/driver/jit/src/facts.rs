@@ -1,0 +1,113 @@
+//! What is true of a launch, in the terms that a [`Version`] of its kernel may rely on.
+
+use ferrocl_abi::code::{NARROW_LIMIT, Version};
+use ferrocl_abi::program::{Argument, ArgumentKind};
+
+use ferrocl_device::{Launch, Span};
+
+pub struct Facts<'a> {
+    pub launch: &'a Launch<'a>,
+    /// The kernel's arguments.
+    pub arguments: &'a [Argument],
+    /// The format of the image that an argument's eight bytes stand for.
+    pub image_format: fn(u64) -> u32,
+}
+
+impl Facts<'_> {
+    /// Whether the launch may use `version`.
+    pub fn allow(&self, version: &Version) -> bool {
+        (!version.one_dimensional || self.launch.range.dimensions == 1)
+            && version.local_size.is_none_or(|size| self.local_size() == Some(size))
+            && (0..3).all(|axis| version.short_sides[axis].is_none_or(|size| self.short_side(axis) == Some(size)))
+            && version.values.iter().all(|(index, bytes)| self.value(*index) == Some(bytes))
+            && version.image_formats.iter().all(|&(index, format)| self.format(index) == Some(format))
+            && (!version.narrow || self.narrow())
+            && (!version.aligned || self.aligned())
+            && (!version.disjoint || self.disjoint())
+    }
+
+    /// The facts that seldom change and cost much to do without: small addresses, samplers and image formats.
+    pub fn lasting(&self) -> Version {
+        let indices = 0..self.arguments.len() as u32;
+        Version {
+            narrow: self.narrow(),
+            image_formats: indices.filter_map(|index| Some((index, self.format(index)?))).collect(),
+            ..self.with_values(|kind| kind == ArgumentKind::Sampler)
+        }
+    }
+
+    /// All the facts, with the value of every integer argument.
+    pub fn all(&self) -> Version {
+        let fixed = |kind| matches!(kind, ArgumentKind::Sampler | ArgumentKind::Value { integer: true });
+        Version {
+            local_size: self.local_size(),
+            one_dimensional: self.launch.range.dimensions == 1,
+            short_sides: [0, 1, 2].map(|axis| self.short_side(axis)),
+            disjoint: self.disjoint(),
+            values: self.with_values(fixed).values,
+            ..self.lasting()
+        }
+    }
+
+    /// Takes from `version` what is not true of this launch.
+    pub fn weaken(&self, version: &mut Version) {
+        version.narrow = version.narrow && self.narrow();
+        version.disjoint = version.disjoint && self.disjoint();
+        version.aligned = version.aligned && self.aligned();
+        version.one_dimensional &= self.launch.range.dimensions == 1;
+        version.local_size.take_if(|size| self.local_size() != Some(*size));
+        for (axis, side) in version.short_sides.iter_mut().enumerate() {
+            side.take_if(|size| self.short_side(axis) != Some(*size));
+        }
+        version.values.retain(|(index, bytes)| self.value(*index) == Some(bytes));
+        version.image_formats.retain(|&(index, format)| self.format(index) == Some(format));
+    }
+
+    /// Whether [`Version::aligned`] holds. Only [`Facts::allow`] and [`Facts::weaken`] ask by themselves.
+    pub fn aligned(&self) -> bool {
+        let is_pointer = |argument: &&Argument| matches!(argument.kind, ArgumentKind::Global | ArgumentKind::Constant);
+        let low_byte = |argument: &Argument| u64::from(self.launch.arguments[argument.offset as usize]);
+        self.arguments.iter().filter(is_pointer).all(|argument| low_byte(argument).is_multiple_of(Version::ALIGNMENT))
+    }
+
+    fn with_values(&self, fixed: impl Fn(ArgumentKind) -> bool) -> Version {
+        let chosen = (0..).zip(self.arguments).filter(|(_, argument)| fixed(argument.kind));
+        let values = chosen.filter_map(|(index, _)| Some((index, self.value(index)?.to_vec().into())));
+        Version { values: values.collect(), ..Version::default() }
+    }
+
+    fn value(&self, index: u32) -> Option<&[u8]> {
+        let argument = self.arguments.get(index as usize)?;
+        self.launch.arguments.get(argument.offset as usize..)?.get(..argument.size as usize)
+    }
+
+    fn format(&self, index: u32) -> Option<u32> {
+        let ArgumentKind::Image { .. } = self.arguments.get(index as usize)?.kind else { return None };
+        let image = u64::from_ne_bytes(self.value(index)?.try_into().ok()?);
+        (image != 0).then(|| (self.image_format)(image))
+    }
+
+    fn local_size(&self) -> Option<[u32; 3]> {
+        let range = &self.launch.range;
+        let divides = (0..3).all(|axis| range.global[axis].is_multiple_of(range.local[axis]));
+        divides.then(|| range.local.map(|side| side as u32))
+    }
+
+    fn short_side(&self, axis: usize) -> Option<u32> {
+        let range = &self.launch.range;
+        let is_one_of_several = range.dimensions > 1 && axis < range.dimensions as usize;
+        (is_one_of_several && range.global[axis] < Version::SHORT_SIDE).then_some(range.global[axis] as u32)
+    }
+
+    fn narrow(&self) -> bool {
+        let range = &self.launch.range;
+        (0..3).all(|axis| range.offset[axis].saturating_add(range.global[axis]) < NARROW_LIMIT)
+            && self.launch.spans.iter().all(|span| span.end - span.start < NARROW_LIMIT)
+    }
+
+    fn disjoint(&self) -> bool {
+        let spans = self.launch.spans;
+        let apart = |index: usize, span: Span| !spans[..index].iter().any(|earlier| earlier.overlaps(span));
+        spans.iter().enumerate().all(|(index, &span)| span != Span::UNKNOWN && apart(index, span))
+    }
+}

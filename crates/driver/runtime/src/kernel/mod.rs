@@ -1,0 +1,101 @@
+//! Kernels.
+
+mod arguments;
+mod launch;
+mod native;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+pub use arguments::ArgumentValue;
+use arguments::Arguments;
+use ferrocl_abi::program as abi;
+use ferrocl_device::KernelLimits;
+use ferrocl_os::mutex::{Mutex, lock};
+pub use launch::WorkSize;
+use opencl_sys::*;
+
+use crate::handle::{Identity, object};
+use crate::program::Entry;
+use crate::{Context, Device, Error, Program, Result};
+
+pub struct Kernel {
+    identity: Identity,
+    /// For each device that the program was built for. There is at least one.
+    entries: Vec<(Arc<Device>, Arc<Entry>)>,
+    arguments: Mutex<Arguments>,
+    pub program: Arc<Program>,
+}
+
+object!(Kernel, CL_INVALID_KERNEL, "kernel");
+
+impl Kernel {
+    fn attach(program: Arc<Program>, entries: Vec<(Arc<Device>, Arc<Entry>)>, arguments: Arguments) -> Arc<Self> {
+        program.attached_kernels.fetch_add(1, Ordering::Relaxed);
+        Arc::new(Self { identity: Identity::default(), entries, arguments: Mutex::new(arguments), program })
+    }
+
+    pub fn new(program: Arc<Program>, name: &[u8]) -> Result<Arc<Self>> {
+        let executables = program.executables()?;
+        let mut entries = Vec::new();
+        for (device, loaded) in &executables {
+            let is_named = |kernel: &abi::Kernel| !kernel.hidden && kernel.name.as_bytes() == name;
+            if let Some(index) = loaded.binary.kernels.iter().position(is_named) {
+                entries.push((device.clone(), loaded.entry(index).map_err(|error| program.context.report(error))?));
+            }
+        }
+        ensure!(!entries.is_empty(), CL_INVALID_KERNEL_NAME, "the program has no kernel of this name");
+        let layout = |entry: &Entry| -> Vec<_> {
+            entry.signature().arguments.iter().map(|argument| (argument.kind, argument.offset, argument.size)).collect()
+        };
+        let agree = entries.len() == executables.len()
+            && entries.windows(2).all(|pair| layout(&pair[0].1) == layout(&pair[1].1));
+        ensure!(agree, CL_INVALID_KERNEL_DEFINITION, "the kernel differs between the devices");
+        let arguments = Arguments::new(entries[0].1.signature());
+        Ok(Self::attach(program, entries, arguments))
+    }
+
+    /// Leaves out those that differ between the devices.
+    pub fn all_in(program: &Arc<Program>) -> Result<Vec<Arc<Self>>> {
+        let made = program.kernel_names()?.into_iter().map(|name| Self::new(program.clone(), name.as_bytes()));
+        made.filter(|kernel| !matches!(kernel, Err(Error { code: CL_INVALID_KERNEL_DEFINITION, .. }))).collect()
+    }
+
+    pub fn duplicate(&self) -> Arc<Self> {
+        Self::attach(self.program.clone(), self.entries.clone(), lock(&self.arguments).clone())
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        &self.program.context
+    }
+
+    pub fn signature(&self) -> &abi::Kernel {
+        self.entries[0].1.signature()
+    }
+
+    pub fn parameter(&self, index: u32) -> Result<&abi::Argument> {
+        let parameter = self.signature().arguments.get(index as usize);
+        parameter.ok_or(Error::new(CL_INVALID_ARG_INDEX, "the kernel has no argument with this index"))
+    }
+
+    fn entry_on(&self, device: &Device) -> Option<&Entry> {
+        device.pick(&self.entries, |(device, _)| device).map(|(_, entry)| &**entry)
+    }
+
+    /// The device may be left out if the kernel has only one.
+    pub fn facts_on(&self, device: Option<&Device>) -> Result<(&abi::Kernel, KernelLimits)> {
+        let entry = match (device, &self.entries[..]) {
+            (Some(device), _) => self.entry_on(device),
+            (None, [(_, only)]) => Some(&**only),
+            (None, _) => None,
+        };
+        let Some(entry) = entry else { refuse!(CL_INVALID_DEVICE, "the device is not one of the kernel's") };
+        Ok((entry.signature(), *entry.limits(self.context())?))
+    }
+}
+
+impl Drop for Kernel {
+    fn drop(&mut self) {
+        self.program.attached_kernels.fetch_sub(1, Ordering::Relaxed);
+    }
+}

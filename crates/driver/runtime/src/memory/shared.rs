@@ -1,0 +1,259 @@
+//! Memory that the program names by pointer: shared virtual memory, and Intel's unified shared memory.
+//!
+//! | Kind | Where it lies if the context has a GPU |
+//! | --- | --- |
+//! | Coarse-grained SVM, and shared USM | managed memory, or pinned memory if a GPU has none |
+//! | Fine-grained SVM, and host USM | pinned memory |
+//! | Device USM | the device's own memory |
+//!
+//! Kernels reach all of it unannounced, so no command has to move it. Maps and migrations only prefetch managed pages.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use ferrocl_device::{ALIGNMENT, GUARD_BYTES, Residence, Resource};
+use ferrocl_os::mutex::{Mutex, lock};
+use opencl_sys::*;
+
+use super::storage::Domain;
+use super::transfer::{self, Side};
+use crate::work::Action;
+use crate::{Context, Device, Queue, Result, Work};
+
+const LARGEST_ALIGNMENT: u64 = 4096;
+
+pub struct Allocation {
+    resource: Box<dyn Resource>,
+    size: u64,
+    pub(crate) residence: Residence,
+    /// Where it was allocated. Only a device's own memory is bound to that.
+    domain: Domain,
+    /// The ranges of managed memory that are mapped.
+    maps: Mutex<Vec<Range<u64>>>,
+    /// Absent for shared virtual memory.
+    pub unified: Option<Unified>,
+}
+
+#[derive(Clone)]
+pub struct Unified {
+    pub memory_type: cl_unified_shared_memory_type_intel,
+    pub device: Option<Arc<Device>>,
+    pub flags: cl_mem_alloc_flags_intel,
+}
+
+impl Allocation {
+    pub fn bytes(&self) -> Range<u64> {
+        let start = self.resource.address();
+        start..start + self.size
+    }
+
+    pub(crate) fn is_reached_from(&self, domain: Domain) -> bool {
+        self.residence != Residence::Device || self.domain == domain
+    }
+
+    /// See [`Place::on_host`](ferrocl_device::Place::on_host).
+    pub(crate) fn is_on_host(&self, domain: Domain) -> bool {
+        self.residence == Residence::Host || domain == Domain::HOST
+    }
+}
+
+/// By their first address.
+#[derive(Default)]
+pub(crate) struct Allocations(Mutex<BTreeMap<u64, Arc<Allocation>>>);
+
+impl Allocations {
+    pub fn at(&self, address: u64) -> Option<Arc<Allocation>> {
+        self.near(address).filter(|found| found.bytes().contains(&address))
+    }
+
+    /// The allocation that holds the address, if only in one of its guards.
+    pub fn near(&self, address: u64) -> Option<Arc<Allocation>> {
+        let all = lock(&self.0);
+        let (_, found) = all.range(..=address.saturating_add(GUARD_BYTES)).next_back()?;
+        (address < found.bytes().end + GUARD_BYTES).then(|| found.clone())
+    }
+
+    pub fn svm_at(&self, address: u64) -> Option<Arc<Allocation>> {
+        self.at(address).filter(|allocation| allocation.residence != Residence::Device)
+    }
+
+    /// Commands that name the allocation keep it until they have run.
+    fn remove(&self, address: u64) -> Option<Arc<Allocation>> {
+        lock(&self.0).remove(&address)
+    }
+}
+
+fn checked_alignment(alignment: u32) -> Result<u64> {
+    let alignment = u64::from(alignment);
+    let is_valid = alignment == 0 || (alignment.is_power_of_two() && alignment <= LARGEST_ALIGNMENT);
+    ensure!(is_valid, CL_INVALID_VALUE, "the alignment is not a power of two up to 4096");
+    Ok(alignment.max(ALIGNMENT))
+}
+
+impl Context {
+    pub fn allocation_at(&self, address: u64) -> Option<Arc<Allocation>> {
+        self.allocations.at(address)
+    }
+
+    /// `place` is the domain that allocates, and the kind of memory.
+    fn allocate(&self, place: (Domain, Residence), size: u64, alignment: u64, unified: Option<Unified>) -> Result<u64> {
+        let (domain, residence) = place;
+        let resource = self.domains.allocate(domain, residence, size, alignment)?;
+        let address = resource.address();
+        let allocation = Allocation { resource, size, residence, domain, maps: Mutex::default(), unified };
+        lock(&self.allocations.0).insert(address, Arc::new(allocation));
+        Ok(address)
+    }
+
+    pub fn allocate_svm(&self, flags: cl_svm_mem_flags, size: u64, alignment: u32) -> Result<u64> {
+        let access = flags & !(CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS);
+        let is_known = [0, CL_MEM_READ_WRITE, CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY].contains(&access);
+        ensure!(is_known, CL_INVALID_VALUE, "the flags are unknown or exclude each other");
+        let has_atomics = flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0
+            && !self.any_device(|device| device.svm_capabilities() & CL_DEVICE_SVM_ATOMICS == 0);
+        ensure!(has_atomics || flags & CL_MEM_SVM_ATOMICS == 0, CL_INVALID_VALUE, "atomics are not available");
+        ensure!(self.can_allocate(size), CL_INVALID_BUFFER_SIZE, "the size is zero or above the device's limit");
+        let is_fine = flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0;
+        let (domain, residence) =
+            (self.domains.last(), if is_fine { Residence::Host } else { self.domains.common_residence() });
+        let address = self.allocate((domain, residence), size, checked_alignment(alignment)?, None)?;
+        // With several devices, the first to touch a page gets it.
+        if residence == Residence::Managed && self.domains.is_single() {
+            self.domains.backend(domain).prefetch(address..address + size, false);
+        }
+        Ok(address)
+    }
+
+    pub fn free_svm(&self, address: u64) {
+        self.allocations.remove(address);
+    }
+
+    pub fn allocate_unified(&self, unified: Unified, size: u64, alignment: u32) -> Result<u64> {
+        unified.device.iter().try_for_each(|device| self.check_device(device))?;
+        let placements = CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
+        let is_known = unified.flags & !(placements | CL_MEM_ALLOC_WRITE_COMBINED_INTEL) == 0;
+        ensure!(is_known && unified.flags & placements != placements, CL_INVALID_PROPERTY, "wrong allocation flags");
+        let alignment = checked_alignment(alignment)?;
+        ensure!(self.can_allocate(size), CL_INVALID_BUFFER_SIZE, "the size is zero or above the device's limit");
+        let own = unified.device.as_ref().map(|device| self.domains.of_device(device));
+        let discrete = own.filter(|&domain| domain != Domain::HOST);
+        let (domain, residence) = match (unified.memory_type, discrete) {
+            (CL_MEM_TYPE_DEVICE_INTEL, Some(domain)) => (domain, Residence::Device),
+            // A CPU's own memory is the host's.
+            (CL_MEM_TYPE_DEVICE_INTEL, None) => (Domain::HOST, Residence::Host),
+            (CL_MEM_TYPE_SHARED_INTEL, _) => (discrete.unwrap_or(self.domains.last()), self.domains.common_residence()),
+            _ => (self.domains.last(), Residence::Host),
+        };
+        let starts_on_device = unified.flags & CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL != 0 && discrete.is_some();
+        let Ok(address) = self.allocate((domain, residence), size, alignment, Some(unified)) else {
+            refuse!(CL_OUT_OF_RESOURCES, "out of memory");
+        };
+        if residence == Residence::Managed && starts_on_device {
+            self.domains.backend(domain).prefetch(address..address + size, false);
+        }
+        Ok(address)
+    }
+
+    /// A blocking free waits for all queues, since any kernel may reach the memory through a stored pointer.
+    pub fn free_unified(&self, address: u64, is_blocking: bool) -> Result<()> {
+        if address == 0 {
+            return Ok(());
+        }
+        let is_start = self.allocations.at(address).is_some_and(|found| found.bytes().start == address);
+        ensure!(is_start, CL_INVALID_VALUE, "the pointer is not the start of an allocation");
+        if is_blocking {
+            self.finish_all_queues();
+        }
+        self.allocations.remove(address);
+        Ok(())
+    }
+}
+
+pub type Free = Box<dyn Fn(&[u64]) + Send + Sync>;
+
+/// Frees the allocations when its turn comes, or lets `free` do it.
+pub fn enqueued_free(queue: &Queue, addresses: Vec<u64>, free: Option<Free>) -> Work {
+    let context = queue.context().clone();
+    let action = Action::Host(Box::new(move || {
+        match &free {
+            Some(free) => free(&addresses),
+            None => addresses.iter().for_each(|&address| context.free_svm(address)),
+        }
+        Ok(())
+    }));
+    Work { action, ..Work::empty(CL_COMMAND_SVM_FREE) }
+}
+
+/// A command that prefetches ranges of managed memory to `target`.
+fn prefetch(
+    queue: &Queue,
+    command_type: cl_command_type,
+    ranges: Vec<(Arc<Allocation>, Range<u64>)>,
+    target: Domain,
+) -> Work {
+    if ranges.is_empty() {
+        return Work::empty(command_type);
+    }
+    let (domains, own) = (queue.context().domains.clone(), queue.lane.domain);
+    let action = Action::Host(Box::new(move || {
+        for (allocation, bytes) in &ranges {
+            let mover = if own == Domain::HOST { allocation.domain } else { own };
+            domains.backend(mover).prefetch(bytes.clone(), target == Domain::HOST);
+        }
+        Ok(())
+    }));
+    Work { action, ..Work::empty(command_type) }
+}
+
+fn managed_at(queue: &Queue, address: u64) -> Option<Arc<Allocation>> {
+    queue.context().allocations.at(address).filter(|allocation| allocation.residence == Residence::Managed)
+}
+
+pub fn map(queue: &Queue, flags: cl_map_flags, address: u64, size: u64) -> Result<Work> {
+    ensure!(address != 0 && size != 0, CL_INVALID_VALUE, "the pointer is null or the size is zero");
+    super::map::check_flags(flags)?;
+    let Some(allocation) = managed_at(queue, address) else { return Ok(Work::empty(CL_COMMAND_SVM_MAP)) };
+    let bytes = address..address.saturating_add(size).min(allocation.bytes().end);
+    let mut maps = lock(&allocation.maps);
+    // A program that never unmaps must not make the list grow.
+    maps.retain(|mapped| mapped.start != address);
+    maps.push(bytes.clone());
+    Ok(prefetch(queue, CL_COMMAND_SVM_MAP, vec![(allocation.clone(), bytes)], Domain::HOST))
+}
+
+pub fn unmap(queue: &Queue, address: u64) -> Result<Work> {
+    ensure!(address != 0, CL_INVALID_VALUE, "the pointer is null");
+    let take_map = |allocation: Arc<Allocation>| {
+        let bytes = lock(&allocation.maps).extract_if(.., |mapped| mapped.start == address).next()?;
+        Some((allocation, bytes))
+    };
+    let mapped = managed_at(queue, address).and_then(take_map);
+    Ok(prefetch(queue, CL_COMMAND_SVM_UNMAP, mapped.into_iter().collect(), queue.lane.domain))
+}
+
+/// Each range is an address and a size. A size of zero stands for the whole allocation.
+pub fn migrate(
+    queue: &Queue,
+    command_type: cl_command_type,
+    ranges: &[(u64, u64)],
+    flags: cl_mem_migration_flags,
+) -> Result<Work> {
+    ensure!(!ranges.is_empty(), CL_INVALID_VALUE, "there is nothing to migrate");
+    transfer::check_migration_flags(flags)?;
+    let mut managed = Vec::new();
+    for &(address, size) in ranges {
+        check_range(queue, address, size)?;
+        if let Some(allocation) = managed_at(queue, address) {
+            let bytes = if size == 0 { allocation.bytes() } else { address..address + size };
+            managed.push((allocation, bytes));
+        }
+    }
+    let target = if flags & CL_MIGRATE_MEM_OBJECT_HOST != 0 { Domain::HOST } else { queue.lane.domain };
+    Ok(prefetch(queue, command_type, managed, target))
+}
+
+pub fn check_range(queue: &Queue, address: u64, size: u64) -> Result<()> {
+    // SAFETY: no command is made from the side.
+    unsafe { Side::pointer(queue, address, size) }.map(drop)
+}

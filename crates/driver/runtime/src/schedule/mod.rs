@@ -1,0 +1,435 @@
+//! When commands run, and on which thread.
+//!
+//! Each queue has a [`Lane`] of jobs. Enqueueing only adds a job and lists the lane with the [`runners`], who leave it
+//! alone for a moment. If the program makes a blocking call meanwhile, its own thread runs the jobs that it waits for,
+//! and no thread is woken. A flush calls a runner at once. A small transfer on an idle lane is simply done.
+
+mod batch;
+mod failure;
+mod fork;
+mod job;
+mod pipeline;
+mod runners;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Condvar, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use batch::Signals;
+pub(crate) use failure::Failure;
+use failure::{Caller, Losses};
+use ferrocl_os::mutex::Mutex;
+pub(crate) use fork::LOST_IN_FORK;
+use job::Job;
+use opencl_sys::{CL_COMMAND_BARRIER, CL_COMMAND_MARKER};
+use pipeline::Pipeline;
+use runners::{GRACE, Haste, Listing};
+
+use crate::memory::storage::Domain;
+use crate::{Context, Device, Event, Result, Work};
+
+/// A waiting thread follows dependencies through at most this many queues, which bounds its stack.
+const DEEPEST_WAIT: u32 = 8;
+/// An empty lane keeps room for this many jobs.
+const KEPT_CAPACITY: usize = 1 << 14;
+
+pub(crate) struct Lane {
+    state: Mutex<State>,
+    /// Copies of what the state says, since a forked child cannot trust that.
+    enqueued: AtomicU64,
+    is_unordered: AtomicBool,
+    progress: Condvar,
+    signals: Signals,
+    losses: Losses,
+    pub domain: Domain,
+    pub device: Arc<Device>,
+    pub context: Arc<Context>,
+}
+
+#[derive(Default)]
+struct State {
+    /// In order: all jobs that have not started. Out of order: those whose events have ended.
+    jobs: VecDeque<Job>,
+    /// An empty ring that takes the place of `jobs` while a batch has those.
+    spare: VecDeque<Job>,
+    /// Jobs are numbered from one.
+    enqueued: u64,
+    flushed: u64,
+    finished: u64,
+    unordered: Option<Unordered>,
+    running: u32,
+    /// The first job waits for an event, which will list the lane again.
+    is_parked: bool,
+    listing: Listing,
+    /// The least number of finished jobs that may interest a sleeping thread.
+    wake_at: Option<u64>,
+    /// The threads in [`Lane::finish`], which are to hear of a failure even if another call reports it first.
+    finishing: u32,
+    lost_in_fork: Option<Arc<Failure>>,
+    pipeline: Option<Pipeline>,
+}
+
+#[derive(Default)]
+struct Unordered {
+    unfinished: BTreeMap<u64, Option<Arc<Event>>>,
+    /// The latest job that all later ones wait for.
+    barrier: u64,
+    /// The latest job that waits for all earlier ones.
+    join: u64,
+    /// How many jobs may run at once.
+    width: u32,
+}
+
+/// The jobs that a thread may run, and then waits for.
+#[derive(Clone, Copy)]
+enum Goal {
+    Through(u64),
+    Job(u64),
+}
+
+type Locked<'a> = MutexGuard<'a, State>;
+
+impl Lane {
+    pub fn new(context: Arc<Context>, device: Arc<Device>, is_unordered: bool) -> Result<Arc<Self>> {
+        let domain = context.domains.of_device(&device);
+        let stream = device.backend.open_stream().map_err(|error| context.report(error))?;
+        let state = State { pipeline: stream.map(Pipeline::new), ..State::default() };
+        let lane = Arc::new(Self {
+            state: Mutex::new(state),
+            enqueued: 0.into(),
+            is_unordered: false.into(),
+            progress: Condvar::new(),
+            signals: Signals::new(),
+            losses: Losses::default(),
+            domain,
+            device,
+            context,
+        });
+        lane.set_unordered(is_unordered);
+        lane.context.add_lane(&lane);
+        Ok(lane)
+    }
+
+    /// Waits until the lane is idle, if the mode changes.
+    pub fn set_unordered(self: &Arc<Self>, is_unordered: bool) {
+        let mut state = self.state();
+        while state.unordered.is_some() != is_unordered {
+            if state.finished == state.enqueued {
+                let width = if state.pipeline.is_some() { 1 } else { self.device.compute_units() };
+                state.unordered = is_unordered.then(|| Unordered::new(width));
+                self.is_unordered.store(is_unordered, Ordering::Relaxed);
+            } else {
+                let goal = Goal::Through(state.enqueued);
+                state = self.reach(state, goal, 0);
+            }
+        }
+    }
+
+    /// Returns the job's number. The caller of blocking work must wait for it.
+    #[inline]
+    pub fn push(self: &Arc<Self>, work: Work, waits: Vec<Arc<Event>>, event: Option<Arc<Event>>) -> u64 {
+        let is_blocking = work.is_blocking;
+        let is_slight = work.is_slight() && self.context.domains.count() == 1;
+        let mut state = self.state();
+        state.enqueued += 1;
+        let number = state.enqueued;
+        self.enqueued.store(number, Ordering::Relaxed);
+        let mut job = Job::new(number, work, waits, event);
+        if let Some(unordered) = &mut state.unordered {
+            unordered.add(&mut job);
+            let Some(ready) = self.hold_until_ready(job) else { return number };
+            job = ready;
+        }
+        state = self.append(state, job);
+        if is_slight && state.runs_batches() && state.finished + 1 == number {
+            state = self.run_jobs(state, Goal::Job(number));
+        }
+        if !is_blocking || state.finished >= number {
+            // Others may have come to wait while this thread had the stream.
+            let is_awaited = state.pipeline.is_some() && (state.wake_at.is_some() || state.flushed >= number);
+            self.list(&mut state, if is_awaited { Haste::Now } else { Haste::Soon });
+        }
+        number
+    }
+
+    /// Gives the job back if it is ready, and else leaves it with an event that it waits for.
+    fn hold_until_ready(self: &Arc<Self>, mut job: Job) -> Option<Job> {
+        while let Some(blocker) = job.blocker().cloned() {
+            job = blocker.when_ended((self.clone(), job), |(lane, job)| lane.admit(job))?.1;
+        }
+        Some(job)
+    }
+
+    fn admit(self: &Arc<Self>, job: Job) {
+        if let Some(job) = self.hold_until_ready(job) {
+            let mut state = self.state();
+            state.jobs.push_back(job);
+            let haste = if state.running == 0 { Haste::Now } else { Haste::Soon };
+            self.list(&mut state, haste);
+        }
+    }
+
+    pub fn flush(self: &Arc<Self>) {
+        let mut state = self.state();
+        let last = state.enqueued;
+        state.flushed = last;
+        self.list(&mut self.feed(state, last), Haste::Now);
+    }
+
+    /// A flush that leaves all work to a runner.
+    pub fn hasten(self: &Arc<Self>) {
+        let mut state = self.state();
+        state.flushed = state.enqueued;
+        self.list(&mut state, Haste::Now);
+    }
+
+    /// Lets an idle lane, and so perhaps its context, end with its queue.
+    pub fn retire(self: &Arc<Self>) {
+        let mut state = self.state();
+        if state.jobs.is_empty() {
+            state.listing.withdraw(self);
+        }
+    }
+
+    /// Waits for all jobs so far, and reports nothing.
+    pub fn drain(self: &Arc<Self>) {
+        let state = self.state();
+        let goal = Goal::Through(state.enqueued);
+        drop(self.reach(state, goal, 0));
+    }
+
+    pub fn wait_for(self: &Arc<Self>, number: u64, depth: u32) {
+        drop(self.reach(self.state(), Goal::Job(number), depth));
+    }
+
+    /// Waits for all jobs so far, and reports those that failed.
+    pub fn finish(self: &Arc<Self>) -> Result<()> {
+        let mut state = self.state();
+        let (last, caller) = (state.enqueued, Caller::now());
+        state.finishing += 1;
+        state = self.reach(state, Goal::Through(last), 0);
+        state.finishing -= 1;
+        let outcome = self.losses.report_through(last, caller);
+        self.prune_losses(&state);
+        outcome
+    }
+
+    /// Waits for a blocking job, and reports its outcome.
+    pub fn complete(self: &Arc<Self>, number: u64) -> Result<()> {
+        self.wait_for(number, 0);
+        self.losses.report_blocking(number)
+    }
+
+    /// Fails if the calling thread has lost a job ahead of this one, and only another thread has heard of it.
+    pub fn report_before(&self, number: u64) -> Result<()> {
+        self.losses.report_before(number)
+    }
+
+    /// Notes that the program has seen the failed event of a job that thread `owner` enqueued.
+    pub fn report_event(&self, failure: &Arc<Failure>, owner: u64) {
+        self.losses.report_event(failure, owner);
+    }
+
+    fn reach<'a>(self: &'a Arc<Self>, mut state: Locked<'a>, goal: Goal, depth: u32) -> Locked<'a> {
+        loop {
+            state = self.run_jobs(state, goal);
+            let haste = if state.wake_at.is_some() { Haste::Now } else { Haste::Soon };
+            self.list(&mut state, haste);
+            if state.has_reached(goal) {
+                return state;
+            }
+            if let Some(blocker) = state.blocker().filter(|_| depth < DEEPEST_WAIT) {
+                drop(state);
+                blocker.wait(depth + 1);
+                drop(blocker);
+                state = self.state();
+            } else {
+                self.list(&mut state, Haste::Now);
+                let wanted = match goal {
+                    Goal::Job(_) if state.unordered.is_some() => 0,
+                    Goal::Job(number) | Goal::Through(number) => number,
+                };
+                state.wake_at = Some(state.wake_at.map_or(wanted, |other| other.min(wanted)));
+                if state.unordered.is_none() && self.signals.ask_for(wanted) {
+                    return state;
+                }
+                state = self.progress.wait(state).unwrap_or_else(PoisonError::into_inner);
+            }
+        }
+    }
+
+    fn run_jobs<'a>(self: &'a Arc<Self>, mut state: Locked<'a>, goal: Goal) -> Locked<'a> {
+        while state.can_start(goal) {
+            state = self.run_next(state, goal);
+        }
+        state
+    }
+
+    fn run_next<'a>(self: &'a Arc<Self>, mut state: Locked<'a>, goal: Goal) -> Locked<'a> {
+        let (Goal::Job(last) | Goal::Through(last)) = goal;
+        if state.pipeline.is_some() {
+            let known = last.min(state.enqueued);
+            state = self.mark_through(self.feed(state, known), last);
+            // The lock may have been given up meanwhile.
+            if !state.can_start(goal) || state.pipeline.as_ref().is_some_and(Pipeline::needs_mark) {
+                return state;
+            }
+        }
+        if state.runs_batches() {
+            return self.run_batch(state, last);
+        }
+        let Some(mut job) = state.start() else { return state };
+        self.list(&mut state, Haste::Soon);
+        drop(state);
+        let number = job.number;
+        job.run(self);
+        drop(job);
+        state = self.state();
+        if let Some(unordered) = &mut state.unordered {
+            unordered.unfinished.remove(&number);
+        }
+        rewind(&mut state.jobs);
+        self.end_turn(&mut state, 1);
+        state
+    }
+
+    /// Ends a thread's turn of `count` jobs.
+    fn end_turn(&self, state: &mut State, count: u64) {
+        if let Some(pipeline) = &mut state.pipeline {
+            pipeline.finish();
+        }
+        state.running -= 1;
+        state.finished += count;
+        self.prune_losses(state);
+        let finished = state.finished;
+        if state.wake_at.take_if(|wanted| *wanted <= finished).is_some() {
+            self.signals.forget_sleepers();
+            self.progress.notify_all();
+        }
+    }
+
+    fn prune_losses(&self, state: &State) {
+        if state.finishing == 0 {
+            self.losses.prune(state.enqueued, |last| state.has_reached(Goal::Through(last)));
+        }
+    }
+
+    /// A runner's turn.
+    fn serve(self: &Arc<Self>) {
+        const ALL: Goal = Goal::Through(u64::MAX);
+        let mut state = self.state();
+        state.listing = Listing::default();
+        loop {
+            while state.can_start(ALL) {
+                let (start, known) = (Instant::now(), state.enqueued);
+                state = self.run_next(state, ALL);
+                // Keeping close behind a thread that enqueues short jobs would only slow both down.
+                let is_urgent = state.wake_at.is_some() || state.flushed.max(known) > state.finished;
+                if state.runs_batches() && !is_urgent && start.elapsed() < GRACE {
+                    return self.list(&mut state, Haste::Soon);
+                }
+            }
+            if state.is_parked || !state.has_vacancy() {
+                return;
+            }
+            if let Some(blocker) = state.blocker() {
+                state.is_parked = blocker.when_ended(self.clone(), Self::resume).is_none();
+            }
+        }
+    }
+
+    fn resume(self: Arc<Self>) {
+        let mut state = self.state();
+        state.is_parked = false;
+        self.list(&mut state, Haste::Now);
+    }
+
+    /// Makes sure that a runner comes, if there is a job for it.
+    fn list(self: &Arc<Self>, state: &mut State, haste: Haste) {
+        if state.has_vacancy() && !state.is_parked {
+            let haste = if state.is_unwatched() { Haste::Later } else { haste };
+            state.listing.raise(self, haste);
+        }
+    }
+}
+
+impl State {
+    fn has_vacancy(&self) -> bool {
+        let width = self.unordered.as_ref().map_or(1, |unordered| unordered.width);
+        !self.jobs.is_empty() && self.running < width && self.pipeline.as_ref().is_none_or(Pipeline::can_go_on)
+    }
+
+    /// Whether the device has all jobs, and nobody can be waiting to hear of their end.
+    fn is_unwatched(&self) -> bool {
+        self.wake_at.is_none() && self.pipeline.as_ref().is_some_and(|pipeline| pipeline.is_unwatched(self.jobs.len()))
+    }
+
+    /// The event that keeps the next job from starting.
+    fn blocker(&mut self) -> Option<Arc<Event>> {
+        let is_next = self.running == 0 && self.has_vacancy();
+        self.jobs.front_mut().filter(|_| is_next)?.blocker().cloned()
+    }
+
+    fn has_reached(&self, goal: Goal) -> bool {
+        match (&self.unordered, goal) {
+            (None, Goal::Through(number) | Goal::Job(number)) => self.finished >= number,
+            (Some(unordered), Goal::Through(number)) => unordered.unfinished.range(..=number).next().is_none(),
+            (Some(unordered), Goal::Job(number)) => !unordered.unfinished.contains_key(&number),
+        }
+    }
+
+    fn runs_batches(&self) -> bool {
+        self.unordered.is_none() && self.pipeline.as_ref().is_none_or(Pipeline::is_ahead)
+    }
+
+    fn can_start(&mut self, goal: Goal) -> bool {
+        let has_vacancy = self.has_vacancy();
+        let Some(next) = self.jobs.front_mut().filter(|_| has_vacancy) else { return false };
+        let is_wanted = match goal {
+            Goal::Job(number) if self.unordered.is_some() => next.number == number,
+            Goal::Job(number) | Goal::Through(number) => next.number <= number,
+        };
+        is_wanted && next.blocker().is_none()
+    }
+
+    fn start(&mut self) -> Option<Job> {
+        let job = self.jobs.pop_front()?;
+        if let Some(pipeline) = &mut self.pipeline {
+            pipeline.start();
+        }
+        self.running += 1;
+        Some(job)
+    }
+}
+
+impl Unordered {
+    fn new(width: u32) -> Self {
+        Self { width, ..Self::default() }
+    }
+
+    /// Turns the rules of markers and barriers into events to wait for.
+    fn add(&mut self, job: &mut Job) {
+        let command_type = job.work.command_type;
+        job.joins = matches!(command_type, CL_COMMAND_MARKER | CL_COMMAND_BARRIER) && job.waits.is_empty();
+        job.is_barrier = command_type == CL_COMMAND_BARRIER;
+        if job.joins {
+            job.waits.extend(self.unfinished.range(self.join..).filter_map(|(_, event)| event.clone()));
+            self.join = job.number;
+        } else {
+            job.waits.extend(self.unfinished.get(&self.barrier).cloned().flatten());
+        }
+        if job.is_barrier {
+            self.barrier = job.number;
+        }
+        self.unfinished.insert(job.number, job.event.clone());
+    }
+}
+
+/// Starting again at the front of an empty ring keeps the next jobs in cache.
+fn rewind(jobs: &mut VecDeque<Job>) {
+    if jobs.is_empty() {
+        jobs.clear();
+        jobs.shrink_to(KEPT_CAPACITY);
+    }
+}

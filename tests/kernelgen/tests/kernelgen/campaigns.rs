@@ -1,0 +1,119 @@
+//! The driver agrees with the host.
+
+use std::sync::Mutex;
+use std::thread;
+use std::time::Duration;
+
+use ferrocl_abi::target::CpuLevel;
+use ferrocl_abi::wire;
+use ferrocl_check::record::{Kind, Record};
+use ferrocl_kernelgen::campaign::Campaign;
+use ferrocl_kernelgen::compare::difference;
+use ferrocl_kernelgen::features::Feature::{self, *};
+use ferrocl_kernelgen::features::Grammar;
+use ferrocl_kernelgen::launch::Contents;
+use ferrocl_kernelgen::report::Report;
+use ferrocl_kernelgen::tree::{Kernel, Statement};
+use ferrocl_kernelgen::variant::{self, TIERS, Variant, WIDTHS};
+use ferrocl_kernelgen::worker::Worker;
+use ferrocl_kernelgen::{Case, Undefined, evaluate, generate};
+use ferrocl_os::settings::CHECK_VARIABLE;
+
+use crate::{grammar, setup};
+
+/// The driver still gets these wrong.
+const PENDING: [Feature; 6] = [FloatAtomics, Waits, Conversions, FarPointers, Addresses, Denormals];
+
+fn passing(count: u64, mut grammar: Grammar, variants: Vec<Variant>) -> Report {
+    grammar.without = grammar.without.iter().chain(PENDING).collect();
+    let campaign = Campaign {
+        setup: setup(),
+        seeds: 0..count,
+        grammar,
+        variants,
+        runs_per_kernel: 1,
+        jobs: thread::available_parallelism().unwrap().get(),
+        shrinking_time: Duration::ZERO,
+        deadline: None,
+    };
+    let failures = Mutex::new(String::new());
+    let failed = |failure| {
+        *failures.lock().unwrap() += &format!("{failure}");
+        false
+    };
+    let report = campaign.run(failed, |_| {});
+    assert!(report.failures == 0, "{}", failures.lock().unwrap());
+    assert_eq!(report.runs as u64, count);
+    report
+}
+
+fn every_variant() -> Vec<Variant> {
+    let widths: Vec<_> = WIDTHS.into_iter().map(Some).chain([None]).collect();
+    variant::combinations(&widths, &TIERS, &variant::levels().into_iter().map(Some).collect::<Vec<_>>())
+}
+
+/// The full tier, at a level that every processor has, so that the seeds name the same kernels everywhere.
+fn optimized(width: Option<u32>) -> Vec<Variant> {
+    variant::combinations(&[width], &["full"], &[Some(CpuLevel::V2)])
+}
+
+#[test]
+fn every_width_tier_and_level_agrees_with_the_host() {
+    passing(240, Grammar::default(), every_variant());
+}
+
+#[test]
+fn every_optimization_fires_and_agrees_with_the_host() {
+    let aims: [(u64, &[Feature], Option<u32>); 8] = [
+        (40, &[], None),
+        (8, &[Tiles], None),
+        (4, &[Locks, SubGroups], None),
+        (16, &[Sieves], None),
+        (3, &[Large, Counters], None),
+        (12, &[WideVectors], Some(2)),
+        (10, &[PrivateArrays], None),
+        (4, &[Long, WideVectors], None),
+    ];
+    let reports = aims.map(|(count, with, width)| passing(count, grammar(with, &[]), optimized(width)));
+    let mut missed = reports[0].never_fired();
+    missed.retain(|optimization| reports.iter().all(|report| report.never_fired().contains(optimization)));
+    assert_eq!(missed, []);
+}
+
+#[test]
+fn reinterpreted_and_misaligned_memory_agrees_with_the_host() {
+    passing(20, grammar(&[Bits, PackedStructs], &[Long]), every_variant());
+    passing(20, grammar(&[MisalignedCasts, Unions], &[]), every_variant());
+}
+
+#[test]
+fn second_pointers_into_a_buffer_agree_with_the_host() {
+    passing(15, grammar(&[Aliases], &[Long]), optimized(None));
+}
+
+/// What the checker finds in one run, and the buffers after it.
+fn checked(kernel: &Kernel, variant: &Variant) -> (Vec<Kind>, Contents) {
+    let mut records = tempfile::NamedTempFile::new().unwrap();
+    let mut worker = Worker::new(&setup(), variant).with_variable(CHECK_VARIABLE, records.path());
+    let buffers = worker.run(kernel).unwrap().remove(0);
+    let kind = |record| if let Record::Found(finding) = record { Some(finding.kind) } else { None };
+    (std::iter::from_fn(|| wire::receive(&mut records).ok()).filter_map(kind).collect(), buffers)
+}
+
+#[test]
+fn the_checker_agrees_with_the_host_on_which_kernels_race() {
+    let variant = Variant { width: None, tier: "quick".into(), level: Some(CpuLevel::V2) };
+    // The checker rightly reports what the driver only forgives, such as a volatile poll or a misaligned cast.
+    let forgiven = [Long, Large, Waits, FloatAtomics, MisalignedCasts, Denormals, Conversions, FarPointers];
+    let with_racy_twin = |seed| {
+        let case = generate(seed, variant.device(), grammar(&[Barriers], &forgiven));
+        let mut twin = case.kernel.clone();
+        twin.functions.last_mut()?.body.retain(|statement| !matches!(statement, Statement::Barrier));
+        (evaluate(&twin, variant.device()).err()? == Undefined::Race).then_some((case, twin))
+    };
+    for (Case { kernel, expected, .. }, twin) in (0..).filter_map(with_racy_twin).take(12) {
+        let (findings, buffers) = checked(&kernel, &variant);
+        assert_eq!((findings, difference(&kernel, &expected, &buffers)), (vec![], None), "{kernel}");
+        assert!(checked(&twin, &variant).0.contains(&Kind::DataRace), "{twin}");
+    }
+}
