@@ -21,6 +21,7 @@ mod function;
 mod instruction;
 mod machine;
 mod module;
+pub mod pipeline;
 mod types;
 mod value;
 

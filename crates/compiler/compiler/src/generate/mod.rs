@@ -8,7 +8,7 @@ use ferrocl_abi::code::Code;
 use ferrocl_abi::message::Generate;
 use ferrocl_abi::program::Kernel;
 use ferrocl_abi::target::Target;
-use ferrocl_llvm::{Builder, Context, Linkage, Module, Opcode, Value};
+use ferrocl_llvm::{Builder, Context, Linkage, Module, Opcode, Value, pipeline};
 
 pub use self::builtins::BY_COMPONENTS;
 use crate::portable::{C_CONVENTION, VARIABLES};
@@ -28,6 +28,7 @@ pub fn is_provided(function: Value) -> bool {
 pub fn generate(context: Context, request: &Generate) -> Result<Code, String> {
     let kernel = request.program.kernels.iter().find(|kernel| kernel.name == request.kernel);
     let kernel = kernel.ok_or_else(|| format!("the program has no kernel `{}`", request.kernel))?;
+    pipeline::begin(&kernel.name);
     let module = load(context, &request.program.ir, kernel)?;
     blocks::number(module, &request.program.kernels, kernel);
     fold_samplers(module);
