@@ -1,36 +1,49 @@
-//! Machine code for one kernel, and the facts that it may rely on.
+//! Machine code for one kernel: which [`Version`] the driver asks for, and the [`Code`] that the compiler answers with.
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use crate::optimization::Optimization;
 
-/// Buffers below this size and global ids below this value allow [`Version::narrow`].
+/// Buffers below this size and global ids below this value allow [`Facts::narrow`].
 pub const NARROW_LIMIT: u64 = (1 << 31) - (1 << 26);
 
-/// Which version of a kernel to generate. All versions give the same results; a launch may use one only if it
-/// satisfies all of its facts.
+/// Which version of a kernel to generate. All versions give the same results.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Version {
+    /// What the code is specialized for. The other fields are tuning knobs, which say nothing about a launch.
+    pub facts: Facts,
     pub tier: Tier,
-    /// Forces the work-items of a gang: a power of two up to 64. One gives the scalar reference. On a GPU, these
-    /// are the work-items that each thread interleaves, which not every kernel allows.
+    /// Forces how many work-items run as one: a power of two up to 64. On a CPU they are a gang, and one gives the
+    /// scalar reference. On a GPU this is the factor of thread coarsening, which not every kernel allows.
     pub width: Option<u32>,
-    /// The registers that a GPU thread should use, even if fewer threads then run at once. It needs `local_size`.
+    /// The registers that a GPU thread should use, even at the cost of occupancy. It needs [`Facts::local_size`].
     pub registers: Option<u32>,
     /// The code asks the driver before each access, as [`crate::check`] describes. Only for a CPU.
     pub checked: bool,
+}
+
+impl Version {
+    /// Of the versions that a launch may use, the one with the highest rank is taken.
+    pub fn rank(&self) -> (Tier, usize) {
+        (self.tier, self.facts.count())
+    }
+}
+
+/// What a version relies on. A launch may use it only if all of these are true of it. The default relies on nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Facts {
     /// Every pointer argument points into an allocation smaller than [`NARROW_LIMIT`], and every global id is below it.
     pub narrow: bool,
     /// The enqueued local size, which also divides the global size.
     pub local_size: Option<[u32; 3]>,
     /// The launch has one dimension.
     pub one_dimensional: bool,
-    /// Those global sizes of a launch in several dimensions that are below [`Version::SHORT_SIDE`].
+    /// Those global sizes of a launch in several dimensions that are below [`Facts::SHORT_SIDE`].
     pub short_sides: [Option<u32>; 3],
     /// No two pointer or image arguments overlap.
     pub disjoint: bool,
-    /// Every pointer argument is a multiple of [`Version::ALIGNMENT`].
+    /// Every pointer argument is a multiple of [`Facts::ALIGNMENT`].
     pub aligned: bool,
     /// Value and sampler arguments by index, with their bytes in the argument block.
     pub values: Vec<(u32, ByteBuf)>,
@@ -38,26 +51,24 @@ pub struct Version {
     pub image_formats: Vec<(u32, u32)>,
 }
 
-impl Version {
+impl Facts {
     pub const ALIGNMENT: u64 = 16;
     pub const SHORT_SIDE: u64 = 64;
 
-    /// The dimension along which a GPU thread takes several work-items.
-    pub fn interleaved_axis(&self) -> usize {
+    /// The dimension along which thread coarsening gives a GPU thread several work-items.
+    pub fn coarsened_axis(&self) -> usize {
         usize::from(!self.one_dimensional)
     }
 
-    /// Of the versions that a launch may use, the one with the highest rank is taken.
-    pub fn rank(&self) -> (bool, usize) {
+    pub fn count(&self) -> usize {
         let flags = [self.narrow, self.disjoint, self.aligned, self.one_dimensional, self.local_size.is_some()];
         let sizes = self.short_sides.map(|side| side.is_some());
-        let facts =
-            flags.into_iter().chain(sizes).filter(|&flag| flag).count() + self.values.len() + self.image_formats.len();
-        (self.tier == Tier::Full, facts)
+        flags.into_iter().chain(sizes).filter(|&flag| flag).count() + self.values.len() + self.image_formats.len()
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// The JIT's optimization level.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Tier {
     /// Cheap to compile.
     #[default]
@@ -74,55 +85,105 @@ pub enum Format {
     LlvmIr,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Code {
     #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
     /// The symbol of the [`Entry`](crate::launch::Entry).
     pub entry: String,
     pub needs: Needs,
+    pub headroom: Headroom,
     /// What the vectorizer decided.
     pub remarks: Vec<Remark>,
     pub optimizations: Vec<Optimization>,
 }
 
-/// What a launch must provide, and what it is free to choose.
+/// What another version could gain over this one, for the JIT's policy.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Needs {
-    /// Local memory taken by the kernel's own variables, or on a GPU by those that PTX does not declare. Local arguments follow it.
+pub struct Headroom {
+    /// The tier that the code was optimized for. Some kernels get the full one although the quick one was asked for.
+    pub tier: Tier,
+    /// No other version would be enough faster to be worth the time that it takes to make.
+    pub is_final: bool,
+    /// Integer arguments that are a trip count, a divisor or a stride, and so gain most from [`Facts::values`].
+    pub worth_specializing: Vec<u32>,
+}
+
+/// What a launch must provide, and what it is free to choose.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Needs {
+    Cpu(CpuNeeds),
+    Gpu(GpuNeeds),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct CpuNeeds {
+    /// Local memory taken by the kernel's own variables. Local arguments follow it.
     pub local_bytes: u64,
     /// Private memory is `private_bytes + private_bytes_per_item × items`, where `items` is the size of a tile rounded
     /// up to a multiple of `item_multiple`.
     pub private_bytes: u64,
     pub private_bytes_per_item: u64,
     pub item_multiple: u32,
+    /// The size of the arrays that lie on the thread's stack.
+    pub stack_bytes: u64,
     /// Present if the kernel cannot tell which work-group an item is in, so that a launch may cut the range into any
     /// tiles. Their sides are best multiples of these.
     pub free_tiling: Option<[u32; 3]>,
-    /// Integer arguments that bound a loop, divide or make a stride, and so gain most from [`Version::values`].
-    pub worth_fixing: Vec<u32>,
-    /// Of the arrays that lie on a CPU thread's stack.
-    pub stack_bytes: u64,
-    /// Whether it is fully optimized, which some kernels are even in the quick tier.
-    pub is_thorough: bool,
-    /// No other version would be enough faster to be worth the time that it takes to make.
-    pub is_final: bool,
-    /// Present if the code has a vector form and one that runs work-items alone, since only their data can tell which
-    /// is faster. True if that is probably the second.
-    pub rival: Option<bool>,
-    pub counters: Vec<Counters>,
-    /// The GPU kernel waits by itself for the one before it, and so may be started early.
-    pub waits_for_earlier: bool,
-    /// The GPU kernel needs a [`Grid::trap_flag`](crate::launch::Grid::trap_flag).
+    pub forms: Forms,
+    pub privatizable: Vec<PrivatizableCounters>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct GpuNeeds {
+    /// Local memory taken by those of the kernel's own variables that PTX does not declare. Local arguments follow it.
+    pub local_bytes: u64,
+    /// The kernel cannot tell which work-group an item is in, so a launch may choose any block size.
+    pub free_tiling: bool,
+    /// The kernel waits by itself for the one before it, and so allows CUDA's programmatic dependent launch.
+    pub dependent_launch: bool,
+    /// The kernel needs a [`Grid::trap_flag`](crate::launch::Grid::trap_flag).
     pub may_trap: bool,
 }
 
-/// A buffer to whose integers a kernel only adds. Nothing in the launch can tell when an addition arrives.
+/// How CPU code runs the work-items of a tile.
+#[repr(u8)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Form {
+    /// A gang at a time.
+    Vector = 0,
+    /// One at a time.
+    Scalar = 1,
+}
+
+impl Form {
+    pub fn other(self) -> Self {
+        match self {
+            Self::Vector => Self::Scalar,
+            Self::Scalar => Self::Vector,
+        }
+    }
+}
+
+/// The forms that CPU code holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Forms {
+    #[default]
+    Vector,
+    Scalar,
+    /// Only the data can tell which is faster, so the driver autotunes. It starts with the likelier, `first`.
+    Both {
+        first: Form,
+    },
+}
+
+/// A buffer to whose integers a kernel only adds. Nothing in the launch can tell when an addition arrives, which allows
+/// privatization: each thread may count in a copy of its own.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Counters {
+pub struct PrivatizableCounters {
     pub argument: u32,
-    /// Whether they have 64 bits, or else 32.
-    pub are_wide: bool,
+    /// The size of one counter: 32 or 64.
+    pub bits: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

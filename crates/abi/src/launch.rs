@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use crate::code::NARROW_LIMIT;
+use crate::code::{Form, NARROW_LIMIT};
 
 /// Runs the tiles `first..end`, numbered with dimension 0 fastest. `memory` is the calling thread's own, aligned to
 /// 128 bytes: local memory, then private memory from [`Launch::private_offset`].
@@ -32,8 +32,8 @@ pub struct Launch {
     pub private_offset: u64,
     /// The size of the entry's `memory`.
     pub memory_size: u64,
-    /// Whether to run one work-item at a time, in code that has [both forms](crate::code::Needs::rival).
-    pub is_alone: bool,
+    /// The form to run. Only code that has [both](crate::code::Forms::Both) reads it.
+    pub form: Form,
     pub serve: Serve,
     /// The driver's own state, for `serve`.
     pub context: *const c_void,

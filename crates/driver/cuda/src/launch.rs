@@ -39,9 +39,9 @@ unsafe fn start(
         if code.needs.may_trap { work.queue.trap_flag(work.current()?, &versions.kernel().name)? } else { 0 };
     let local_bytes = (code.needs.local_bytes + launch.local_bytes).next_multiple_of(ALIGNMENT);
     let (width, mut copies) = (u64::from(code.version.width.unwrap_or(1)), [1; 3]);
-    copies[code.version.interleaved_axis()] = width;
-    let (shared_bytes, early) = ((local_bytes * width) as u32, code.needs.waits_for_earlier && !work.recording);
-    grid::each_part(range, code.needs.free_tiling.is_some() || width > 1, copies, |part| {
+    copies[code.version.facts.coarsened_axis()] = width;
+    let (shared_bytes, early) = ((local_bytes * width) as u32, code.needs.dependent_launch && !work.recording);
+    grid::each_part(range, code.needs.free_tiling || width > 1, copies, |part| {
         let grid = Grid {
             first_id: [0, 1, 2].map(|axis| range.offset[axis] + part.first_group[axis] * range.local[axis]),
             first_group: part.first_group,

@@ -3,8 +3,8 @@
 //! The first is made for the facts that seldom change. A kernel that keeps being launched earns one for all that its
 //! launches have in common. The host does not see how long a launch takes, so it goes by their number and size.
 
-use ferrocl_abi::code::{Tier, Version};
-use ferrocl_jit::facts::Facts;
+use ferrocl_abi::code::{Facts, Tier, Version};
+use ferrocl_jit::facts::LaunchFacts;
 use ferrocl_os::clock;
 
 /// Fewer do not show which arguments vary.
@@ -20,7 +20,7 @@ const MOST_VERSIONS: u32 = 12;
 #[derive(Default)]
 pub struct Policy {
     /// What the launches on a quick version have had in common, since the last full one was made.
-    common: Option<Version>,
+    common: Option<Facts>,
     since: u64,
     launches: u32,
     items: u64,
@@ -28,13 +28,13 @@ pub struct Policy {
     full_versions: u32,
 }
 
-fn all(facts: &Facts<'_>) -> Version {
-    Version { tier: Tier::Full, aligned: facts.aligned(), short_sides: [None; 3], ..facts.all() }
+fn all(facts: &LaunchFacts<'_>) -> Facts {
+    Facts { aligned: facts.aligned(), short_sides: [None; 3], ..facts.all() }
 }
 
 impl Policy {
     /// The version to make for a launch that can use none of those at hand.
-    pub fn needed(&mut self, facts: &Facts<'_>, tier: Tier) -> Version {
+    pub fn needed(&mut self, facts: &LaunchFacts<'_>, tier: Tier) -> Version {
         if tier == Tier::Full {
             self.observe(facts);
             return self.take();
@@ -43,11 +43,13 @@ impl Policy {
         if self.quick_versions > MOST_VERSIONS {
             return Version::default();
         }
-        Version { aligned: facts.aligned(), one_dimensional: facts.launch.range.dimensions == 1, ..facts.lasting() }
+        let facts =
+            Facts { aligned: facts.aligned(), one_dimensional: facts.launch.range.dimensions == 1, ..facts.lasting() };
+        Version { facts, ..Version::default() }
     }
 
     /// Notes a launch on a quick version, and tells whether a full one has been earned.
-    pub fn observe(&mut self, facts: &Facts<'_>) -> bool {
+    pub fn observe(&mut self, facts: &LaunchFacts<'_>) -> bool {
         if self.launches == 0 {
             self.since = clock::now();
         }
@@ -62,8 +64,8 @@ impl Policy {
     pub fn take(&mut self) -> Version {
         self.full_versions += 1;
         (self.launches, self.items) = (0, 0);
-        let version = if self.full_versions < INDEPENDENT_VERSIONS { self.common.take() } else { self.common.clone() };
-        version.unwrap_or_default()
+        let facts = if self.full_versions < INDEPENDENT_VERSIONS { self.common.take() } else { self.common.clone() };
+        Version { facts: facts.unwrap_or_default(), tier: Tier::Full, ..Version::default() }
     }
 
     pub fn give_up(&mut self) {

@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, Mutex};
 
-use ferrocl_abi::code::{Code, Needs, Tier, Version};
+use ferrocl_abi::code::{Code, GpuNeeds, Needs, Tier, Version};
 use ferrocl_abi::program::{Kernel, Program};
 use ferrocl_abi::target::GPU_REGISTERS;
 use ferrocl_device::{Error, Launch, NdRange, Result};
 use ferrocl_jit::compiler::{Generator, Urgency, cache, in_background};
-use ferrocl_jit::facts::Facts;
+use ferrocl_jit::facts::LaunchFacts;
 use ferrocl_os::process::lock;
 use ferrocl_os::settings;
 use serde_bytes::ByteBuf;
@@ -24,7 +24,7 @@ const MOST_REMEMBERED: usize = 16;
 pub struct Loaded {
     pub version: Version,
     pub function: Function,
-    pub needs: Needs,
+    pub needs: GpuNeeds,
     pub contest: Mutex<Contest>,
 }
 
@@ -80,12 +80,14 @@ impl Versions {
         loop {
             // All versions agree on whether the groups matter, so the first one tells.
             let mut launch = *launch;
-            if state.loaded.first().is_some_and(|loaded| loaded.needs.free_tiling.is_some()) {
+            if state.loaded.first().is_some_and(|loaded| loaded.needs.free_tiling) {
                 launch.range.local = grid::retiled(&launch.range, self.gpu.description.compute_units);
             }
-            let facts = Facts { launch: &launch, arguments: &self.kernel().arguments, image_format: image::format_at };
+            let facts =
+                LaunchFacts { launch: &launch, arguments: &self.kernel().arguments, image_format: image::format_at };
             let threads = grid::product(launch.range.local);
-            let suits = |loaded: &&Arc<Loaded>| threads <= loaded.function.max_threads && facts.allow(&loaded.version);
+            let suits =
+                |loaded: &&Arc<Loaded>| threads <= loaded.function.max_threads && facts.allow(&loaded.version.facts);
             let found = state.loaded.iter().find(suits).cloned();
             if let Some(loaded) = found.clone().filter(|loaded| loaded.version.tier == Tier::Full) {
                 return Ok((launch.range, loaded));
@@ -106,10 +108,10 @@ impl Versions {
         }
     }
 
-    fn recall(&self, state: &mut State, facts: &Facts<'_>) -> Option<(Version, Code)> {
+    fn recall(&self, state: &mut State, facts: &LaunchFacts<'_>) -> Option<(Version, Code)> {
         let remembered = || if settings::forced_tier().is_none() { self.generator.remembered() } else { Vec::new() };
         let recalled = state.recalled.get_or_insert_with(remembered);
-        let version = recalled.remove(recalled.iter().rposition(|version| facts.allow(version))?);
+        let version = recalled.remove(recalled.iter().rposition(|version| facts.allow(&version.facts))?);
         let code = self.generator.cached(&version)?;
         Some((version, code))
     }
@@ -164,13 +166,16 @@ impl Versions {
 
     /// Code that takes too many registers for a group of `threads` is assembled again with fewer.
     fn load(&self, current: &Current, hold: &Hold, version: Version, code: Code, threads: u64) -> Result<Loaded> {
+        let Needs::Gpu(needs) = code.needs else {
+            return Err(Error::OutOfResources("the code is not for a GPU".into()));
+        };
         for registers in [None, Some((GPU_REGISTERS / threads.next_power_of_two() as u32).min(255))] {
             let key = self.generator.key(&("machine code", &version, registers, self.gpu.card.driver_version));
             let assemble = || hold.assemble(current, &code.bytes, registers).map(ByteBuf::from);
             let image = cache::load(key).map_or_else(|| assemble().inspect(|image| cache::store(key, image)), Ok)?;
             let function = Function::load(current, &image, &code.entry)?;
             if threads <= function.max_threads {
-                return Ok(Loaded { version, function, needs: code.needs, contest: Mutex::default() });
+                return Ok(Loaded { version, function, needs, contest: Mutex::default() });
             }
         }
         Err(Error::OutOfResources(format!("`{}` cannot run in groups of {threads}", self.kernel().name)))

@@ -1,11 +1,11 @@
-//! What is true of a launch, in the terms that a [`Version`] of its kernel may rely on.
+//! What is true of a launch, in the terms of the [`Facts`] that a version of its kernel may rely on.
 
-use ferrocl_abi::code::{NARROW_LIMIT, Version};
+use ferrocl_abi::code::{Facts, NARROW_LIMIT};
 use ferrocl_abi::program::{Argument, ArgumentKind};
 
 use ferrocl_device::{Launch, Span};
 
-pub struct Facts<'a> {
+pub struct LaunchFacts<'a> {
     pub launch: &'a Launch<'a>,
     /// The kernel's arguments.
     pub arguments: &'a [Argument],
@@ -13,23 +13,23 @@ pub struct Facts<'a> {
     pub image_format: fn(u64) -> u32,
 }
 
-impl Facts<'_> {
-    /// Whether the launch may use `version`.
-    pub fn allow(&self, version: &Version) -> bool {
-        (!version.one_dimensional || self.launch.range.dimensions == 1)
-            && version.local_size.is_none_or(|size| self.local_size() == Some(size))
-            && (0..3).all(|axis| version.short_sides[axis].is_none_or(|size| self.short_side(axis) == Some(size)))
-            && version.values.iter().all(|(index, bytes)| self.value(*index) == Some(bytes))
-            && version.image_formats.iter().all(|&(index, format)| self.format(index) == Some(format))
-            && (!version.narrow || self.narrow())
-            && (!version.aligned || self.aligned())
-            && (!version.disjoint || self.disjoint())
+impl LaunchFacts<'_> {
+    /// Whether the launch may use a version that relies on `facts`.
+    pub fn allow(&self, facts: &Facts) -> bool {
+        (!facts.one_dimensional || self.launch.range.dimensions == 1)
+            && facts.local_size.is_none_or(|size| self.local_size() == Some(size))
+            && (0..3).all(|axis| facts.short_sides[axis].is_none_or(|size| self.short_side(axis) == Some(size)))
+            && facts.values.iter().all(|(index, bytes)| self.value(*index) == Some(bytes))
+            && facts.image_formats.iter().all(|&(index, format)| self.format(index) == Some(format))
+            && (!facts.narrow || self.narrow())
+            && (!facts.aligned || self.aligned())
+            && (!facts.disjoint || self.disjoint())
     }
 
     /// The facts that seldom change and cost much to do without: small addresses, samplers and image formats.
-    pub fn lasting(&self) -> Version {
+    pub fn lasting(&self) -> Facts {
         let indices = 0..self.arguments.len() as u32;
-        Version {
+        Facts {
             narrow: self.narrow(),
             image_formats: indices.filter_map(|index| Some((index, self.format(index)?))).collect(),
             ..self.with_values(|kind| kind == ArgumentKind::Sampler)
@@ -37,9 +37,9 @@ impl Facts<'_> {
     }
 
     /// All the facts, with the value of every integer argument.
-    pub fn all(&self) -> Version {
+    pub fn all(&self) -> Facts {
         let fixed = |kind| matches!(kind, ArgumentKind::Sampler | ArgumentKind::Value { integer: true });
-        Version {
+        Facts {
             local_size: self.local_size(),
             one_dimensional: self.launch.range.dimensions == 1,
             short_sides: [0, 1, 2].map(|axis| self.short_side(axis)),
@@ -49,31 +49,31 @@ impl Facts<'_> {
         }
     }
 
-    /// Takes from `version` what is not true of this launch.
-    pub fn weaken(&self, version: &mut Version) {
-        version.narrow = version.narrow && self.narrow();
-        version.disjoint = version.disjoint && self.disjoint();
-        version.aligned = version.aligned && self.aligned();
-        version.one_dimensional &= self.launch.range.dimensions == 1;
-        version.local_size.take_if(|size| self.local_size() != Some(*size));
-        for (axis, side) in version.short_sides.iter_mut().enumerate() {
+    /// Takes from `facts` what is not true of this launch.
+    pub fn weaken(&self, facts: &mut Facts) {
+        facts.narrow = facts.narrow && self.narrow();
+        facts.disjoint = facts.disjoint && self.disjoint();
+        facts.aligned = facts.aligned && self.aligned();
+        facts.one_dimensional &= self.launch.range.dimensions == 1;
+        facts.local_size.take_if(|size| self.local_size() != Some(*size));
+        for (axis, side) in facts.short_sides.iter_mut().enumerate() {
             side.take_if(|size| self.short_side(axis) != Some(*size));
         }
-        version.values.retain(|(index, bytes)| self.value(*index) == Some(bytes));
-        version.image_formats.retain(|&(index, format)| self.format(index) == Some(format));
+        facts.values.retain(|(index, bytes)| self.value(*index) == Some(bytes));
+        facts.image_formats.retain(|&(index, format)| self.format(index) == Some(format));
     }
 
-    /// Whether [`Version::aligned`] holds. Only [`Facts::allow`] and [`Facts::weaken`] ask by themselves.
+    /// Whether [`Facts::aligned`] holds. Only [`LaunchFacts::allow`] and [`LaunchFacts::weaken`] ask by themselves.
     pub fn aligned(&self) -> bool {
         let is_pointer = |argument: &&Argument| matches!(argument.kind, ArgumentKind::Global | ArgumentKind::Constant);
         let low_byte = |argument: &Argument| u64::from(self.launch.arguments[argument.offset as usize]);
-        self.arguments.iter().filter(is_pointer).all(|argument| low_byte(argument).is_multiple_of(Version::ALIGNMENT))
+        self.arguments.iter().filter(is_pointer).all(|argument| low_byte(argument).is_multiple_of(Facts::ALIGNMENT))
     }
 
-    fn with_values(&self, fixed: impl Fn(ArgumentKind) -> bool) -> Version {
+    fn with_values(&self, fixed: impl Fn(ArgumentKind) -> bool) -> Facts {
         let chosen = (0..).zip(self.arguments).filter(|(_, argument)| fixed(argument.kind));
         let values = chosen.filter_map(|(index, _)| Some((index, self.value(index)?.to_vec().into())));
-        Version { values: values.collect(), ..Version::default() }
+        Facts { values: values.collect(), ..Facts::default() }
     }
 
     fn value(&self, index: u32) -> Option<&[u8]> {
@@ -96,7 +96,7 @@ impl Facts<'_> {
     fn short_side(&self, axis: usize) -> Option<u32> {
         let range = &self.launch.range;
         let is_one_of_several = range.dimensions > 1 && axis < range.dimensions as usize;
-        (is_one_of_several && range.global[axis] < Version::SHORT_SIDE).then_some(range.global[axis] as u32)
+        (is_one_of_several && range.global[axis] < Facts::SHORT_SIDE).then_some(range.global[axis] as u32)
     }
 
     fn narrow(&self) -> bool {

@@ -7,7 +7,7 @@ use std::{env, fmt};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use ferrocl_abi::binary;
-use ferrocl_abi::code::{Code, Format, Tier, Version};
+use ferrocl_abi::code::{Code, Facts, Format, Tier, Version};
 use ferrocl_abi::message::{Compile, Failure, Generate, Source};
 use ferrocl_abi::program::{Argument, ArgumentKind, Kernel, Program};
 use ferrocl_abi::target::{CpuLevel, OLDEST_COMPUTE_CAPABILITY, Target};
@@ -200,12 +200,15 @@ impl Input {
             Some((index, number.to_le_bytes()[..argument.size as usize].to_vec().into()))
         };
         Ok(Version {
-            values: self.arguments.iter().filter_map(value).collect(),
             tier: Tier::Full,
-            narrow: true,
-            disjoint: true,
-            local_size,
-            one_dimensional: is_row && self.local_size.is_some_and(|size| size.dimensions == 1),
+            facts: Facts {
+                values: self.arguments.iter().filter_map(value).collect(),
+                narrow: true,
+                disjoint: true,
+                local_size,
+                one_dimensional: is_row && self.local_size.is_some_and(|size| size.dimensions == 1),
+                ..Facts::default()
+            },
             ..Version::default()
         })
     }

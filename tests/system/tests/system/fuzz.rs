@@ -6,7 +6,7 @@ use std::fs;
 use std::sync::LazyLock;
 
 use ferrocl_abi::binary;
-use ferrocl_abi::code::{Code, Format, Version};
+use ferrocl_abi::code::{Code, CpuNeeds, Facts, Format, Headroom, Needs, Version};
 use ferrocl_abi::launch::printf_descriptor;
 use ferrocl_abi::message::{Built, FileUse, Generate, Link, Request, Response};
 use ferrocl_abi::program::{Argument, ArgumentInfo, ArgumentKind, Kernel, Program, ProgramKind, Variables};
@@ -43,10 +43,15 @@ fn built() -> Built {
 }
 
 static MESSAGES: LazyLock<[Vec<u8>; 4]> = LazyLock::new(|| {
-    let version = Version { local_size: Some([8; 3]), values: vec![(2, vec![1; 8].into())], ..Version::default() };
+    let version = Version {
+        facts: Facts { local_size: Some([8; 3]), values: vec![(2, vec![1; 8].into())], ..Facts::default() },
+        ..Version::default()
+    };
     let (kernel, target) = ("k".into(), Target::Cpu(CpuLevel::V3.into()));
     let generate = Generate { program: program(), kernel, target, version, format: Format::Loadable };
-    let code = Code { bytes: vec![1; 9], entry: "k".into(), ..Code::default() };
+    let (needs, headroom, remarks, optimizations) =
+        (Needs::Cpu(CpuNeeds::default()), Headroom::default(), Vec::new(), Vec::new());
+    let code = Code { bytes: vec![1; 9], entry: "k".into(), needs, headroom, remarks, optimizations };
     let mut frames = [const { Vec::new() }; 4];
     wire::send(&mut frames[0], &Request::Generate(generate)).unwrap();
     wire::send(&mut frames[1], &Request::Link(Link { inputs: vec![program(); 2], options: "-g".into() })).unwrap();

@@ -16,7 +16,7 @@ HELPER bool is_unused(uint axis) { return (axis > 0) & (__launch_is_one_dimensio
 
 HELPER uint side(uint axis) { return is_unused(axis) ? 1 : __launch_fixed_side(axis) ?: ntid(axis); }
 
-// `Version::interleaved_axis`.
+// `Facts::coarsened_axis`.
 HELPER uint copies(uint axis) { return axis == !__launch_is_one_dimensional() ? __launch_copies() : 1; }
 HELPER uint copy(uint axis) { return copies(axis) > 1 ? __launch_copy() : 0; }
 

@@ -1,6 +1,6 @@
 //! Which pointers are known to reach memory that no other does.
 
-use ferrocl_abi::code::Counters;
+use ferrocl_abi::code::PrivatizableCounters;
 use ferrocl_abi::optimization::Optimization;
 use ferrocl_abi::program::ArgumentKind;
 use ferrocl_llvm::{AtomicOp, Opcode, Ordering, Value};
@@ -30,7 +30,7 @@ pub fn unaliased(item: &Item) -> Vec<u32> {
 }
 
 /// There are none in a kernel that could wait for an answer to its additions, or announce them.
-pub fn counters(item: &Item) -> Vec<Counters> {
+pub fn counters(item: &Item) -> Vec<PrivatizableCounters> {
     let is_blind = |at: Value| {
         let is_relaxed = at.is(Opcode::LLVMAtomicRMW) && at.ordering() == Ordering::LLVMAtomicOrderingMonotonic;
         is_relaxed && !at.is_used() && !at.is_seen_by_host()
@@ -48,7 +48,7 @@ pub fn counters(item: &Item) -> Vec<Counters> {
             is_blind(*at) && at.ty() == ty && matches!(at.atomic_op(), LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpSub)
         };
         let are_counters = accesses.iter().all(adds) && matches!(ty.bits(), 32 | 64);
-        are_counters.then(|| Counters { argument: argument as u32, are_wide: ty.bits() == 64 })
+        are_counters.then(|| PrivatizableCounters { argument: argument as u32, bits: ty.bits() })
     };
     let is_buffer = |&index: &usize| item.kernel.arguments[index].kind == ArgumentKind::Global;
     (0..item.kernel.arguments.len()).filter(is_buffer).filter_map(counters_in).collect()
@@ -67,7 +67,7 @@ fn final_users(pointer: Value) -> Vec<Value> {
 }
 
 fn has_disjoint_buffers(item: &Item) -> bool {
-    item.version.disjoint
+    item.version.facts.disjoint
         && provenance::traces_pointers(item.function, Reach::Buffers)
         && !item.get(Input::Variables).is_used()
 }

@@ -65,7 +65,7 @@ pub fn write(item: &Item, groups: &[Value]) -> Value {
     let after = builder.new_block("");
     let calls: Vec<_> = groups.iter().map(|_| builder.new_block("")).collect();
     builder.branch(
-        builder.is_not_zero(writer.field(context.int(8), offset_of!(Launch, is_alone))),
+        builder.is_not_zero(writer.field(context.int(8), offset_of!(Launch, form))),
         calls[calls.len() - 1],
         calls[0],
     );

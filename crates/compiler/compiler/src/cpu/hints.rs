@@ -10,7 +10,7 @@ use super::item::{Input, Item};
 /// How far an argument is followed through arithmetic.
 const MOST_VALUES: usize = 64;
 
-pub fn worth_fixing(item: &Item) -> Vec<u32> {
+pub fn worth_specializing(item: &Item) -> Vec<u32> {
     let is_integer = |&index: &usize| item.kernel.arguments[index].kind == ArgumentKind::Value { integer: true };
     let matters = |&index: &usize| shapes_code(item.get(Input::Argument(index)));
     (0..item.kernel.arguments.len()).filter(is_integer).filter(matters).map(|index| index as u32).collect()

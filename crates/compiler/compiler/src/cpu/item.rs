@@ -137,7 +137,7 @@ impl<'a> Item<'a> {
     /// Puts the version's values in place of arguments, and parameters in place of local variables.
     pub fn fix_values(&self) {
         let context = self.function.context();
-        for (index, bytes) in &self.version.values {
+        for (index, bytes) in &self.version.facts.values {
             let parameter = self.get(Input::Argument(*index as usize));
             let ty = parameter.ty();
             if self.structs[*index as usize].is_none() && ty.is_scalar() && ty.bits() as usize == 8 * bytes.len() {
@@ -163,11 +163,12 @@ impl<'a> Item<'a> {
             Input::Local(_) => self.local_bytes < NARROW_LIMIT,
             Input::Texels(index) => self
                 .version
+                .facts
                 .image_formats
                 .iter()
                 .any(|&(at, format)| at as usize == index && format & Image::COMPACT != 0),
             Input::Argument(index) => match self.kernel.arguments[index].kind {
-                ArgumentKind::Global | ArgumentKind::Constant => self.version.narrow,
+                ArgumentKind::Global | ArgumentKind::Constant => self.version.facts.narrow,
                 ArgumentKind::Local => true,
                 _ => self.record(index).is_some(),
             },

@@ -18,7 +18,7 @@ mod primitives;
 mod sharing;
 mod traps;
 
-use ferrocl_abi::code::{Code, Format, Needs, Tier, Version};
+use ferrocl_abi::code::{Code, CpuNeeds, Form, Format, Forms, Headroom, Needs, Tier, Version};
 use ferrocl_abi::message::Generate;
 use ferrocl_abi::optimization::Optimization;
 use ferrocl_abi::program::Kernel;
@@ -66,7 +66,7 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, processor:
     prepare::inlined(module, floats);
     traps::lower(item.function);
     inspect::stage(module, kernel, "flat")?;
-    let worth_fixing = hints::worth_fixing(&item);
+    let worth_specializing = hints::worth_specializing(&item);
     item.fix_values();
     machine.optimize_function(item.function, passes::FOLD);
     sharing::inline_some(module, &machine, is_thorough);
@@ -93,7 +93,8 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, processor:
         sub_group_size,
         sizes,
         likely_sizes: likely_sizes(kernel, version, is_free, asks_for_rows),
-        may_be_few: is_free && version.local_size.is_some_and(|sizes| sizes.iter().product::<u32>() < level.lanes()),
+        may_be_few: is_free
+            && version.facts.local_size.is_some_and(|sizes| sizes.iter().product::<u32>() < level.lanes()),
         small: item.small_pointers(),
         unaliased,
     };
@@ -126,27 +127,37 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, processor:
         module,
         &[
             (Optimization::FreeTiling, is_free),
-            (Optimization::FixedArguments, !version.values.is_empty()),
+            (Optimization::FixedArguments, !version.facts.values.is_empty()),
             (Optimization::ScalarForm, rival.is_some()),
             (Optimization::LongKernel, alone.is_some()),
             (Optimization::PrivateCounters, !counters.is_empty()),
         ],
     );
-    let needs = Needs {
+    let needs = Needs::Cpu(CpuNeeds {
         local_bytes: item.local_bytes,
         private_bytes: forms.iter().map(|form| form.arena_bytes).fold(0, u64::max),
         private_bytes_per_item: forms.iter().map(|form| form.arena_bytes_per_item).fold(0, u64::max),
         item_multiple: forms.iter().map(|form| form.item_multiple).fold(1, u32::max),
-        rival,
+        forms: match rival {
+            Some(true) => Forms::Both { first: Form::Scalar },
+            Some(false) => Forms::Both { first: Form::Vector },
+            None if group.is_scalar => Forms::Scalar,
+            None => Forms::Vector,
+        },
         free_tiling: is_free.then_some(group.block),
-        worth_fixing,
-        counters,
+        privatizable: counters,
         stack_bytes,
-        is_thorough,
-        is_final: alone.is_some(),
-        ..Needs::default()
-    };
-    Ok(Code { bytes, entry: entry.name(), needs, remarks: group.remarks.clone(), optimizations: applied::list(module) })
+    });
+    let tier = if is_thorough { Tier::Full } else { Tier::Quick };
+    let headroom = Headroom { tier, is_final: alone.is_some(), worth_specializing };
+    Ok(Code {
+        bytes,
+        entry: entry.name(),
+        needs,
+        headroom,
+        remarks: group.remarks.clone(),
+        optimizations: applied::list(module),
+    })
 }
 
 /// The group function, and a second that runs work-items alone if only timing can tell which is faster.
@@ -172,25 +183,25 @@ fn machine_for(level: CpuLevel, is_thorough: bool) -> Machine {
 }
 
 fn tile_sizes(version: &Version) -> [Option<u32>; 3] {
-    let beyond_first = version.one_dimensional.then_some(1);
+    let beyond_first = version.facts.one_dimensional.then_some(1);
     [None, beyond_first, beyond_first]
 }
 
 fn group_sizes(kernel: &Kernel, version: &Version) -> [Option<u32>; 3] {
-    let known = version.local_size.or(kernel.required_local_size.filter(|_| kernel.uniform_groups));
+    let known = version.facts.local_size.or(kernel.required_local_size.filter(|_| kernel.uniform_groups));
     known.map_or(tile_sizes(version), |sizes| sizes.map(Some))
 }
 
 fn likely_sizes(kernel: &Kernel, version: &Version, is_free: bool, asks_for_rows: bool) -> [u32; 3] {
-    let local = version.local_size.or(kernel.required_local_size);
+    let local = version.facts.local_size.or(kernel.required_local_size);
     let usual = match local {
         _ if !is_free => return local.unwrap_or(USUAL_GROUP),
-        _ if version.one_dimensional || !asks_for_rows => [USUAL_TILE, 1, 1],
+        _ if version.facts.one_dimensional || !asks_for_rows => [USUAL_TILE, 1, 1],
         // A dimension in which a group is flat may be short.
         Some([_, y, z]) => [USUAL_TILE, if y > 1 { USUAL_TILE } else { 4 }, if z >= 4 { USUAL_TILE } else { 1 }],
         None => [USUAL_TILE, USUAL_TILE, 1],
     };
-    [0, 1, 2].map(|axis| version.short_sides[axis].map_or(usual[axis], |side| side.min(usual[axis])))
+    [0, 1, 2].map(|axis| version.facts.short_sides[axis].map_or(usual[axis], |side| side.min(usual[axis])))
 }
 
 fn add_attributes(function: Value, index: u32, attributes: &[(&str, u64)]) {

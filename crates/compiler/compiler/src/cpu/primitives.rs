@@ -52,7 +52,7 @@ pub fn fold_constants(module: Module, level: CpuLevel, sub_group_size: u32) {
 
 /// Whether the kernel cannot tell which work-group it is in.
 pub fn ignores_groups(item: &Item) -> bool {
-    let has_equal_groups = item.kernel.uniform_groups || item.version.local_size.is_some();
+    let has_equal_groups = item.kernel.uniform_groups || item.version.facts.local_size.is_some();
     let tells = |at: Value| match name_of(at).as_deref() {
         Some("local_id" | "group_id" | "group_scratch") => true,
         Some("local_size") => !has_equal_groups,
@@ -90,13 +90,15 @@ pub fn lower(item: &Item, sizes: [Option<u32>; 3]) {
 fn position(item: &Item, builder: &Builder, name: &str, call: Value, sizes: [Option<u32>; 3]) -> Option<Value> {
     let (context, version) = (builder.context(), item.version);
     let dimension = call.arguments().first()?.as_unsigned().filter(|&dimension| dimension < 3)? as usize;
-    let is_unused = version.one_dimensional && dimension > 0;
+    let is_unused = version.facts.one_dimensional && dimension > 0;
     let widened = |value| builder.resize(value, call.ty(), false);
     // The mask costs nothing, and tells the optimizer that the number fits an `int`.
-    let bounded = |value: Value| if version.narrow { builder.and(value, context.i64(i32::MAX.into())) } else { value };
+    let bounded =
+        |value: Value| if version.facts.narrow { builder.and(value, context.i64(i32::MAX.into())) } else { value };
     let field = |first: usize| item.get(Input::Field(first + 8 * dimension));
-    let enqueued =
-        || version.local_size.or(item.kernel.required_local_size).map(|sizes| context.i64(sizes[dimension].into()));
+    let enqueued = || {
+        version.facts.local_size.or(item.kernel.required_local_size).map(|sizes| context.i64(sizes[dimension].into()))
+    };
     let small = |value| builder.and(value, context.i64(i64::from(2 * LARGEST_GROUP - 1)));
     let id = |origin, limit| match sizes[dimension] {
         Some(1) => origin,
@@ -105,7 +107,7 @@ fn position(item: &Item, builder: &Builder, name: &str, call: Value, sizes: [Opt
     Some(match name {
         "global_id" | "local_id" | "group_id" | "global_offset" if is_unused => context.i64(0),
         "global_size" | "local_size" | "enqueued_local_size" | "num_groups" if is_unused => context.i64(1),
-        "global_id" if version.narrow => {
+        "global_id" if version.facts.narrow => {
             widened(id(builder.resize(item.get(Input::Origin(dimension)), context.int(32), false), NARROW_LIMIT as u32))
         }
         "global_id" => {
@@ -114,7 +116,7 @@ fn position(item: &Item, builder: &Builder, name: &str, call: Value, sizes: [Opt
         "local_id" => widened(id(context.i32(0), sizes[dimension].unwrap_or(LARGEST_GROUP))),
         "group_id" => bounded(item.get(Input::Tile(dimension))),
         "global_size" => bounded(field(GLOBAL_SIZE)),
-        "local_size" if !item.kernel.uniform_groups && version.local_size.is_none() => {
+        "local_size" if !item.kernel.uniform_groups && version.facts.local_size.is_none() => {
             small(widened(item.get(Input::Size(dimension))))
         }
         "local_size" | "enqueued_local_size" => enqueued().unwrap_or_else(|| small(field(LOCAL_SIZE))),
@@ -134,7 +136,7 @@ fn other(item: &Item, builder: &Builder, name: &str, call: Value) -> Option<Valu
     };
     let truth = |condition| builder.resize(condition, call.ty(), false);
     Some(match name {
-        "work_dim" if item.version.one_dimensional => context.i32(1),
+        "work_dim" if item.version.facts.one_dimensional => context.i32(1),
         "work_dim" => builder.resize(field(DIMENSIONS), call.ty(), false),
         "variables" => item.get(Input::Variables),
         "group_scratch" => item.get(Input::Local(item.scratch?)),
@@ -147,7 +149,7 @@ fn other(item: &Item, builder: &Builder, name: &str, call: Value) -> Option<Valu
             let is_image = |&&(index, _): &&(u32, u32)| {
                 object_of(call.operand(0)) == Some(item.get(Input::Argument(index as usize)))
             };
-            match item.version.image_formats.iter().find(is_image) {
+            match item.version.facts.image_formats.iter().find(is_image) {
                 Some(&(_, format)) => context.i32(format.into()),
                 None => builder.load(call.ty(), builder.offset_by(call.operand(0), offset_of!(Image, format) as i64)),
             }

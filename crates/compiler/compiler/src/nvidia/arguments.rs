@@ -17,7 +17,7 @@ fn synchronizes(at: Value) -> bool {
 /// those with `ld.global.nc`, which the assembler may move past stores and barriers.
 pub fn describe_aliasing(entry: &Entry<'_>) -> Vec<u32> {
     let (function, instructions) = (entry.function, entry.function.instructions());
-    let disjoint = entry.version.disjoint && provenance::traces_pointers(function, Reach::Buffers);
+    let disjoint = entry.version.facts.disjoint && provenance::traces_pointers(function, Reach::Buffers);
     let shares_writes = instructions.iter().any(|&at| synchronizes(at));
     let mut read_only = Vec::new();
     for (index, argument) in (0..).zip(&entry.kernel.arguments) {

@@ -1,6 +1,6 @@
 //! The function that CUDA launches. It takes the kernel's arguments and then the grid.
 
-use ferrocl_abi::code::Version;
+use ferrocl_abi::code::{Facts, Version};
 use ferrocl_abi::launch::Grid;
 use ferrocl_abi::program::{Argument, ArgumentKind, Kernel};
 use ferrocl_abi::target::{GPU_REGISTERS, WARP};
@@ -42,7 +42,7 @@ impl<'a> Entry<'a> {
             function: declare(body, kernel),
             kernel,
             version,
-            fixed_size: version.local_size.or(kernel.required_local_size.filter(|_| kernel.uniform_groups)),
+            fixed_size: version.facts.local_size.or(kernel.required_local_size.filter(|_| kernel.uniform_groups)),
             dynamic_memory: dynamic_memory.aligned(LOCAL_ALIGNMENT),
             scratch_bytes: if module.calls(primitives::SCRATCH).is_empty() { 0 } else { SCRATCH_BYTES },
             is_free_of_groups,
@@ -93,7 +93,7 @@ impl<'a> Entry<'a> {
 
     fn pass(&self, builder: &Builder, index: u32, ty: Type) -> Value {
         let (context, parameter) = (builder.context(), self.function.parameter(index));
-        let fixed = self.version.values.iter().find(|(fixed, _)| *fixed == index).map(|(_, bytes)| bytes);
+        let fixed = self.version.facts.values.iter().find(|(fixed, _)| *fixed == index).map(|(_, bytes)| bytes);
         match (self.kernel.arguments[index as usize].kind, fixed) {
             (ArgumentKind::Local, _) => {
                 let offset = builder.and(parameter, context.i64(i64::from(i32::MAX) & -i64::from(LOCAL_ALIGNMENT)));
@@ -103,8 +103,8 @@ impl<'a> Entry<'a> {
                 let number = bytes.iter().rev().fold(0, |number, &byte| number << 8 | i64::from(byte));
                 builder.reinterpret(context.int(ty.bits()).constant(number), ty)
             }
-            (ArgumentKind::Global | ArgumentKind::Constant, _) if self.version.aligned => {
-                self.function.add_attribute(Place::Parameter(index), "align", Version::ALIGNMENT);
+            (ArgumentKind::Global | ArgumentKind::Constant, _) if self.version.facts.aligned => {
+                self.function.add_attribute(Place::Parameter(index), "align", Facts::ALIGNMENT);
                 parameter
             }
             _ => parameter,

@@ -11,7 +11,7 @@ mod primitives;
 mod stores;
 mod traps;
 
-use ferrocl_abi::code::{Code, Format, Needs};
+use ferrocl_abi::code::{Code, Format, GpuNeeds, Headroom, Needs};
 use ferrocl_abi::message::Generate;
 use ferrocl_abi::optimization::Optimization;
 use ferrocl_abi::program::Kernel;
@@ -92,16 +92,16 @@ pub fn generate(module: Module, kernel: &Kernel, request: &Generate, capability:
     conversions::lower(module);
     memory::drop_compiler_fences(module);
     approximate::hide_constants(&entry);
-    let waits_for_earlier = architecture >= HOPPER && arguments::start_early(&entry, &read_only);
+    let dependent_launch = architecture >= HOPPER && arguments::start_early(&entry, &read_only);
     let may_trap = traps::lower(&entry);
     inspect::stage(module, kernel, "final")?;
     applied::record_each(
         module,
         &[
             (Optimization::FreeTiling, is_free),
-            (Optimization::FixedArguments, !request.version.values.is_empty()),
+            (Optimization::FixedArguments, !request.version.facts.values.is_empty()),
             (Optimization::ThreadCoarsening, entry.copies > 1),
-            (Optimization::EarlyLaunch, waits_for_earlier),
+            (Optimization::EarlyLaunch, dependent_launch),
         ],
     );
 
@@ -112,10 +112,17 @@ pub fn generate(module: Module, kernel: &Kernel, request: &Generate, capability:
             stores::narrow_registers(&String::from_utf8_lossy(&ptx)).into_bytes()
         }
     };
-    let free_tiling = is_free.then_some([1; 3]);
     let needs =
-        Needs { local_bytes: entry.scratch_bytes, free_tiling, waits_for_earlier, may_trap, ..Needs::default() };
-    Ok(Code { bytes, entry: entry.function.name(), needs, remarks: Vec::new(), optimizations: applied::list(module) })
+        Needs::Gpu(GpuNeeds { local_bytes: entry.scratch_bytes, free_tiling: is_free, dependent_launch, may_trap });
+    let headroom = Headroom { tier: request.version.tier, ..Headroom::default() };
+    Ok(Code {
+        bytes,
+        entry: entry.function.name(),
+        needs,
+        headroom,
+        remarks: Vec::new(),
+        optimizations: applied::list(module),
+    })
 }
 
 /// Only the entry can read the grid, so all is inlined into it but the long built-in functions.

@@ -87,8 +87,8 @@ pub fn fold_constants(module: Module, entry: &Entry<'_>) {
         ("__ferrocl_is_gpu", 1),
         ("__ferrocl_estimate_bits", 22),
         ("__ferrocl_sub_group_width", WARP.into()),
-        ("__launch_is_narrow", entry.version.narrow.into()),
-        ("__launch_is_one_dimensional", entry.version.one_dimensional.into()),
+        ("__launch_is_narrow", entry.version.facts.narrow.into()),
+        ("__launch_is_one_dimensional", entry.version.facts.one_dimensional.into()),
         ("__launch_is_free_of_groups", entry.is_free_of_groups.into()),
         ("__launch_copies", entry.copies.into()),
         ("__launch_output_words", Grid::OUTPUT_WORDS as i64),
@@ -114,7 +114,7 @@ pub fn fold_launch(module: Module, entry: &Entry<'_>) {
     replace(module, "__launch_grid", |_| entry.grid());
     replace(module, "__ferrocl_image_format", |call| {
         let (image, builder) = (call.operand(0), Builder::before(call));
-        match entry.version.image_formats.iter().find(|(index, _)| entry.function.parameter(*index) == image) {
+        match entry.version.facts.image_formats.iter().find(|(index, _)| entry.function.parameter(*index) == image) {
             Some(&(_, format)) => call.ty().constant(format.into()),
             None => builder.load(call.ty(), builder.offset_by(image, offset_of!(Image, format) as i64)),
         }

@@ -1,8 +1,8 @@
 //! Which buffers the threads of a CPU may count in apart.
 
-use ferrocl_abi::code::{Tier, Version};
+use ferrocl_abi::code::{Facts, Tier, Version};
 
-use crate::support::avx2_code;
+use crate::support::{avx2_code, cpu_needs};
 
 fn counters(body: &str, disjoint: bool) -> Vec<u32> {
     let source = format!(
@@ -11,8 +11,11 @@ fn counters(body: &str, disjoint: bool) -> Vec<u32> {
             {body}
         }}"
     );
-    let code = avx2_code(&source, Version { tier: Tier::Full, disjoint, ..Version::default() });
-    code.needs.counters.iter().map(|counters| counters.argument).collect()
+    let code = avx2_code(
+        &source,
+        Version { tier: Tier::Full, facts: Facts { disjoint, ..Facts::default() }, ..Version::default() },
+    );
+    cpu_needs(code).privatizable.iter().map(|counters| counters.argument).collect()
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! An optimization applies where it is proved safe, and nowhere else.
 
-use ferrocl_abi::code::{Code, Tier, Version};
+use ferrocl_abi::code::{Code, Facts, Tier, Version};
 use ferrocl_abi::optimization::Optimization;
 
-use crate::support::avx2_code;
+use crate::support::{avx2_code, cpu_needs};
 
 fn code(before: &str, body: &str, tier: Tier) -> Code {
     let source = format!(
@@ -15,7 +15,14 @@ fn code(before: &str, body: &str, tier: Tier) -> Code {
         }}"
     );
     let values = vec![(2, 0x7000_0000_u64.to_le_bytes().to_vec().into())];
-    avx2_code(&source, Version { tier, narrow: true, disjoint: true, values, ..Version::default() })
+    avx2_code(
+        &source,
+        Version {
+            tier,
+            facts: Facts { narrow: true, disjoint: true, values, ..Facts::default() },
+            ..Version::default()
+        },
+    )
 }
 
 fn applies(optimization: Optimization, body: &str) -> bool {
@@ -98,9 +105,9 @@ fn private_memory_is_what_is_alive_at_once() {
     let short = "i = f(i);".repeat(20);
     let long = format!("i = f(i); {}", "i = i * q[i & 7] + (i >> 3);".repeat(200)).repeat(20);
     for calls in [short, long] {
-        let needs = code(before, &format!("{calls} barrier(0); p[get_global_id(0)] = i;"), Tier::Quick).needs;
+        let needs = cpu_needs(code(before, &format!("{calls} barrier(0); p[get_global_id(0)] = i;"), Tier::Quick));
         assert!((ARRAY_BYTES..2 * ARRAY_BYTES).contains(&needs.private_bytes_per_item), "{needs:?}");
     }
-    let needs = code("", "int a[1 << 20]; a[n] = 1; barrier(0); p[i] = a[i];", Tier::Quick).needs;
+    let needs = cpu_needs(code("", "int a[1 << 20]; a[n] = 1; barrier(0); p[i] = a[i];", Tier::Quick));
     assert!(needs.private_bytes + needs.private_bytes_per_item * u64::from(needs.item_multiple) < 5 << 20);
 }

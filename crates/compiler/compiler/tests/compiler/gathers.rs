@@ -1,9 +1,9 @@
 //! Accesses where each lane has a place of its own.
 
-use ferrocl_abi::code::{Tier, Version};
+use ferrocl_abi::code::{Facts, Forms, Tier, Version};
 use ferrocl_abi::target::{CpuLevel, Processor};
 
-use crate::support::code_for;
+use crate::support::{code_for, cpu_needs};
 
 #[test]
 fn lanes_load_one_by_one_only_where_gathers_are_slow() {
@@ -14,7 +14,12 @@ fn lanes_load_one_by_one_only_where_gathers_are_slow() {
             }}"
         );
         let [slow, fast] = [false, true].map(|has_fast_gathers| {
-            let version = Version { tier: Tier::Full, narrow: true, width: Some(16), ..Version::default() };
+            let version = Version {
+                tier: Tier::Full,
+                width: Some(16),
+                facts: Facts { narrow: true, ..Facts::default() },
+                ..Version::default()
+            };
             let code = code_for(Processor { level: CpuLevel::V4, has_fast_gathers }, &source, version);
             String::from_utf8(code.bytes).unwrap().matches("gather").count()
         });
@@ -33,6 +38,10 @@ fn a_histogram_in_local_memory_is_also_compiled_to_run_one_work_item_at_a_time()
         barrier(CLK_LOCAL_MEM_FENCE);
         out[get_global_id(0)] = bins[get_local_id(0)];
     }";
-    let code = code_for(CpuLevel::V4.into(), source, Version { tier: Tier::Full, narrow: true, ..Version::default() });
-    assert!(code.needs.rival.is_some());
+    let code = code_for(
+        CpuLevel::V4.into(),
+        source,
+        Version { tier: Tier::Full, facts: Facts { narrow: true, ..Facts::default() }, ..Version::default() },
+    );
+    assert!(matches!(cpu_needs(code.clone()).forms, Forms::Both { .. }));
 }

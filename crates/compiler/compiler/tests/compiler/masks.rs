@@ -1,6 +1,6 @@
 //! Masks on processors without mask registers.
 
-use ferrocl_abi::code::{Tier, Version};
+use ferrocl_abi::code::{Facts, Tier, Version};
 
 use crate::support::{assert_contains, avx2_code};
 
@@ -11,7 +11,10 @@ fn a_limit_that_all_lanes_share_does_not_get_the_masks_of_a_loop_packed() {
         for (int round = 0; round < limit && x < 100; round++) x = x * x + 0.25f;
         values[get_global_id(0)] = x;
     }";
-    let code = avx2_code(source, Version { tier: Tier::Full, narrow: true, ..Version::default() });
+    let code = avx2_code(
+        source,
+        Version { tier: Tier::Full, facts: Facts { narrow: true, ..Facts::default() }, ..Version::default() },
+    );
     let assembly = String::from_utf8(code.bytes).unwrap();
     assert_contains(&assembly, "vblendvps");
     assert!(!assembly.contains("vpackssdw"), "{assembly}");

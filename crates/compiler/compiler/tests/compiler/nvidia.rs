@@ -1,7 +1,7 @@
 use std::process::Command;
 use std::{env, fs};
 
-use ferrocl_abi::code::{Format, Tier, Version};
+use ferrocl_abi::code::{Facts, Format, Tier, Version};
 use ferrocl_abi::message::{Compile, Generate, Request, Response};
 use ferrocl_abi::program::Program;
 use ferrocl_abi::target::Target;
@@ -38,7 +38,12 @@ fn ptx(program: &Program, kernel: &str, compute_capability: u32, version: Versio
 
 fn special(width: Option<u32>) -> Version {
     let local_size = Some([32, 4, 1]);
-    Version { tier: Tier::Full, width, narrow: true, disjoint: true, aligned: true, local_size, ..Version::default() }
+    Version {
+        tier: Tier::Full,
+        width,
+        facts: Facts { narrow: true, disjoint: true, aligned: true, local_size, ..Facts::default() },
+        ..Version::default()
+    }
 }
 
 fn special_ptx(source: &str, width: Option<u32>) -> Result<String, String> {
@@ -79,8 +84,9 @@ fn interleaved_groups_share_their_barriers() {
     // One for all four, and at most one each for the end of the range.
     assert!((2..=5).contains(&text.matches("bar.sync").count()), "{text}");
     for kernel in ["smooth", "sum_groups", "reverse_and_add"] {
-        ptx(&program(LAUNCHES), kernel, HOPPER, Version { one_dimensional: kernel != "smooth", ..special(Some(2)) })
-            .unwrap();
+        let mut version = special(Some(2));
+        version.facts.one_dimensional = kernel != "smooth";
+        ptx(&program(LAUNCHES), kernel, HOPPER, version).unwrap();
     }
 }
 

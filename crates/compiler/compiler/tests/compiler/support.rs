@@ -1,6 +1,6 @@
 //! Makes requests in this process.
 
-use ferrocl_abi::code::{Code, Format, Version};
+use ferrocl_abi::code::{Code, CpuNeeds, Format, Needs, Version};
 use ferrocl_abi::message::{Built, Compile, Dialect, Failure, Generate, Link, Request, Response, Source};
 use ferrocl_abi::program::Program;
 use ferrocl_abi::target::{CpuLevel, Processor, Target};
@@ -45,6 +45,11 @@ pub fn compile(request: Compile) -> Result<Built, Failure> {
 #[track_caller]
 pub fn build(source: impl AsRef<[u8]>, options: &str) -> Built {
     compile(request(source, options)).unwrap_or_else(|failure| panic!("{options}: {}", failure.log))
+}
+
+pub fn cpu_needs(code: Code) -> CpuNeeds {
+    let Needs::Cpu(needs) = code.needs else { panic!("the code is not for a CPU") };
+    needs
 }
 
 #[track_caller]

@@ -1,8 +1,8 @@
 //! The blocks in which gangs run where groups do not matter.
 
-use ferrocl_abi::code::{Tier, Version};
+use ferrocl_abi::code::{Facts, Tier, Version};
 
-use crate::support::avx2_code;
+use crate::support::{avx2_code, cpu_needs};
 
 #[test]
 fn a_product_runs_in_tall_blocks_if_its_columns_can_stay_in_the_cache() {
@@ -15,8 +15,9 @@ fn a_product_runs_in_tall_blocks_if_its_columns_can_stay_in_the_cache() {
                 c[y * {width} + x] = sum;
             }}"
         );
-        let version = Version { tier: Tier::Full, narrow: true, ..Version::default() };
-        avx2_code(&source, version).needs.free_tiling.unwrap()[1]
+        let version =
+            Version { tier: Tier::Full, facts: Facts { narrow: true, ..Facts::default() }, ..Version::default() };
+        cpu_needs(avx2_code(&source, version)).free_tiling.unwrap()[1]
     };
     assert_eq!(height(1000), 128);
     assert!(height(1024) <= 16);

@@ -71,20 +71,23 @@ impl Directives {
         for word in self.version.split_whitespace() {
             match word.split_once('=').unwrap_or((word, "")) {
                 ("full", _) => version.tier = Tier::Full,
-                ("narrow", _) => version.narrow = true,
-                ("disjoint", _) => version.disjoint = true,
-                ("aligned", _) => version.aligned = true,
-                ("1d", _) => version.one_dimensional = true,
+                ("narrow", _) => version.facts.narrow = true,
+                ("disjoint", _) => version.facts.disjoint = true,
+                ("aligned", _) => version.facts.aligned = true,
+                ("1d", _) => version.facts.one_dimensional = true,
                 ("checked", _) => version.checked = true,
                 ("width", width) => version.width = Some(width.parse().unwrap()),
                 ("local", sizes) => {
                     let sizes: Vec<_> = sizes.split(',').map(|size| size.parse().unwrap()).collect();
-                    version.local_size = Some(sizes.try_into().unwrap());
+                    version.facts.local_size = Some(sizes.try_into().unwrap());
                 }
                 (argument, value) => {
                     let index: u32 = argument.strip_prefix("arg").expect("a known fact").parse().unwrap();
                     let size = kernel.arguments[index as usize].size as usize;
-                    version.values.push((index, value.parse::<i64>().unwrap().to_le_bytes()[..size].to_vec().into()));
+                    version
+                        .facts
+                        .values
+                        .push((index, value.parse::<i64>().unwrap().to_le_bytes()[..size].to_vec().into()));
                 }
             }
         }

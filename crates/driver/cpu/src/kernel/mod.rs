@@ -13,11 +13,11 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use ferrocl_abi::code::Counters;
+use ferrocl_abi::code::{Form, PrivatizableCounters};
 use ferrocl_abi::launch::{self as abi, Image};
 use ferrocl_abi::program::ArgumentKind;
 use ferrocl_device::{ALIGNMENT, Error, Launch, Owner, Result};
-use ferrocl_jit::facts::Facts;
+use ferrocl_jit::facts::LaunchFacts;
 use shape::product;
 use tally::Tally;
 use thread::Arena;
@@ -78,10 +78,10 @@ pub unsafe fn run(call: &Call<'_>, units: Range<u32>) -> Result<()> {
 
 /// # Safety
 /// The images that the launch names must be valid.
-pub unsafe fn facts_of<'a>(versions: &'a Versions, launch: &'a Launch<'a>) -> Facts<'a> {
+pub unsafe fn facts_of<'a>(versions: &'a Versions, launch: &'a Launch<'a>) -> LaunchFacts<'a> {
     // SAFETY: an image argument is the address of a live record.
     let image_format = |address| unsafe { (*(address as *const Image)).format };
-    Facts { launch, arguments: &versions.kernel.arguments, image_format }
+    LaunchFacts { launch, arguments: &versions.kernel.arguments, image_format }
 }
 
 fn count_of(global: [u64; 3], size: [u64; 3]) -> [u64; 3] {
@@ -90,7 +90,7 @@ fn count_of(global: [u64; 3], size: [u64; 3]) -> [u64; 3] {
 
 struct Run<'a> {
     call: &'a Call<'a>,
-    facts: Facts<'a>,
+    facts: LaunchFacts<'a>,
     /// How many versions there were before the first was chosen.
     known: usize,
     first: &'a Compiled,
@@ -132,7 +132,7 @@ impl<'a> Run<'a> {
             }
             let (entry, flushes) = (ready.compiled.library.entry, versions.kernel.flushes_denormals);
             let mut call = |is_alone, tiles| {
-                ready.record.is_alone = is_alone;
+                ready.record.form = if is_alone { Form::Scalar } else { Form::Vector };
                 // SAFETY: the version's facts hold, and the record and the arena were made for it.
                 unsafe { ready.arena.call(entry, &ready.record, tiles, flushes) };
             };
@@ -163,7 +163,7 @@ impl<'a> Run<'a> {
         let item_bytes = needs.private_bytes_per_item.saturating_mul(items);
         let memory_size = private_offset.saturating_add(needs.private_bytes).saturating_add(item_bytes);
         let mut arguments = self.arguments_after(own_local_bytes);
-        let tallies = needs.counters.iter().filter_map(|&counters| self.tally(counters, &mut arguments)).collect();
+        let tallies = needs.privatizable.iter().filter_map(|&counters| self.tally(counters, &mut arguments)).collect();
         let record = abi::Launch {
             global_offset: launch.range.offset,
             global_size: launch.range.global,
@@ -176,7 +176,7 @@ impl<'a> Run<'a> {
             variables: self.call.variables as *mut u8,
             private_offset,
             memory_size,
-            is_alone: false,
+            form: Form::Vector,
             serve,
             context: std::ptr::from_ref(self.call.services).cast(),
         };
@@ -184,7 +184,7 @@ impl<'a> Run<'a> {
         Ok(Ready { compiled, record, _arguments: arguments, tallies, arena })
     }
 
-    fn tally(&self, counters: Counters, arguments: &mut Cow<'a, [u8]>) -> Option<Tally> {
+    fn tally(&self, counters: PrivatizableCounters, arguments: &mut Cow<'a, [u8]>) -> Option<Tally> {
         // A program that watches a counter would see it stand still.
         if self.call.launch.unwatched.checked_shr(counters.argument)? & 1 == 0 {
             return None;

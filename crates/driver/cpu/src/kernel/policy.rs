@@ -1,10 +1,10 @@
 //! Decides which versions of a kernel are worth making.
 //!
-//! A small launch starts on a quick version, and a large one on a full version made for all of its facts. Facts that
+//! A small launch starts on a quick version, and a large one on a full version made for all of its facts. LaunchFacts that
 //! turn out to vary are given up, in a few steps. A kernel that keeps running earns further versions in the background.
 
-use ferrocl_abi::code::{Tier, Version};
-use ferrocl_jit::facts::Facts;
+use ferrocl_abi::code::{Facts, Tier, Version};
+use ferrocl_jit::facts::LaunchFacts;
 use ferrocl_os::settings;
 
 use super::shape::product;
@@ -43,7 +43,7 @@ impl Forced {
 pub struct Policy {
     forced: Forced,
     /// What all launches so far have had in common.
-    common: Option<Version>,
+    common: Option<Facts>,
     awaited: usize,
     quick_nanoseconds: u64,
     /// Versions that launches could have used, and the time of those launches.
@@ -56,16 +56,16 @@ impl Policy {
     }
 
     /// The version to make for a launch that can use none of those at hand.
-    pub fn needed(&mut self, facts: &Facts<'_>) -> Version {
+    pub fn needed(&mut self, facts: &LaunchFacts<'_>) -> Version {
         let is_large = product(facts.launch.range.global) >= LARGE_LAUNCH;
         let tier = self.forced.tier.unwrap_or(if is_large { Tier::Full } else { Tier::Quick });
         let common = self.observe(facts);
         self.awaited += 1;
         let version = match (self.awaited, tier) {
-            (MOST_AWAITED.., _) => Version::default(),
-            (5.., _) => Version { narrow: common.narrow, ..Version::default() },
+            (MOST_AWAITED.., _) => Facts::default(),
+            (5.., _) => Facts { narrow: common.narrow, ..Facts::default() },
             (4, _) | (_, Tier::Quick) => facts.lasting(),
-            (3, _) => Version { values: facts.lasting().values, ..common },
+            (3, _) => Facts { values: facts.lasting().values, ..common },
             _ => common,
         };
         self.finish(version, tier)
@@ -74,7 +74,7 @@ impl Policy {
     /// Notes that a launch ran for a while on `current`, and tells if another version has now been earned.
     pub fn earned(
         &mut self,
-        facts: &Facts<'_>,
+        facts: &LaunchFacts<'_>,
         current: &Version,
         is_thorough: bool,
         fixable: &[u32],
@@ -98,16 +98,16 @@ impl Policy {
         })
     }
 
-    fn observe(&mut self, facts: &Facts<'_>) -> Version {
+    fn observe(&mut self, facts: &LaunchFacts<'_>) -> Facts {
         let common = self.common.get_or_insert_with(|| facts.all());
         facts.weaken(common);
         common.clone()
     }
 
-    fn finish(&self, version: Version, tier: Tier) -> Version {
+    fn finish(&self, facts: Facts, tier: Tier) -> Version {
         let Forced { width, checked, .. } = self.forced;
         // A stray address need not be near any argument.
-        Version { tier, width, checked, narrow: version.narrow && !checked, ..version }
+        Version { tier, width, checked, registers: None, facts: Facts { narrow: facts.narrow && !checked, ..facts } }
     }
 
     /// Tells whether the candidate has now been earned. The one that was credited longest ago is forgotten.

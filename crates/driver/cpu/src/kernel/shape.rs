@@ -1,6 +1,6 @@
 //! How a range is cut up: into work-groups if the program leaves that open, and into tiles for the threads.
 
-use ferrocl_abi::code::Needs;
+use ferrocl_abi::code::CpuNeeds;
 use ferrocl_abi::program::Kernel;
 use ferrocl_abi::target::CpuLevel;
 use ferrocl_device::{KernelLimits, NdRange};
@@ -50,7 +50,7 @@ pub fn local_size(global: [u64; 3], uniform: bool, limits: &KernelLimits, units:
 }
 
 /// The size of a tile: a work-group, or whole rows as far as the code allows.
-pub fn tile_size(range: &NdRange, needs: &Needs, units: u64) -> [u64; 3] {
+pub fn tile_size(range: &NdRange, needs: &CpuNeeds, units: u64) -> [u64; 3] {
     let Some(sides) = needs.free_tiling else { return range.local };
     let mut block = [0, 1, 2].map(|axis| u64::from(sides[axis]).min(range.global[axis]).max(1));
     let (items, group) = (product(range.global), product(range.local));
@@ -95,7 +95,7 @@ mod tests {
 
     #[test]
     fn a_tile_is_as_tall_as_its_block_if_the_range_allows() {
-        let needs = Needs { free_tiling: Some([16, 128, 1]), ..Needs::default() };
+        let needs = CpuNeeds { free_tiling: Some([16, 128, 1]), ..CpuNeeds::default() };
         let tile = |global| tile_size(&NdRange { dimensions: 2, offset: [0; 3], global, local: [1; 3] }, &needs, 2);
         assert_eq!(tile([2048, 2048, 1]), [64, 128, 1]);
         assert_eq!(tile([1 << 20, 2, 1]), [4096, 2, 1]);
@@ -109,7 +109,7 @@ mod tests {
         fn sizes_are_legal(global in [1..5000_u64, 1..40, 1..4], uniform: bool, units in 1..200_u64) {
             let local = suggested(global, uniform, units);
             prop_assert!(product(local) <= USUAL_GROUP);
-            let needs = Needs { free_tiling: Some([32, 2, 1]), ..Needs::default() };
+            let needs = CpuNeeds { free_tiling: Some([32, 2, 1]), ..CpuNeeds::default() };
             let tile = tile_size(&NdRange { dimensions: 3, offset: [0; 3], global, local }, &needs, units);
             prop_assert!(product(tile) <= LARGEST_TILE);
             for axis in 0..3 {

@@ -1,9 +1,9 @@
-//! A thread's own copy of a buffer of [counters](Counters), so that threads do not fight over its lines.
+//! A thread's own copy of a buffer of [counters](PrivatizableCounters), so that threads do not fight over its lines.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use ferrocl_abi::code::Counters;
+use ferrocl_abi::code::PrivatizableCounters;
 use ferrocl_device::Span;
 use ferrocl_os::clock;
 
@@ -30,7 +30,12 @@ impl Tally {
     ///
     /// # Safety
     /// The spans must be valid for as long as the tally lives.
-    pub unsafe fn new(counters: Counters, pointer: &mut [u8; 8], spans: &[Span], nanoseconds: f32) -> Option<Self> {
+    pub unsafe fn new(
+        counters: PrivatizableCounters,
+        pointer: &mut [u8; 8],
+        spans: &[Span],
+        nanoseconds: f32,
+    ) -> Option<Self> {
         let address = u64::from_ne_bytes(*pointer);
         let &buffer = spans.iter().find(|span| (span.start..span.end).contains(&address))?;
         let bytes = Some(buffer.end - buffer.start).filter(|&bytes| bytes <= LARGEST_BYTES)?;
@@ -42,7 +47,7 @@ impl Tally {
         words.try_reserve_exact(length).ok()?;
         words.resize(length, 0);
         *pointer = (words[MARGIN_WORDS..].as_mut_ptr() as u64 + (address - buffer.start)).to_ne_bytes();
-        Some(Self { words, buffer, is_wide: counters.are_wide, flushed_at: clock::now() })
+        Some(Self { words, buffer, is_wide: counters.bits == 64, flushed_at: clock::now() })
     }
 
     /// Only between two calls of the kernel.

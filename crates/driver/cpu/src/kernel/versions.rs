@@ -4,11 +4,11 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use ferrocl_abi::code::{Code, Needs, Tier, Version};
+use ferrocl_abi::code::{Code, CpuNeeds, Form, Forms, Headroom, Needs, Tier, Version};
 use ferrocl_abi::program::Kernel;
 use ferrocl_device::{Error, Result};
 use ferrocl_jit::compiler::{Generator, Urgency, in_background};
-use ferrocl_jit::facts::Facts;
+use ferrocl_jit::facts::LaunchFacts;
 use ferrocl_os::process::{PerProcess, between_forks, lock};
 use ferrocl_os::settings;
 
@@ -25,9 +25,10 @@ const WORTH_WAITING: u64 = 50_000_000;
 
 pub struct Compiled {
     version: Version,
-    rank: (bool, usize),
+    rank: (Tier, usize),
     pub library: Library,
-    pub needs: Needs,
+    pub needs: CpuNeeds,
+    headroom: Headroom,
     pub stack_bytes: usize,
     pub trial: Option<Trial>,
     /// The bits of the nanoseconds that a work-item took last time, or zero.
@@ -75,17 +76,17 @@ impl Versions {
         self.loaded.iter().map_while(|slot| slot.get().map(|compiled| &**compiled))
     }
 
-    pub fn best(&self, facts: &Facts<'_>) -> Option<&Compiled> {
-        self.all().filter(|compiled| facts.allow(&compiled.version)).max_by_key(|compiled| compiled.rank)
+    pub fn best(&self, facts: &LaunchFacts<'_>) -> Option<&Compiled> {
+        self.all().filter(|compiled| facts.allow(&compiled.version.facts)).max_by_key(|compiled| compiled.rank)
     }
 
     /// Waits for the compiler if no version suits the launch.
-    pub fn choose(&self, facts: &Facts<'_>) -> Result<&Compiled> {
+    pub fn choose(&self, facts: &LaunchFacts<'_>) -> Result<&Compiled> {
         self.best(facts).map_or_else(|| self.make(facts), Ok)
     }
 
     #[cold]
-    fn make(&self, facts: &Facts<'_>) -> Result<&Compiled> {
+    fn make(&self, facts: &LaunchFacts<'_>) -> Result<&Compiled> {
         let mut plans = lock(self.plans());
         if let Some(compiled) = self.best(facts) {
             return Ok(compiled);
@@ -96,24 +97,24 @@ impl Versions {
         let mut code = self.generate(&version, Urgency::Awaited);
         if code.is_err() && version.tier == Tier::Full && Forced::get().tier.is_none() {
             // A kernel that takes the full pipeline past a limit may still get through the quick one.
-            version = Version { width: version.width, ..facts.lasting() };
+            version = Version { width: version.width, facts: facts.lasting(), ..Version::default() };
             code = self.generate(&version, Urgency::Awaited);
         }
         self.add(&mut plans, version, code?)
     }
 
     /// Notes that a launch has run for a while, which may earn the kernel a better version.
-    pub fn charge(self: &Arc<Self>, facts: &Facts<'_>, compiled: &Compiled, nanoseconds: u64) {
+    pub fn charge(self: &Arc<Self>, facts: &LaunchFacts<'_>, compiled: &Compiled, nanoseconds: u64) {
         // A count that is lost in a race only delays a sample.
         let unsampled = compiled.unsampled.load(Relaxed) + nanoseconds;
         compiled.unsampled.store(if unsampled < SAMPLE_EVERY { unsampled } else { 0 }, Relaxed);
-        if unsampled >= SAMPLE_EVERY && !compiled.needs.is_final {
+        if unsampled >= SAMPLE_EVERY && !compiled.headroom.is_final {
             self.review(facts, self.best(facts).unwrap_or(compiled), unsampled);
         }
     }
 
     #[cold]
-    fn review(self: &Arc<Self>, facts: &Facts<'_>, current: &Compiled, nanoseconds: u64) {
+    fn review(self: &Arc<Self>, facts: &LaunchFacts<'_>, current: &Compiled, nanoseconds: u64) {
         let Ok(mut plans) = self.plans().try_lock() else { return };
         if let Some((version, waited)) = &mut plans.pending {
             *waited += if current.version.tier == Tier::Quick { nanoseconds } else { 0 };
@@ -126,10 +127,11 @@ impl Versions {
         if plans.optional >= MOST_OPTIONAL {
             return;
         }
-        let fixable: Vec<_> = self.all().flat_map(|compiled| &compiled.needs.worth_fixing).copied().collect();
+        let fixable: Vec<_> = self.all().flat_map(|compiled| &compiled.headroom.worth_specializing).copied().collect();
         let recalled = plans.recall(facts).filter(|version| version.rank() > current.rank);
-        let earned = recalled
-            .or_else(|| plans.policy.earned(facts, &current.version, current.needs.is_thorough, &fixable, nanoseconds));
+        let earned = recalled.or_else(|| {
+            plans.policy.earned(facts, &current.version, current.headroom.tier == Tier::Full, &fixable, nanoseconds)
+        });
         if let Some(version) = earned {
             plans.optional += 1;
             plans.pending = Some((version.clone(), 0));
@@ -163,19 +165,24 @@ impl Versions {
         let cannot_load =
             |cause| Error::OutOfResources(format!("cannot load the code of {}: {cause}", self.kernel.name));
         let library = Library::load(&code, &self.kernel.name).map_err(|error| cannot_load(error.to_string()))?;
+        let Needs::Cpu(needs) = code.needs else { return Err(cannot_load("it is not for a CPU".into())) };
         let slot = self.loaded.get(self.count()).ok_or_else(|| cannot_load("it has too many versions".into()))?;
         if version.tier == Tier::Full {
             self.remember(plans, version.clone());
         }
         // Besides arrays there are spilled registers, each of which takes an instruction to store.
-        let stack_bytes = ((256 << 10) + 8 * code.bytes.len()).saturating_add(code.needs.stack_bytes as usize);
+        let stack_bytes = ((256 << 10) + 8 * code.bytes.len()).saturating_add(needs.stack_bytes as usize);
         let (cost, unsampled) = Default::default();
         let compiled = Compiled {
             rank: version.rank(),
-            trial: code.needs.rival.map(Trial::new),
+            trial: match needs.forms {
+                Forms::Both { first } => Some(Trial::new(first == Form::Scalar)),
+                _ => None,
+            },
             version,
             library,
-            needs: code.needs,
+            needs,
+            headroom: code.headroom,
             stack_bytes,
             cost,
             unsampled,
@@ -197,8 +204,8 @@ impl Versions {
 }
 
 impl Plans {
-    fn recall(&self, facts: &Facts<'_>) -> Option<Version> {
-        let suits = |version: &&Version| Forced::get().allows(version) && facts.allow(version);
+    fn recall(&self, facts: &LaunchFacts<'_>) -> Option<Version> {
+        let suits = |version: &&Version| Forced::get().allows(version) && facts.allow(&version.facts);
         let best = self.remembered.iter().filter(suits).max_by_key(|version| version.rank());
         best.filter(|_| self.optional < MOST_OPTIONAL).cloned()
     }

@@ -7,7 +7,7 @@ mod race;
 
 use std::sync::Arc;
 
-use ferrocl_abi::code::{Tier, Version};
+use ferrocl_abi::code::{Facts, Tier, Version};
 use ferrocl_abi::program::ArgumentKind;
 use ferrocl_device::{ALIGNMENT, Launch, Result};
 use ferrocl_jit::compiler::cache;
@@ -105,10 +105,10 @@ impl Venue<'_> {
         let (range, width, version) = (&self.launch.range, u64::from(width), &self.plain.version);
         let local_bytes = [self.versions.kernel().local_bytes, self.launch.local_bytes];
         let local_bytes: u64 = local_bytes.map(|bytes| bytes.next_multiple_of(ALIGNMENT)).iter().sum();
-        let possible = (version.local_size.is_some() || self.plain.needs.free_tiling.is_some())
+        let possible = (version.facts.local_size.is_some() || self.plain.needs.free_tiling)
             && local_bytes * width <= LOCAL_MEMORY_BYTES;
         let resident = THREADS_PER_MULTIPROCESSOR * u64::from(self.versions.gpu.description.compute_units);
-        let groups = range.global[version.interleaved_axis()].div_ceil(range.local[version.interleaved_axis()]);
+        let groups = range.global[version.facts.coarsened_axis()].div_ceil(range.local[version.facts.coarsened_axis()]);
         let fills = grid::product(range.global) / width >= resident && groups.next_multiple_of(width) * 7 <= groups * 8;
         possible && (fills || settings::forced_width().is_some())
     }
@@ -129,12 +129,14 @@ impl Venue<'_> {
             Change::Width(width) if (width <= 4 || best.width == Some(width / 2)) && self.suits(width) => {
                 Some(Version { width: Some(width), ..best.clone() })
             }
-            Change::Registers(count) if best.local_size.is_some() && (count <= 64 || best.registers.is_some()) => {
+            Change::Registers(count)
+                if best.facts.local_size.is_some() && (count <= 64 || best.registers.is_some()) =>
+            {
                 Some(Version { registers: Some(count), ..best.clone() })
             }
-            Change::NoConstants if best.width.is_none() && best.values.iter().any(is_constant) => {
-                let values = best.values.iter().filter(|value| !is_constant(value)).cloned().collect();
-                Some(Version { values, ..best.clone() })
+            Change::NoConstants if best.width.is_none() && best.facts.values.iter().any(is_constant) => {
+                let values = best.facts.values.iter().filter(|value| !is_constant(value)).cloned().collect();
+                Some(Version { facts: Facts { values, ..best.facts.clone() }, ..best.clone() })
             }
             _ => None,
         }
