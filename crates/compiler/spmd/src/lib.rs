@@ -217,9 +217,6 @@ fn simplify(item: Value, machine: &Machine, arena: &mut Arena, options: &Options
     scalar::private::lay_out(item, arena, is_alone);
     let small: Vec<_> = options.small.iter().map(|&index| item.parameter(index)).collect();
     scalar::offsets::choose_offsets(item, &small);
-    if !is_alone {
-        scalar::offsets::number_addresses(item);
-    }
     item.optimize("early-cse,adce");
     scalar::waits::give_way(item);
 }

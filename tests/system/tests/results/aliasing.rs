@@ -60,3 +60,28 @@ fn pointers_are_compared_in_a_loop_that_lanes_leave_at_different_times() {
 fn an_unsigned_index_may_lead_backwards() {
     case("out[i] = (in + i + 1)[get_global_id(0) - i - (size_t)one];").gives(&words(), |x| x);
 }
+
+#[test]
+fn a_load_under_a_mask_stays_before_the_store_that_follows_it() {
+    let body = "local uint words[80];
+        uint l = get_local_id(0);
+        words[l + 6] = x;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        uchar seen = words[l + 6];
+        words[l + 6] = 1;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[i] = seen;";
+    let items = LARGE.next_multiple_of(65);
+    assert_eq!(case(body).run(&[7], items, 65).unwrap(), vec![7; items]);
+}
+
+#[test]
+fn a_pointer_from_an_integer_runs_backwards_after_a_barrier() {
+    let body = "volatile ulong address = (ulong)in;
+        global const uint *first = (global const uint *)address;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        uint sum = 0;
+        for (global const uint *p = first + (uint)i % 128; p >= first; p -= 42) sum += *p;
+        out[i] = sum - i % 128 / 42 * x;";
+    case(body).gives(&[3], |x| x);
+}

@@ -5,7 +5,7 @@ use ferrocl::{Buffer, Svm, WorkSize};
 use crate::support::*;
 
 /// The first work-item of each group waits until the last has raised `flag`, which is `flags[1]`.
-const WAITS: [&str; 12] = [
+const WAITS: [&str; 14] = [
     "while (!atomic_add(flag, 0)) {}",
     "for (int s = 1; s < 2;) if (atomic_or(flags + s, 0)) s++;",
     "for (;;) { int seen = *flag; if (seen > 0 && atomic_cmpxchg(flag, seen, seen - 1) == seen) break; }",
@@ -16,6 +16,8 @@ const WAITS: [&str; 12] = [
     "int phase = 0; while (phase < 2) switch (*flag) { case 1: phase = 2; break; case 5: out[i]++; }",
     "while (!*(local int *)flag) mem_fence(CLK_LOCAL_MEM_FENCE);",
     "for (long patience = 1L << 62; patience > 0 && !*flag; patience--) {}",
+    "for (long tries = 0; tries < 1L << 62; tries++) { if (atomic_dec(flag) > 0) break; atomic_inc(flag); }",
+    "for (long tries = 0; tries < 1L << 62; tries++) if (flags[tries & 1]) break;",
     "Pair seen; do seen = *(volatile local Pair *)flags; while (!seen.second);",
     "while (atomic_max(flag, 0) == 0) if (x == 12345 && zero) barrier(CLK_LOCAL_MEM_FENCE);",
 ];

@@ -11,6 +11,7 @@ mod entry;
 mod hints;
 mod images;
 mod item;
+mod masked_loads;
 mod masks;
 mod passes;
 mod pieces;
@@ -113,7 +114,7 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, processor:
     if is_thorough && level < CpuLevel::V4 {
         defined_functions(module).for_each(masks::widen);
     }
-    prepare::denormals::drop_needless_flushes(module);
+    prepare::denormals::finish(module, floats);
     inspect::stage(module, kernel, "final")?;
     inspect::write(kernel, "remarks", || group.remarks.iter().map(|remark| remark.text.clone() + "\n").collect())?;
     let stack_bytes = defined_functions(module).map(ferrocl_spmd::stack_bytes).fold(0, u64::saturating_add);

@@ -8,7 +8,7 @@ use ferrocl_llvm::{Block, Machine, Module, Opcode, Output, Place, Value, set_opt
 use ferrocl_spmd::primitive::Primitive;
 
 use super::item::Item;
-use super::{add_attributes, alone, defined_functions, pieces, sharing};
+use super::{add_attributes, alone, defined_functions, masked_loads, pieces, sharing};
 use crate::native;
 
 pub const FLATTEN: &str = "cgscc(inline<only-mandatory>,function(sroa,early-cse,simplifycfg)),globaldce";
@@ -28,7 +28,7 @@ const GROUP: &str = "function(lower-expect,sroa,early-cse,simplifycfg,instcombin
 pub const SCALAR: &str = "ferrocl-scalar";
 const SCALAR_LOOPS: &str = "loop-mssa(loop-rotate,licm<allowspeculation>),loop(indvars),gvn";
 const SCALAR_VECTORS: &str =
-    "loop-vectorize,instcombine<no-verify-fixpoint>,slp-vectorizer,instcombine<no-verify-fixpoint>,simplifycfg";
+    "instcombine<no-verify-fixpoint>,slp-vectorizer,instcombine<no-verify-fixpoint>,simplifycfg";
 
 /// Leaves as calls only the long built-in functions, which are pure, and those that [`alone`] has kept.
 pub fn inline_all(module: Module, item: Value, kernel: &Kernel) {
@@ -64,7 +64,9 @@ fn describe_target(function: Value, kernel: &Kernel) {
     }
     function.set_property("prefer-vector-width", "512");
     if kernel.flushes_denormals {
-        function.set_property("denormal-fp-math", "preserve-sign,preserve-sign");
+        function.set_property("denormal-fp-math-f32", "preserve-sign,preserve-sign");
+        // The processor flushes doubles and not halves, but LLVM has one mode for both. In this one it folds neither.
+        function.set_property("denormal-fp-math", "dynamic,dynamic");
     }
 }
 
@@ -90,6 +92,7 @@ pub fn finish(module: Module, entry: Value, kernel: &Kernel, machine: &Machine, 
         pieces::split(function);
     }
     entry.add_attribute(Place::Function, "nounwind", 0);
+    masked_loads::pin(module);
     machine.optimize(module, if is_thorough { GROUP } else { QUICK_GROUP });
     let is_scalar = |&function: &Value| function.property(SCALAR).is_some() && !pieces::is_piece(function);
     for function in defined_functions(module).filter(|function| is_thorough && is_scalar(function)) {
@@ -97,9 +100,12 @@ pub fn finish(module: Module, entry: Value, kernel: &Kernel, machine: &Machine, 
         native::keep_wrapping_loops_scalar(function);
         // Where gathers pay, the kernel has a form with gangs.
         function.set_property("target-features", "+prefer-no-gather,+prefer-no-scatter");
+        machine.optimize_function(function, "loop-vectorize");
+        masked_loads::pin(module);
         machine.optimize_function(function, SCALAR_VECTORS);
         function.remove_property("target-features");
     }
+    masked_loads::release(module);
 }
 
 /// Reins in the passes whose time grows with the square of a function's size, or of the stores in a block.

@@ -88,7 +88,7 @@ pub fn generate(module: Module, kernel: &Kernel, request: &Generate, capability:
     if architecture >= HOPPER && has_packed_integer_arithmetic(module) {
         machine.optimize(module, "function(scalarizer)");
     }
-    prepare::denormals::drop_needless_flushes(module);
+    prepare::denormals::finish(module, floats);
     conversions::lower(module);
     memory::drop_compiler_fences(module);
     approximate::hide_constants(&entry);

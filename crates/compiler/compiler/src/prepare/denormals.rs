@@ -4,7 +4,7 @@
 //! with an argument that is now known to be one. So each operand is first flushed by `llvm.canonicalize`, which the
 //! optimizer keeps. When it is done, those go that the processor will repeat anyway.
 
-use ferrocl_llvm::{Builder, Module, Opcode, Value};
+use ferrocl_llvm::{Builder, Module, Opcode, Type, Value};
 use ferrocl_spmd::intrinsic_name;
 
 use super::{Floats, instructions};
@@ -47,15 +47,13 @@ pub(super) fn flush_operands(module: Module, floats: Floats) {
     }
     // An operand shows where it comes from only once variables have become values.
     module.optimize("function(sroa)");
-    let has_flushed_type =
-        |value: Value| value.ty().scalar().is_float() && floats.flushed_bits.contains(&value.ty().scalar().bits());
     for at in instructions(module).filter(|&at| reads_numbers(at)) {
         for (index, operand) in (0..).zip(at.operands()) {
-            if has_flushed_type(operand) && !is_flushed(operand) {
+            if floats.flushes(operand.ty()) && !is_flushed(operand) {
                 at.set_operand(index, Builder::before(at).math("llvm.canonicalize", &[operand]));
             }
         }
-        if has_flushed_type(at) && may_fold_to_denormal(at) {
+        if floats.flushes(at.ty()) && may_fold_to_denormal(at) {
             let builder = Builder::before(at.next().expect("a block ends in a terminator"));
             let (users, flushed) = (at.users(), builder.math("llvm.canonicalize", &[at]));
             users.into_iter().for_each(|user| user.replace_operand(at, flushed));
@@ -64,18 +62,34 @@ pub(super) fn flush_operands(module: Module, floats: Floats) {
 }
 
 /// Must run after the last optimization of the IR.
-pub fn drop_needless_flushes(module: Module) {
-    for flush in instructions(module).filter(|&at| is_call_of(at, &["canonicalize"])) {
+pub fn finish(module: Module, floats: Floats) {
+    for at in instructions(module).filter(|&at| floats.flushes(at.ty()) && is_arithmetic(at)) {
+        // Instruction selection would fold it with no regard for the mode.
+        if at.operands().all(Value::is_constant) {
+            let builder = Builder::before(at);
+            at.set_operand(0, builder.fmul(at.operand(0), hidden_one(&builder, at.ty())));
+        }
+    }
+    for flush in instructions(module).filter(|&at| floats.flushes(at.ty()) && is_call_of(at, &["canonicalize"])) {
         let source = flush.operand(0);
         for user in flush.users() {
             if is_sure_to_run(source) || is_sure_to_run(user) {
                 user.replace_operand(flush, source);
             }
         }
-        if !flush.is_used() {
-            flush.erase();
+        // LLVM's own lowering is this product too, but it crashes on short vectors.
+        if flush.is_used() {
+            let builder = Builder::before(flush);
+            flush.replace_uses(builder.fmul(source, hidden_one(&builder, flush.ty())));
         }
+        flush.erase();
     }
+}
+
+/// A one that no later step knows to be constant.
+fn hidden_one(builder: &Builder, ty: Type) -> Value {
+    let one = builder.math("llvm.arithmetic.fence", &[ty.scalar().float_constant(1.0)]);
+    if ty.is_vector() { builder.splat(one, ty.length() as u32) } else { one }
 }
 
 /// Whether a value is an operation that instruction selection has no way to remove.

@@ -12,7 +12,7 @@ mod overflow;
 mod wide;
 mod zeros;
 
-use ferrocl_llvm::{Module, Value};
+use ferrocl_llvm::{Module, Type, Value};
 
 pub use self::library::is_supported;
 
@@ -25,6 +25,12 @@ pub struct Floats {
     pub flushed_bits: &'static [u32],
     /// Whether the minimum and maximum instructions take -0 to be less than +0.
     pub orders_zeros: bool,
+}
+
+impl Floats {
+    fn flushes(self, ty: Type) -> bool {
+        ty.scalar().is_float() && self.flushed_bits.contains(&ty.scalar().bits())
+    }
 }
 
 fn instructions(module: Module) -> impl Iterator<Item = Value> {

@@ -55,8 +55,7 @@ pub fn may_wait(body: &Body, cycle: usize) -> bool {
     }
     let is_counted = holds(|round, test, is| round.is_count_within_bound(test, is));
     if is_counted {
-        let is_repeated = |poll: Value| !poll.is(Opcode::LLVMCall) && round.is_invariant(pointer_of(poll), DEEPEST);
-        polls.retain(|&poll| is_repeated(poll) && step_of_update(poll).is_none());
+        polls.retain(|&poll| round.may_repeat(poll));
     }
     exits_depend_on(body, cycle, &polls, !is_counted)
 }
@@ -150,16 +149,40 @@ impl<'a> Round<'a> {
             let number = without_resizing(test.operand(side));
             let draw = self.latest(number).unwrap_or(number);
             let Some(step) = step_of_update(draw).filter(|_| self.certain.contains(&draw)) else { return false };
-            let counter = object_of(pointer_of(draw));
-            let may_change_counter = |&at: &Value| {
-                let object = object_of(pointer_of(at));
-                at != draw && at.is_atomic() && (object.is_none() || counter.is_none() || object == counter)
-            };
             is_approach(test, outcome, side, step)
                 && self.is_invariant(pointer_of(draw), DEEPEST)
-                && !self.writes().any(|at| may_change_counter(&at))
+                && self.is_only_update(draw)
         };
         test.is(Opcode::LLVMICmp) && (0..2).any(is_drawn)
+    }
+
+    /// Whether nothing else in the loop changes the object of an atomic update.
+    fn is_only_update(&self, update: Value) -> bool {
+        let own = object_of(pointer_of(update));
+        let is_apart = |at: Value| own.is_some() && object_of(pointer_of(at)).is_some_and(|other| Some(other) != own);
+        self.writes().all(|at| at == update || !at.is_atomic() || is_apart(at))
+    }
+
+    /// Whether a counted loop may ask the same question again. A scan does not, nor does a draw from a counter.
+    fn may_repeat(&self, poll: Value) -> bool {
+        if poll.is(Opcode::LLVMCall) {
+            return true;
+        }
+        let is_draw = step_of_update(poll).is_some() && self.is_only_update(poll);
+        !is_draw && !self.moves_on(pointer_of(poll), DEEPEST)
+    }
+
+    /// Whether an address follows a counter of the loop, with no remainder or mask that would bring it back.
+    fn moves_on(&self, value: Value, depth: u32) -> bool {
+        use Opcode::*;
+        let value = without_resizing(value);
+        match value.opcode().filter(|_| depth > 0 && self.body.is_in(self.cycle, value)) {
+            Some(LLVMPHI) => self.step_of_counter(value).is_some(),
+            Some(LLVMGetElementPtr | LLVMAddrSpaceCast | LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMLoad) => {
+                inputs(value).any(|input| self.moves_on(input, depth - 1))
+            }
+            _ => false,
+        }
     }
 
     /// What a phi of the loop's header takes from the round before.

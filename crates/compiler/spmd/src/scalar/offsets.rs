@@ -97,32 +97,6 @@ fn is_only_followed(pointer: Value) -> bool {
     true
 }
 
-/// Works out with integers the addresses that are compared or cast to numbers. LLVM 22 writes invalid code when it does
-/// so itself for a vector of addresses that is derived from a scalar one.
-pub fn number_addresses(function: Value) {
-    let is_derived = |pointer: Value| pointer.ty().is_pointer() && pointer.is(Opcode::LLVMGetElementPtr);
-    for at in function.instructions() {
-        if !matches!(at.opcode(), Some(Opcode::LLVMICmp | Opcode::LLVMPtrToInt)) || !at.operands().any(is_derived) {
-            continue;
-        }
-        let builder = Builder::before(at);
-        let number = |index| address_of(&builder, at.operand(index));
-        at.replace_and_erase(if at.is(Opcode::LLVMICmp) {
-            builder.compare(at.int_predicate(), number(0), number(1))
-        } else {
-            builder.resize(number(0), at.ty(), false)
-        });
-    }
-}
-
-fn address_of(builder: &Builder, pointer: Value) -> Value {
-    let ty = builder.context().int(64);
-    if !pointer.is(Opcode::LLVMGetElementPtr) {
-        return builder.cast(Opcode::LLVMPtrToInt, pointer, ty);
-    }
-    add_offset(builder, address_of(builder, pointer.operand(0)), pointer)
-}
-
 /// `base` plus the bytes by which a `getelementptr` moves.
 fn add_offset(builder: &Builder, base: Value, gep: Value) -> Value {
     let (ty, (terms, constant)) = (base.ty(), gep_terms(gep));

@@ -5,6 +5,7 @@ use ferrocl_llvm::{Opcode, Type, Value};
 
 use super::Emitter;
 use super::serial::leaf_types;
+use crate::analysis::address::gep_terms;
 use crate::analysis::effect::{Overload, inputs, intrinsic_name, may_trap, overload};
 use crate::analysis::step::Step;
 use crate::edit::{is_division, is_harmless_divisor, safe_divisor};
@@ -62,10 +63,6 @@ impl Emitter<'_> {
         use Opcode::*;
         let builder = self.builder;
         let vector = |index| self.vector(instruction.operand(index), part);
-        let scalar_or_vector = |operand: Value| match self.shape(operand).step {
-            Step::UNIFORM => self.first(operand, self.gang.row_of(part)),
-            _ => self.vector(operand, part),
-        };
         let opcode = instruction.opcode().expect("only instructions are widened");
         // With shorter vectors, scalar multiplications are faster.
         let by_halves = match opcode {
@@ -83,10 +80,7 @@ impl Emitter<'_> {
             LLVMSelect => builder.select(self.spread(vector(0), vector(1).ty()), vector(1), vector(2)),
             LLVMFNeg => builder.fneg(vector(0)),
             LLVMFreeze => builder.freeze(vector(0)),
-            LLVMGetElementPtr => {
-                let operands: Vec<_> = instruction.operands().map(scalar_or_vector).collect();
-                builder.gep(instruction.indexed_type(), operands[0], &operands[1..])
-            }
+            LLVMGetElementPtr => self.vector_address(instruction, part),
             LLVMCall => self.vector_intrinsic(instruction, part),
             LLVMOr if instruction.is_disjoint() && self.shape(instruction).step != Step::Varying => {
                 builder.add(vector(0), vector(1))
@@ -97,6 +91,18 @@ impl Emitter<'_> {
             }
             opcode => builder.binary(opcode, vector(0), vector(1)),
         }
+    }
+
+    /// Works with integers. LLVM 22 writes invalid code when it compares or subtracts vectors of addresses that a
+    /// `getelementptr` has derived from a scalar one.
+    fn vector_address(&self, gep: Value, part: usize) -> Value {
+        let (builder, (terms, constant)) = (self.builder, gep_terms(gep));
+        let ty = self.vector_type(builder.context().int(64));
+        let mut sum = builder.add(builder.reinterpret(self.vector(gep.operand(0), part), ty), ty.constant(constant));
+        for (index, scale) in terms {
+            sum = builder.add(sum, builder.mul(builder.resize(self.vector(index, part), ty, true), ty.constant(scale)));
+        }
+        builder.reinterpret(sum, self.vector_type(gep.ty()))
     }
 
     /// Processors divide vectors of floats only. A reciprocal can be shared by the parts and hoisted from loops. It is

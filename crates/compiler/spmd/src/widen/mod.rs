@@ -191,11 +191,8 @@ impl<'a> Emitter<'a> {
         let lanes =
             (0..i64::from(self.gang.lanes)).map(|lane| ty.constant((self.gang.start_of(part) + lane).wrapping_mul(by)));
         let offsets = Value::vector(&lanes.collect::<Vec<_>>());
-        if first.ty().is_pointer() {
-            builder.offset(first, offsets)
-        } else {
-            builder.add(builder.splat(first, self.gang.lanes), offsets)
-        }
+        let numbers = builder.add(builder.splat(builder.reinterpret(first, ty), self.gang.lanes), offsets);
+        builder.reinterpret(numbers, self.vector_type(first.ty()))
     }
 
     fn set_firsts(&mut self, value: Value, firsts: Vec<Value>) {
