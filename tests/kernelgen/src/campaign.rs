@@ -123,7 +123,7 @@ impl Campaign {
 
     /// Variants, each with some of the seeds that it runs.
     fn tasks(&self, seeds: Range<u64>) -> Vec<(&Variant, Vec<u64>)> {
-        let runs = seeds.clone().count() * self.runs_per_kernel;
+        let runs = ((self.seeds.end - self.seeds.start) as usize).saturating_mul(self.runs_per_kernel);
         let length = (runs / (4 * self.jobs)).clamp(1, LONGEST_TASK);
         let mut by_variant = BTreeMap::<usize, Vec<u64>>::new();
         for seed in seeds {

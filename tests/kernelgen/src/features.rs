@@ -37,6 +37,8 @@ pub enum Feature {
     Unions,
     /// Casts and `convert_` functions of values out of range
     Conversions,
+    /// Signed arithmetic that overflows
+    Overflows,
     /// Addresses in integers, structs and memory
     Addresses,
     /// One buffer is given twice, whole or as overlapping sub-buffers
@@ -68,7 +70,7 @@ impl Feature {
             Large => 2,
             Denormals | WideVectors | Counters => 4,
             Tiles | Sieves | Locks | FarPointers => 6,
-            Waits | FloatAtomics | MisalignedCasts | ReturnsBeforeBarriers => 8,
+            Waits | FloatAtomics | MisalignedCasts | Overflows | ReturnsBeforeBarriers => 8,
             Unions | Aliases | PointerLoops | SubGroups => 12,
             Casts | PackedStructs | Addresses | Structs => 16,
             Bits | Conversions | Atomics => 22,

@@ -52,7 +52,7 @@ impl Job {
         };
         Self {
             source: kernel.to_string(),
-            options: format!("-cl-std=CL3.0 -w{}", if kernel.flushes_denormals { " -cl-denorms-are-zero" } else { "" }),
+            options: kernel.options(),
             range: kernel.range,
             allocations: objects().filter(|(_, it)| it.is_allocation()).map(|(id, it)| (id, it.data.clone())).collect(),
             shared: (0..kernel.objects.len()).filter(|&id| kernel.is_linked_to(id)).collect(),
@@ -101,9 +101,10 @@ fn run(queue: &Queue, job: &Job) -> Result<Vec<Contents>, Box<dyn Error>> {
     let kernel = ProgramBuilder::source(&job.source).option(&job.options).build(queue.context())?.kernel("test")?;
     let mut allocations = BTreeMap::new();
     for (&id, data) in &job.allocations {
-        let allocation = match job.shared.contains(&id) {
-            true => Allocation::Shared(Svm::from_slice(queue, &data.bytes)?),
-            false => Allocation::Buffer(Buffer::from_slice(queue, &data.bytes)?),
+        let allocation = if job.shared.contains(&id) {
+            Allocation::Shared(Svm::from_slice(queue, &data.bytes)?)
+        } else {
+            Allocation::Buffer(Buffer::from_slice(queue, &data.bytes)?)
         };
         allocations.insert(id, allocation);
     }

@@ -72,8 +72,19 @@ pub fn builtin(function: Builtin, ty: Type, bits: [u64; 3]) -> Result<u64, Undef
         Builtin::Floor => ty.round(real(0).floor()),
         Builtin::Fma if ty.bits == 32 => ty.round((real(0) as f32).mul_add(real(1) as f32, real(2) as f32).into()),
         Builtin::Fma => ty.round(real(0).mul_add(real(1), real(2))),
+        Builtin::RealMin | Builtin::RealMax if is_open_choice(ty, bits[0], bits[1]) => {
+            return Err(Undefined::UnspecifiedBits);
+        }
+        Builtin::RealMin => ty.round(real(0).min(real(1))),
+        Builtin::RealMax => ty.round(real(0).max(real(1))),
         Builtin::Root => ty.round(real(0).sqrt()),
     })
+}
+
+/// Devices differ on zeros of both signs, and on a NaN that might be a signalling one.
+fn is_open_choice(ty: Type, left: u64, right: u64) -> bool {
+    let is_odd_nan = |bits| ty.real(bits).is_nan() && !ty.is_some_nan(bits);
+    left != right && ty.real(left) == ty.real(right) || is_odd_nan(left) || is_odd_nan(right)
 }
 
 pub fn atomic(operation: Atomic, ty: Type, old: u64, operand: u64) -> u64 {

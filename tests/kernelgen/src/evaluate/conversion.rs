@@ -4,13 +4,15 @@ use std::cmp::Ordering;
 
 use super::Undefined;
 use super::memory::little_endian;
-use crate::tree::{Rounding, Type, Value};
+use crate::tree::{INT, Rounding, Type, Value};
 
-/// Converts one component. From float to integer it always saturates and turns NaN into zero, as Ferrocl does.
+/// Converts one component. From float to integer, Ferrocl always saturates and turns NaN into zero, but unless it is
+/// asked to saturate, a narrow type takes the low bits of the `int`.
 pub fn convert(from: Type, to: Type, bits: u64, saturates: bool, rounding: Option<Rounding>) -> u64 {
     match (from.is_float(), to.is_float()) {
         (false, false) if saturates => to.saturate(from.integer(bits)),
         (false, false) => to.wrap(from.integer(bits)),
+        (true, false) if to.bits < 32 && !saturates => to.wrap(convert(from, INT, bits, true, rounding).into()),
         (true, false) => {
             let real = from.real(bits);
             to.saturate(match rounding {

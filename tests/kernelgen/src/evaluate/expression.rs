@@ -111,12 +111,15 @@ impl Machine<'_> {
 fn compute(operation: &Operation, from: Type, ty: Type, [a, b, c]: [u64; 3]) -> Result<u64, Undefined> {
     Ok(match *operation {
         Operation::Binary(operator) => arithmetic::binary(operator, ty, a, b, false)?,
-        Operation::Wrapping(operator) => arithmetic::binary(operator, ty, a, b, true)?,
+        Operation::Wrapping(operator) | Operation::Overflowing(operator) => {
+            arithmetic::binary(operator, ty, a, b, true)?
+        }
         Operation::Compare(comparison) => {
             let truth = i128::from(arithmetic::compare(comparison, from, a, b));
             ty.wrap(if ty.is_vector() { -truth } else { truth })
         }
-        Operation::Convert | Operation::Cast => conversion::convert(from, ty, a, false, None),
+        Operation::Convert => conversion::convert(from, ty, a, from.is_float(), None),
+        Operation::Cast => conversion::convert(from, ty, a, false, None),
         Operation::ConvertWith { saturates, rounding } => conversion::convert(from, ty, a, saturates, rounding),
         Operation::Builtin(function) => arithmetic::builtin(function, ty, [a, b, c])?,
         ref other => unreachable!("{other:?} does not work by component"),

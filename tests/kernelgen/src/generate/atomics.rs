@@ -12,9 +12,10 @@ impl Generator {
     /// Declares the arrays that all work-items update.
     pub(super) fn declare_tallies(&mut self) {
         use Atomic::*;
-        let operations: &[_] = match self.has(Feature::Counters) {
-            true => &[Add, Add, Sub],
-            false => &[Add, Add, Sub, Min, Min, Max, Max, And, Or, Xor, AddBySwapping],
+        let operations: &[_] = if self.has(Feature::Counters) {
+            &[Add, Add, Sub]
+        } else {
+            &[Add, Add, Sub, Min, Min, Max, Max, And, Or, Xor, AddBySwapping]
         };
         for _ in 0..usize::from(self.has(Feature::Atomics)) * self.random.between(1, 2) {
             let (storage, role) = (self.tally_storage(), Role::Tally(self.random.pick(operations)));
@@ -73,9 +74,10 @@ impl Generator {
         let (ty, uniform) = (self.kernel.objects[id].plain_type(), self.random.percent(30));
         let (place, mut spelling) = (self.element(scope, id, false).0, self.spelling());
         let mut pointer = self.address_of(place);
-        let operand = match of_float {
-            true => self.expression(scope, UINT, uniform, 1).with_number(And, 7).to(ty),
-            false => self.expression(scope, ty, uniform, 1),
+        let operand = if of_float {
+            self.expression(scope, UINT, uniform, 1).with_number(And, 7).to(ty)
+        } else {
+            self.expression(scope, ty, uniform, 1)
         };
         if of_float && matches!(self.roles[id], Role::Tally(Atomic::Add)) {
             spelling = Spelling::C11(Order::Relaxed);

@@ -176,7 +176,12 @@ impl Generator {
     pub(super) fn converted_float(&mut self, scope: &Scope, ty: Type, uniform: bool, depth: usize) -> Expression {
         let floats: Vec<_> = self.types.iter().copied().filter(|ty| ty.is_float()).chain([FLOAT]).collect();
         let from = self.random.pick(&floats).with_lanes(ty.lanes);
-        let mut value = self.expression(scope, from, uniform, depth);
+        // An optimizer converts a constant by itself.
+        let mut value = if self.random.percent(12) {
+            Expression::new(from, Operation::Constant(self.near_an_integer_limit(from)), [])
+        } else {
+            self.expression(scope, from, uniform, depth)
+        };
         if self.random.percent(30) {
             let factor = from.round(self.random.pick(&[-3.5, 40.25, 3e4, 1e9, 1e18]));
             value = value.with(Mul, Expression::new(from, Operation::Constant(factor), []));

@@ -98,12 +98,12 @@ impl Generator {
         }
     }
 
-    fn near_an_integer_limit(&mut self, ty: Type) -> u64 {
+    pub(super) fn near_an_integer_limit(&mut self, ty: Type) -> u64 {
         let sign = self.random.pick(&[1.0, 1.0, -1.0]);
         let limit = 2f64.powi(self.random.pick(&[7, 8, 15, 16, 31, 32, 63, 64]));
         match self.random.below(12) {
-            0 => ty.round(sign * self.random.pick(&[f64::INFINITY, f64::NAN, 1e30, 1e300])),
-            1..4 => ty.round(sign * limit) - 1,
+            0 | 1 => ty.round(sign * self.random.pick(&[f64::INFINITY, f64::NAN, 1e30, 1e300])),
+            2 | 3 => ty.round(sign * limit) - 1,
             4..8 => ty.round(sign * limit * self.random.pick(&[1.2, 1.7, 2.3, 300.0])),
             _ => ty.round(sign * limit + self.random.pick(&[-1.5, -1.0, -0.5, 0.0, 0.0, 0.5, 1.0])),
         }

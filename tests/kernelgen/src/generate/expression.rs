@@ -4,7 +4,7 @@ use super::{Generator, Scope};
 use crate::features::Feature;
 use crate::tree::Binary::{Add, And, Div, Left, Mul, Or, Rem, Right, Sub, Xor};
 use crate::tree::Comparison::{AtLeast, AtMost, Equal, Greater, Less, Unequal};
-use crate::tree::{Builtin, Class, Comparison, Expression, INT, Operation, Query, Type};
+use crate::tree::{Builtin, Class, Comparison, Expression, INT, LONG, Operation, Query, Type};
 
 const COMPARISONS: [Comparison; 6] = [Less, AtMost, Greater, AtLeast, Equal, Unequal];
 
@@ -70,10 +70,31 @@ impl Generator {
         }
     }
 
+    /// What an optimizer gets wrong if it takes signed arithmetic never to overflow.
+    pub(super) fn overflow(&mut self, scope: &Scope) -> Expression {
+        let ty = self.random.pick(&[INT, INT, LONG]).with_lanes(self.any_type().lanes);
+        let edge = Expression::number(ty, self.random.pick(&[ty.most() - 3, ty.least() + 3, ty.most() / 3]));
+        let (left, operator) =
+            (self.expression(scope, ty, false, 1).with(Xor, edge), self.random.pick(&[Add, Sub, Mul]));
+        let step = self.random.between(2, 9) as i128;
+        let right = match self.random.below(3) {
+            0 => self.expression(scope, ty, false, 0),
+            1 if !ty.is_vector() => self.argument(ty, step),
+            _ => Expression::number(ty, step),
+        };
+        let result = Expression::new(ty, Operation::Overflowing(operator), [left.clone(), right]);
+        match self.random.below(4) {
+            0 => result.with_number(Div, step as usize),
+            1 => result.to(LONG.with_lanes(ty.lanes)),
+            _ => result.compare(self.random.pick(&COMPARISONS), left),
+        }
+    }
+
     /// A function that is exact for `ty`, and how many operands it takes.
     fn builtin(&mut self, ty: Type) -> (Builtin, usize) {
         use Builtin::*;
         match (ty.class, ty.bits) {
+            (Class::Float, _) if self.random.percent(30) => (self.random.pick(&[RealMin, RealMax]), 2),
             (Class::Float, 16) => self.random.pick(&[(Magnitude, 1), (Floor, 1)]),
             (Class::Float, 32) => self.random.pick(&[(Magnitude, 1), (Floor, 1), (Fma, 3)]),
             (Class::Float, _) => self.random.pick(&[(Magnitude, 1), (Floor, 1), (Fma, 3), (Root, 1)]),

@@ -3,7 +3,7 @@
 use super::{Generator, Role, Scope};
 use crate::features::Feature;
 use crate::tree::{
-    Binary, Block, Data, Element, Expression, INT, Object, Place, Query, Statement, Storage, Type, ULONG,
+    Binary, Block, Data, Element, Expression, INT, Object, Part, Place, Query, Statement, Storage, Type, ULONG,
 };
 
 /// Of a struct that is passed by value.
@@ -27,11 +27,12 @@ impl Generator {
         self.add(storage, element, length, Role::Reserved)
     }
 
-    /// Reads a new argument that has this value.
+    /// Reads a new argument that has this value. In a vector it stays unknown even to the full version.
     pub(super) fn argument(&mut self, ty: Type, number: i128) -> Expression {
-        let id = self.add_reserved(Storage::Argument, Element::Plain(ty), None);
-        self.kernel.objects[id].data.bytes = ty.encode(number).to_le_bytes()[..ty.bytes()].to_vec();
-        self.read(id)
+        let lanes = self.random.pick(&[1, 1, 2]);
+        let id = self.add_reserved(Storage::Argument, Element::Plain(ty.with_lanes(lanes)), None);
+        self.kernel.objects[id].data.bytes = ty.encode(number).to_le_bytes()[..ty.bytes()].repeat(lanes);
+        Expression::load(ty, Place { part: if lanes == 1 { Part::Whole } else { Part::Component(0) }, ..Place::of(id) })
     }
 
     pub(super) fn parameter(&mut self, ty: Type) -> usize {

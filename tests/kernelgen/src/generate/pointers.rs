@@ -185,9 +185,10 @@ impl Generator {
         let ty = self.choose_field(scope, &mut named, false);
         let routed = Place { through: Some((pointer, self.kernel.objects[target].element)), ..named.clone() };
         let (first, second) = if self.random.percent(65) { (named, routed) } else { (routed, named) };
-        let mut block = vec![match self.random.percent(65) {
-            true => Statement::Assign(first.clone(), self.expression(&by_name, ty, false, 0)),
-            false => self.observe(Expression::load(ty, first.clone())),
+        let mut block = vec![if self.random.percent(65) {
+            Statement::Assign(first.clone(), self.expression(&by_name, ty, false, 0))
+        } else {
+            self.observe(Expression::load(ty, first.clone()))
         }];
         block.push(Statement::Assign(second, self.expression(&by_name, ty, false, 1)));
         if self.random.percent(25) {

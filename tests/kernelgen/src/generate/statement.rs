@@ -38,7 +38,8 @@ impl Generator {
         let nests = scope.depth < DEEPEST && self.statements_left > 0;
         loop {
             let statement = match self.random.below(38) {
-                0..8 => self.assignment(scope),
+                0..7 => self.assignment(scope),
+                7 => return self.replacement(scope).unwrap_or_default(),
                 8 | 9 => {
                     let ty = self.any_type();
                     let value = self.expression(scope, ty, false, 1);
@@ -79,6 +80,11 @@ impl Generator {
             Feature::Structs => Some(vec![self.copy(scope)?]),
             Feature::PackedStructs => self.store_in_packed_struct(scope),
             Feature::Denormals => Some(self.foldable_arithmetic(scope)),
+            // The kernel's own digest feeds no address, as that of a function may.
+            Feature::Overflows if self.function.parameters.is_empty() => {
+                let value = self.overflow(scope);
+                Some(vec![self.observe(value)])
+            }
             Feature::Bits => self.narrow_store(scope),
             Feature::Aliases | Feature::Addresses => self.interfere(scope),
             Feature::PointerLoops if scope.loops < DEEPEST_LOOP => self.pointer_loop(scope),
@@ -99,6 +105,30 @@ impl Generator {
     fn assignment(&mut self, scope: &Scope) -> Option<Statement> {
         let id = self.random.pick_any(&self.writable(scope))?;
         Some(self.assign_to(scope, id))
+    }
+
+    /// Keeps a place's old value in a variable while it gets a new one, so that a load must stay before a store.
+    fn replacement(&mut self, scope: &Scope) -> Option<Block> {
+        let mut ids = self.writable(scope);
+        ids.retain(|&id| !matches!(self.roles[id], Role::Uniform));
+        let id = self.random.pick_any(&ids)?.min(self.random.pick(&ids));
+        let (place, ty) = self.place(scope, id, false);
+        let is_alike = |&id: &usize| {
+            let object = &self.kernel.objects[id];
+            (object.element, object.length) == (Element::Plain(ty), None) && id != place.object
+        };
+        let keeper = self.random.pick_any(&ids.into_iter().filter(is_alike).collect::<Vec<_>>());
+        let old = keeper.unwrap_or_else(|| self.variable(Element::Plain(ty), None, Role::Varying));
+        let keep = Statement::Assign(Place::of(old), Expression::load(ty, place.clone()));
+        let mut block = vec![keep, Statement::Assign(place, self.expression(scope, ty, false, 0))];
+        if scope.converged && self.uses(Feature::Barriers, 40) {
+            block.push(Statement::Barrier);
+        }
+        // A variable of the function is observed at its end, after all branches have joined.
+        if keeper.is_none() {
+            block.push(self.observe(self.read(old)));
+        }
+        Some(block)
     }
 
     fn store_in_packed_struct(&mut self, scope: &Scope) -> Option<Block> {

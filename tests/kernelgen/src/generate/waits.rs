@@ -61,9 +61,10 @@ impl Generator {
                 let is_sender = both(is_leader.clone(), own.clone().compare_number(Unequal, 0));
                 let is_first = both(own.compare_number(Equal, 0), last.clone().compare_number(Greater, 0));
                 let receive = self.receive(&inner, &channel, one, last);
-                match self.random.percent(50) {
-                    true => vec![Statement::If(is_sender, send, vec![when(waiting(is_first), receive)])],
-                    false => vec![when(is_sender, send), when(waiting(is_first), receive)],
+                if self.random.percent(50) {
+                    vec![Statement::If(is_sender, send, vec![when(waiting(is_first), receive)])]
+                } else {
+                    vec![when(is_sender, send), when(waiting(is_first), receive)]
                 }
             }
             // Each tells the one before it, at once or when it has heard from the one after it.
@@ -101,9 +102,10 @@ impl Generator {
             polls.push(VolatileLoad);
         }
         let slots = self.kernel.range.local.iter().product::<usize>().div_ceil(self.device.sub_group_size);
-        let (storage, (group, groups)) = match self.uses(Feature::Barriers, 50) {
-            true => (Storage::Local, (Expression::number(INT, 0), 1)),
-            false => (Storage::Global, self.linear_id(Query::GroupId)),
+        let (storage, (group, groups)) = if self.uses(Feature::Barriers, 50) {
+            (Storage::Local, (Expression::number(INT, 0), 1))
+        } else {
+            (Storage::Global, self.linear_id(Query::GroupId))
         };
         let ty = self.any_type();
         let [flags, mailboxes] =

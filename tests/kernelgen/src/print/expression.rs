@@ -43,7 +43,7 @@ impl Display for Expression {
         let narrow = if ty.bits < 32 && !ty.is_vector() { format!("({ty})") } else { String::new() };
         let mut infix = |operator: &dyn Display| write!(f, "{narrow}({} {operator} {})", operands[0], operands[1]);
         match &self.operation {
-            Operation::Binary(operator) => infix(operator),
+            Operation::Binary(operator) | Operation::Overflowing(operator) => infix(operator),
             Operation::Compare(comparison) => infix(comparison),
             Operation::Both => infix(&"&&"),
             Operation::Either => infix(&"||"),

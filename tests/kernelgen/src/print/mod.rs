@@ -31,9 +31,7 @@ impl Display for Kernel {
         let range = &self.range;
         let [global, local, offset] = [&range.global, &range.local, &range.offset].map(|all| &all[..range.dimensions]);
         printer.line(format!("// global size {global:?}, local size {local:?}, offset {offset:?}"));
-        if self.flushes_denormals {
-            printer.line("// built with -cl-denorms-are-zero");
-        }
+        printer.line(format!("// options {}", self.options()));
         printer.describe_addresses();
         printer.line("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#pragma OPENCL FP_CONTRACT OFF");
         let pointers = Space::ALL.map(|space| format!("typedef {}void *{};", space.qualifier(), space.pointer()));
@@ -48,6 +46,11 @@ impl Display for Kernel {
 }
 
 impl Kernel {
+    /// What it is built with.
+    pub fn options(&self) -> String {
+        format!("-cl-std=CL3.0 -w{}", if self.flushes_denormals { " -cl-denorms-are-zero" } else { "" })
+    }
+
     /// The host's API checks the type of such an argument, unless that has a name of its own.
     fn is_passed_as_bytes(&self, id: usize) -> bool {
         self.objects[id].storage == Storage::LocalArgument || self.is_linked_to(id)

@@ -53,15 +53,17 @@ pub enum Operation {
     /// Undefined if a signed result overflows.
     Binary(Binary),
     Wrapping(Binary),
+    /// A signed operation as it stands. Ferrocl lets it wrap if it feeds no address and no loop counter.
+    Overflowing(Binary),
     Compare(Comparison),
     Both,
     Either,
     Select,
     /// Saturates from float to integer.
     Convert,
-    /// A cast of a scalar, which Ferrocl also saturates from float to integer.
+    /// A cast of a scalar.
     Cast,
-    /// A `convert_` function. From float to integer, Ferrocl saturates even without the suffix.
+    /// A `convert_` function.
     ConvertWith {
         saturates: bool,
         rounding: Option<Rounding>,
@@ -108,7 +110,7 @@ spelled! {
     Builtin {
         Min "min", Max "max", Clamp "clamp", MulHigh "mul_hi", Rotate "rotate", AddSaturated "add_sat",
         SubSaturated "sub_sat", HalfAdd "hadd", Ones "popcount", LeadingZeros "clz",
-        Magnitude "fabs", Floor "floor", Fma "fma", Root "sqrt"
+        Magnitude "fabs", Floor "floor", Fma "fma", Root "sqrt", RealMin "fmin", RealMax "fmax"
     }
 }
 

@@ -1,9 +1,11 @@
 //! The driver agrees with the host.
 
+use std::process::Command;
 use std::sync::Mutex;
-use std::thread;
 use std::time::Duration;
+use std::{env, fs, thread};
 
+use clap::ValueEnum;
 use ferrocl_abi::target::CpuLevel;
 use ferrocl_abi::wire;
 use ferrocl_check::record::{Kind, Record};
@@ -22,7 +24,7 @@ use ferrocl_os::settings::CHECK_VARIABLE;
 use crate::{grammar, setup};
 
 /// The driver still gets these wrong.
-const PENDING: [Feature; 6] = [FloatAtomics, Waits, Conversions, FarPointers, Addresses, Denormals];
+const PENDING: [Feature; 1] = [Denormals];
 
 fn passing(count: u64, mut grammar: Grammar, variants: Vec<Variant>) -> Report {
     grammar.without = grammar.without.iter().chain(PENDING).collect();
@@ -59,7 +61,7 @@ fn optimized(width: Option<u32>) -> Vec<Variant> {
 
 #[test]
 fn every_width_tier_and_level_agrees_with_the_host() {
-    passing(240, Grammar::default(), every_variant());
+    passing(200, Grammar::default(), every_variant());
 }
 
 #[test]
@@ -88,7 +90,50 @@ fn reinterpreted_and_misaligned_memory_agrees_with_the_host() {
 
 #[test]
 fn second_pointers_into_a_buffer_agree_with_the_host() {
-    passing(15, grammar(&[Aliases], &[Long]), optimized(None));
+    passing(10, grammar(&[Aliases], &[Long]), optimized(None));
+    passing(30, grammar(&[Addresses], &[Long]), optimized(None));
+}
+
+#[test]
+fn conversions_and_overflows_agree_with_the_host() {
+    passing(25, grammar(&[Conversions, Overflows], &[Long]), every_variant());
+}
+
+#[test]
+fn pointer_loops_agree_with_the_host() {
+    passing(25, grammar(&[FarPointers], &[Long]), every_variant());
+}
+
+#[test]
+fn waits_end() {
+    passing(28, grammar(&[Waits], &[]), every_variant());
+}
+
+#[test]
+fn locks_and_float_atomics_agree_with_the_host() {
+    passing(30, grammar(&[Locks, FloatAtomics], &[Long]), every_variant());
+}
+
+/// A GPU is not needed to see that its back end takes the kernels.
+#[test]
+fn kernels_for_a_gpu_compile_and_assemble() {
+    let folder = tempfile::tempdir().unwrap();
+    let [source, ptx, binary] = ["kernel.cl", "kernel.ptx", "kernel.cubin"].map(|name| folder.path().join(name));
+    let device = Variant { width: None, tier: "full".into(), level: None }.device();
+    for (seed, &feature) in (0..).zip(Feature::value_variants()).filter(|(_, feature)| **feature != Long) {
+        let Case { kernel, features, .. } = generate(seed, device, grammar(&[feature], &[Long]));
+        assert!(features.has(feature));
+        fs::write(&source, kernel.to_string()).unwrap();
+        let mut compiler = Command::new(ferrocl_testkit::stage().join("bin/ferrocl"));
+        compiler.env("FERROCL_VERIFY", "1").arg("build").arg(&source).arg(format!("--options={}", kernel.options()));
+        compiler.args(["--target", "sm_90", "--emit", "ptx", "--output"]).arg(&ptx);
+        let mut assembler = Command::new(env::var_os("PTXAS").unwrap_or_else(|| "ptxas".into()));
+        assembler.args(["--gpu-name", "sm_90", "--opt-level", "0", "--output-file"]).arg(&binary).arg(&ptx);
+        for mut command in [compiler, assembler] {
+            let output = command.output().expect("`make test` installs ptxas");
+            assert!(output.status.success(), "{}\n{kernel}", String::from_utf8_lossy(&output.stderr));
+        }
+    }
 }
 
 /// What the checker finds in one run, and the buffers after it.
@@ -104,7 +149,7 @@ fn checked(kernel: &Kernel, variant: &Variant) -> (Vec<Kind>, Contents) {
 fn the_checker_agrees_with_the_host_on_which_kernels_race() {
     let variant = Variant { width: None, tier: "quick".into(), level: Some(CpuLevel::V2) };
     // The checker rightly reports what the driver only forgives, such as a volatile poll or a misaligned cast.
-    let forgiven = [Long, Large, Waits, FloatAtomics, MisalignedCasts, Denormals, Conversions, FarPointers];
+    let forgiven = [Long, Large, Waits, FloatAtomics, MisalignedCasts, Conversions, Overflows, FarPointers, Denormals];
     let with_racy_twin = |seed| {
         let case = generate(seed, variant.device(), grammar(&[Barriers], &forgiven));
         let mut twin = case.kernel.clone();
