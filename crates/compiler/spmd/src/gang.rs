@@ -6,7 +6,7 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Gang {
     pub lanes: u32,
-    pub columns: u32,
+    pub interleave_count: u32,
     pub rows: u32,
     /// The dimension that lanes and columns run along, that of the rows, and the remaining one.
     pub dimensions: [usize; 3],
@@ -18,29 +18,29 @@ impl Gang {
     pub const SINGLE: Self = Self::vector(1);
 
     pub const fn vector(lanes: u32) -> Self {
-        Self { lanes, columns: 1, rows: 1, dimensions: [0, 1, 2], keeps_vectors: false }
+        Self { lanes, interleave_count: 1, rows: 1, dimensions: [0, 1, 2], keeps_vectors: false }
     }
 
     /// The work-items of one row.
     pub fn span(self) -> u32 {
-        self.lanes * self.columns
+        self.lanes * self.interleave_count
     }
 
     pub fn items(self) -> u32 {
         self.span() * self.rows
     }
 
-    pub fn parts(self) -> usize {
-        (self.columns * self.rows) as usize
+    pub fn unroll_factor(self) -> usize {
+        (self.interleave_count * self.rows) as usize
     }
 
     pub fn row_of(self, part: usize) -> usize {
-        part / self.columns as usize
+        part / self.interleave_count as usize
     }
 
     /// The distance of a part's first lane from the start of its row.
     pub fn start_of(self, part: usize) -> i64 {
-        i64::from(part as u32 % self.columns * self.lanes)
+        i64::from(part as u32 % self.interleave_count * self.lanes)
     }
 
     /// The work-items along each dimension.
@@ -58,8 +58,8 @@ impl fmt::Display for Gang {
             return formatter.write_str("one work-item at a time");
         }
         write!(formatter, "{} lanes along dimension {}", self.lanes, self.dimensions[0])?;
-        if self.columns > 1 {
-            write!(formatter, ", {} vectors wide", self.columns)?;
+        if self.interleave_count > 1 {
+            write!(formatter, ", {} vectors wide", self.interleave_count)?;
         }
         if self.rows > 1 {
             write!(formatter, ", {} rows along dimension {}", self.rows, self.dimensions[1])?;

@@ -16,12 +16,12 @@ pub mod primitive;
 mod regions;
 mod remarks;
 mod scalar;
+pub mod target;
 mod tile;
 mod widen;
 
-use ferrocl_abi::code::Remark;
+use ferrocl_abi::code::{Remark, Tier};
 use ferrocl_abi::optimization::Optimization;
-use ferrocl_abi::target::CpuLevel;
 use ferrocl_llvm::{Machine, Opcode, Place, Value};
 
 use self::analysis::Body;
@@ -33,9 +33,10 @@ pub use self::arena::stack_bytes;
 use self::arena::{Arena, LARGEST_VECTOR_ARRAYS, SPARE_BYTES, Slots};
 use self::choice::Choice;
 use self::gang::Gang;
-use self::group::sieve::Sieve;
-use self::group::sweep::Sweep;
+use self::group::compaction::Compaction;
+use self::group::gang_loop::GangLoop;
 use self::primitive::Primitive;
+use self::target::CpuTarget;
 use self::widen::Library;
 
 /// The parameter that points to private memory, aligned to 128 bytes.
@@ -52,14 +53,13 @@ const REGION_PASSES: &str = "simplifycfg,early-cse<memssa>,loop-mssa(licm<allows
 
 #[derive(Clone)]
 pub struct Options {
-    pub level: CpuLevel,
-    pub has_fast_gathers: bool,
-    /// Whether time spent on compiling is worth faster code.
-    pub is_thorough: bool,
+    pub target: CpuTarget,
+    /// The quick tier skips the cost model and all that only makes the code faster.
+    pub tier: Tier,
     /// Forces the work-items of a gang.
     pub width: Option<u32>,
     /// A reason to run one work-item at a time. Its function may then call others, which use no primitive.
-    pub alone: Option<&'static str>,
+    pub scalar_reason: Option<&'static str>,
     pub sub_group_size: u32,
     /// Those of the group's sizes that are certain.
     pub sizes: [Option<u32>; 3],
@@ -73,6 +73,12 @@ pub struct Options {
     pub unaliased: Vec<u32>,
 }
 
+impl Options {
+    fn is_full_tier(&self) -> bool {
+        self.tier == Tier::Full
+    }
+}
+
 pub struct Vectorized {
     pub function: Value,
     /// The arena takes these, and the next for each work-item, with their number rounded up to a multiple of the third.
@@ -83,7 +89,7 @@ pub struct Vectorized {
     pub block: [u32; 3],
     /// Whether work-items run one at a time, so that LLVM's own vectorizers have work to do.
     pub is_scalar: bool,
-    /// Present if work-items might run faster [alone](Options::alone), and true if they probably do.
+    /// Present if work-items might run faster [one at a time](Options::scalar_reason), and true if they probably do.
     pub rival: Option<bool>,
     pub remarks: Vec<Remark>,
 }
@@ -95,8 +101,8 @@ pub fn may_wait(item: Value) -> bool {
 
 /// A function that takes a vector for each parameter of `scalar` and then a mask, and gives a struct of one vector.
 /// There is none unless `scalar` only computes.
-pub fn vector_form(scalar: Value, lanes: u32, level: CpuLevel) -> Option<Value> {
-    Library::new(level, false, false).vector_form(scalar, lanes)
+pub fn vector_form(scalar: Value, lanes: u32, target: &CpuTarget) -> Option<Value> {
+    Library::new(*target, false).vector_form(scalar, lanes)
 }
 
 /// Spoils `item`, and leaves unused functions in its module.
@@ -133,37 +139,40 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
             mark_unaliased(region.function, &options);
         }
         // The lanes of a sub-group see each other's stores, which the optimizer would not expect.
-        if options.is_thorough && regions.all.len() > 1 && !has_sub_groups {
+        if options.is_full_tier() && regions.all.len() > 1 && !has_sub_groups {
             machine.optimize_function(region.function, REGION_PASSES);
         }
         let mut body = Body::new(region.function, &options.small);
         if region.entries > regions::FEW_YIELDS && !has_sub_groups {
-            return Sweep::new(body, Gang { lanes: 1, columns: 1, ..vector }, &options);
+            return GangLoop::new(body, Gang { lanes: 1, interleave_count: 1, ..vector }, &options);
         }
-        let may_walk =
-            options.is_thorough && vector.lanes > 1 && !has_sub_groups && whole.is_none() && !body.cfg.loops.is_empty();
+        let may_walk = options.is_full_tier()
+            && vector.lanes > 1
+            && !has_sub_groups
+            && whole.is_none()
+            && !body.cfg.loops.is_empty();
         if may_walk && scalar::unroll::for_walks(&body, &choice::usual_plan(&body, vector), machine) {
             body = Body::new(region.function, &options.small);
         }
         let gang = if has_sub_groups { vector } else { choice::parts(&body, vector, &options) };
-        let mut sweep = Sweep::new(body, gang, &options);
-        if options.is_thorough && regions.all.len() > 1 && !has_sub_groups {
-            sweep.tile = tile::write(&sweep.body, sweep.usual(), slots, &options, machine);
+        let mut gang_loop = GangLoop::new(body, gang, &options);
+        if options.is_full_tier() && regions.all.len() > 1 && !has_sub_groups {
+            gang_loop.tile = tile::write(&gang_loop.body, gang_loop.usual(), slots, &options, machine);
         }
-        if options.is_thorough && is_scalar && regions.all.len() == 1 {
-            sweep.sieve = Sieve::new(region.function, &options);
+        if options.is_full_tier() && is_scalar && regions.all.len() == 1 {
+            gang_loop.compaction = Compaction::new(region.function, &options);
         }
-        sweep
+        gang_loop
     };
-    let sweeps: Vec<_> = regions.all.iter().map(plan).collect();
-    sweeps.iter().for_each(Sweep::record_optimizations);
-    applied::record_each(item.module(), &[(Optimization::BarrierRegions, sweeps.len() > 1)]);
+    let gang_loops: Vec<_> = regions.all.iter().map(plan).collect();
+    gang_loops.iter().for_each(GangLoop::record_optimizations);
+    applied::record_each(item.module(), &[(Optimization::BarrierRegions, gang_loops.len() > 1)]);
 
     let function = group::write(
         item,
         &regions,
-        &sweeps,
-        &Library::new(options.level, options.has_fast_gathers, has_fences),
+        &gang_loops,
+        &Library::new(options.target, has_fences),
         slots,
         |builder, parameters| {
             let [x, y, z] = sizes(parameters, shape);
@@ -172,17 +181,17 @@ pub fn vectorize(item: Value, machine: &Machine, mut options: Options) -> Vector
         },
     );
     mark_unaliased(function, &options);
-    let first = sweeps[0].usual().gang;
+    let first = gang_loops[0].usual().gang;
     let (fixed_slots, arena_bytes_per_item) =
-        if sweeps.len() > 1 { (slots.extra, arena.bytes) } else { (first.items(), 0) };
+        if gang_loops.len() > 1 { (slots.extra, arena.bytes) } else { (first.items(), 0) };
     let reason = if rival.is_some() { "unless timing shows that work-items run faster one at a time" } else { reason };
-    let remarks = remarks::collect(&regions.all, &sweeps, reason);
+    let remarks = remarks::collect(&regions.all, &gang_loops, reason);
     Vectorized {
         function,
         arena_bytes: SPARE_BYTES + u64::from(fixed_slots) * arena.bytes,
         arena_bytes_per_item,
         item_multiple: slots.multiple,
-        block: choice::block(&sweeps[0].body, sweeps[0].usual(), &options),
+        block: choice::block(&gang_loops[0].body, gang_loops[0].usual(), &options),
         is_scalar,
         rival,
         remarks,
@@ -204,21 +213,28 @@ fn make_one_row(item: Value, options: &mut Options) -> bool {
     true
 }
 
-fn simplify(item: Value, machine: &Machine, arena: &mut Arena, options: &Options, is_alone: bool, keeps_vectors: bool) {
-    if options.is_thorough {
+fn simplify(
+    item: Value,
+    machine: &Machine,
+    arena: &mut Arena,
+    options: &Options,
+    is_scalar_form: bool,
+    keeps_vectors: bool,
+) {
+    if options.is_full_tier() {
         scalar::unroll::for_arrays(item, machine);
     }
-    if !is_alone || scalar::flatten::only_bundles_scalars(item) {
+    if !is_scalar_form || scalar::flatten::only_packs_scalars(item) {
         if !keeps_vectors {
             scalar::flatten::flatten(item, machine);
         }
         scalar::blocks::expand(item);
     }
-    scalar::private::lay_out(item, arena, is_alone);
+    scalar::private::lay_out(item, arena, is_scalar_form);
     let small: Vec<_> = options.small.iter().map(|&index| item.parameter(index)).collect();
     scalar::offsets::choose_offsets(item, &small);
     item.optimize("early-cse,adce");
-    scalar::waits::give_way(item);
+    scalar::waits::insert_yields(item);
 }
 
 fn mark_unaliased(function: Value, options: &Options) {

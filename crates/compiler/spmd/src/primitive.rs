@@ -105,6 +105,6 @@ pub fn ballot(builder: &Builder, vote: Value) -> Value {
     )
 }
 
-pub fn give_way(builder: &Builder) {
+pub fn call_yield(builder: &Builder) {
     builder.call(builder.module().declare(&format!("{PREFIX}yield"), builder.context().void().function(&[])), &[]);
 }

@@ -3,9 +3,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use ferrocl_abi::target::CpuLevel;
 use ferrocl_llvm::{Machine, Module, Opcode, Place, Value};
 use ferrocl_spmd::primitive::Primitive;
+use ferrocl_spmd::target::CpuTarget;
 
 use super::passes::{is_rare_path, optimize_scalar};
 use super::{components, defined_functions, pieces, sharing, traps};
@@ -41,7 +41,7 @@ struct Node {
 }
 
 /// Gives the reason why the kernel runs alone, if it does, and has then prepared its module for that.
-pub fn choose(item: Value, level: CpuLevel, machine: &Machine) -> Option<&'static str> {
+pub fn choose(item: Value, target: &CpuTarget, machine: &Machine) -> Option<&'static str> {
     let module = item.module();
     let measure = || sizes(&call_graph(item), &[]).pop().unwrap_or_default();
     let needs_gangs = |function: Value| Primitive::named(&function.name()).is_some_and(Primitive::needs_sub_groups);
@@ -58,7 +58,7 @@ pub fn choose(item: Value, level: CpuLevel, machine: &Machine) -> Option<&'stati
         return None;
     };
     keep_calls(&call_graph(item));
-    components::widen_all(module, level, machine);
+    components::widen_all(module, target, machine);
     Some(reason)
 }
 

@@ -1,7 +1,7 @@
 //! Gives vector bodies to the built-in functions that were defined component by component.
 
-use ferrocl_abi::target::CpuLevel;
 use ferrocl_llvm::{Builder, Machine, Module, Value};
+use ferrocl_spmd::target::CpuTarget;
 
 use super::passes::{force_inlining, is_rare_path};
 use super::{defined_functions, sharing};
@@ -20,24 +20,24 @@ fn is_flat(at: Value) -> bool {
 }
 
 /// Those whose vectors fit a register.
-pub fn widen_all(module: Module, level: CpuLevel, machine: &Machine) {
-    widen(module, level, machine, |_, lanes| lanes <= level.lanes());
+pub fn widen_all(module: Module, target: &CpuTarget, machine: &Machine) {
+    widen(module, target, machine, |_, lanes| lanes <= target.lanes);
 }
 
 /// Those that are a few instructions, so that they do not stand in the way of keeping vectors whole.
-pub fn widen_short(module: Module, level: CpuLevel, machine: &Machine) {
+pub fn widen_short(module: Module, target: &CpuTarget, machine: &Machine) {
     let is_short = |scalar: Value| scalar.blocks().len() == 1 && scalar.instructions().len() <= SHORT;
-    widen(module, level, machine, |scalar, _| is_short(scalar) && !sharing::is_marked(scalar));
+    widen(module, target, machine, |scalar, _| is_short(scalar) && !sharing::is_marked(scalar));
 }
 
-fn widen(module: Module, level: CpuLevel, machine: &Machine, suits: impl Fn(Value, u32) -> bool) {
+fn widen(module: Module, target: &CpuTarget, machine: &Machine, suits: impl Fn(Value, u32) -> bool) {
     let pairs = defined_functions(module).filter_map(|function| Some((function, scalar_of(function)?)));
     for (function, scalar) in pairs.collect::<Vec<_>>() {
         let lanes = function.content_type().result().length() as u32;
         if !lanes.is_power_of_two() || !suits(scalar, lanes) || !scalar.instructions().into_iter().all(is_flat) {
             continue;
         }
-        let Some(wide) = ferrocl_spmd::vector_form(scalar, lanes, level) else { continue };
+        let Some(wide) = ferrocl_spmd::vector_form(scalar, lanes, target) else { continue };
         let result = function.entry().terminator();
         let builder = Builder::before(result);
         let spread = |value: Value| if value.ty().is_vector() { value } else { builder.splat(value, lanes) };

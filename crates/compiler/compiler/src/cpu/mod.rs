@@ -3,6 +3,7 @@
 mod aliasing;
 mod alignment;
 mod alone;
+mod arch;
 mod chains;
 mod components;
 mod conversions;
@@ -38,13 +39,13 @@ const USUAL_TILE: u32 = 64;
 
 pub fn generate(function: Value, kernel: &Kernel, request: &Generate, processor: Processor) -> Result<Code, String> {
     let (module, version) = (function.module(), &request.version);
-    let Processor { level, has_fast_gathers } = processor;
+    let (level, target) = (processor.level, arch::x86::target::describe(processor));
     let machine = machine_for(level, version.tier == Tier::Full);
     let sub_group_size = kernel.required_sub_group_size.unwrap_or(request.target.sub_group_size());
 
     let floats = Floats {
         // Processors that fuse floats still lack the instruction for halves.
-        narrowest_fused_bits: (level >= CpuLevel::V3).then_some(32),
+        narrowest_fused_bits: target.has_fma.then_some(32),
         flushed_bits: if kernel.flushes_denormals { &[32, 64] } else { &[] },
         orders_zeros: false,
     };
@@ -54,13 +55,13 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, processor:
     primitives::fold_constants(module, level, sub_group_size);
     let item = Item::wrap(function, kernel, version, sub_group_size);
     sharing::mark_candidates(module);
-    let alone = version.width.is_none().then(|| alone::choose(item.function, level, &machine)).flatten();
+    let alone = version.width.is_none().then(|| alone::choose(item.function, &target, &machine)).flatten();
     // A quick version of such a kernel would save little time, since it is not widened.
     let skips_quick = alone.is_some() || kernel.required_local_size == Some([1; 3]);
     let is_thorough = version.tier == Tier::Full || skips_quick;
     let machine = if skips_quick { machine_for(level, true) } else { machine };
     if is_thorough && alone.is_none() {
-        components::widen_short(module, level, &machine);
+        components::widen_short(module, &target, &machine);
     }
     passes::inline_all(module, item.function, kernel);
     pieces::optimize(module, passes::FLATTEN, &machine);
@@ -86,11 +87,10 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, processor:
     images::read_records_first(&item);
     inspect::stage(module, kernel, "item")?;
     let options = Options {
-        level,
-        has_fast_gathers,
-        is_thorough,
+        target,
+        tier: if is_thorough { Tier::Full } else { Tier::Quick },
         width: version.width,
-        alone,
+        scalar_reason: alone,
         sub_group_size,
         sizes,
         likely_sizes: likely_sizes(kernel, version, is_free, asks_for_rows),
@@ -163,12 +163,13 @@ pub fn generate(function: Value, kernel: &Kernel, request: &Generate, processor:
 
 /// The group function, and a second that runs work-items alone if only timing can tell which is faster.
 fn vectorize(item: Value, machine: &Machine, options: Options) -> (Vec<Vectorized>, Option<bool>) {
-    let copy = (options.is_thorough && options.alone.is_none()).then(|| native::copy_function(item));
+    let copy = (options.tier == Tier::Full && options.scalar_reason.is_none()).then(|| native::copy_function(item));
     copy.iter().for_each(|copy| copy.set_linkage(Linkage::LLVMInternalLinkage));
     let first = ferrocl_spmd::vectorize(item, machine, options.clone());
     let rival = first.rival;
-    let second =
-        rival.and(copy).map(|copy| ferrocl_spmd::vectorize(copy, machine, Options { alone: Some(""), ..options }));
+    let second = rival.and(copy).map(|copy| {
+        ferrocl_spmd::vectorize(copy, machine, Options { scalar_reason: Some("this is the scalar form"), ..options })
+    });
     ([first].into_iter().chain(second).collect(), rival)
 }
 

@@ -1,5 +1,5 @@
 //! Bundles the loads and stores of a block that lie side by side, such as the components of a `float4`, and finds how
-//! each bundle's lanes lie in memory.
+//! each access group's lanes lie in memory.
 
 use ferrocl_llvm::{Block, Opcode, Place, Type, Value};
 use rustc_hash::FxHashMap;
@@ -8,7 +8,7 @@ use super::Body;
 use super::address::{Address, object_of};
 use super::effect::{Effect, datum_of, effect, pointer_of};
 use super::shape::{Shape, Shapes};
-use super::step::Step;
+use super::stride::Stride;
 use crate::gang::Gang;
 
 /// Beyond this many elements from lane to lane, whole vectors hold too little that is wanted.
@@ -24,13 +24,13 @@ const MOST_OPEN_FAMILIES: usize = 32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pattern {
     /// All lanes of a row have one address.
-    Same,
+    Uniform,
     /// Each lane lies this many elements after the one before.
-    Stream(i64),
+    Strided(i64),
     Scattered,
 }
 
-pub struct Bundle {
+pub struct AccessGroup {
     /// The loads or the stores, each with its distance from the first in elements.
     pub members: Vec<(Value, usize)>,
     pub address: Address,
@@ -40,13 +40,13 @@ pub struct Bundle {
     pub size: i64,
     /// Of the address, in bytes.
     pub shape: Shape,
-    /// Holds for certain if the step is exact, and must otherwise be tested.
+    /// Holds for certain if the stride is exact, and must otherwise be tested.
     pub pattern: Pattern,
     /// The most bytes that a scattered lane moves at once.
     pub chunk_bytes: i64,
 }
 
-impl Bundle {
+impl AccessGroup {
     pub fn is_store(&self) -> bool {
         self.members[0].0.is(Opcode::LLVMStore)
     }
@@ -57,14 +57,14 @@ impl Bundle {
     }
 
     pub fn needs_test(&self) -> bool {
-        self.pattern != Pattern::Scattered && !self.shape.step.is_exact()
+        self.pattern != Pattern::Scattered && !self.shape.stride.is_exact()
     }
 }
 
 #[derive(Default)]
 pub struct Accesses {
-    /// Each bundle under the member at which it is carried out: the first load or the last store.
-    pub bundles: FxHashMap<Value, Bundle>,
+    /// Each access group under the member at which it is carried out: the first load or the last store.
+    pub groups: FxHashMap<Value, AccessGroup>,
     /// That member, for all.
     pub leaders: FxHashMap<Value, Value>,
 }
@@ -110,9 +110,9 @@ impl Accesses {
             let (pointer, ty) = (pointer_of(instruction), datum_of(instruction).ty());
             let (object, size) = (object_of(pointer), i64::from(ty.bits() / 8));
             let is_whole = gang.keeps_vectors && is_whole_element(ty);
-            let is_vector_access = (is_element(ty) || is_whole) && shapes.step(pointer) != Step::UNIFORM;
+            let is_vector_access = (is_element(ty) || is_whole) && shapes.stride(pointer) != Stride::UNIFORM;
             let address = is_vector_access.then(|| Address::of(pointer, body, shapes));
-            let is_alone = instruction.is_volatile() || is_whole;
+            let is_ungrouped = instruction.is_volatile() || is_whole;
             let admits = |family: &Family| {
                 address.as_ref().is_some_and(|(address, offset)| {
                     let is_apart = |&(_, other): &(Value, i64)| other.abs_diff(*offset) >= size as u64;
@@ -122,7 +122,8 @@ impl Accesses {
             };
             let conflicts = |family: &Family| (is_store || family.is_store) && may_overlap(object, family.object);
             let is_crowded = open.len() > MOST_OPEN_FAMILIES;
-            for family in open.extract_if(.., |family| is_alone || is_crowded || (conflicts(family) && !admits(family)))
+            for family in
+                open.extract_if(.., |family| is_ungrouped || is_crowded || (conflicts(family) && !admits(family)))
             {
                 self.close(family, body, shapes, gang);
             }
@@ -131,7 +132,7 @@ impl Accesses {
             let family = Family { address, object, is_store, size, members: vec![(instruction, offset)] };
             match known {
                 Some(index) => open[index].members.push((instruction, offset)),
-                None if is_alone => self.close(family, body, shapes, gang),
+                None if is_ungrouped => self.close(family, body, shapes, gang),
                 None => open.push(family),
             }
         }
@@ -140,15 +141,16 @@ impl Accesses {
 
     fn close(&mut self, mut family: Family, body: &Body, shapes: &Shapes, gang: Gang) {
         let (shape, size) = (family.address.shape(shapes), family.size);
-        let pattern = match shape.step.by() {
-            Some(0) => Pattern::Same,
-            Some(by) if by % size == 0 && (-LONGEST_STRIDE..=LONGEST_STRIDE).contains(&(by / size)) => {
-                Pattern::Stream(by / size)
+        let pattern = match shape.stride.amount() {
+            Some(0) => Pattern::Uniform,
+            Some(stride) if stride % size == 0 && (-LONGEST_STRIDE..=LONGEST_STRIDE).contains(&(stride / size)) => {
+                Pattern::Strided(stride / size)
             }
             _ => Pattern::Scattered,
         };
         // So many lanes evict each other's lines before a second visit, and have the registers to take them whole.
-        let is_crowding = shape.step.is_exact() && shape.step.by().is_some_and(|by| by % CROWDING_STRIDE == 0);
+        let is_crowding =
+            shape.stride.is_exact() && shape.stride.amount().is_some_and(|stride| stride % CROWDING_STRIDE == 0);
         let chunk_bytes = if is_crowding && gang.lanes >= 16 { LINE_BYTES } else { CHUNK_BYTES };
         family.members.sort_by_key(|&(_, offset)| offset);
         let mut rest = &family.members[..];
@@ -156,8 +158,8 @@ impl Accesses {
             let belongs = |(index, &(_, offset)): (usize, &(Value, i64))| {
                 let distance = offset.wrapping_sub(start);
                 match pattern {
-                    Pattern::Same => index == 0,
-                    Pattern::Stream(stride) => distance % size == 0 && (0..stride.abs()).contains(&(distance / size)),
+                    Pattern::Uniform => index == 0,
+                    Pattern::Strided(stride) => distance % size == 0 && (0..stride.abs()).contains(&(distance / size)),
                     Pattern::Scattered => distance == index as i64 * size && distance < chunk_bytes,
                 }
             };
@@ -166,11 +168,20 @@ impl Accesses {
             let members: Vec<_> =
                 taken.iter().map(|&(access, offset)| (access, ((offset - start) / size) as usize)).collect();
             let order = |access: &Value| body.position(*access) as i64 * if family.is_store { -1 } else { 1 };
-            let leader = members.iter().map(|&(access, _)| access).min_by_key(order).expect("a bundle has a member");
+            let leader =
+                members.iter().map(|&(access, _)| access).min_by_key(order).expect("an access group has a member");
             self.leaders.extend(members.iter().map(|&(access, _)| (access, leader)));
-            self.bundles.insert(
+            self.groups.insert(
                 leader,
-                Bundle { members, address: family.address.clone(), offset: start, size, shape, pattern, chunk_bytes },
+                AccessGroup {
+                    members,
+                    address: family.address.clone(),
+                    offset: start,
+                    size,
+                    shape,
+                    pattern,
+                    chunk_bytes,
+                },
             );
         }
     }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::Body;
 use super::shape::{Shape, Shapes};
-use super::step::Step;
+use super::stride::Stride;
 
 /// Keeps the time for one address constant.
 const MOST_STEPS: u32 = 48;
@@ -44,7 +44,7 @@ impl Address {
         let root = match object {
             _ if base.is_constant() => Some(base),
             Some(object) => Some(object),
-            None => Some(base).filter(|&base| shapes.step(base) == Step::UNIFORM),
+            None => Some(base).filter(|&base| shapes.stride(base) == Stride::UNIFORM),
         };
         if root != Some(base) {
             sum.add_term(base, 1);
@@ -61,17 +61,17 @@ impl Address {
         if self.is_narrow { 32 } else { 64 }
     }
 
-    /// The step of one term, once it has the width of the sum.
-    pub fn step_of(&self, term: Value, shapes: &Shapes) -> Step {
-        let step = shapes.step(term);
-        if term.ty().bits() < self.bits() { step.extended(term.ty()) } else { step.truncated(self.bits()) }
+    /// The stride of one term, once it has the width of the sum.
+    pub fn stride_of(&self, term: Value, shapes: &Shapes) -> Stride {
+        let stride = shapes.stride(term);
+        if term.ty().bits() < self.bits() { stride.extended(term.ty()) } else { stride.truncated(self.bits()) }
     }
 
     pub fn shape(&self, shapes: &Shapes) -> Shape {
-        let scaled = self.terms.iter().map(|&(term, scale)| self.step_of(term, shapes).times(scale));
+        let scaled = self.terms.iter().map(|&(term, scale)| self.stride_of(term, shapes).times(scale));
         let mut values = self.terms.iter().map(|&(term, _)| term).chain(self.root);
         Shape {
-            step: scaled.fold(Step::UNIFORM, Step::plus).truncated(self.bits()),
+            stride: scaled.fold(Stride::UNIFORM, Stride::plus).truncated(self.bits()),
             per_row: values.any(|value| shapes.of(value).per_row),
         }
     }

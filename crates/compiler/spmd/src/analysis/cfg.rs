@@ -11,10 +11,10 @@ pub struct Node {
     /// None for the end of a loop, which stands for its back edge.
     pub block: Option<Block>,
     /// The nearest dominator that is in no loop that this node is outside of.
-    pub anchor: usize,
+    pub dominator: usize,
     pub successors: Vec<usize>,
     /// The innermost loop.
-    pub cycle: Option<usize>,
+    pub loop_id: Option<usize>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -40,36 +40,37 @@ impl Cfg {
             block.successors().iter().for_each(|to| predecessors[rank[to]].push(from));
         }
         let dominators = immediate_dominators(&predecessors);
-        let (mut loops, cycles) = find_loops(&predecessors);
+        let (mut loops, loop_ids) = find_loops(&predecessors);
 
         let mut children = vec![Vec::new(); blocks.len()];
         for block in 1..blocks.len() {
-            let contains = |cycle| std::iter::successors(cycles[block], |&at| loops[at].parent).any(|at| at == cycle);
-            let mut anchor = dominators[block];
-            while let Some(left) = cycles[anchor].filter(|&cycle| !contains(cycle)) {
-                anchor = dominators[loops[left].header];
+            let contains =
+                |loop_id| std::iter::successors(loop_ids[block], |&at| loops[at].parent).any(|at| at == loop_id);
+            let mut dominator = dominators[block];
+            while let Some(left) = loop_ids[dominator].filter(|&loop_id| !contains(loop_id)) {
+                dominator = dominators[loops[left].header];
             }
-            children[anchor].push(block);
+            children[dominator].push(block);
         }
 
         let headed: Vec<_> =
-            (0..blocks.len()).map(|at| cycles[at].filter(|&cycle| loops[cycle].header == at)).collect();
+            (0..blocks.len()).map(|at| loop_ids[at].filter(|&loop_id| loops[loop_id].header == at)).collect();
         let (mut nodes, mut index) = (Vec::new(), FxHashMap::default());
         let mut pending = vec![(0, 0, false)];
-        while let Some((at, anchor, is_end)) = pending.pop() {
+        while let Some((at, dominator, is_end)) = pending.pop() {
             let number = nodes.len();
             nodes.push(Node {
                 block: (!is_end).then_some(blocks[at]),
-                anchor,
+                dominator,
                 successors: Vec::new(),
-                cycle: cycles[at],
+                loop_id: loop_ids[at],
             });
-            if let Some(cycle) = headed[at] {
+            if let Some(loop_id) = headed[at] {
                 if is_end {
-                    loops[cycle].end = number;
+                    loops[loop_id].end = number;
                     continue;
                 }
-                loops[cycle].header = number;
+                loops[loop_id].header = number;
                 pending.push((at, number, true));
             }
             index.insert(blocks[at], number);
@@ -77,7 +78,7 @@ impl Cfg {
         }
         for from in 0..nodes.len() {
             let targets = nodes[from].block.map(Block::successors).unwrap_or_default();
-            let end_of = |header: usize| loops[nodes[header].cycle.expect("a back edge leads to a loop")].end;
+            let end_of = |header: usize| loops[nodes[header].loop_id.expect("a back edge leads to a loop")].end;
             let mut successors: Vec<_> =
                 targets.iter().map(|to| index[to]).map(|to| if to <= from { end_of(to) } else { to }).collect();
             successors.dedup();
@@ -87,22 +88,22 @@ impl Cfg {
     }
 
     pub fn is_header(&self, node: usize) -> bool {
-        self.nodes[node].cycle.is_some_and(|cycle| self.loops[cycle].header == node)
+        self.nodes[node].loop_id.is_some_and(|loop_id| self.loops[loop_id].header == node)
     }
 
     /// The node whose phis an edge to `node` sets.
     pub fn receiver(&self, node: usize) -> usize {
-        if self.nodes[node].block.is_some() { node } else { self.nodes[node].anchor }
+        if self.nodes[node].block.is_some() { node } else { self.nodes[node].dominator }
     }
 
     /// The innermost loop that an instruction is in.
-    pub fn cycle_of(&self, instruction: Value) -> Option<usize> {
-        self.nodes[self.index[&instruction.block()]].cycle
+    pub fn loop_of(&self, instruction: Value) -> Option<usize> {
+        self.nodes[self.index[&instruction.block()]].loop_id
     }
 
     /// The conditions of the branches that may leave a loop.
-    pub fn exit_tests(&self, cycle: usize) -> impl Iterator<Item = Value> {
-        let Loop { header, end, .. } = self.loops[cycle];
+    pub fn exit_tests(&self, loop_id: usize) -> impl Iterator<Item = Value> {
+        let Loop { header, end, .. } = self.loops[loop_id];
         let leaves = move |node: &usize| self.nodes[*node].successors.iter().any(|&next| next > end);
         (header..end).filter(leaves).filter_map(|node| self.condition(node))
     }
@@ -157,20 +158,20 @@ fn immediate_dominators(predecessors: &[Vec<usize>]) -> Vec<usize> {
 
 /// The loops, and the innermost one of each block.
 fn find_loops(predecessors: &[Vec<usize>]) -> (Vec<Loop>, Vec<Option<usize>>) {
-    let (mut loops, mut cycles) = (Vec::new(), vec![None; predecessors.len()]);
+    let (mut loops, mut loop_ids) = (Vec::new(), vec![None; predecessors.len()]);
     for header in 0..predecessors.len() {
         let mut pending: Vec<_> = predecessors[header].iter().copied().filter(|&from| from >= header).collect();
         if pending.is_empty() {
             continue;
         }
-        let cycle = Some(loops.len());
-        loops.push(Loop { header, end: 0, parent: cycles[header] });
-        cycles[header] = cycle;
+        let loop_id = Some(loops.len());
+        loops.push(Loop { header, end: 0, parent: loop_ids[header] });
+        loop_ids[header] = loop_id;
         while let Some(block) = pending.pop() {
-            if std::mem::replace(&mut cycles[block], cycle) != cycle {
+            if std::mem::replace(&mut loop_ids[block], loop_id) != loop_id {
                 pending.extend(&predecessors[block]);
             }
         }
     }
-    (loops, cycles)
+    (loops, loop_ids)
 }

@@ -1,330 +1,389 @@
-//! Estimates the cycles that a gang takes. A loop runs at the pace of its operations or of the longest chain that it
-//! carries from round to round, whichever is slower; more parts hide the chain, until the registers run out.
+//! The cost model: estimates the clock cycles that a gang takes for each of its work-items.
+//!
+//! [`choice`](crate::choice) compares gangs by it, at the full tier only. A loop runs at the pace of its operations, or
+//! of the longest chain of dependencies that it carries from one iteration to the next, whichever is slower. More
+//! vectors in a gang hide the chain, until the registers run out and values spill.
+//!
+//! What depends on the processor is in its [`Costs`]. The constants here are guesses about programs, tuned on the
+//! kernels under `bench`. A snapshot test of the compiler shows what a change to either does to those kernels' gangs.
 
-use ferrocl_abi::target::CpuLevel;
 use ferrocl_llvm::{Opcode, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::access::{Bundle, CHUNK_BYTES, Pattern};
+use super::access::{AccessGroup, CHUNK_BYTES, LINE_BYTES, Pattern};
 use super::address::Address;
 use super::effect::{Effect, datum_of, effect, inputs, intrinsic_name, is_local, may_trap, pointer_of};
 use super::shape::Shapes;
-use super::step::{Step, is_about_position};
+use super::stride::{Stride, is_about_position};
 use super::{Body, Plan};
 use crate::gang::Gang;
 use crate::primitive::Primitive;
+use crate::target::{Costs, CpuTarget};
 
-/// The rounds that a loop is taken to run.
-const ROUNDS: f64 = 24.0;
-const MOST_ROUNDS: f64 = 256.0;
-const LOAD_LATENCY: f64 = 5.0;
-const GATHER_LATENCY: f64 = 80.0;
-const OPERATIONS_PER_CYCLE: f64 = 4.0;
-/// The processor overlaps one gang with the next if they have fewer operations than this.
-const WINDOW: f64 = 192.0;
-/// In operations, like all costs below.
-const GANG_OVERHEAD: f64 = 6.0;
-const MISPREDICTION: f64 = 16.0;
-const LOCKED_UPDATE: f64 = 100.0;
+/// Stands in for a trip count that is not known.
+const USUAL_TRIP_COUNT: f64 = 24.0;
+/// A longer loop outweighs the code around it anyway.
+const LARGEST_TRIP_COUNT: f64 = 256.0;
+/// How much longer a divergent loop runs for each doubling of the gang, if its bound comes from data, as the length of
+/// a sparse row does.
+const SPREAD_OF_BOUNDS: f64 = 0.25;
+/// The same if it runs until a result is reached, on which neighbours tend to agree.
+const SPREAD_OF_RESULTS: f64 = 0.08;
+/// How often scalar code mispredicts a branch on data: half the time, as for a coin.
+const MISPREDICTED_BRANCHES: f64 = 0.5;
+/// The same for a branch that leaves a loop, which it does once in several iterations.
+const MISPREDICTED_EXITS: f64 = 0.125;
+/// The share of the lanes' worth that LLVM's loop vectorizer gains, after its checks and its remainder loop.
+const LOOP_VECTORIZER_EFFICIENCY: f64 = 0.5;
+/// It gains that only in a loop of this many iterations.
+const LONG_TRIP_COUNT: u64 = 64;
+/// Lanes that lie this many bytes apart each have a long row, and lines of the cache, to themselves.
+const LONG_ROW_BYTES: i64 = 256;
+/// How far the bound of a loop is followed to show that it is invariant.
+const BOUND_DEPTH: u32 = 2;
 
-/// The cycles of the longest chain, for one work-item and for a vector of them.
+/// The clock cycles of the longest chain of dependencies.
 struct Chain {
-    alone: f64,
-    together: f64,
+    scalar: f64,
+    vector: f64,
 }
 
 /// What does not depend on the shape of the gang. Each list has an entry for each loop, and a last for all the rest.
 pub struct Model<'a> {
     body: &'a Body,
-    level: CpuLevel,
-    /// For a gang of one vector.
+    target: &'a CpuTarget,
+    costs: &'a Costs,
+    /// The shapes in a gang of one vector.
     shapes: &'a Shapes,
     chains: Vec<Chain>,
-    /// The values that need a register where most do.
+    /// The values that are live where the register pressure is highest.
     live: Vec<Vec<Value>>,
 }
 
 impl<'a> Model<'a> {
-    pub fn new(body: &'a Body, level: CpuLevel, shapes: &'a Shapes) -> Self {
-        let mut members = vec![Vec::new(); body.cfg.loops.len() + 1];
+    pub fn new(body: &'a Body, target: &'a CpuTarget, shapes: &'a Shapes) -> Self {
+        let rest = body.cfg.loops.len();
+        let mut members = vec![Vec::new(); rest + 1];
         for (number, block) in body.cfg.blocks() {
-            members[body.cfg.nodes[number].cycle.unwrap_or(body.cfg.loops.len())].extend(block.instructions());
+            members[body.cfg.nodes[number].loop_id.unwrap_or(rest)].extend(block.instructions());
         }
-        let chains = members
-            .iter()
-            .enumerate()
-            .map(|(index, own)| {
-                let [alone, together] = [LOAD_LATENCY, GATHER_LATENCY].map(|load| {
-                    longest_chain(body, own, shapes, Some(index).filter(|&index| index < body.cfg.loops.len()), load)
-                });
-                Chain { alone, together }
-            })
-            .collect();
-        Self { body, level, shapes, chains, live: members.iter().map(|own| most_live(body, own, shapes)).collect() }
+        let costs = target.costs;
+        let mut model = Self { body, target, costs, shapes, chains: Vec::new(), live: Vec::new() };
+        for (index, own) in members.iter().enumerate() {
+            let loop_id = (index < rest).then_some(index);
+            let scalar = model.longest_chain(own, loop_id, costs.load_latency);
+            let vector = model.longest_chain(own, loop_id, costs.gather_latency);
+            model.chains.push(Chain { scalar, vector });
+            model.live.push(most_live(body, own, shapes));
+        }
+        model
     }
 
-    /// For each work-item. The plan may be for a gang with other numbers of rows, as long as both have one or more.
+    /// The clock cycles for each work-item. The plan may be for a gang with another number of rows, as long as both
+    /// have one row or both have several.
     pub fn cycles(&self, plan: &Plan, gang: Gang) -> f64 {
-        let cfg = &self.body.cfg;
-        let mut operations = vec![0.0; cfg.loops.len() + 1];
+        let (cfg, costs) = (&self.body.cfg, self.costs);
+        let rest = cfg.loops.len();
+        let mut operations = vec![0.0; rest + 1];
         for (number, block) in cfg.blocks() {
             let sum: f64 = block.instructions().into_iter().map(|at| self.operations(at, plan, gang)).sum();
-            operations[cfg.nodes[number].cycle.unwrap_or(cfg.loops.len())] += sum + self.control(number, plan, gang);
+            operations[cfg.nodes[number].loop_id.unwrap_or(rest)] += sum + self.branch(number, plan, gang);
         }
-        let mut rounds: Vec<f64> = Vec::new();
-        for (index, cycle) in cfg.loops.iter().enumerate() {
-            let own = self.body.rounds(index).map_or(ROUNDS, |known| (known as f64).min(MOST_ROUNDS));
-            rounds.push(cycle.parent.map_or(1.0, |parent| rounds[parent]) * own * self.waiting(index, gang));
+        let time = |index: usize| operations[index] * self.spilling(index, plan, gang) / costs.operations_per_cycle;
+
+        // How often each loop's body runs in all.
+        let mut iterations: Vec<f64> = Vec::new();
+        let mut in_loops = 0.0;
+        for loop_id in 0..rest {
+            let known = self.body.trip_count(loop_id);
+            let trip_count = known.map_or(USUAL_TRIP_COUNT, |known| (known as f64).min(LARGEST_TRIP_COUNT));
+            let entries = cfg.loops[loop_id].parent.map_or(1.0, |parent| iterations[parent]);
+            iterations.push(entries * trip_count * self.divergence(loop_id, gang));
+            let each = if gang.items() == 1 && self.suits_loop_vectorizer(loop_id) {
+                time(loop_id) / LOOP_VECTORIZER_EFFICIENCY / f64::from(self.target.lanes)
+            } else {
+                time(loop_id).max(self.chain(loop_id, gang))
+            };
+            in_loops += iterations[loop_id] * each;
         }
-        let time = |index: usize| operations[index] * self.spilling(index, plan, gang) / OPERATIONS_PER_CYCLE;
-        let round = |index: usize| match gang.items() {
-            1 if self.suits_loop_vectorizer(index) => 2.0 * time(index) / f64::from(self.level.lanes()),
-            _ => time(index).max(self.chain(index, gang)),
-        };
-        let in_loops: f64 = rounds.iter().enumerate().map(|(index, rounds)| rounds * round(index)).sum();
-        let rest = cfg.loops.len();
+
         // The gathers of one gang overlap with those of the next, unless they wait for each other.
-        let chain = self.chains[rest].alone.max(self.chain(rest, gang) - GATHER_LATENCY);
-        let exposed = chain * (operations[rest] / WINDOW).min(1.0);
-        (in_loops + time(rest).max(exposed) + GANG_OVERHEAD / OPERATIONS_PER_CYCLE) / f64::from(gang.items())
+        let chain = self.chains[rest].scalar.max(self.chain(rest, gang) - costs.gather_latency);
+        let exposed = chain * (operations[rest] / costs.out_of_order_window).min(1.0);
+        (in_loops + time(rest).max(exposed) + costs.gang / costs.operations_per_cycle) / f64::from(gang.items())
     }
 
     fn chain(&self, index: usize, gang: Gang) -> f64 {
-        if gang.items() == 1 { self.chains[index].alone } else { self.chains[index].together }
+        if gang.items() == 1 { self.chains[index].scalar } else { self.chains[index].vector }
     }
 
-    /// The factor by which a loop runs longer because all wait for the work-item that takes longest.
-    fn waiting(&self, cycle: usize, gang: Gang) -> f64 {
-        let spread = |test: Value| match test
-            .operands()
-            .any(|side| !side.is_constant() && self.body.is_steady(cycle, side, 2))
-        {
-            _ if is_about_position(test, &|value| self.shapes.step(value)) => 0.0,
-            // Bounds that come from data, like the lengths of rows, differ more than neighbours' results do.
-            true if test.is(Opcode::LLVMICmp) => 0.25,
-            _ => 0.08,
+    /// The factor by which a loop runs longer because all wait for the work-item with the most iterations.
+    fn divergence(&self, loop_id: usize, gang: Gang) -> f64 {
+        let is_bound = |side: Value| !side.is_constant() && self.body.is_invariant(loop_id, side, BOUND_DEPTH);
+        let spread = |test: Value| {
+            if is_about_position(test, &|value| self.shapes.stride(value)) {
+                0.0
+            } else if test.is(Opcode::LLVMICmp) && test.operands().any(is_bound) {
+                SPREAD_OF_BOUNDS
+            } else {
+                SPREAD_OF_RESULTS
+            }
         };
-        1.0 + self.body.cfg.exit_tests(cycle).map(spread).fold(0.0, f64::max) * f64::from(gang.items().ilog2())
+        1.0 + self.body.cfg.exit_tests(loop_id).map(spread).fold(0.0, f64::max) * f64::from(gang.items().ilog2())
     }
 
-    /// Whether a loop is long and straight, and carries nothing but integers.
-    fn suits_loop_vectorizer(&self, cycle: usize) -> bool {
-        let (body, range) = (self.body, self.body.cfg.loops[cycle]);
+    /// Whether a loop is long and straight, and carries nothing but integer reductions.
+    fn suits_loop_vectorizer(&self, loop_id: usize) -> bool {
+        let (body, range) = (self.body, self.body.cfg.loops[loop_id]);
+        let address = |access: Value| Address::of(pointer_of(access), body, self.shapes).0;
         let suits = |at: Value| match effect(at) {
             Effect::Load | Effect::Store => {
-                let advance = body.advance(cycle, &Address::of(pointer_of(at), body, self.shapes).0);
-                advance == Some(i64::from(datum_of(at).ty().bits() / 8))
-                    || (advance == Some(0) && at.is(Opcode::LLVMLoad))
+                let step = body.address_step(loop_id, &address(at));
+                step == Some(i64::from(datum_of(at).ty().bits() / 8)) || (step == Some(0) && at.is(Opcode::LLVMLoad))
             }
-            Effect::Control if at.is(Opcode::LLVMPHI) && body.counter(cycle, at).is_none() => {
-                let next = inputs(at).find(|&input| body.is_in(cycle, input));
+            Effect::Control if at.is(Opcode::LLVMPHI) && body.induction(loop_id, at).is_none() => {
+                let next = inputs(at).find(|&input| body.is_in(loop_id, input));
                 at.ty().is_int() && next.is_some_and(|next| at.users() == [next])
             }
             Effect::PureCall | Effect::Other => false,
             _ => true,
         };
         let has_long_rows = |at: Value| {
-            effect(at) == Effect::Load
-                && Address::of(pointer_of(at), body, self.shapes).0.shape(self.shapes).step.by() >= Some(256)
+            effect(at) == Effect::Load && address(at).shape(self.shapes).stride.amount() >= Some(LONG_ROW_BYTES)
         };
-        let is_long =
-            body.rounds(cycle).map_or_else(|| body.instructions_of(cycle).any(has_long_rows), |rounds| rounds >= 64);
-        range.end == range.header + 1 && is_long && body.instructions_of(cycle).all(suits)
+        let is_long = match body.trip_count(loop_id) {
+            Some(trip_count) => trip_count >= LONG_TRIP_COUNT,
+            None => body.instructions_of(loop_id).any(has_long_rows),
+        };
+        range.end == range.header + 1 && is_long && body.instructions_of(loop_id).all(suits)
     }
 
+    /// The registers that one vector of a type takes. Narrow integers are mostly computed in 32 bits.
     fn registers(&self, ty: Type, gang: Gang) -> f64 {
-        (f64::from(ty.bits().max(32) * gang.lanes) / f64::from(32 * self.level.lanes())).max(1.0)
+        (f64::from(ty.bits().max(32) * gang.lanes) / f64::from(self.target.vector_bits())).max(1.0)
     }
 
+    /// The registers that a value takes in the whole gang.
     fn vectors(&self, value: Value, plan: &Plan, gang: Gang) -> f64 {
         let rows = if plan.shapes.of(value).per_row { gang.rows } else { 1 };
         let is_widened = value.ty().is_scalar() || gang.keeps_vectors;
-        f64::from(rows * gang.columns) * if is_widened { self.registers(value.ty(), gang) } else { 1.0 }
+        let each = if is_widened { self.registers(value.ty(), gang) } else { 1.0 };
+        f64::from(rows * gang.interleave_count) * each
     }
 
     /// The factor by which spills slow the code down.
     fn spilling(&self, index: usize, plan: &Plan, gang: Gang) -> f64 {
-        let available = if self.level == CpuLevel::V4 && gang.items() > 1 { 27.0 } else { 13.0 };
+        let registers = if gang.items() > 1 { self.target.vector_registers } else { self.target.scalar_registers };
+        let available = f64::from(registers - scratch_registers(registers));
         let needed: f64 = self.live[index].iter().map(|&value| self.vectors(value, plan, gang)).sum();
-        // Outside loops, registers are short only around the busiest place.
-        let penalty = if index < self.body.cfg.loops.len() { 1.5 } else { 0.75 };
+        let is_loop = index < self.body.cfg.loops.len();
+        let penalty = if is_loop { self.costs.spills_in_loop } else { self.costs.spills_outside_loops };
         1.0 + penalty * (1.0 - available / needed.max(available))
     }
 
-    fn control(&self, number: usize, plan: &Plan, gang: Gang) -> f64 {
-        let Some(condition) = self.body.cfg.condition(number) else { return 0.0 };
-        let is_predictable = is_about_position(condition, &|value| self.shapes.step(value));
-        let stays = self.body.cfg.nodes[number].cycle;
-        let leaves_loop =
-            self.body.cfg.nodes[number].successors.iter().any(|&next| self.body.cfg.nodes[next].cycle != stays);
-        match gang.items() {
-            1 if !is_predictable => MISPREDICTION / if leaves_loop { 8.0 } else { 2.0 },
-            _ if plan.shapes.is_uniform(condition) => 0.5,
-            _ => 2.0 + 2.0 * gang.parts() as f64,
+    /// The operations of the branch that ends a node.
+    fn branch(&self, number: usize, plan: &Plan, gang: Gang) -> f64 {
+        let (cfg, costs) = (&self.body.cfg, self.costs);
+        let Some(condition) = cfg.condition(number) else { return 0.0 };
+        let is_predictable = is_about_position(condition, &|value| self.shapes.stride(value));
+        if gang.items() == 1 && !is_predictable {
+            let node = &cfg.nodes[number];
+            let leaves_loop = node.successors.iter().any(|&next| cfg.nodes[next].loop_id != node.loop_id);
+            costs.misprediction * if leaves_loop { MISPREDICTED_EXITS } else { MISPREDICTED_BRANCHES }
+        } else if plan.shapes.is_uniform(condition) {
+            costs.uniform_branch
+        } else {
+            costs.divergent_branch + costs.branch_masks * gang.unroll_factor() as f64
         }
     }
 
+    /// The operations that one instruction becomes for the whole gang.
     fn operations(&self, at: Value, plan: &Plan, gang: Gang) -> f64 {
-        let shape = plan.shapes.of(at);
+        use Opcode::*;
+        let (costs, shape) = (self.costs, plan.shapes.of(at));
         let rows = if shape.per_row { f64::from(gang.rows) } else { 1.0 };
-        let is_index = |value: Value| !value.ty().is_float() && self.shapes.step(value) != Step::Varying;
+        let is_index = !at.ty().is_float() && self.shapes.stride(at) != Stride::Varying;
+        let is_free = matches!(at.opcode(), Some(LLVMGetElementPtr | LLVMFreeze | LLVMBitCast));
         match effect(at) {
             Effect::Hint | Effect::Control => 0.0,
-            Effect::Arithmetic if is_index(at) => 0.1 * rows,
-            Effect::Arithmetic
-                if matches!(
-                    at.opcode(),
-                    Some(Opcode::LLVMGetElementPtr | Opcode::LLVMFreeze | Opcode::LLVMBitCast)
-                ) =>
-            {
-                0.0
-            }
-            Effect::Arithmetic if shape.step.is_exact() => rows * weight(at),
-            Effect::Arithmetic => self.vectors(at, plan, gang) * weight(at),
-            Effect::Load | Effect::Store => match plan.accesses.bundles.get(&at) {
-                Some(bundle) => self.transfer(bundle, gang),
+            Effect::Arithmetic if is_index => costs.index * rows,
+            Effect::Arithmetic if is_free => 0.0,
+            Effect::Arithmetic if shape.stride.is_exact() => rows * self.arithmetic(at),
+            Effect::Arithmetic => self.vectors(at, plan, gang) * self.arithmetic(at),
+            Effect::Load | Effect::Store => match plan.accesses.groups.get(&at) {
+                Some(access_group) => self.access(access_group, gang),
                 None if plan.accesses.leaders.contains_key(&at) => 0.0,
-                None if datum_of(at).ty().is_scalar() => 1.5 * rows,
-                None => 4.0 * f64::from(gang.items()),
+                None if datum_of(at).ty().is_scalar() => costs.scalar_access * rows,
+                None => costs.aggregate_access * f64::from(gang.items()),
             },
-            Effect::PureCall => 20.0 * gang.parts() as f64,
-            // The gang stops, and its state goes to memory and back.
-            Effect::Other if Primitive::of(at) == Some(Primitive::Barrier) => 16.0,
+            Effect::PureCall => costs.call * gang.unroll_factor() as f64,
+            Effect::Other if Primitive::of(at) == Some(Primitive::Barrier) => costs.barrier,
             Effect::Other if updates_one_global(at, self.shapes) && updates_one_global(at, &plan.shapes) => {
-                LOCKED_UPDATE + self.vectors(at, plan, gang)
+                costs.locked_update + self.vectors(at, plan, gang)
             }
-            Effect::Other if Primitive::of(at).is_some() || shape.step.is_exact() => 4.0,
-            Effect::Other => 5.0 * f64::from(gang.items()),
+            Effect::Other if Primitive::of(at).is_some() || shape.stride.is_exact() => costs.collective,
+            Effect::Other => costs.serialized * f64::from(gang.items()),
         }
     }
 
-    fn transfer(&self, bundle: &Bundle, gang: Gang) -> f64 {
-        let rows = if bundle.shape.per_row || bundle.is_store() { gang.rows } else { 1 };
-        let registers = self.registers(datum_of(bundle.members[0].0).ty(), gang);
-        let for_part = match bundle.pattern {
-            Pattern::Same => 2.0,
-            Pattern::Stream(stride) => {
-                registers * stride.abs() as f64 * (4.0 + 2.0 * f64::from(stride.unsigned_abs().ilog2()))
+    fn arithmetic(&self, at: Value) -> f64 {
+        if is_division(at) {
+            self.costs.division
+        } else if is_flush(at) {
+            0.0
+        } else if at.ty().is_float() || at.is(Opcode::LLVMMul) {
+            self.costs.float
+        } else {
+            self.costs.integer
+        }
+    }
+
+    fn access(&self, access_group: &AccessGroup, gang: Gang) -> f64 {
+        let costs = self.costs;
+        let rows = if access_group.shape.per_row || access_group.is_store() { gang.rows } else { 1 };
+        let registers = self.registers(datum_of(access_group.members[0].0).ty(), gang);
+        let for_vector = match access_group.pattern {
+            Pattern::Uniform => costs.broadcast,
+            Pattern::Strided(stride) => {
+                let levels = f64::from(stride.unsigned_abs().ilog2());
+                registers * stride.abs() as f64 * (costs.vector_access + costs.shuffle * levels)
             }
-            Pattern::Scattered => {
-                let cycle = self.body.cfg.cycle_of(bundle.members[0].0);
-                let rounds = cycle.and_then(|cycle| self.body.rounds_per_chunk(cycle, bundle)).unwrap_or(1) as f64;
-                let is_run = bundle.members.len() > 1 || rounds > 1.0;
-                let for_lane = if bundle.is_store() {
-                    8.0
-                } else if bundle.shape.step.is_exact() {
-                    4.0
-                } else {
-                    8.0
-                };
-                let advance = cycle.and_then(|cycle| self.body.advance(cycle, &bundle.address));
-                let misses = if advance.is_some_and(|advance| advance != 0) && is_run {
-                    walking_misses(bundle, gang)
-                } else {
-                    1.0
-                };
-                let chunks = if bundle.is_store() {
-                    1.0 / rounds
-                } else {
-                    (bundle.bytes() as f64 / CHUNK_BYTES as f64).max(1.0 / rounds)
-                };
-                f64::from(gang.lanes) * for_lane * misses * chunks
-                    + if is_run { 4.0 * registers * bundle.members.len() as f64 } else { 0.0 }
-            }
+            Pattern::Scattered => self.scattered_access(access_group, registers, gang),
         };
-        f64::from(rows * gang.columns) * (for_part + if bundle.needs_test() { 1.0 } else { 0.0 })
+        let test = if access_group.needs_test() { costs.stride_test } else { 0.0 };
+        f64::from(rows * gang.interleave_count) * (for_vector + test)
+    }
+
+    /// The operations for one vector, which takes `registers`.
+    fn scattered_access(&self, access_group: &AccessGroup, registers: f64, gang: Gang) -> f64 {
+        let (body, costs) = (self.body, self.costs);
+        let loop_id = body.cfg.loop_of(access_group.members[0].0);
+        // Once the loop is unrolled, this many iterations share one access for each lane.
+        let iterations = loop_id.and_then(|id| body.iterations_per_chunk(id, access_group)).unwrap_or(1) as f64;
+        let is_run = access_group.members.len() > 1 || iterations > 1.0;
+        let for_lane = if access_group.is_store() {
+            costs.scattered_lane_store
+        } else if access_group.shape.stride.is_exact() {
+            costs.strided_lane_load
+        } else {
+            costs.gathered_lane_load
+        };
+        let step = loop_id.and_then(|id| body.address_step(id, &access_group.address));
+        let is_walk = is_run && step.is_some_and(|step| step != 0);
+        let misses = if is_walk { self.walking_misses(access_group, gang) } else { 1.0 };
+        let mut chunks = 1.0 / iterations;
+        if !access_group.is_store() {
+            chunks = chunks.max(access_group.bytes() as f64 / CHUNK_BYTES as f64);
+        }
+        let transposing =
+            if is_run { costs.transposition * registers * access_group.members.len() as f64 } else { 0.0 };
+        f64::from(gang.lanes) * for_lane * misses * chunks + transposing
+    }
+
+    /// The factor for lanes that each keep a line of the cache busy. Rows that lie a power of two apart compete for a
+    /// few of its sets, and the processor prefetches only so many streams.
+    fn walking_misses(&self, access_group: &AccessGroup, gang: Gang) -> f64 {
+        let stride = access_group.shape.stride.amount().unwrap_or(0);
+        if stride.unsigned_abs() <= LONG_ROW_BYTES as u64 {
+            return 1.0;
+        }
+        let lines = if access_group.shape.per_row { gang.items() } else { gang.span() };
+        // Each factor of two in the stride, beyond a line, halves the sets that the rows fall into.
+        let halvings = stride.trailing_zeros().saturating_sub(LINE_BYTES.ilog2()).min(self.target.cache_sets.ilog2());
+        let sets = self.target.cache_sets >> halvings;
+        let conflicts = if lines > sets * self.target.cache_ways { self.costs.conflict_misses } else { 1.0 };
+        (f64::from(lines) / self.costs.prefetched_streams).max(1.0) * conflicts
+    }
+
+    /// `varying_load` is the latency of a load whose address varies.
+    fn latency(&self, at: Value, varying_load: f64) -> f64 {
+        let costs = self.costs;
+        match effect(at) {
+            Effect::Load if self.shapes.stride(pointer_of(at)) == Stride::Varying => varying_load,
+            Effect::Load => costs.load_latency,
+            Effect::Arithmetic if is_division(at) => costs.division_latency,
+            Effect::Arithmetic if is_flush(at) => 0.0,
+            Effect::Arithmetic if at.ty().is_float() || at.is(Opcode::LLVMMul) || at.ty().is_bool() => {
+                costs.float_latency
+            }
+            Effect::Arithmetic => costs.integer_latency,
+            _ => 0.0,
+        }
+    }
+
+    /// In a loop, only chains from one of its phis to another count, and induction variables run ahead.
+    fn longest_chain(&self, members: &[Value], loop_id: Option<usize>, varying_load: f64) -> f64 {
+        let header = members.first().map(|first| first.block());
+        let is_carried = |at: Value| {
+            at.is(Opcode::LLVMPHI)
+                && Some(at.block()) == header
+                && loop_id.is_some_and(|loop_id| self.body.induction(loop_id, at).is_none())
+        };
+        let varying = || members.iter().copied().filter(|&at| self.shapes.stride(at) == Stride::Varying);
+        // When each value on a chain is ready.
+        let mut ready: FxHashMap<Value, f64> = FxHashMap::default();
+        for at in varying() {
+            let start = match inputs(at).filter_map(|input| ready.get(&input).copied()).reduce(f64::max) {
+                _ if is_carried(at) => 0.0,
+                Some(latest_input) => latest_input,
+                None if loop_id.is_none() => 0.0,
+                None => continue,
+            };
+            ready.insert(at, start + self.latency(at, varying_load));
+        }
+        let ends: Vec<_> = match loop_id {
+            Some(_) => varying().filter(|&at| is_carried(at)).flat_map(inputs).collect(),
+            None => varying().collect(),
+        };
+        ends.iter().filter_map(|end| ready.get(end).copied()).fold(0.0, f64::max)
     }
 }
 
-/// The factor for lanes that each keep a line of the cache busy. Rows that lie a power of two apart compete for a few
-/// of its sets, and the processor prefetches only so many streams.
-fn walking_misses(bundle: &Bundle, gang: Gang) -> f64 {
-    const WAYS: u32 = 8;
-    let lines = if bundle.shape.per_row { gang.items() } else { gang.span() };
-    let Some(by) = bundle.shape.step.by().filter(|by| by.unsigned_abs() > 256) else { return 1.0 };
-    let sets = 1 << (12 - by.trailing_zeros().clamp(6, 12));
-    (f64::from(lines) / 16.0).max(1.0) * if lines > sets * WAYS { 2.0 } else { 1.0 }
+/// The registers that constants and temporaries take, which the count of live values misses: 3 of 16, or 5 of 32.
+fn scratch_registers(registers: u32) -> u32 {
+    registers / 8 + 1
 }
 
 fn updates_one_global(at: Value, shapes: &Shapes) -> bool {
     at.is(Opcode::LLVMAtomicRMW) && at.ty().is_int() && !is_local(at) && shapes.is_uniform(at.operand(0))
 }
 
-fn is_slow(at: Value) -> bool {
+/// Whether an instruction needs the divider.
+fn is_division(at: Value) -> bool {
     at.is(Opcode::LLVMFDiv) || may_trap(at) || intrinsic_name(at).as_deref() == Some("sqrt")
 }
 
-/// The back end removes most of these.
+/// Whether an instruction flushes a denormal. The back end removes most of these.
 fn is_flush(at: Value) -> bool {
     intrinsic_name(at).as_deref() == Some("canonicalize")
 }
 
-fn weight(at: Value) -> f64 {
-    match () {
-        _ if is_slow(at) => 16.0,
-        _ if is_flush(at) => 0.0,
-        _ if at.ty().is_float() || at.is(Opcode::LLVMMul) => 1.5,
-        _ => 1.0,
-    }
-}
-
-fn latency(at: Value, shapes: &Shapes, load: f64) -> f64 {
-    match effect(at) {
-        Effect::Load if shapes.step(pointer_of(at)) == Step::Varying => load,
-        Effect::Load => LOAD_LATENCY,
-        Effect::Arithmetic if is_slow(at) => 14.0,
-        Effect::Arithmetic if is_flush(at) => 0.0,
-        Effect::Arithmetic if at.ty().is_float() || at.is(Opcode::LLVMMul) || at.ty().is_bool() => 4.0,
-        Effect::Arithmetic => 2.0,
-        _ => 0.0,
-    }
-}
-
-/// In a loop, only chains from one of its phis to another count, and counters run ahead.
-fn longest_chain(body: &Body, members: &[Value], shapes: &Shapes, cycle: Option<usize>, load: f64) -> f64 {
-    let is_loop = cycle.is_some();
-    let mut ready: FxHashMap<Value, f64> = FxHashMap::default();
-    let header = members.first().map(|first| first.block());
-    let is_carried = |at: Value| {
-        at.is(Opcode::LLVMPHI)
-            && Some(at.block()) == header
-            && cycle.is_some_and(|cycle| body.counter(cycle, at).is_none())
-    };
-    let varying = || members.iter().copied().filter(|&at| shapes.step(at) == Step::Varying);
-    for at in varying() {
-        let start = inputs(at).filter_map(|input| ready.get(&input).copied()).reduce(f64::max);
-        let start = if is_carried(at) { Some(0.0) } else { start.or((!is_loop).then_some(0.0)) };
-        ready.extend(start.map(|start| (at, start + latency(at, shapes, load))));
-    }
-    let ends: Vec<_> =
-        if is_loop { varying().filter(|&at| is_carried(at)).flat_map(inputs).collect() } else { varying().collect() };
-    ends.iter().filter_map(|end| ready.get(end).copied()).fold(0.0, f64::max)
-}
-
-/// The vectors that are alive at the busiest of some instructions.
+/// The vectors that are live where the register pressure among some instructions is highest.
 fn most_live(body: &Body, members: &[Value], shapes: &Shapes) -> Vec<Value> {
     let (Some(&first), Some(&last)) = (members.first(), members.last()) else { return Vec::new() };
     let (start, end) = (body.position(first), body.position(last));
-    let mut spans: FxHashMap<Value, (usize, usize)> = FxHashMap::default();
+    let mut live_ranges: FxHashMap<Value, (usize, usize)> = FxHashMap::default();
     let is_vector =
-        |value: &Value| shapes.step(*value) == Step::Varying && !value.ty().is_bool() && !value.ty().is_pointer();
+        |value: &Value| shapes.stride(*value) == Stride::Varying && !value.ty().is_bool() && !value.ty().is_pointer();
     for &at in members {
         for input in inputs(at).filter(is_vector) {
             let (defined, used) = (body.position(input), body.position(at));
             if defined < start && at.is(Opcode::LLVMPHI) {
                 continue;
             }
+            // A value from before the loop, or for its next iteration, lives to the end.
             let until = if defined < start || defined >= used { end } else { used };
-            let span = spans.entry(input).or_insert((defined.max(start), until));
-            span.1 = span.1.max(until);
+            let range = live_ranges.entry(input).or_insert((defined.max(start), until));
+            range.1 = range.1.max(until);
         }
     }
-    let mut changes: Vec<_> = spans.values().flat_map(|&(from, until)| [(from, 1), (until, -1)]).collect();
+    let mut changes: Vec<_> = live_ranges.values().flat_map(|&(from, until)| [(from, 1), (until, -1)]).collect();
     changes.sort_unstable();
     let counts = changes.iter().scan(0, |count, &(position, change)| {
         *count += change;
         Some((*count, position))
     });
     let (_, busiest) = counts.max().unwrap_or_default();
-    spans.into_iter().filter(|(_, (from, until))| (*from..*until).contains(&busiest)).map(|(value, _)| value).collect()
+    live_ranges.retain(|_, (from, until)| (*from..*until).contains(&busiest));
+    live_ranges.into_keys().collect()
 }

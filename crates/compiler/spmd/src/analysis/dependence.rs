@@ -1,4 +1,4 @@
-//! Whether the number of a loop's rounds depends on some values: through data, through branches, or through memory.
+//! Whether the number of a loop's iterations depends on some values: through data, through branches, or through memory.
 
 use ferrocl_llvm::{Opcode, Value};
 use rustc_hash::FxHashSet;
@@ -9,8 +9,8 @@ use super::effect::{Effect, effect, inputs, pointer_of};
 const GENERIC_SPACE: u32 = 4;
 
 /// May err towards true. Without `through_memory`, what the loop stores and loads again does not count.
-pub fn exits_depend_on(body: &Body, cycle: usize, sources: &[Value], through_memory: bool) -> bool {
-    let (cfg, range) = (&body.cfg, body.cfg.loops[cycle]);
+pub fn exits_depend_on(body: &Body, loop_id: usize, sources: &[Value], through_memory: bool) -> bool {
+    let (cfg, range) = (&body.cfg, body.cfg.loops[loop_id]);
     let mut dependent: FxHashSet<_> = sources.iter().copied().collect();
     // The address spaces that hold dependent values.
     let mut spaces = FxHashSet::default();
@@ -34,7 +34,7 @@ pub fn exits_depend_on(body: &Body, cycle: usize, sources: &[Value], through_mem
                 }
             }
             if cfg.condition(node).is_some_and(|condition| dependent.contains(&condition)) && branches.insert(node) {
-                let Some((first, join)) = influence(body, cycle, node) else { return true };
+                let Some((first, join)) = influence(body, loop_id, node) else { return true };
                 is_decided[first..join].fill(true);
                 is_joined[node + 1..=join].fill(true);
             }
@@ -62,20 +62,20 @@ fn written_space(at: Value) -> Option<u32> {
 
 /// The first node whose running a branch decides, and the node at which all its paths have met again. There is none if
 /// a path leaves the loop first.
-fn influence(body: &Body, cycle: usize, branch: usize) -> Option<(usize, usize)> {
+fn influence(body: &Body, loop_id: usize, branch: usize) -> Option<(usize, usize)> {
     let cfg = &body.cfg;
     let (mut first, mut join) = (branch + 1, branch + 1);
     let mut node = branch;
     while node < join {
         if cfg.nodes[node].block.is_none() {
-            // The branch decides whether an inner loop goes round, and so where that is left.
-            let header = cfg.nodes[node].anchor;
+            // The branch decides whether an inner loop iterates, and so where that is left.
+            let header = cfg.nodes[node].dominator;
             first = first.min(header);
             let exits = cfg.nodes[header..node].iter().flat_map(|inner| &inner.successors);
             join = exits.copied().fold(join.max(node + 1), usize::max);
         }
         join = cfg.nodes[node].successors.iter().copied().fold(join, usize::max);
-        if join > cfg.loops[cycle].end {
+        if join > cfg.loops[loop_id].end {
             return None;
         }
         node += 1;

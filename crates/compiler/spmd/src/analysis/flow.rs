@@ -17,9 +17,9 @@ type Waiting = BTreeMap<usize, usize>;
 pub struct Flow {
     /// What waits elsewhere while each node runs.
     waiting: Vec<Waiting>,
-    /// For each loop, the exits at which work-items may wait while others go round again.
+    /// For each loop, the exits at which work-items may wait while others iterate again.
     deferred_exits: Vec<Waiting>,
-    /// Whether a node may have fewer active work-items than its anchor.
+    /// Whether a node may have fewer active work-items than its dominator.
     pub has_own_mask: Vec<bool>,
 }
 
@@ -38,15 +38,15 @@ impl Flow {
     pub fn visit(&mut self, cfg: &Cfg, number: usize, diverges: bool) -> bool {
         let node = &cfg.nodes[number];
         let is_header = cfg.is_header(number);
-        if let Some(cycle) = node.cycle.filter(|_| is_header) {
-            self.waiting[number].extend(&self.deferred_exits[cycle]);
+        if let Some(loop_id) = node.loop_id.filter(|_| is_header) {
+            self.waiting[number].extend(&self.deferred_exits[loop_id]);
         }
-        self.has_own_mask[number] = self.waiting[number].values().any(|&source| source >= node.anchor);
+        self.has_own_mask[number] = self.waiting[number].values().any(|&source| source >= node.dominator);
         if self.has_own_mask[number] && !is_header {
             self.leave(number, &[]);
         }
-        match node.cycle {
-            Some(cycle) if node.block.is_none() => return self.go_round(number, cycle, node.anchor),
+        match node.loop_id {
+            Some(loop_id) if node.block.is_none() => return self.take_back_edge(number, loop_id, node.dominator),
             _ if node.successors.is_empty() => self.leave(number, &[DONE]),
             _ if diverges => self.leave(number, &node.successors),
             _ => node.successors.iter().for_each(|&target| self.leave(number, &[target])),
@@ -54,12 +54,12 @@ impl Flow {
         false
     }
 
-    fn go_round(&mut self, end: usize, cycle: usize, header: usize) -> bool {
-        let known = self.deferred_exits[cycle].len();
+    fn take_back_edge(&mut self, end: usize, loop_id: usize, header: usize) -> bool {
+        let known = self.deferred_exits[loop_id].len();
         let exits = self.waiting[end].iter().filter(|&(_, &source)| source >= header);
-        // In the next round these left before the header, like all others that are not active in it.
-        self.deferred_exits[cycle].extend(exits.map(|(&exit, _)| (exit, header - 1)));
-        self.deferred_exits[cycle].len() > known
+        // In the next iteration these left before the header, like all others that are not active in it.
+        self.deferred_exits[loop_id].extend(exits.map(|(&exit, _)| (exit, header - 1)));
+        self.deferred_exits[loop_id].len() > known
     }
 
     fn leave(&mut self, from: usize, targets: &[usize]) {

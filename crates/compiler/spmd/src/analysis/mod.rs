@@ -3,7 +3,6 @@
 pub mod access;
 pub mod address;
 pub mod alignment;
-pub mod assumption;
 pub mod cfg;
 pub mod cost;
 mod dependence;
@@ -13,7 +12,8 @@ mod induction;
 pub mod progress;
 pub mod provenance;
 pub mod shape;
-pub mod step;
+pub mod stride;
+pub mod versioning;
 pub mod whole;
 
 use ferrocl_abi::code::NARROW_LIMIT;
@@ -69,7 +69,7 @@ impl Body {
     /// Whether a store runs once, and goes to a buffer that the function never reads.
     pub fn is_pure_output(&self, store: Value) -> bool {
         let object = object_of(pointer_of(store));
-        self.cfg.cycle_of(store).is_none() && object.is_some_and(|object| self.outputs.contains(&object))
+        self.cfg.loop_of(store).is_none() && object.is_some_and(|object| self.outputs.contains(&object))
     }
 
     fn is_small(&self, object: Value) -> bool {
@@ -98,7 +98,7 @@ impl Plan {
 pub fn fully_active(cfg: &Cfg, flow: &Flow) -> Vec<bool> {
     let mut full = Vec::with_capacity(cfg.nodes.len());
     for (number, node) in cfg.nodes.iter().enumerate() {
-        full.push(number == 0 || (!flow.has_own_mask[number] && full[node.anchor]));
+        full.push(number == 0 || (!flow.has_own_mask[number] && full[node.dominator]));
     }
     full
 }

@@ -4,9 +4,9 @@
 //! countless forms. So every loop that reads shared memory counts as one, unless it is shown to be one of these:
 //!
 //! - a loop whose exits do not depend on what it reads there;
-//! - a loop with a barrier in each round;
+//! - a loop with a barrier in each iteration;
 //! - a counted loop, unless it is a wait with a time limit;
-//! - a lock-free update, which goes round only because another has succeeded;
+//! - a lock-free update, which iterates only because another has succeeded;
 //! - a loop that draws numbers from a counter until they pass a bound.
 
 use ferrocl_llvm::{AtomicOp, FloatPredicate, IntPredicate, Opcode, Value};
@@ -34,8 +34,8 @@ fn is_shared(access: Value) -> bool {
     pointer_of(access).ty().address_space() != 0
 }
 
-pub fn may_wait(body: &Body, cycle: usize) -> bool {
-    let instructions: Vec<_> = body.instructions_of(cycle).collect();
+pub fn may_wait(body: &Body, loop_id: usize) -> bool {
+    let instructions: Vec<_> = body.instructions_of(loop_id).collect();
     // Programs for GPUs spin on a plain load with a fence.
     let has_fence = instructions.iter().any(|at| at.is(Opcode::LLVMFence));
     let is_source = |at: &Value| is_poll(*at) || (has_fence && at.is(Opcode::LLVMLoad) && is_shared(*at));
@@ -43,27 +43,29 @@ pub fn may_wait(body: &Body, cycle: usize) -> bool {
     if polls.is_empty() {
         return false;
     }
-    let round = Round::new(body, cycle, &instructions);
-    if round.certain.iter().any(|&at| Primitive::of(at) == Some(Primitive::Barrier)) {
+    let iteration = Iteration::new(body, loop_id, &instructions);
+    if iteration.certain.iter().any(|&at| Primitive::of(at) == Some(Primitive::Barrier)) {
         return false;
     }
-    let holds = |rule: fn(&Round, Value, bool) -> bool| round.facts.iter().any(|&(test, is)| rule(&round, test, is));
-    if holds(|round, test, is| round.is_failed_swap(test, is) || round.is_displaced_value(test, is))
-        || holds(|round, test, is| round.is_drawn_within_bound(test, is))
+    let holds = |rule: fn(&Iteration, Value, bool) -> bool| {
+        iteration.facts.iter().any(|&(test, is)| rule(&iteration, test, is))
+    };
+    if holds(|iteration, test, is| iteration.is_failed_swap(test, is) || iteration.is_displaced_value(test, is))
+        || holds(|iteration, test, is| iteration.is_drawn_within_bound(test, is))
     {
         return false;
     }
-    let is_counted = holds(|round, test, is| round.is_count_within_bound(test, is));
+    let is_counted = holds(|iteration, test, is| iteration.is_count_within_bound(test, is));
     if is_counted {
-        polls.retain(|&poll| round.may_repeat(poll));
+        polls.retain(|&poll| iteration.may_repeat(poll));
     }
-    exits_depend_on(body, cycle, &polls, !is_counted)
+    exits_depend_on(body, loop_id, &polls, !is_counted)
 }
 
-/// What is known of every round that is followed by another.
-struct Round<'a> {
+/// What is known of every iteration that is followed by another.
+struct Iteration<'a> {
     body: &'a Body,
-    cycle: usize,
+    loop_id: usize,
     instructions: &'a [Value],
     /// The instructions that it runs.
     certain: FxHashSet<Value>,
@@ -71,21 +73,21 @@ struct Round<'a> {
     facts: Vec<(Value, bool)>,
 }
 
-impl<'a> Round<'a> {
-    fn new(body: &'a Body, cycle: usize, instructions: &'a [Value]) -> Self {
-        let (cfg, range) = (&body.cfg, body.cfg.loops[cycle]);
-        let mut round = Self { body, cycle, instructions, certain: FxHashSet::default(), facts: Vec::new() };
+impl<'a> Iteration<'a> {
+    fn new(body: &'a Body, loop_id: usize, instructions: &'a [Value]) -> Self {
+        let (cfg, range) = (&body.cfg, body.cfg.loops[loop_id]);
+        let mut iteration = Self { body, loop_id, instructions, certain: FxHashSet::default(), facts: Vec::new() };
         let latch = (range.header..range.end).rfind(|&node| cfg.nodes[node].successors.contains(&range.end));
-        let dominators = std::iter::successors(latch, |&node| (node > range.header).then(|| cfg.nodes[node].anchor));
+        let dominators = std::iter::successors(latch, |&node| (node > range.header).then(|| cfg.nodes[node].dominator));
         for node in dominators {
-            round.certain.extend(cfg.nodes[node].block.iter().flat_map(|block| block.instructions()));
+            iteration.certain.extend(cfg.nodes[node].block.iter().flat_map(|block| block.instructions()));
             let Some(condition) = cfg.condition(node) else { continue };
             let [then_stays, otherwise_stays] = [0, 1].map(|side| cfg.nodes[node].successors[side] <= range.end);
             if then_stays != otherwise_stays {
-                round.learn(condition, then_stays, DEEPEST);
+                iteration.learn(condition, then_stays, DEEPEST);
             }
         }
-        round
+        iteration
     }
 
     /// Takes negations and conjunctions apart.
@@ -105,11 +107,11 @@ impl<'a> Round<'a> {
     }
 
     fn is_invariant(&self, value: Value, depth: u32) -> bool {
-        if !self.body.is_in(self.cycle, value) {
+        if !self.body.is_in(self.loop_id, value) {
             return true;
         }
-        let is_steady = matches!(effect(value), Effect::Arithmetic | Effect::Load) && !is_poll(value);
-        is_steady && depth > 0 && inputs(value).all(|input| self.is_invariant(input, depth - 1))
+        let is_pure = matches!(effect(value), Effect::Arithmetic | Effect::Load) && !is_poll(value);
+        is_pure && depth > 0 && inputs(value).all(|input| self.is_invariant(input, depth - 1))
     }
 
     /// A counter moves towards a bound.
@@ -126,7 +128,7 @@ impl<'a> Round<'a> {
         test.is(Opcode::LLVMICmp) && (0..2).any(|side| approaches(side) || (differs && nears_end(side)))
     }
 
-    /// What each round adds to a phi. A stride that only the launch knows, such as its size, is taken to be positive.
+    /// What each iteration adds to a phi. A stride that only the launch knows, such as its size, is taken to be positive.
     fn step_of_counter(&self, phi: Value) -> Option<i64> {
         let (base, step) = self.shifted(without_resizing(self.latest(phi)?))?;
         (base == phi).then_some(step)
@@ -176,7 +178,7 @@ impl<'a> Round<'a> {
     fn moves_on(&self, value: Value, depth: u32) -> bool {
         use Opcode::*;
         let value = without_resizing(value);
-        match value.opcode().filter(|_| depth > 0 && self.body.is_in(self.cycle, value)) {
+        match value.opcode().filter(|_| depth > 0 && self.body.is_in(self.loop_id, value)) {
             Some(LLVMPHI) => self.step_of_counter(value).is_some(),
             Some(LLVMGetElementPtr | LLVMAddrSpaceCast | LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMLoad) => {
                 inputs(value).any(|input| self.moves_on(input, depth - 1))
@@ -185,13 +187,13 @@ impl<'a> Round<'a> {
         }
     }
 
-    /// What a phi of the loop's header takes from the round before.
+    /// What a phi of the loop's header takes from the iteration before.
     fn latest(&self, phi: Value) -> Option<Value> {
-        let header = self.body.cfg.nodes[self.body.cfg.loops[self.cycle].header].block;
+        let header = self.body.cfg.nodes[self.body.cfg.loops[self.loop_id].header].block;
         if !phi.is(Opcode::LLVMPHI) || Some(phi.block()) != header {
             return None;
         }
-        let is_latch = |from: &ferrocl_llvm::Block| self.body.is_in(self.cycle, from.terminator());
+        let is_latch = |from: &ferrocl_llvm::Block| self.body.is_in(self.loop_id, from.terminator());
         phi.incoming().into_iter().find(|(_, from)| is_latch(from)).map(|(value, _)| value)
     }
 
@@ -213,10 +215,10 @@ impl<'a> Round<'a> {
         swap.is_some_and(|swap| self.certain.contains(&swap) && self.is_fresh(swap.operand(1), swap, DEEPEST))
     }
 
-    /// Whether a value has been read from a swap's address in this round, or in the one before.
+    /// Whether a value has been read from a swap's address in this iteration, or in the one before.
     fn is_fresh(&self, value: Value, swap: Value, depth: u32) -> bool {
         let value = without_casts(value);
-        if depth == 0 || !self.body.is_in(self.cycle, value) {
+        if depth == 0 || !self.body.is_in(self.loop_id, value) {
             return false;
         }
         match value.opcode() {

@@ -7,33 +7,33 @@ use rustc_hash::FxHashMap;
 use super::cfg::Cfg;
 use super::effect::{Effect, effect, inputs};
 use super::flow::Flow;
-use super::step::{self, Step};
+use super::stride::{self, Stride};
 use crate::gang::Gang;
 use crate::primitive::Primitive;
 
-const LIKELY_STEP: &str = "ferrocl.likely-step";
+const LIKELY_STRIDE: &str = "ferrocl.likely-stride";
 
-/// Notes the step that a value had when it was saved, on the load that restores it.
-pub fn mark_likely_step(load: Value, by: i64) {
-    load.set_metadata(LIKELY_STEP, Some(load.context().metadata_node(&[load.context().i64(by)])));
+/// Notes the stride that a value had when it was saved, on the load that restores it.
+pub fn mark_likely_stride(load: Value, stride: i64) {
+    load.set_metadata(LIKELY_STRIDE, Some(load.context().metadata_node(&[load.context().i64(stride)])));
 }
 
-pub fn likely_step(load: Value) -> Option<i64> {
-    load.metadata(LIKELY_STEP)?.operand(0).as_int()
+pub fn likely_stride(load: Value) -> Option<i64> {
+    load.metadata(LIKELY_STRIDE)?.operand(0).as_int()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape {
-    pub step: Step,
+    pub stride: Stride,
     /// Whether the rows of a gang may differ.
     pub per_row: bool,
 }
 
 impl Shape {
-    pub const UNIFORM: Self = Self { step: Step::UNIFORM, per_row: false };
+    pub const UNIFORM: Self = Self { stride: Stride::UNIFORM, per_row: false };
 
     fn join(self, other: Self) -> Self {
-        Self { step: self.step.join(other.step), per_row: self.per_row || other.per_row }
+        Self { stride: self.stride.join(other.stride), per_row: self.per_row || other.per_row }
     }
 }
 
@@ -53,8 +53,8 @@ impl Shapes {
         self.0.get(&value).copied().unwrap_or(Shape::UNIFORM)
     }
 
-    pub fn step(&self, value: Value) -> Step {
-        self.of(value).step
+    pub fn stride(&self, value: Value) -> Stride {
+        self.of(value).stride
     }
 
     pub fn is_uniform(&self, value: Value) -> bool {
@@ -99,7 +99,7 @@ struct Solver {
 
 impl Solver {
     fn varying(&self) -> Shape {
-        Shape { step: Step::Varying, per_row: matches!(self.scope, Scope::Gang(gang) if gang.rows > 1) }
+        Shape { stride: Stride::Varying, per_row: matches!(self.scope, Scope::Gang(gang) if gang.rows > 1) }
     }
 
     fn merge(&mut self, phi: Value, incoming: Option<Value>, blends: bool) -> bool {
@@ -118,22 +118,22 @@ impl Solver {
             return self.shape_of_primitive(primitive, instruction);
         }
         let per_row = inputs(instruction).any(|input| self.shapes.of(input).per_row);
-        let lanes_agree = inputs(instruction).all(|input| self.shapes.step(input) == Step::UNIFORM);
+        let lanes_agree = inputs(instruction).all(|input| self.shapes.stride(input) == Stride::UNIFORM);
         let is_shared =
             |gang_only: bool| lanes_agree && !per_row && (!gang_only || matches!(self.scope, Scope::Gang(_)));
-        let step = match (effect(instruction), self.scope) {
+        let stride = match (effect(instruction), self.scope) {
             (Effect::Load, _) if instruction.is_volatile() && !is_shared(true) => return self.varying(),
-            (Effect::Arithmetic | Effect::Load, _) if lanes_agree => Step::UNIFORM,
+            (Effect::Arithmetic | Effect::Load, _) if lanes_agree => Stride::UNIFORM,
             (Effect::Arithmetic, Scope::Gang(gang)) => {
-                step::derive(instruction, &|value| self.shapes.step(value), gang.span())
+                stride::derive(instruction, &|value| self.shapes.stride(value), gang.span())
             }
-            (Effect::Load, _) => likely_step(instruction).map_or(Step::Varying, Step::likely),
-            (Effect::PureCall, _) if is_shared(false) => Step::UNIFORM,
-            (Effect::Other, _) if instruction.is(Opcode::LLVMLoad) && is_shared(true) => Step::UNIFORM,
+            (Effect::Load, _) => likely_stride(instruction).map_or(Stride::Varying, Stride::likely),
+            (Effect::PureCall, _) if is_shared(false) => Stride::UNIFORM,
+            (Effect::Other, _) if instruction.is(Opcode::LLVMLoad) && is_shared(true) => Stride::UNIFORM,
             (Effect::Other, _) => return self.varying(),
-            _ => Step::Varying,
+            _ => Stride::Varying,
         };
-        Shape { step, per_row }
+        Shape { stride, per_row }
     }
 
     fn shape_of_primitive(&self, primitive: Primitive, call: Value) -> Shape {
@@ -143,10 +143,10 @@ impl Solver {
         let is_whole = || call.operand(3).as_int() >= Some(gang.lanes.into());
         match primitive {
             Primitive::Id(dimension) => Shape {
-                step: Step::exact((dimension == gang.dimensions[0]).into()),
+                stride: Stride::exact((dimension == gang.dimensions[0]).into()),
                 per_row: gang.rows > 1 && dimension == gang.dimensions[1],
             },
-            Primitive::Slot | Primitive::Lane => Shape { step: Step::exact(1), ..self.varying() },
+            Primitive::Slot | Primitive::Lane => Shape { stride: Stride::exact(1), ..self.varying() },
             Primitive::Shuffle if !self.shapes.is_uniform(call.operand(1)) => self.varying(),
             Primitive::Reduce if !is_whole() => self.varying(),
             Primitive::Scan { .. } => self.varying(),

@@ -5,7 +5,7 @@ use ferrocl_llvm::{Opcode, Value};
 
 use super::access::{Pattern, is_element, is_whole_element};
 use super::effect::{Effect, datum_of, effect, intrinsic_name, overload};
-use super::step::Step;
+use super::stride::Stride;
 use super::{Body, Plan};
 
 /// How much more an instruction counts in a loop.
@@ -47,12 +47,14 @@ pub fn vector_of(at: Value) -> Option<Value> {
 pub fn pays(body: &Body, plan: &Plan, split_lanes: u32) -> bool {
     let (mut saved, mut spent, mut arithmetic) = (0, 0, 0);
     for (number, block) in body.cfg.blocks() {
-        let weight = if body.cfg.nodes[number].cycle.is_some() { LOOP_WEIGHT } else { 1 };
+        let weight = if body.cfg.nodes[number].loop_id.is_some() { LOOP_WEIGHT } else { 1 };
         for at in block.instructions() {
             let is_access = matches!(effect(at), Effect::Load | Effect::Store);
-            let bundle = plan.accesses.bundles.get(&at);
-            let is_stream = bundle.is_some_and(|bundle| bundle.pattern == Pattern::Stream(1));
-            if plan.shapes.step(if is_access { datum_of(at) } else { at }) != Step::Varying && bundle.is_none() {
+            let access_group = plan.accesses.groups.get(&at);
+            let is_contiguous = access_group.is_some_and(|access_group| access_group.pattern == Pattern::Strided(1));
+            if plan.shapes.stride(if is_access { datum_of(at) } else { at }) != Stride::Varying
+                && access_group.is_none()
+            {
                 continue;
             }
             let Some(ty) = vector_of(at).map(Value::ty) else {
@@ -62,7 +64,7 @@ pub fn pays(body: &Body, plan: &Plan, split_lanes: u32) -> bool {
             };
             let registers = u64::from(ty.bits().div_ceil(32));
             match (effect(at), treatment(at)) {
-                _ if is_access && is_stream && is_whole_element(ty) => {
+                _ if is_access && is_contiguous && is_whole_element(ty) => {
                     saved += weight * registers.max(ty.length()) * u64::from(ty.length().ilog2());
                 }
                 (Effect::Control, _) => {}

@@ -3,7 +3,7 @@
 use ferrocl_llvm::Value;
 
 use super::Group;
-use super::sweep::Sweep;
+use super::gang_loop::GangLoop;
 use crate::edit::when;
 use crate::regions::Regions;
 use crate::regions::stops::Kind;
@@ -11,12 +11,12 @@ use crate::regions::stops::Kind;
 struct Dispatcher<'a> {
     group: &'a Group<'a>,
     regions: &'a Regions,
-    sweeps: &'a [Sweep],
+    gang_loops: &'a [GangLoop],
     state: Value,
 }
 
-pub(super) fn write(group: &Group, regions: &Regions, sweeps: &[Sweep], state: Value) {
-    let dispatcher = Dispatcher { group, regions, sweeps, state };
+pub(super) fn write(group: &Group, regions: &Regions, gang_loops: &[GangLoop], state: Value) {
+    let dispatcher = Dispatcher { group, regions, gang_loops, state };
     if regions.is_tracked { dispatcher.follow_flags() } else { dispatcher.follow_numbers() }
 }
 
@@ -37,13 +37,13 @@ impl Dispatcher<'_> {
     fn run(&self, number: usize) {
         let inputs = self.regions.all[number].inputs.iter().map(|&field| self.read(field));
         let arguments: Vec<_> = self.group.arguments.iter().copied().chain([self.state]).chain(inputs).collect();
-        self.sweeps[number].write(self.group, &arguments);
+        self.gang_loops[number].write(self.group, &arguments);
     }
 
     /// All work-items go the same way, and leave the number of their next region.
     fn follow_numbers(&self) {
         let builder = &self.group.builder;
-        let starts: Vec<_> = self.sweeps.iter().map(|_| builder.new_block("region")).collect();
+        let starts: Vec<_> = self.gang_loops.iter().map(|_| builder.new_block("region")).collect();
         let end = builder.new_block("end");
         builder.jump(starts[0]);
         for (number, region) in self.regions.all.iter().enumerate() {
@@ -62,13 +62,13 @@ impl Dispatcher<'_> {
     /// Those that have yielded take turns until all are at a barrier, or have returned.
     fn follow_flags(&self) {
         let builder = &self.group.builder;
-        (0..self.sweeps.len()).for_each(|number| self.clear(number));
+        (0..self.gang_loops.len()).for_each(|number| self.clear(number));
         self.run(0);
         let again = builder.new_block("again");
         builder.jump(again);
         builder.move_to_end(again);
         let is_barrier = |number: &usize| matches!(self.regions.all[*number].stop, Some((Kind::Barrier, _)));
-        let (barriers, turns): (Vec<_>, Vec<_>) = (1..self.sweeps.len()).partition(is_barrier);
+        let (barriers, turns): (Vec<_>, Vec<_>) = (1..self.gang_loops.len()).partition(is_barrier);
         let run_if_wanted = |number: usize| {
             let is_wanted = self.read(number);
             self.clear(number);

@@ -1,12 +1,12 @@
 //! Writes the function that runs a whole work-group.
 
+pub mod compaction;
 mod dispatch;
-pub mod sieve;
-pub mod sweep;
+pub mod gang_loop;
 
 use ferrocl_llvm::{Builder, IntPredicate, Linkage, Place, Value};
 
-use self::sweep::Sweep;
+use self::gang_loop::GangLoop;
 use crate::arena::Slots;
 use crate::edit::variable;
 use crate::gang::Gang;
@@ -37,7 +37,7 @@ impl Group<'_> {
 pub fn write(
     item: Value,
     regions: &Regions,
-    sweeps: &[Sweep],
+    gang_loops: &[GangLoop],
     library: &Library,
     slots: Slots,
     sizes: impl FnOnce(&Builder, &[Value]) -> [Value; 3],
@@ -51,14 +51,14 @@ pub fn write(
     function.take_subprogram(item);
     let arguments = function.parameters();
     let sizes = sizes(&builder, &arguments);
-    let pitch = (sweeps.len() > 1).then(|| slots.pitch(&builder, sizes));
+    let pitch = (gang_loops.len() > 1).then(|| slots.pitch(&builder, sizes));
     let group = Group { builder, library, arguments, sizes, pitch };
-    match sweeps {
+    match gang_loops {
         [only] => only.write(&group, &group.arguments),
         _ => dispatch::write(
             &group,
             regions,
-            sweeps,
+            gang_loops,
             variable(&group.builder, context.structure(&regions.state.fields, false)),
         ),
     }

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::state::{Crossing, Home, stored_type};
 use super::stops::Kind;
 use super::{Region, Whole};
-use crate::analysis::shape::mark_likely_step;
+use crate::analysis::shape::mark_likely_stride;
 use crate::edit::variable;
 use crate::primitive;
 
@@ -92,8 +92,8 @@ impl Copier<'_> {
         let ty = stored_type(original.ty());
         let load = self.builder.load(ty, self.row_address(row, ty));
         load.set_metadata(RESTORED, Some(ty.context().metadata_node(&[ty.context().i64(row as i64)])));
-        if let Some(by) = self.whole.steps.step(original).by().filter(|_| ty.is_int()) {
-            mark_likely_step(load, by);
+        if let Some(stride) = self.whole.in_gang.stride(original).amount().filter(|_| ty.is_int()) {
+            mark_likely_stride(load, stride);
         }
         if ty == original.ty() { load } else { self.builder.resize(load, original.ty(), false) }
     }
@@ -110,7 +110,7 @@ impl Copier<'_> {
         let kind = self.whole.stops[number - 1].kind;
         let (builder, ty) = (&self.builder, self.builder.context().int(32));
         let waits_for = builder.load(ty, self.row_address(row, ty));
-        mark_likely_step(waits_for, 0);
+        mark_likely_stride(waits_for, 0);
         let return_unless = |condition, before_returning: &dyn Fn()| {
             let [admitted, refused] = ["admitted", "refused"].map(|name| builder.new_block(name));
             builder.branch(condition, admitted, refused);

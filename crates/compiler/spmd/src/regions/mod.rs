@@ -51,13 +51,14 @@ pub fn split(function: Value, gang: Gang, arena: &mut Arena) -> Regions {
     }
     let (body, stops) = stops::isolate(function);
     let (in_group, flow) = shape::analyse(&body.cfg, Scope::Group, &Shapes::default());
-    let (in_gang, _) = shape::analyse(&body.cfg, Scope::Gang(Gang { columns: 1, rows: 1, ..gang }), &Shapes::default());
+    let (in_gang, _) =
+        shape::analyse(&body.cfg, Scope::Gang(Gang { interleave_count: 1, rows: 1, ..gang }), &Shapes::default());
     let is_full = fully_active(&body.cfg, &flow);
     let yields = stops.iter().filter(|stop| stop.kind == Kind::Yield).count();
     let is_tracked = yields > 0 || stops.iter().any(|stop| !is_full[body.cfg.index[&stop.block]]);
     let state = State::new(&body, &stops, (yields == 0).then_some(&in_group), is_tracked, arena);
     let numbers = (1..).zip(&stops).map(|(number, stop)| (stop.block, number)).collect();
-    let whole = Whole { body: &body, stops: &stops, yields, numbers, state: &state, arena, steps: &in_gang };
+    let whole = Whole { body: &body, stops: &stops, yields, numbers, state: &state, arena, in_gang: &in_gang };
     let all = (0..=whole.region_after(stops.len())).map(|number| extract::region(&whole, number)).collect();
     Regions { all, state, is_tracked }
 }
@@ -72,7 +73,7 @@ struct Whole<'a> {
     numbers: FxHashMap<Block, usize>,
     state: &'a State,
     arena: &'a Arena,
-    steps: &'a Shapes,
+    in_gang: &'a Shapes,
 }
 
 impl Whole<'_> {

@@ -56,7 +56,7 @@ impl State {
         self.homes.keys().any(|value| !value.ty().is_int() && !value.ty().is_float())
     }
 
-    /// Without `in_group`, the work-items may be in different rounds of a loop, and share nothing.
+    /// Without `in_group`, the work-items may be in different iterations of a loop, and share nothing.
     pub fn new(body: &Body, stops: &[Stop], in_group: Option<&Shapes>, is_tracked: bool, arena: &mut Arena) -> Self {
         let resumes_in_memory = stops.iter().filter(|stop| stop.kind == Kind::Yield).count() > FEW_YIELDS;
         let is_shared = |value| in_group.is_some_and(|shapes| shapes.is_uniform(value));

@@ -39,7 +39,7 @@ pub fn isolate(function: Value) -> (Body, Vec<Stop>) {
             Some(Primitive::Barrier) => calls.push((at, Kind::Barrier)),
             Some(Primitive::Yield) => calls.push((at, Kind::Yield)),
             Some(other) if yields && !other.is_pure() => {
-                primitive::give_way(&Builder::before(at));
+                primitive::call_yield(&Builder::before(at));
                 calls.extend(at.previous().map(|call| (call, Kind::Join)));
             }
             _ => {}

@@ -19,7 +19,7 @@ pub fn flatten(function: Value, machine: &Machine) {
 }
 
 /// Whether a short function takes its vectors apart and together more than it computes with them.
-pub fn only_bundles_scalars(function: Value) -> bool {
+pub fn only_packs_scalars(function: Value) -> bool {
     const LONGEST: usize = 1500;
     let instructions = function.instructions();
     let moves_element =

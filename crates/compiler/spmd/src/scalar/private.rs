@@ -26,12 +26,12 @@ struct Array {
     element: Option<u64>,
 }
 
-pub fn lay_out(function: Value, arena: &mut Arena, is_alone: bool) {
+pub fn lay_out(function: Value, arena: &mut Arena, is_scalar_form: bool) {
     let describe = |alloca: Value| {
         let count = alloca.operand(0).as_unsigned().expect("the linker refuses arrays of a variable size");
         let size = function.module().size_of(alloca.allocated_type()).saturating_mul(count).max(1);
         let uses = Uses::of(alloca);
-        let element = uses.element_size().filter(|_| !is_alone && size <= LARGEST_VECTOR_ARRAYS);
+        let element = uses.element_size().filter(|_| !is_scalar_form && size <= LARGEST_VECTOR_ARRAYS);
         Array { alloca, size, uses, element }
     };
     let arrays = function.instructions().into_iter().filter(|at| at.is(Opcode::LLVMAlloca)).map(describe).collect();

@@ -17,8 +17,8 @@ const MOST_GROWTH: u64 = 8000;
 const UNROLL: &str = "loop-unroll<O1;no-partial;no-runtime;no-peeling;no-upperbound;no-profile-peeling>";
 const TIDY: &str = "instcombine<no-verify-fixpoint>,simplifycfg,early-cse<memssa>";
 
-fn request(body: &Body, cycle: usize, property: &[Value]) {
-    let nodes = &body.cfg.nodes[..body.cfg.loops[cycle].end];
+fn request(body: &Body, loop_id: usize, property: &[Value]) {
+    let nodes = &body.cfg.nodes[..body.cfg.loops[loop_id].end];
     let latch = nodes.iter().filter(|node| node.successors.contains(&nodes.len())).find_map(|node| node.block);
     let context = body.function.context();
     latch
@@ -36,17 +36,17 @@ pub fn for_arrays(function: Value, machine: &Machine) {
         }
         let (body, before) = (Body::new(function, &[]), budget);
         let mut chosen: Vec<usize> = Vec::new();
-        for cycle in (0..body.cfg.loops.len()).rev() {
-            let Some(rounds) = body.rounds(cycle) else { continue };
-            let size = rounds.saturating_mul(body.instructions_of(cycle).count() as u64);
-            let holds_chosen = chosen.iter().any(|&inner| body.cfg.loops[inner].header < body.cfg.loops[cycle].end);
+        for loop_id in (0..body.cfg.loops.len()).rev() {
+            let Some(trip_count) = body.trip_count(loop_id) else { continue };
+            let size = trip_count.saturating_mul(body.instructions_of(loop_id).count() as u64);
+            let holds_chosen = chosen.iter().any(|&inner| body.cfg.loops[inner].header < body.cfg.loops[loop_id].end);
             let is_allowed = size <= LARGEST_UNROLLED.min(budget)
-                && inner_growth(&body, cycle, rounds) <= budget / 2
+                && inner_growth(&body, loop_id, trip_count) <= budget / 2
                 && !holds_chosen
-                && !body.instructions_of(cycle).any(meets_others);
-            if is_allowed && body.instructions_of(cycle).any(|at| indexes_array(&body, cycle, at)) {
-                request(&body, cycle, &[function.context().metadata_string("llvm.loop.unroll.full")]);
-                chosen.push(cycle);
+                && !body.instructions_of(loop_id).any(meets_others);
+            if is_allowed && body.instructions_of(loop_id).any(|at| indexes_array(&body, loop_id, at)) {
+                request(&body, loop_id, &[function.context().metadata_string("llvm.loop.unroll.full")]);
+                chosen.push(loop_id);
                 budget -= size;
             }
         }
@@ -60,11 +60,11 @@ pub fn for_arrays(function: Value, machine: &Machine) {
 
 /// About what the inner loops over arrays will take, once the outer one has been unrolled and they have their bounds.
 /// Unless they can follow, the arrays stay in memory and nothing is gained.
-fn inner_growth(body: &Body, cycle: usize, rounds: u64) -> u64 {
-    let end = body.cfg.loops[cycle].end;
-    let inner = (cycle + 1..body.cfg.loops.len()).take_while(|&inner| body.cfg.loops[inner].header < end);
+fn inner_growth(body: &Body, loop_id: usize, trip_count: u64) -> u64 {
+    let end = body.cfg.loops[loop_id].end;
+    let inner = (loop_id + 1..body.cfg.loops.len()).take_while(|&inner| body.cfg.loops[inner].header < end);
     let over_arrays = inner.filter(|&inner| body.instructions_of(inner).any(|at| indexes_array(body, inner, at)));
-    over_arrays.map(|inner| body.instructions_of(inner).count() as u64 * rounds * rounds / 2).sum()
+    over_arrays.map(|inner| body.instructions_of(inner).count() as u64 * trip_count * trip_count / 2).sum()
 }
 
 fn meets_others(at: Value) -> bool {
@@ -72,7 +72,7 @@ fn meets_others(at: Value) -> bool {
 }
 
 /// Whether an access goes to a small array, at a place that follows from counters alone, and from the loop's own.
-fn indexes_array(body: &Body, cycle: usize, access: Value) -> bool {
+fn indexes_array(body: &Body, loop_id: usize, access: Value) -> bool {
     if !matches!(effect(access), Effect::Load | Effect::Store) {
         return false;
     }
@@ -89,7 +89,7 @@ fn indexes_array(body: &Body, cycle: usize, access: Value) -> bool {
                 has_array = body.function.module().size_of(value.allocated_type()) <= LARGEST_ARRAY
             }
             Some(Opcode::LLVMPHI) => {
-                counts |= body.cfg.index[&value.block()] == body.cfg.loops[cycle].header;
+                counts |= body.cfg.index[&value.block()] == body.cfg.loops[loop_id].header;
                 pending.extend(inputs(value));
             }
             Some(_) if effect(value) == Effect::Arithmetic && Primitive::of(value).is_none() => {
@@ -106,10 +106,12 @@ fn indexes_array(body: &Body, cycle: usize, access: Value) -> bool {
 pub fn for_walks(body: &Body, plan: &Plan, machine: &Machine) -> bool {
     let context = body.function.context();
     let mut has_any = false;
-    for cycle in 0..body.cfg.loops.len() {
-        let bundles = body.instructions_of(cycle).filter_map(|at| plan.accesses.bundles.get(&at));
-        if let Some(copies) = bundles.filter_map(|bundle| body.rounds_per_chunk(cycle, bundle)).max() {
-            request(body, cycle, &[context.metadata_string("llvm.loop.unroll.count"), context.i32(copies)]);
+    for loop_id in 0..body.cfg.loops.len() {
+        let access_groups = body.instructions_of(loop_id).filter_map(|at| plan.accesses.groups.get(&at));
+        if let Some(copies) =
+            access_groups.filter_map(|access_group| body.iterations_per_chunk(loop_id, access_group)).max()
+        {
+            request(body, loop_id, &[context.metadata_string("llvm.loop.unroll.count"), context.i32(copies)]);
             has_any = true;
         }
     }

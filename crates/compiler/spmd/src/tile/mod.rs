@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::pack::Packer;
 use crate::Options;
-use crate::analysis::access::{Bundle, Pattern, is_element, may_overlap};
+use crate::analysis::access::{AccessGroup, Pattern, is_element, may_overlap};
 use crate::analysis::address::{Address, object_of};
 use crate::analysis::effect::{Effect, effect, inputs, is_local, pointer_of};
 use crate::analysis::shape::Shapes;
@@ -23,10 +23,13 @@ const LONGEST_ROW: usize = 64;
 
 /// A function with the region's parameters. It tells whether it has done the whole group's work, or else does nothing.
 pub fn write(body: &Body, plan: &Plan, slots: Slots, options: &Options, machine: &Machine) -> Option<Value> {
-    let may_scatter = |bundle: &Bundle| bundle.pattern == Pattern::Scattered || bundle.needs_test();
-    let fills_tile = |bundle: &Bundle| may_scatter(bundle) && bundle.is_store() && is_local(bundle.members[0].0);
+    let may_scatter =
+        |access_group: &AccessGroup| access_group.pattern == Pattern::Scattered || access_group.needs_test();
+    let fills_tile = |access_group: &AccessGroup| {
+        may_scatter(access_group) && access_group.is_store() && is_local(access_group.members[0].0)
+    };
     let [Some(x), Some(y), Some(z)] = options.sizes else { return None };
-    if !plan.accesses.bundles.values().any(fills_tile) || !writes_only_what_it_does_not_read(body) {
+    if !plan.accesses.groups.values().any(fills_tile) || !writes_only_what_it_does_not_read(body) {
         return None;
     }
     let types: Vec<_> = body.function.parameters().iter().map(|parameter| parameter.ty()).collect();
@@ -46,12 +49,12 @@ pub fn write(body: &Body, plan: &Plan, slots: Slots, options: &Options, machine:
 /// Fails unless that leaves less than an instruction for each element.
 fn pack_rows(function: Value, options: &Options) -> Option<Value> {
     let traced = Body::new(function, &options.small);
-    let (stores, bets) = (last_stores(&traced)?, trace::take_bets(function));
+    let (stores, guards) = (last_stores(&traced)?, trace::take_guards(function));
     let elements = stores.iter().filter(|store| is_local(store.instruction)).count();
     let scalar_stores: Vec<_> = function.instructions().into_iter().filter(|at| at.is(Opcode::LLVMStore)).collect();
 
     let packer = Packer { body: &traced, builder: Builder::before(function.entry().terminator()) };
-    let holds = packer.all(bets);
+    let holds = packer.all(guards);
     let adjoin = |a: &Store, b: &Store| {
         let [first, second] = [a, b].map(|store| store.instruction.operand(0));
         a.root == b.root && a.end == b.start && is_element(first.ty()) && packer.follows(first, second)
@@ -61,7 +64,7 @@ fn pack_rows(function: Value, options: &Options) -> Option<Value> {
         packer.builder.store(packer.pack(&data), pointer_of(row[0].instruction)).aligned(1);
     }
     scalar_stores.into_iter().for_each(Value::erase);
-    guard(function, holds)?;
+    branch_on_guards(function, holds)?;
     function.optimize("early-cse,adce");
     (function.instructions().len() <= elements).then_some(function)
 }
@@ -102,7 +105,7 @@ fn last_stores(body: &Body) -> Option<Vec<Store>> {
 }
 
 /// Makes all that depends on memory wait for `holds`, which must not be among it.
-fn guard(function: Value, holds: Value) -> Option<()> {
+fn branch_on_guards(function: Value, holds: Value) -> Option<()> {
     let (context, entry, builder) = (function.context(), function.entry(), function.context().builder());
     let [inside, outside] = ["inside", "outside"].map(|name| context.append_block(function, name));
     let mut guarded = FxHashSet::default();

@@ -14,7 +14,7 @@ use crate::primitive::Primitive;
 /// The instructions that all work-items together may run.
 const MOST_STEPS: usize = 50_000;
 /// A call of this function holds a bet while the trace is optimized.
-const BET: &str = "ferrocl.bet";
+const GUARD: &str = "ferrocl.guard";
 
 struct Tracer<'a> {
     body: &'a Body,
@@ -23,7 +23,7 @@ struct Tracer<'a> {
     values: FxHashMap<Value, Value>,
     /// The values of the trace that depend on a load.
     loaded: FxHashSet<Value>,
-    bets: FxHashSet<(Value, bool)>,
+    guards: FxHashSet<(Value, bool)>,
     position: [Value; 3],
     slot: Value,
     pitch: Value,
@@ -42,7 +42,7 @@ pub fn run(function: Value, body: &Body, sizes: [u32; 3], dimensions: [usize; 3]
         in_group: shape::analyse(&body.cfg, Scope::Group, &Shapes::default()).0,
         values: body.function.parameters().into_iter().zip(function.parameters()).collect(),
         loaded: FxHashSet::default(),
-        bets: FxHashSet::default(),
+        guards: FxHashSet::default(),
         position: [constant(0); 3],
         slot: constant(0),
         pitch: slots.pitch(&builder, sizes.map(constant)),
@@ -62,14 +62,14 @@ pub fn run(function: Value, body: &Body, sizes: [u32; 3], dimensions: [usize; 3]
 }
 
 /// Removes the bets from a trace, and gives their conditions.
-pub fn take_bets(function: Value) -> Vec<Value> {
-    let is_bet = |at: &Value| at.callee().is_some_and(|callee| callee.name() == BET);
+pub fn take_guards(function: Value) -> Vec<Value> {
+    let is_guard = |at: &Value| at.callee().is_some_and(|callee| callee.name() == GUARD);
     let take = |call: Value| {
         let condition = call.operand(0);
         call.erase();
         condition
     };
-    function.instructions().into_iter().filter(is_bet).map(take).collect()
+    function.instructions().into_iter().filter(is_guard).map(take).collect()
 }
 
 /// Whether a pointer lies a constant distance from a parameter.
@@ -172,7 +172,7 @@ impl Tracer<'_> {
         if intrinsic_name(at).as_deref() == Some("abs") && at.ty().is_int() && !self.in_group.is_uniform(at) {
             let index = Some(self.value(at.operand(0))).filter(|index| !self.loaded.contains(index))?;
             let is_ahead = self.builder.compare(IntPredicate::LLVMIntSGE, index, index.ty().zero());
-            return self.bet_on(index, is_ahead, true);
+            return self.speculate(index, is_ahead, true);
         }
         let test = if at.is(Opcode::LLVMSelect) { at.operand(0) } else { winning_test(at).map(|_| at)? };
         let is_comparison = test == at || test.is(Opcode::LLVMICmp);
@@ -189,14 +189,14 @@ impl Tracer<'_> {
         }
         let traced = self.value(index);
         match winning_test(at) {
-            Some(wins) => self.bet_on(traced, self.builder.compare(wins, traced, self.value(bound)), true),
-            None => self.bet_on(traced, self.value(test), at.operand(1) == index),
+            Some(wins) => self.speculate(traced, self.builder.compare(wins, traced, self.value(bound)), true),
+            None => self.speculate(traced, self.value(test), at.operand(1) == index),
         }
     }
 
     /// A bet that is known to be lost is not made.
-    fn bet_on(&mut self, index: Value, condition: Value, outcome: bool) -> Option<Value> {
-        condition.as_int().is_none_or(|known| (known != 0) == outcome).then(|| self.bet(condition, outcome))?;
+    fn speculate(&mut self, index: Value, condition: Value, outcome: bool) -> Option<Value> {
+        condition.as_int().is_none_or(|known| (known != 0) == outcome).then(|| self.add_guard(condition, outcome))?;
         Some(index)
     }
 
@@ -205,7 +205,7 @@ impl Tracer<'_> {
         let (cfg, traced) = (&self.body.cfg, self.value(condition));
         let loads = |side: Block| {
             let start = cfg.index[&side];
-            let own = cfg.nodes[start + 1..].iter().take_while(|node| node.anchor >= start);
+            let own = cfg.nodes[start + 1..].iter().take_while(|node| node.dominator >= start);
             let mut blocks = own.filter_map(|node| node.block).chain([side]);
             side.predecessors().len() == 1
                 && blocks.any(|block| block.instructions().iter().any(|at| at.is(Opcode::LLVMLoad)))
@@ -214,7 +214,7 @@ impl Tracer<'_> {
             Some(known) => known != 0,
             None if self.loaded.contains(&traced) || loads(then) == loads(otherwise) => return None,
             None => {
-                self.bet(traced, loads(then));
+                self.add_guard(traced, loads(then));
                 loads(then)
             }
         };
@@ -222,8 +222,8 @@ impl Tracer<'_> {
     }
 
     /// Splits a compound condition, since the work-items of a row or a column share its parts.
-    fn bet(&mut self, condition: Value, outcome: bool) {
-        if !self.bets.insert((condition, outcome)) {
+    fn add_guard(&mut self, condition: Value, outcome: bool) {
+        if !self.guards.insert((condition, outcome)) {
             return;
         }
         let is_outcome = |index| condition.operand(index).as_int().is_some_and(|bit| (bit != 0) != outcome);
@@ -232,11 +232,12 @@ impl Tracer<'_> {
             (Some(Opcode::LLVMSelect), true) if is_outcome(2) => [0, 1],
             (Some(Opcode::LLVMSelect), false) if is_outcome(1) => [0, 2],
             _ => {
-                let marker = self.builder.module().declare(BET, condition.context().void().function(&[condition.ty()]));
+                let marker =
+                    self.builder.module().declare(GUARD, condition.context().void().function(&[condition.ty()]));
                 self.builder.call(marker, &[if outcome { condition } else { self.builder.not(condition) }]);
                 return;
             }
         };
-        parts.into_iter().for_each(|index| self.bet(condition.operand(index), outcome));
+        parts.into_iter().for_each(|index| self.add_guard(condition.operand(index), outcome));
     }
 }

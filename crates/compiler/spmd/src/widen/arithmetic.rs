@@ -1,13 +1,12 @@
 //! Widens instructions that only compute.
 
-use ferrocl_abi::target::CpuLevel;
 use ferrocl_llvm::{Opcode, Type, Value};
 
 use super::Emitter;
 use super::serial::leaf_types;
 use crate::analysis::address::gep_terms;
 use crate::analysis::effect::{Overload, inputs, intrinsic_name, may_trap, overload};
-use crate::analysis::step::Step;
+use crate::analysis::stride::Stride;
 use crate::edit::{is_division, is_harmless_divisor, safe_divisor};
 use crate::primitive::declare_pure;
 
@@ -15,13 +14,13 @@ impl Emitter<'_> {
     pub(super) fn emit_arithmetic(&mut self, instruction: Value) {
         let shape = self.shape(instruction);
         let takes_scalars = instruction.operands().all(|operand| operand.ty().is_scalar());
-        let lanes_agree = inputs(instruction).all(|input| self.shape(input).step == Step::UNIFORM);
-        if lanes_agree || (shape.step != Step::Varying && takes_scalars && instruction.ty().is_scalar()) {
+        let lanes_agree = inputs(instruction).all(|input| self.shape(input).stride == Stride::UNIFORM);
+        if lanes_agree || (shape.stride != Stride::Varying && takes_scalars && instruction.ty().is_scalar()) {
             let firsts =
                 self.rows(shape.per_row).map(|row| self.scalar_operation(instruction, row, lanes_agree)).collect();
             self.set_firsts(instruction, firsts);
         }
-        if shape.step.is_exact() {
+        if shape.stride.is_exact() {
             return;
         }
         if !takes_scalars {
@@ -65,13 +64,15 @@ impl Emitter<'_> {
         let vector = |index| self.vector(instruction.operand(index), part);
         let opcode = instruction.opcode().expect("only instructions are widened");
         // With shorter vectors, scalar multiplications are faster.
-        let by_halves = match opcode {
-            _ if !instruction.ty().is_int() || self.gang.lanes < 8 || self.library.level < CpuLevel::V4 => None,
-            LLVMMul => self.long_product(instruction, part),
-            _ => is_division(opcode).then(|| self.long_division(instruction, part)).flatten(),
-        };
-        if let Some(result) = by_halves {
-            return result;
+        if instruction.ty().is_int() && self.gang.lanes >= 8 && self.library.target.multiplies_by_halves {
+            let by_halves = match opcode {
+                LLVMMul => self.long_product(instruction, part),
+                _ if is_division(opcode) => self.long_division(instruction, part),
+                _ => None,
+            };
+            if let Some(result) = by_halves {
+                return result;
+            }
         }
         match opcode {
             LLVMICmp => builder.compare(instruction.int_predicate(), vector(0), vector(1)),
@@ -82,7 +83,7 @@ impl Emitter<'_> {
             LLVMFreeze => builder.freeze(vector(0)),
             LLVMGetElementPtr => self.vector_address(instruction, part),
             LLVMCall => self.vector_intrinsic(instruction, part),
-            LLVMOr if instruction.is_disjoint() && self.shape(instruction).step != Step::Varying => {
+            LLVMOr if instruction.is_disjoint() && self.shape(instruction).stride != Stride::Varying => {
                 builder.add(vector(0), vector(1))
             }
             opcode if is_division(opcode) => self.divide(opcode, vector(0), vector(1)),

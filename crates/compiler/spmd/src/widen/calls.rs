@@ -7,7 +7,7 @@ use super::serial::leaf_types;
 use super::{Emitter, Library};
 use crate::analysis::effect::{Effect, effect};
 use crate::analysis::shape::{Shape, Shapes};
-use crate::analysis::step::Step;
+use crate::analysis::stride::Stride;
 use crate::analysis::{Body, Plan};
 use crate::gang::Gang;
 
@@ -61,7 +61,7 @@ impl Library {
             function.add_attribute(Place::Function, attribute, 0);
         }
 
-        let varying = Shape { step: Step::Varying, per_row: false };
+        let varying = Shape { stride: Stride::Varying, per_row: false };
         let body = Body::new(scalar, &[]);
         let given = Shapes(scalar.parameters().into_iter().map(|parameter| (parameter, varying)).collect());
         let plan = Plan::new(&body, Gang::vector(lanes), &given);

@@ -12,7 +12,7 @@ use super::{Emitter, Wide};
 use crate::analysis::access::Pattern;
 use crate::analysis::effect::{Effect, effect, may_trap};
 use crate::analysis::flow::DONE;
-use crate::analysis::step::is_about_position;
+use crate::analysis::stride::is_about_position;
 use crate::edit::{expected, variable};
 
 /// A block this short runs with an empty mask sooner than a branch round it is predicted.
@@ -24,8 +24,8 @@ struct Layout {
     /// Of the nodes that have their own.
     mask_variables: Vec<Vec<Value>>,
     phi_variables: FxHashMap<Value, Wide>,
-    /// The nodes that each is the anchor of, apart from headers.
-    anchored: Vec<Vec<usize>>,
+    /// The nodes that each is the dominator of, apart from headers.
+    dominated: Vec<Vec<usize>>,
     /// The mask of each node that has been written, and whether it is full.
     active: Vec<(Vec<Value>, bool)>,
 }
@@ -46,14 +46,14 @@ impl Emitter<'_> {
         let (builder, mut layout) = (self.builder, self.lay_out());
         builder.jump(layout.blocks[0]);
         builder.move_to_end(layout.blocks[0]);
-        self.write_nodes(&mut layout, 0..self.body.cfg.nodes.len(), self.doubles_loops);
+        self.write_nodes(&mut layout, 0..self.body.cfg.nodes.len(), self.versions_loops);
         layout.exit.move_after(builder.block());
         builder.move_to_end(layout.exit);
         layout.phi_variables[&self.body.function].leaves.iter().flat_map(|leaf| read(&self, leaf)).collect()
     }
 
     /// The whole body or one loop. Its first node goes where the builder is, under the current mask.
-    fn write_nodes(&mut self, layout: &mut Layout, nodes: Range<usize>, doubles_loops: bool) {
+    fn write_nodes(&mut self, layout: &mut Layout, nodes: Range<usize>, versions_loops: bool) {
         let (cfg, flow) = (&self.body.cfg, &self.plan.flow);
         let mut number = nodes.start;
         while number < nodes.end {
@@ -61,10 +61,10 @@ impl Emitter<'_> {
                 self.builder.move_to_end(layout.blocks[number]);
                 (self.mask, self.is_full) = match flow.has_own_mask[number] {
                     true => (read(self, &layout.mask_variables[number]), false),
-                    false => layout.active[cfg.nodes[number].anchor].clone(),
+                    false => layout.active[cfg.nodes[number].dominator].clone(),
                 };
-                if let Some(end) = doubles_loops.then(|| self.end_of_even_loop(number)).flatten() {
-                    self.write_twice(layout, number..end + 1);
+                if let Some(end) = versions_loops.then(|| self.end_of_even_loop(number)).flatten() {
+                    self.write_versioned_loop(layout, number..end + 1);
                     number = end + 1;
                     continue;
                 }
@@ -75,17 +75,17 @@ impl Emitter<'_> {
         }
     }
 
-    /// Of a loop that starts here, and that lanes leave only by their position, and so nearly all in one round.
+    /// Of a loop that starts here, and that lanes leave only by their position, and so nearly all in one iteration.
     fn end_of_even_loop(&self, header: usize) -> Option<usize> {
         let (cfg, shapes) = (&self.body.cfg, &self.plan.shapes);
-        let cycle = cfg.nodes[header].cycle.filter(|_| cfg.is_header(header))?;
-        let mut divergent = cfg.exit_tests(cycle).filter(|&test| !shapes.is_uniform(test)).peekable();
+        let loop_id = cfg.nodes[header].loop_id.filter(|_| cfg.is_header(header))?;
+        let mut divergent = cfg.exit_tests(loop_id).filter(|&test| !shapes.is_uniform(test)).peekable();
         divergent.peek()?;
-        divergent.all(|test| is_about_position(test, &|value| shapes.step(value))).then_some(cfg.loops[cycle].end)
+        divergent.all(|test| is_about_position(test, &|value| shapes.stride(value))).then_some(cfg.loops[loop_id].end)
     }
 
-    /// Rounds with all lanes active run a copy without masks, whose loads need not wait for the loop's test.
-    fn write_twice(&mut self, layout: &mut Layout, nodes: Range<usize>) {
+    /// Iterations with all lanes active run a copy without masks, whose loads need not wait for the loop's test.
+    fn write_versioned_loop(&mut self, layout: &mut Layout, nodes: Range<usize>) {
         self.record(Optimization::LoopVersioning);
         let (builder, mask) = (self.builder, self.mask.clone());
         let [full, partial] = ["full", "partial"].map(|name| builder.new_block(name));
@@ -105,17 +105,17 @@ impl Emitter<'_> {
 
     fn write_node(&mut self, layout: &Layout, number: usize) {
         let (cfg, flow, builder) = (&self.body.cfg, &self.plan.flow, self.builder);
-        let (node, anchored) = (&cfg.nodes[number], &layout.anchored[number]);
-        if flow.has_own_mask[number] && !cfg.is_header(number) && !(anchored.is_empty() && self.is_harmless(number)) {
+        let (node, dominated) = (&cfg.nodes[number], &layout.dominated[number]);
+        if flow.has_own_mask[number] && !cfg.is_header(number) && !(dominated.is_empty() && self.is_harmless(number)) {
             let active = builder.new_block("active");
             active.move_after(layout.blocks[number]);
             builder.branch(self.any(&self.mask), active, layout.block(flow.next(number, &[])));
             builder.move_to_end(active);
         }
-        anchored.iter().for_each(|&later| self.clear(layout, later));
+        dominated.iter().for_each(|&later| self.clear(layout, later));
         let Some(block) = node.block else {
-            self.set_mask(layout, node.anchor, &self.mask);
-            builder.jump(layout.blocks[node.anchor]);
+            self.set_mask(layout, node.dominator, &self.mask);
+            builder.jump(layout.blocks[node.dominator]);
             return;
         };
         for phi in block.phis() {
@@ -138,7 +138,7 @@ impl Emitter<'_> {
             Wide { firsts: Vec::new(), leaves: leaves.collect() }
         };
         let for_phi = |phi: Value| match self.shape(phi) {
-            shape if shape.step.is_exact() => {
+            shape if shape.stride.is_exact() => {
                 Wide { firsts: variables(phi.ty(), self.rows(shape.per_row).len()), leaves: Vec::new() }
             }
             shape => vectors(phi.ty(), shape.per_row),
@@ -146,13 +146,13 @@ impl Emitter<'_> {
         let phis = cfg.blocks().flat_map(|(_, block)| block.phis()).map(|phi| (phi, for_phi(phi)));
         // The result is like a phi of all the returns.
         let result = (self.body.function, vectors(self.body.function.content_type().result(), true));
-        let mask = |&has_own: &bool| variables(self.mask[0].ty(), if has_own { self.gang.parts() } else { 0 });
-        let mut anchored = vec![Vec::new(); cfg.nodes.len()];
+        let mask = |&has_own: &bool| variables(self.mask[0].ty(), if has_own { self.gang.unroll_factor() } else { 0 });
+        let mut dominated = vec![Vec::new(); cfg.nodes.len()];
         (1..cfg.nodes.len())
             .filter(|&node| !cfg.is_header(node))
-            .for_each(|node| anchored[cfg.nodes[node].anchor].push(node));
+            .for_each(|node| dominated[cfg.nodes[node].dominator].push(node));
         Layout {
-            anchored,
+            dominated,
             active: vec![Default::default(); cfg.nodes.len()],
             blocks: cfg.nodes.iter().map(|_| builder.new_block("")).collect(),
             exit: builder.new_block("done"),
@@ -165,24 +165,25 @@ impl Emitter<'_> {
     fn is_harmless(&self, number: usize) -> bool {
         let node = &self.body.cfg.nodes[number];
         let Some(block) = node.block.filter(|_| node.successors.len() <= 1) else { return false };
-        let has_masks = self.library.level == ferrocl_abi::target::CpuLevel::V4;
-        let is_stream = |access: Value| {
-            let bundle = self.plan.accesses.bundles.get(&access);
-            bundle.is_some_and(|bundle| bundle.pattern == Pattern::Stream(1) && !bundle.needs_test())
+        let has_masks = self.library.target.has_mask_registers;
+        let is_contiguous = |access: Value| {
+            let access_group = self.plan.accesses.groups.get(&access);
+            access_group
+                .is_some_and(|access_group| access_group.pattern == Pattern::Strided(1) && !access_group.needs_test())
         };
         let is_safe = |&instruction: &Value| match effect(instruction) {
             Effect::Arithmetic => !may_trap(instruction),
-            Effect::Load => has_masks && is_stream(instruction),
+            Effect::Load => has_masks && is_contiguous(instruction),
             Effect::Control => !instruction.is(Opcode::LLVMPHI),
             _ => false,
         };
         let instructions = block.instructions();
-        instructions.len() * self.gang.parts() <= SHORT_BLOCK && instructions.iter().all(is_safe)
+        instructions.len() * self.gang.unroll_factor() <= SHORT_BLOCK && instructions.iter().all(is_safe)
     }
 
-    /// No work-item has come to this node yet, and nothing is left from an earlier round of a loop.
+    /// No work-item has come to this node yet, and nothing is left from an earlier iteration of a loop.
     fn clear(&self, layout: &Layout, node: usize) {
-        self.set_mask(layout, node, &vec![self.mask[0].ty().zero(); self.gang.parts()]);
+        self.set_mask(layout, node, &vec![self.mask[0].ty().zero(); self.gang.unroll_factor()]);
         for phi in self.body.cfg.nodes[node].block.iter().flat_map(|block| block.phis()) {
             let variables = &layout.phi_variables[&phi];
             // An unset variable may be computed with, as long as the result goes unused. Poison would spread from it.

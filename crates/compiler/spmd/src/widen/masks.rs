@@ -27,7 +27,7 @@ impl Emitter<'_> {
 
     /// Whether a row has an active lane, unless that is certain.
     pub(super) fn is_row_active(&self, row: usize, per_row: bool) -> Option<Value> {
-        let columns = self.gang.columns as usize;
+        let columns = self.gang.interleave_count as usize;
         (per_row && !self.is_full).then(|| self.any(&self.mask[row * columns..][..columns]))
     }
 
@@ -36,7 +36,7 @@ impl Emitter<'_> {
         if per_row || self.is_full {
             return self.mask[part];
         }
-        let rows = self.mask.iter().copied().skip(part).step_by(self.gang.columns as usize);
+        let rows = self.mask.iter().copied().skip(part).step_by(self.gang.interleave_count as usize);
         rows.reduce(|a, b| self.builder.or(a, b)).expect("a gang has a row")
     }
 }

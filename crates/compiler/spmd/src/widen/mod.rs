@@ -1,6 +1,6 @@
 //! Writes the vector form of scalar code for one gang.
 //!
-//! A value whose step is exact is kept as the scalar of each row's first lane. Any other is a vector for each part.
+//! A value whose stride is exact is kept as the scalar of each row's first lane. Any other is a vector for each part.
 //! Inactive lanes compute along with the others, and may hold poison, but never trap, call, or touch memory other
 //! than their own slots in the arena.
 
@@ -16,13 +16,12 @@ mod prefetch;
 mod products;
 mod serial;
 mod shuffles;
-mod stream;
+mod strided;
 mod whole;
 
 use std::cell::{OnceCell, RefCell};
 
 use ferrocl_abi::optimization::Optimization;
-use ferrocl_abi::target::CpuLevel;
 use ferrocl_llvm::{Builder, Opcode, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -32,11 +31,11 @@ use crate::analysis::{Body, Plan};
 use crate::applied;
 use crate::gang::Gang;
 use crate::primitive::Primitive;
+use crate::target::CpuTarget;
 
 /// What all the code of one kernel shares.
 pub struct Library {
-    pub level: CpuLevel,
-    has_fast_gathers: bool,
+    target: CpuTarget,
     /// Whether a fence may give a relaxed atomic operation an order.
     has_fences: bool,
     /// The vector forms of pure functions, by function and lanes.
@@ -44,8 +43,8 @@ pub struct Library {
 }
 
 impl Library {
-    pub fn new(level: CpuLevel, has_fast_gathers: bool, has_fences: bool) -> Self {
-        Self { level, has_fast_gathers, has_fences, widened: RefCell::default() }
+    pub fn new(target: CpuTarget, has_fences: bool) -> Self {
+        Self { target, has_fences, widened: RefCell::default() }
     }
 }
 
@@ -87,8 +86,8 @@ pub struct Emitter<'a> {
     is_full: bool,
     /// Whether instructions run that the program might not have reached.
     is_speculating: bool,
-    /// Whether a loop that is mostly run by all lanes gets a copy for those rounds.
-    doubles_loops: bool,
+    /// Whether a loop that is mostly run by all lanes gets a copy for those iterations.
+    versions_loops: bool,
     /// Room on the stack for one vector of addresses.
     lanes_slot: OnceCell<Value>,
 }
@@ -106,7 +105,7 @@ impl<'a> Emitter<'a> {
         let uniform = |(parameter, &argument)| (parameter, Wide { firsts: vec![argument], leaves: Vec::new() });
         let values = body.function.parameters().into_iter().zip(arguments).map(uniform).collect();
         let gang = plan.gang;
-        let mask = vec![builder.context().int(1).vector(gang.lanes).constant(1); gang.parts()];
+        let mask = vec![builder.context().int(1).vector(gang.lanes).constant(1); gang.unroll_factor()];
         Self {
             builder,
             body,
@@ -118,7 +117,7 @@ impl<'a> Emitter<'a> {
             mask,
             is_full: true,
             is_speculating: false,
-            doubles_loops: false,
+            versions_loops: false,
             lanes_slot: OnceCell::new(),
         }
     }
@@ -127,8 +126,8 @@ impl<'a> Emitter<'a> {
         Self { mask, is_full: false, ..self }
     }
 
-    pub fn doubling_loops(self, doubles_loops: bool) -> Self {
-        Self { doubles_loops, ..self }
+    pub fn versioning_loops(self, versions_loops: bool) -> Self {
+        Self { versions_loops, ..self }
     }
 
     fn record(&self, optimization: Optimization) {
@@ -152,7 +151,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn parts(&self, per_row: bool) -> std::ops::Range<usize> {
-        0..self.rows(per_row).end * self.gang.columns as usize
+        0..self.rows(per_row).end * self.gang.interleave_count as usize
     }
 
     /// The value in the first lane of a row.
@@ -160,7 +159,7 @@ impl<'a> Emitter<'a> {
         match self.values.get(&value) {
             None => value,
             Some(wide) if wide.firsts.is_empty() => {
-                self.builder.lane(self.vector(value, row * self.gang.columns as usize), 0)
+                self.builder.lane(self.vector(value, row * self.gang.interleave_count as usize), 0)
             }
             Some(wide) => wide.firsts[row % wide.firsts.len()],
         }
@@ -178,18 +177,18 @@ impl<'a> Emitter<'a> {
             return self.repeated(self.first(value, self.gang.row_of(part)));
         }
         let first = serial::take_leaf(self.builder, self.first(value, self.gang.row_of(part)), leaf);
-        self.ramp(first, self.shape(value).step.by().unwrap_or(0), part)
+        self.ramp(first, self.shape(value).stride.amount().unwrap_or(0), part)
     }
 
-    /// One part of a row whose lanes go up from `first` in steps of `by`.
-    fn ramp(&self, first: Value, by: i64, part: usize) -> Value {
+    /// One part of a row whose lanes go up from `first` in steps of `stride`.
+    fn ramp(&self, first: Value, stride: i64, part: usize) -> Value {
         let builder = self.builder;
-        if by == 0 {
+        if stride == 0 {
             return builder.splat(first, self.gang.lanes);
         }
         let ty = if first.ty().is_pointer() { builder.context().int(64) } else { first.ty() };
-        let lanes =
-            (0..i64::from(self.gang.lanes)).map(|lane| ty.constant((self.gang.start_of(part) + lane).wrapping_mul(by)));
+        let lanes = (0..i64::from(self.gang.lanes))
+            .map(|lane| ty.constant((self.gang.start_of(part) + lane).wrapping_mul(stride)));
         let offsets = Value::vector(&lanes.collect::<Vec<_>>());
         let numbers = builder.add(builder.splat(builder.reinterpret(first, ty), self.gang.lanes), offsets);
         builder.reinterpret(numbers, self.vector_type(first.ty()))

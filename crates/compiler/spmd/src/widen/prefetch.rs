@@ -9,12 +9,12 @@ use crate::GLOBAL_SPACE;
 use crate::analysis::access::LINE_BYTES;
 use crate::analysis::address::object_of;
 use crate::analysis::effect::pointer_of;
-use crate::analysis::step::Step;
+use crate::analysis::stride::Stride;
 
-const ROUNDS_AHEAD: i64 = 4;
+const ITERATIONS_AHEAD: i64 = 4;
 /// A shorter stride is that of a group, whose gangs pass over a row one after another.
-const LONG_STRIDE: i64 = 2048;
-/// Such gangs ask for what a later group will read, since a row has too few rounds to get ahead in.
+const LONG_STEP: i64 = 2048;
+/// Such gangs ask for what a later group will read, since a row has too few iterations to get ahead in.
 const LEAD_OF_GROUP: i64 = 32 << 10;
 const SHORTEST_ROW: i64 = 128;
 /// A walk asks for the rows of the next gang if they are at most this far on, and else for more of its own.
@@ -35,7 +35,7 @@ impl Emitter<'_> {
     /// Before a part writes to places that depend on data, so that its misses overlap.
     pub(super) fn prefetch_lanes(&self, access: Value, part: usize) {
         let (builder, pointer) = (self.builder, pointer_of(access));
-        if !is_global(access) || self.shape(pointer).step != Step::Varying || self.body.size() > SMALL_BODY {
+        if !is_global(access) || self.shape(pointer).stride != Stride::Varying || self.body.size() > SMALL_BODY {
             return;
         }
         let addresses = builder.freeze(self.vector(pointer, part));
@@ -45,51 +45,56 @@ impl Emitter<'_> {
         (0..self.gang.lanes as i32).for_each(|lane| self.prefetch(address(lane), access.is(Opcode::LLVMStore), 1));
     }
 
-    /// For a later round, where each work-item strides from its own position, as in `i += get_global_size(0)`.
-    pub(super) fn prefetch_round(&self, transfer: &Transfer, start: Value) -> Option<()> {
-        let (builder, body, bundle) = (self.builder, self.body, transfer.bundle);
-        let access = Some(bundle.members[0].0).filter(|&access| !bundle.is_store() && is_global(access))?;
-        let cycle = body.cfg.cycle_of(access)?;
-        let by = bundle.shape.step.by()?;
-        let stride_of = |&(term, scale): &(Value, i64)| {
-            let (_, increment) = body.sum(cycle, term).filter(|_| self.shape(term).step.by() != Some(0))?;
-            (!body.is_in(cycle, increment) && self.plan.shapes.is_uniform(increment)).then_some((increment, scale))
+    /// For a later iteration, where each work-item strides from its own position, as in `i += get_global_size(0)`.
+    pub(super) fn prefetch_iteration(&self, transfer: &Transfer, start: Value) -> Option<()> {
+        let (builder, body, access_group) = (self.builder, self.body, transfer.access_group);
+        let access = Some(access_group.members[0].0).filter(|&access| !access_group.is_store() && is_global(access))?;
+        let loop_id = body.cfg.loop_of(access)?;
+        let stride = access_group.shape.stride.amount()?;
+        let increment_of = |&(term, scale): &(Value, i64)| {
+            let (_, increment) =
+                body.recurrence(loop_id, term).filter(|_| self.shape(term).stride.amount() != Some(0))?;
+            (!body.is_in(loop_id, increment) && self.plan.shapes.is_uniform(increment)).then_some((increment, scale))
         };
-        let (increment, scale) = bundle.address.terms.iter().find_map(stride_of)?;
+        let (increment, scale) = access_group.address.terms.iter().find_map(increment_of)?;
         let (ahead, cache_level) = match increment.as_int().map(|increment| increment.saturating_mul(scale)) {
-            Some(stride) if stride <= by.saturating_mul(self.gang.span().into()) => return None,
-            Some(..LONG_STRIDE) => (builder.offset_by(start, LEAD_OF_GROUP), 2),
+            Some(step) if step <= stride.saturating_mul(self.gang.span().into()) => return None,
+            Some(..LONG_STEP) => (builder.offset_by(start, LEAD_OF_GROUP), 2),
             _ => {
                 let increment = builder.resize(self.first(increment, 0), builder.context().int(64), true);
-                let rounds = increment.ty().constant(scale.wrapping_mul(ROUNDS_AHEAD));
-                (builder.offset(start, builder.mul(increment, rounds)), 1)
+                let lead = increment.ty().constant(scale.wrapping_mul(ITERATIONS_AHEAD));
+                (builder.offset(start, builder.mul(increment, lead)), 1)
             }
         };
         let first = self.gang.start_of(transfer.part);
-        let lines = (0..by * i64::from(self.gang.lanes)).filter(|byte| (first * by + byte) % LINE_BYTES == 0);
+        let lines = (0..stride * i64::from(self.gang.lanes)).filter(|byte| (first * stride + byte) % LINE_BYTES == 0);
         lines.for_each(|byte| self.prefetch(builder.offset_by(ahead, byte), false, cache_level));
         Some(())
     }
 
     /// Where each lane walks along a row of its own. The lanes take turns, so that each line is asked for once.
     pub(super) fn prefetch_walk(&self, transfer: &Transfer) -> Option<()> {
-        let (builder, body, bundle) = (self.builder, self.body, transfer.bundle);
-        let access = Some(bundle.members[0].0).filter(|&access| is_global(access))?;
-        let by = bundle.shape.step.by().filter(|&by| by >= SHORTEST_ROW && bundle.shape.step.is_exact())?;
-        let cycle = body.cfg.cycle_of(access)?;
-        body.advance(cycle, &bundle.address).filter(|advance| (1..by / 2).contains(advance))?;
+        let (builder, body, access_group) = (self.builder, self.body, transfer.access_group);
+        let access = Some(access_group.members[0].0).filter(|&access| is_global(access))?;
+        let stride = access_group
+            .shape
+            .stride
+            .amount()
+            .filter(|&stride| stride >= SHORTEST_ROW && access_group.shape.stride.is_exact())?;
+        let loop_id = body.cfg.loop_of(access)?;
+        body.address_step(loop_id, &access_group.address).filter(|advance| (1..stride / 2).contains(advance))?;
         let lanes = i64::from(self.gang.lanes);
-        let bytes = (bundle.bytes() as u64).next_power_of_two() as i64;
+        let bytes = (access_group.bytes() as u64).next_power_of_two() as i64;
         let count = (lanes * bytes / LINE_BYTES).clamp(1, lanes);
-        let next_gang = by.saturating_mul(self.gang.span().into());
+        let next_gang = stride.saturating_mul(self.gang.span().into());
         let lead = if next_gang <= FARTHEST_LEAD { next_gang } else { LEAD_IN_ROW };
         let start = self.start(transfer);
         let number = builder.cast(Opcode::LLVMPtrToInt, start, builder.context().int(64));
         let constant = |value| number.ty().constant(value);
         let within_line = builder.and(number, constant(LINE_BYTES - 1));
         let turn = builder.lshr(within_line, constant((LINE_BYTES * count / lanes).ilog2().into()));
-        let first = builder.offset(start, builder.mul(turn, constant(by.wrapping_mul(count))));
-        let address = |lane: i64| builder.offset_by(first, lead.wrapping_add(lane.wrapping_mul(by)));
+        let first = builder.offset(start, builder.mul(turn, constant(stride.wrapping_mul(count))));
+        let address = |lane: i64| builder.offset_by(first, lead.wrapping_add(lane.wrapping_mul(stride)));
         (0..count).for_each(|lane| self.prefetch(address(lane), false, 2));
         Some(())
     }

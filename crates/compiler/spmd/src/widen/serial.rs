@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::Emitter;
 use super::memory::SMALL_BODY;
 use crate::analysis::effect::inputs;
-use crate::analysis::step::Step;
+use crate::analysis::stride::Stride;
 use crate::edit::{either, for_set_bits, repeat, variable};
 
 /// The scalars that a type is made of.
@@ -85,7 +85,7 @@ impl Emitter<'_> {
         let (builder, lanes) = (self.builder, self.gang.lanes);
         let spills =
             |ty: Type| leaf_types(ty).into_iter().map(|leaf| Spill::new(builder, leaf, lanes)).collect::<Vec<_>>();
-        let varying = inputs(instruction).filter(|&input| self.shape(input).step != Step::UNIFORM);
+        let varying = inputs(instruction).filter(|&input| self.shape(input).stride != Stride::UNIFORM);
         let operands: Vec<_> = varying.map(|input| (input, spills(input.ty()))).collect();
         let results = if instruction.is_used() { spills(instruction.ty()) } else { Vec::new() };
         let per_row = self.shape(instruction).per_row || instruction.ty().is_void();

@@ -7,7 +7,7 @@ use super::Emitter;
 use super::serial::leaf_types;
 use super::shuffles::{concatenate, interleave};
 use crate::analysis::effect::{Effect, effect, inputs};
-use crate::analysis::step::Step;
+use crate::analysis::stride::Stride;
 use crate::analysis::whole::{Treatment, treatment};
 
 impl Emitter<'_> {
@@ -60,7 +60,7 @@ impl Emitter<'_> {
 
     /// Whether an instruction is one for [`Self::emit_whole`].
     pub(super) fn computes_with_whole(&self, instruction: Value) -> bool {
-        let is_varying = |input| self.shape(input).step != Step::UNIFORM;
+        let is_varying = |input| self.shape(input).stride != Stride::UNIFORM;
         instruction.operands().chain([instruction]).any(|value| self.is_whole(value.ty()))
             && match effect(instruction) {
                 Effect::Arithmetic => inputs(instruction).any(is_varying),

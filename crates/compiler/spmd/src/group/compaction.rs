@@ -10,40 +10,41 @@ use super::Group;
 use crate::analysis::access::Pattern;
 use crate::analysis::effect::{Effect, effect, pointer_of};
 use crate::analysis::shape::Shapes;
-use crate::analysis::step::is_about_position;
+use crate::analysis::stride::is_about_position;
 use crate::analysis::{Body, Plan};
 use crate::gang::Gang;
 use crate::widen::{Emitter, Site};
 use crate::{GLOBAL_SPACE, Options};
 
-const COLUMNS: u32 = 4;
+const INTERLEAVE_COUNT: u32 = 4;
 /// In instructions.
 const LONGEST_OPENING: usize = 40;
 
 /// A function with the region's parameters, which tells whether a work-item gets past its opening tests.
-pub struct Sieve {
+pub struct Compaction {
     body: Body,
     pub plan: Plan,
 }
 
-impl Sieve {
+impl Compaction {
     pub fn new(region: Value, options: &Options) -> Option<Self> {
-        let gang = Gang { columns: COLUMNS, ..Gang::vector(options.level.lanes()) };
+        let gang = Gang { interleave_count: INTERLEAVE_COUNT, ..Gang::vector(options.target.lanes) };
         if options.likely_sizes[0] < gang.lanes {
             return None;
         }
         let body = Body::new(copy_tests(&opening(region)?), &options.small);
         let plan = Plan::new(&body, gang, &Shapes::default());
-        let is_about_data = |test| !is_about_position(test, &|value| plan.shapes.step(value));
+        let is_about_data = |test| !is_about_position(test, &|value| plan.shapes.stride(value));
         let asks_data = body.cfg.blocks().filter_map(|(number, _)| body.cfg.condition(number)).any(is_about_data);
-        let streams = plan.accesses.bundles.values().all(|bundle| bundle.pattern == Pattern::Stream(1));
-        (asks_data && streams).then_some(Self { body, plan })
+        let are_contiguous =
+            plan.accesses.groups.values().all(|access_group| access_group.pattern == Pattern::Strided(1));
+        (asks_data && are_contiguous).then_some(Self { body, plan })
     }
 
     /// One bit for each work-item from the site on, of which `count` exist.
     pub(super) fn write(&self, group: &Group, arguments: &[Value], site: Site, count: Value) -> Value {
         let (builder, gang) = (&group.builder, self.plan.gang);
-        let masks: Vec<_> = (0..gang.parts()).map(|part| group.lanes_below(gang, part, count)).collect();
+        let masks: Vec<_> = (0..gang.unroll_factor()).map(|part| group.lanes_below(gang, part, count)).collect();
         let emitter = Emitter::new(builder, &self.body, &self.plan, group.library, Some(site), arguments);
         let results = emitter.with_mask(masks.clone()).run();
         let (bits, word) = (builder.context().int(gang.lanes), builder.context().int(64));
@@ -91,7 +92,7 @@ fn copy_tests(blocks: &[Block]) -> Value {
     let region = blocks[0].function();
     let context = region.context();
     let types: Vec<_> = region.parameters().iter().map(|parameter| parameter.ty()).collect();
-    let function = region.module().add_function("sieve", context.int(1).function(&types));
+    let function = region.module().add_function("compaction", context.int(1).function(&types));
     function.set_linkage(Linkage::LLVMInternalLinkage);
     let mut copies: FxHashMap<_, _> = region.parameters().into_iter().zip(function.parameters()).collect();
     let builder = context.builder();

@@ -6,8 +6,8 @@ use ferrocl_llvm::{Opcode, Value};
 use rustc_hash::FxHashSet;
 
 use super::effect::{Effect, effect, inputs};
-use super::shape::{Shape, Shapes, likely_step};
-use super::step::{Step, is_about_position};
+use super::shape::{Shape, Shapes, likely_stride};
+use super::stride::{Stride, is_about_position};
 use super::{Body, Plan};
 
 /// More checks than this would rarely all pass, and cost more than they save.
@@ -30,12 +30,12 @@ pub fn find(body: &Body, general: &Plan, spans_group: bool) -> Assumptions {
         spans_group,
     };
     // A test after the last loop is not worth the risk of running the loops with masks.
-    let last = body.cfg.loops.iter().map(|cycle| cycle.end).max().unwrap_or(usize::MAX);
+    let last = body.cfg.loops.iter().map(|loop_id| loop_id.end).max().unwrap_or(usize::MAX);
     for (number, block) in body.cfg.blocks().take_while(|&(number, _)| number <= last) {
         body.cfg.condition(number).into_iter().for_each(|condition| finder.condition(condition));
-        let bundles = block.instructions().into_iter().filter_map(|access| general.accesses.bundles.get(&access));
-        for bundle in bundles.filter(|bundle| bundle.needs_test()) {
-            bundle.address.terms.iter().for_each(|&(term, _)| finder.index(term, bundle.address.bits()));
+        let access_groups = block.instructions().into_iter().filter_map(|access| general.accesses.groups.get(&access));
+        for access_group in access_groups.filter(|access_group| access_group.needs_test()) {
+            access_group.address.terms.iter().for_each(|&(term, _)| finder.index(term, access_group.address.bits()));
         }
     }
     let mut slice = FxHashSet::default();
@@ -55,7 +55,7 @@ fn computable_at_entry(body: &Body, general: &Plan) -> FxHashSet<Value> {
     for instruction in body.cfg.instructions() {
         let is_safe = match effect(instruction) {
             Effect::Arithmetic => instruction.ty().is_scalar(),
-            Effect::Load if likely_step(instruction).is_some() => true,
+            Effect::Load if likely_stride(instruction).is_some() => true,
             Effect::Load => is_memory_fresh && !instruction.is_volatile() && general.shapes.is_uniform(instruction),
             Effect::Hint | Effect::PureCall => false,
             Effect::Store | Effect::Control | Effect::Other => {
@@ -89,9 +89,9 @@ impl Finder<'_> {
         }
         if inputs(condition).all(|input| input.ty().is_bool()) && effect(condition) == Effect::Arithmetic {
             inputs(condition).for_each(|input| self.condition(input));
-        } else if self.early.contains(&condition) && is_about_position(condition, &|value| self.shapes.step(value)) {
+        } else if self.early.contains(&condition) && is_about_position(condition, &|value| self.shapes.stride(value)) {
             let always_splits =
-                self.spans_group && self.shapes.step(condition) != Step::UNIFORM && is_fixed(condition, 8);
+                self.spans_group && self.shapes.stride(condition) != Stride::UNIFORM && is_fixed(condition, 8);
             if !always_splits {
                 self.assumed.0.insert(condition, Shape::UNIFORM);
             }
@@ -100,9 +100,11 @@ impl Finder<'_> {
 
     fn index(&mut self, value: Value, bits: u32) {
         let shape = self.shapes.of(value);
-        let Some(by) = shape.step.by().filter(|_| !shape.step.holds_for(bits) && self.is_new(value)) else { return };
+        let Some(stride) = shape.stride.amount().filter(|_| !shape.stride.holds_for(bits) && self.is_new(value)) else {
+            return;
+        };
         if self.early.contains(&value) {
-            self.assumed.0.insert(value, Shape { step: Step::exact(by), ..shape });
+            self.assumed.0.insert(value, Shape { stride: Stride::exact(stride), ..shape });
         } else if effect(value) == Effect::Arithmetic || value.is(Opcode::LLVMPHI) {
             inputs(value).for_each(|input| self.index(input, bits));
         }

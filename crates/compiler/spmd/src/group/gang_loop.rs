@@ -5,10 +5,10 @@ use ferrocl_abi::optimization::Optimization;
 use ferrocl_llvm::Value;
 
 use super::Group;
-use super::sieve::Sieve;
+use super::compaction::Compaction;
 use crate::analysis::access::Pattern;
-use crate::analysis::assumption::{self, Assumptions};
 use crate::analysis::shape::Shapes;
+use crate::analysis::versioning::{self, Assumptions};
 use crate::analysis::{Body, Plan};
 use crate::edit::{either, expected, for_set_bits, repeat, when};
 use crate::gang::Gang;
@@ -16,11 +16,11 @@ use crate::widen::{Emitter, Site};
 use crate::{ARENA, LAUNCH_ITEMS, Options, applied};
 
 /// A larger region is not worth compiling twice.
-const LARGEST_DOUBLED: usize = 6000;
+const LARGEST_VERSIONED: usize = 6000;
 /// In instructions times parts, for a region whose loops may be compiled twice again.
-const LARGEST_WITH_DOUBLED_LOOPS: usize = 3000;
+const LARGEST_WITH_VERSIONED_LOOPS: usize = 3000;
 
-pub struct Sweep {
+pub struct GangLoop {
     pub body: Body,
     general: Plan,
     /// Whether there is a version for full gangs besides the general one.
@@ -28,25 +28,25 @@ pub struct Sweep {
     assumptions: Assumptions,
     assuming: Option<Plan>,
     are_all_full: bool,
-    doubles_loops: bool,
+    versions_loops: bool,
     /// Is [tried first](crate::tile::write).
     pub tile: Option<Value>,
     /// Only for work-items that run one at a time.
-    pub sieve: Option<Sieve>,
+    pub compaction: Option<Compaction>,
 }
 
-impl Sweep {
+impl GangLoop {
     pub fn new(body: Body, gang: Gang, options: &Options) -> Self {
         let general = Plan::new(&body, gang, &Shapes::default());
         let divides = |(extent, size): (u32, Option<u32>)| extent == 1 || size.is_some_and(|size| size % extent == 0);
         let are_all_full = gang.extent().into_iter().zip(options.sizes).all(divides);
-        let is_doubled = options.is_thorough && gang.items() > 1 && body.size() <= LARGEST_DOUBLED;
+        let is_versioned = options.is_full_tier() && gang.items() > 1 && body.size() <= LARGEST_VERSIONED;
         let spans_group = options.sizes[gang.dimensions[0]].is_some_and(|size| size <= gang.span());
         let assumptions =
-            if is_doubled { assumption::find(&body, &general, spans_group) } else { Assumptions::default() };
+            if is_versioned { versioning::find(&body, &general, spans_group) } else { Assumptions::default() };
         let assuming = (!assumptions.slice.is_empty()).then(|| Plan::new(&body, gang, &assumptions.shapes));
-        let has_fast_version = is_doubled && (assuming.is_some() || !are_all_full);
-        let doubles_loops = is_doubled && body.size() * gang.parts() <= LARGEST_WITH_DOUBLED_LOOPS;
+        let has_fast_version = is_versioned && (assuming.is_some() || !are_all_full);
+        let versions_loops = is_versioned && body.size() * gang.unroll_factor() <= LARGEST_WITH_VERSIONED_LOOPS;
         Self {
             body,
             general,
@@ -54,9 +54,9 @@ impl Sweep {
             assumptions,
             assuming,
             are_all_full,
-            doubles_loops,
+            versions_loops,
             tile: None,
-            sieve: None,
+            compaction: None,
         }
     }
 
@@ -66,21 +66,21 @@ impl Sweep {
     }
 
     pub fn record_optimizations(&self) {
-        let (gang, bundles) = (self.general.gang, || self.usual().accesses.bundles.values());
-        let is_shuffled = |pattern| matches!(pattern, Pattern::Stream(stride) if stride != 1);
+        let (gang, access_groups) = (self.general.gang, || self.usual().accesses.groups.values());
+        let is_shuffled = |pattern| matches!(pattern, Pattern::Strided(stride) if stride != 1);
         applied::record_each(
             self.body.function.module(),
             &[
                 (Optimization::Lanes, gang.lanes > 1),
                 (Optimization::LanesAcrossRows, gang.dimensions[0] != 0),
-                (Optimization::Columns, gang.columns > 1),
+                (Optimization::Columns, gang.interleave_count > 1),
                 (Optimization::Rows, gang.rows > 1),
                 (Optimization::WholeVectors, gang.keeps_vectors),
-                (Optimization::NarrowOffsets, bundles().any(|bundle| bundle.address.is_narrow)),
-                (Optimization::ShuffledAccesses, bundles().any(|bundle| is_shuffled(bundle.pattern))),
+                (Optimization::NarrowOffsets, access_groups().any(|access_group| access_group.address.is_narrow)),
+                (Optimization::ShuffledAccesses, access_groups().any(|access_group| is_shuffled(access_group.pattern))),
                 (Optimization::GangVersioning, self.assuming.is_some()),
                 (Optimization::Tile, self.tile.is_some()),
-                (Optimization::Sieve, self.sieve.is_some()),
+                (Optimization::Sieve, self.compaction.is_some()),
             ],
         );
     }
@@ -114,9 +114,11 @@ impl Sweep {
                 };
                 let write_at =
                     |x| self.write_gang(group, arguments, site_at(x), [builder.sub(across, x), builder.sub(down, y)]);
-                let Some(sieve) = &self.sieve else { return repeat(builder, across, gang.span().into(), write_at) };
-                repeat(builder, across, sieve.plan.gang.span().into(), |x| {
-                    let passed = sieve.write(group, arguments, site_at(x), builder.sub(across, x));
+                let Some(compaction) = &self.compaction else {
+                    return repeat(builder, across, gang.span().into(), write_at);
+                };
+                repeat(builder, across, compaction.plan.gang.span().into(), |x| {
+                    let passed = compaction.write(group, arguments, site_at(x), builder.sub(across, x));
                     for_set_bits(builder, passed, |lane| write_at(sum(x, builder.resize(lane, x.ty(), false))));
                 });
             });
@@ -135,8 +137,8 @@ impl Sweep {
             group.lanes_below(gang, part, columns)
         };
         let general = || match self.are_all_full {
-            true => emitter(&self.general).doubling_loops(self.doubles_loops && !self.has_fast_version).run(),
-            false => emitter(&self.general).with_mask((0..gang.parts()).map(mask).collect()).run(),
+            true => emitter(&self.general).versioning_loops(self.versions_loops && !self.has_fast_version).run(),
+            false => emitter(&self.general).with_mask((0..gang.unroll_factor()).map(mask).collect()).run(),
         };
         if !self.has_fast_version {
             general();
@@ -152,7 +154,7 @@ impl Sweep {
                 builder.and(builder.below(context.i32(i64::from(gang.span()) - 1), left[0]), has_row(gang.rows - 1));
             either(builder, is_full, |is_full| vec![if is_full { check() } else { context.bool(false) }])[0]
         };
-        let usual = || emitter(self.usual()).doubling_loops(self.doubles_loops).run();
+        let usual = || emitter(self.usual()).versioning_loops(self.versions_loops).run();
         either(builder, expected(builder, is_usual), |is_usual| if is_usual { usual() } else { general() });
     }
 }
