@@ -4,7 +4,7 @@ use ferrocl_abi::target::{CpuLevel, Target};
 use ferrocl_device::{Description, DeviceKind, ImageLimits};
 use ferrocl_jit::compiler::cache::Key;
 
-use crate::host;
+use crate::{arch, host};
 
 pub const MAX_GROUP_SIZE: u64 = 4096;
 pub const LOCAL_MEMORY_BYTES: u64 = 256 << 10;
@@ -20,7 +20,7 @@ fn vendor_id(vendor: &str) -> u32 {
 }
 
 pub fn describe(level: CpuLevel) -> Description {
-    let (name, vendor, memory) = (host::name(), host::vendor(), host::memory_bytes());
+    let (name, vendor, memory) = (arch::name(), arch::vendor(), host::memory_bytes());
     let max_allocation_bytes = (memory / 2) & !0xf_ffff;
     Description {
         kind: DeviceKind::Cpu,

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use ferrocl_os::clock;
 use ferrocl_os::process::{PerProcess, lock};
 
-use crate::memory::PAGE;
+use crate::host::page_bytes;
 
 pub const HUGE_PAGE: usize = 2 << 20;
 /// Below this, the stall is too short to matter.
@@ -66,7 +66,7 @@ pub fn forget(range: Range<usize>) {
 
 /// Faults in what is about to be written, if it lies in small pages of this kind. One call costs less than many faults.
 pub fn prepare_to_write(start: *mut u8, length: usize) {
-    let bytes = start as usize / PAGE * PAGE..start as usize + length;
+    let bytes = start as usize / page_bytes() * page_bytes()..start as usize + length;
     if length >= HUGE_PAGE
         && ANY_PUT_OFF.load(Ordering::Relaxed)
         && lock(put_off()).iter().any(|range| range.contains(&bytes.start))

@@ -1,5 +1,6 @@
 //! The CPU device: it keeps memory on the host, and runs generated code on a pool of threads.
 
+mod arch;
 mod description;
 mod enqueue;
 mod host;
@@ -14,13 +15,13 @@ mod transfer;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use arch::processor;
 use ferrocl_abi::launch::Image;
 use ferrocl_abi::program::{ImageShape, Program};
 use ferrocl_abi::target::Processor;
 use ferrocl_device::{
     ALIGNMENT, Backend, Command, Description, Device, DeviceKind, Executable, MemoryRequest, Owner, Resource, Result,
 };
-pub use host::processor;
 pub use kernel::shape::limits as kernel_limits;
 
 pub const BACKEND: Backend = Backend { kind: DeviceKind::Cpu, discover };
@@ -30,7 +31,7 @@ fn discover() -> Vec<Arc<dyn Device>> {
     let device = |processor: Processor| {
         Arc::new(Cpu { description: description::describe(processor.level), processor }) as Arc<dyn Device>
     };
-    host::processor().map(device).into_iter().collect()
+    arch::processor().map(device).into_iter().collect()
 }
 
 struct Cpu {

@@ -11,11 +11,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use ferrocl_device::{Error, GUARD_BYTES, LARGEST_ZEROED, Owner, Resource, Result};
 use ferrocl_os::process::{PerProcess, lock};
 
+use crate::host::page_bytes;
 use crate::huge_pages::{self, HUGE_PAGE};
 
-pub const PAGE: usize = 4096;
 /// Large blocks start at different multiples of this, or their elements would compete for the same sets of each cache.
-const STAGGER: usize = PAGE + 640;
+const STAGGER: usize = 4096 + 640;
 const STAGGER_STEPS: usize = 13;
 const SPARE_BYTES: usize = 256 << 20;
 const SPARE_BLOCKS: usize = 256;
@@ -29,8 +29,8 @@ pub struct Pages {
 impl Pages {
     /// `alignment` is a power of two.
     pub fn new(length: usize, alignment: usize) -> Result<Self> {
-        let length = length.checked_next_multiple_of(PAGE).ok_or(Error::OutOfMemory)?;
-        let reserved = length.checked_add(alignment.saturating_sub(PAGE)).ok_or(Error::OutOfMemory)?;
+        let length = length.checked_next_multiple_of(page_bytes()).ok_or(Error::OutOfMemory)?;
+        let reserved = length.checked_add(alignment.saturating_sub(page_bytes())).ok_or(Error::OutOfMemory)?;
         let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
         // SAFETY: a new anonymous mapping disturbs nothing.
         let mapped = unsafe { libc::mmap(ptr::null_mut(), reserved, access, kind, -1, 0) };

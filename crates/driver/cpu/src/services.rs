@@ -10,8 +10,8 @@ use ferrocl_abi::launch::{Launch, Service};
 use ferrocl_check::Checker;
 use ferrocl_printf as printf;
 
+use crate::arch::with_standard_modes;
 use crate::enqueue::Family;
-use crate::kernel::with_standard_modes;
 
 /// The [`Launch::context`].
 pub struct Services<'a> {

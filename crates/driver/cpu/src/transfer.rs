@@ -1,19 +1,17 @@
 //! Copies and fills. Large ones use all units.
 
-use std::arch::asm;
-use std::arch::x86_64::{__m128i, _mm_loadu_si128, _mm_sfence, _mm_stream_si128};
 use std::ops::Range;
 use std::{ptr, slice};
 
 use ferrocl_device::{Extent, Place};
 
+use crate::arch;
 use crate::huge_pages::{self, HUGE_PAGE};
 use crate::pool::Job;
 
 const SMALL_PIECE: u64 = 128 << 10;
 /// A copy of this size would not stay in the cache, so it writes around it.
 const STREAMING_BYTES: u64 = 24 << 20;
-const LINE: usize = 64;
 
 /// A part of a row.
 struct Run {
@@ -71,27 +69,9 @@ fn for_each_run(to: Place, extent: Extent, units: Range<u32>, action: impl Fn(Ru
 pub unsafe fn copy(from: Place, to: Place, extent: Extent, units: Range<u32>) {
     let extent = joined(extent, &[from, to]);
     let streams = extent.iter().product::<u64>() >= STREAMING_BYTES && extent[0] >= 4096;
-    let copy = if streams { stream } else { ptr::copy_nonoverlapping::<u8> };
+    let copy = if streams { arch::copy_non_temporal } else { ptr::copy_nonoverlapping::<u8> };
     // SAFETY: the run lies in both boxes.
     for_each_run(to, extent, units, |run| unsafe { copy(run.start_in(from), run.start_in(to), run.length()) });
-}
-
-/// # Safety
-/// As for [`ptr::copy_nonoverlapping`].
-unsafe fn stream(from: *const u8, to: *mut u8, length: usize) {
-    let head = to.align_offset(LINE).min(length);
-    let tail = head + (length - head) / LINE * LINE;
-    // SAFETY: all offsets are within `length`, and the streaming stores are aligned.
-    unsafe {
-        ptr::copy_nonoverlapping(from, to, head);
-        for line in (head..tail).step_by(LINE) {
-            let (from, to) = (from.add(line).cast::<__m128i>(), to.add(line).cast::<__m128i>());
-            let parts = [0, 1, 2, 3].map(|part| _mm_loadu_si128(from.add(part)));
-            (0..4).for_each(|part| _mm_stream_si128(to.add(part), parts[part]));
-        }
-        _mm_sfence();
-        ptr::copy_nonoverlapping(from.add(tail), to.add(tail), length - tail);
-    }
 }
 
 /// # Safety
@@ -114,7 +94,7 @@ fn repeat(bytes: &mut [u8], pattern: &[u8], phase: usize) {
         let (head, words, tail) = unsafe { bytes.align_to_mut::<u64>() };
         let mut word = [0; 8];
         [head, &mut word, tail].into_iter().for_each(write);
-        return store_words(words, u64::from_ne_bytes(word));
+        return arch::fill_words(words, u64::from_ne_bytes(word));
     }
     let mut done = pattern.len().min(bytes.len());
     write(&mut bytes[..done]);
@@ -124,15 +104,6 @@ fn repeat(bytes: &mut [u8], pattern: &[u8], phase: usize) {
         bytes.copy_within(..count, done);
         done += count;
         step = if step < LARGEST_STEP { done } else { step };
-    }
-}
-
-/// The string instruction writes whole cache lines without reading them first.
-fn store_words(words: &mut [u64], word: u64) {
-    // SAFETY: this writes exactly `words`.
-    unsafe {
-        asm!("rep stosq", inout("rdi") words.as_mut_ptr() => _, inout("rcx") words.len() => _, in("rax") word,
-            options(nostack, preserves_flags));
     }
 }
 
@@ -189,7 +160,7 @@ mod tests {
         fn streaming_copies_any_alignment(start in 0..130_usize, length in 0..400_usize) {
             let (source, mut target) = (Vec::from_iter((0..length).map(|at| at as u8 | 1)), vec![0; 600]);
             // SAFETY: both vectors are long enough.
-            unsafe { stream(source.as_ptr(), target[start..].as_mut_ptr(), length) };
+            unsafe { arch::copy_non_temporal(source.as_ptr(), target[start..].as_mut_ptr(), length) };
             prop_assert_eq!(target, [vec![0; start], source, vec![0; 600 - start - length]].concat());
         }
     }

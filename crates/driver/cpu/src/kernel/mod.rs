@@ -21,7 +21,7 @@ use ferrocl_jit::facts::LaunchFacts;
 use shape::product;
 use tally::Tally;
 use thread::Arena;
-pub use thread::with_standard_modes;
+
 use versions::Compiled;
 pub use versions::Versions;
 

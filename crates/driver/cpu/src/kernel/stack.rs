@@ -6,7 +6,7 @@ use std::ptr;
 
 use ferrocl_device::{Error, Result};
 
-use crate::memory::PAGE;
+use crate::host::page_bytes;
 
 const LARGEST_KEPT: usize = 32 << 20;
 
@@ -47,7 +47,7 @@ impl Stack {
         if bytes_left() >= bytes {
             return Ok(None);
         }
-        let length = bytes.next_multiple_of(PAGE) + PAGE;
+        let length = bytes.next_multiple_of(page_bytes()) + page_bytes();
         match KEPT.try_with(Cell::take).ok().flatten() {
             Some(stack) if stack.length >= length => Ok(Some(stack)),
             _ => Self::map(length).map(Some),
@@ -63,7 +63,7 @@ impl Stack {
         }
         let stack = Self { start: start.cast(), length };
         // SAFETY: the page is the first of the new mapping.
-        if unsafe { libc::mprotect(start, PAGE, libc::PROT_NONE) } != 0 {
+        if unsafe { libc::mprotect(start, page_bytes(), libc::PROT_NONE) } != 0 {
             return Err(Error::OutOfMemory);
         }
         Ok(stack)
