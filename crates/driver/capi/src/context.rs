@@ -41,6 +41,9 @@ fn create(
     devices: impl FnOnce(&Platform) -> Result<Vec<Arc<Device>>>,
 ) -> Result<Handle> {
     let (platform, properties) = read_properties(list, CL_INVALID_PROPERTY)?;
+    let has_user_sync = properties.get(CL_CONTEXT_INTEROP_USER_SYNC as u64).is_some();
+    let has_gl = gl::property_names().any(|name| properties.get(name).is_some());
+    ensure!(!(has_user_sync && has_gl), CL_INVALID_PROPERTY, "CL_CONTEXT_INTEROP_USER_SYNC is not for OpenGL");
     check_callback(notify.is_some(), data)?;
     let listener = notify.map(|notify| -> Listener {
         Box::new(move |text| notify(CString::new(text.replace('\0', " ")).unwrap_or_default().as_ptr(), 0, 0, data))

@@ -95,6 +95,7 @@ constructors!(
         slice_pitch: u64,
         host: u64,
     ) -> Result<Handle> {
+        ensure!(depth > 1, CL_INVALID_IMAGE_SIZE, "this function needs a depth of at least two");
         let solid = ImageRequest { object_type: CL_MEM_OBJECT_IMAGE3D, ..Default::default() };
         let request = ImageRequest { width, height, depth, row_pitch, slice_pitch, ..solid };
         create(context.get()?, flags, format, request, host).map_err(without_descriptor)

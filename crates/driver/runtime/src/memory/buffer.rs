@@ -26,10 +26,10 @@ impl Memory {
         let flags = Flags::new(flags)?;
         ensure!(context.can_allocate(size), CL_INVALID_BUFFER_SIZE, "the size is zero or above the device's limit");
         flags.check_host_pointer(host)?;
+        let svm = if host == 0 { None } else { context.allocations.svm_at(host) };
+        let fits = svm.as_ref().is_none_or(|svm| size <= svm.bytes().end - host);
+        ensure!(fits, CL_INVALID_BUFFER_SIZE, "the buffer is larger than the shared allocation behind it");
         let storage = if flags.has(CL_MEM_USE_HOST_PTR) {
-            let svm = context.allocations.svm_at(host);
-            let fits = svm.as_ref().is_none_or(|svm| size <= svm.bytes().end - host);
-            ensure!(fits, CL_INVALID_BUFFER_SIZE, "the buffer is larger than the shared allocation behind it");
             let common = svm.map(|svm| svm.residence).or((context.domains.count() == 1).then_some(Residence::Host));
             ensure!(
                 common.is_some() || !is_addressable,

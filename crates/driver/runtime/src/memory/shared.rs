@@ -134,6 +134,8 @@ impl Context {
         let placements = CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
         let is_known = unified.flags & !(placements | CL_MEM_ALLOC_WRITE_COMBINED_INTEL) == 0;
         ensure!(is_known && unified.flags & placements != placements, CL_INVALID_PROPERTY, "wrong allocation flags");
+        let can_move = unified.memory_type == CL_MEM_TYPE_SHARED_INTEL;
+        ensure!(can_move || unified.flags & placements == 0, CL_INVALID_PROPERTY, "only shared memory has a placement");
         let alignment = checked_alignment(alignment)?;
         ensure!(self.can_allocate(size), CL_INVALID_BUFFER_SIZE, "the size is zero or above the device's limit");
         let own = unified.device.as_ref().map(|device| self.domains.of_device(device));
@@ -244,6 +246,11 @@ pub fn migrate(
     let mut managed = Vec::new();
     for &(address, size) in ranges {
         check_range(queue, address, size)?;
+        if command_type == CL_COMMAND_SVM_MIGRATE_MEM && size != 0 {
+            let has_system_svm = queue.device().svm_capabilities() & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM != 0;
+            let is_svm = has_system_svm || queue.context().allocations.at(address).is_some();
+            ensure!(is_svm, CL_INVALID_VALUE, "the range is not in a shared allocation");
+        }
         if let Some(allocation) = managed_at(queue, address) {
             let bytes = if size == 0 { allocation.bytes() } else { address..address + size };
             managed.push((allocation, bytes));
