@@ -90,9 +90,13 @@ static void parse_line(Kernel *kernel, char *line)
 {
     *(strstr(line, "//") ?: line + strlen(line)) = 0;
     line += strspn(line, " \t{})");
-    /* A block that declares a register for one instruction. */
-    if (starts(line, ".reg"))
-        return parse_line(kernel, strchr(line, ';') + 1);
+    /* A block on one line declares a register, and has a few instructions that use it. */
+    if (starts(line, ".reg")) {
+        char *rest = strchr(line, ';') + 1;
+        while (rest)
+            parse_line(kernel, strsep(&rest, ";"));
+        return;
+    }
     char *entry = strstr(line, ".entry "), *colon = strchr(line, ':');
     if (entry)
         kernel->entry = strndup(entry + strlen(".entry "), strcspn(entry + strlen(".entry "), "("));
