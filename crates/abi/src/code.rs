@@ -60,6 +60,32 @@ impl Facts {
         usize::from(!self.one_dimensional)
     }
 
+    /// Whether all of `other` are among these.
+    pub fn implies(&self, other: &Self) -> bool {
+        (self.narrow || !other.narrow)
+            && (self.one_dimensional || !other.one_dimensional)
+            && (self.disjoint || !other.disjoint)
+            && (self.aligned || !other.aligned)
+            && other.local_size.is_none_or(|size| self.local_size == Some(size))
+            && (0..3).all(|axis| other.short_sides[axis].is_none_or(|size| self.short_sides[axis] == Some(size)))
+            && other.values.iter().all(|value| self.values.contains(value))
+            && other.image_formats.iter().all(|format| self.image_formats.contains(format))
+    }
+
+    /// Keeps only the facts that `other` has too.
+    pub fn intersect(&mut self, other: &Self) {
+        self.narrow &= other.narrow;
+        self.one_dimensional &= other.one_dimensional;
+        self.disjoint &= other.disjoint;
+        self.aligned &= other.aligned;
+        self.local_size.take_if(|size| other.local_size != Some(*size));
+        for (side, other) in self.short_sides.iter_mut().zip(other.short_sides) {
+            side.take_if(|size| other != Some(*size));
+        }
+        self.values.retain(|value| other.values.contains(value));
+        self.image_formats.retain(|format| other.image_formats.contains(format));
+    }
+
     pub fn count(&self) -> usize {
         let flags = [self.narrow, self.disjoint, self.aligned, self.one_dimensional, self.local_size.is_some()];
         let sizes = self.short_sides.map(|side| side.is_some());

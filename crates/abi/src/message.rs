@@ -1,5 +1,6 @@
-//! The requests that the compiler process takes. Each stands alone.
+//! The requests that the compiler process takes, and its responses.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +10,37 @@ use crate::code::{Code, Format, Version};
 use crate::program::Program;
 use crate::target::Target;
 
+/// How many programs a compiler keeps for later messages.
+pub const PROGRAM_SLOTS: usize = 8;
+
+/// What the driver sends. Each gets one [`Response`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Message<'a> {
+    Request(Cow<'a, Request>),
+    /// Asks for loadable code from the program in one of the compiler's [slots](PROGRAM_SLOTS). A program that comes
+    /// with the message takes that slot first. So a large program is sent once, and not for each of its kernels.
+    Generate {
+        slot: usize,
+        program: Option<Cow<'a, Program>>,
+        wanted: Cow<'a, KernelVersion>,
+    },
+}
+
+/// One version of one kernel, for a program that is named elsewhere.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct KernelVersion {
+    pub kernel: String,
+    pub target: Target,
+    pub version: Version,
+}
+
+impl KernelVersion {
+    pub fn of(self, program: Program) -> Generate {
+        Generate { program, kernel: self.kernel, target: self.target, version: self.version, format: Format::Loadable }
+    }
+}
+
+/// A request that stands alone.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Request {
     Compile(Compile),

@@ -1,7 +1,7 @@
 //! How messages travel between the driver and a compiler.
 //!
 //! The compiler's standard input is a stream socket, used in both directions. The compiler sends a [`Greeting`], and
-//! then answers each request with one response. It may end between two requests at any time.
+//! then answers each message with one response. It may end between two messages at any time.
 
 use std::fs::File;
 use std::io::{self, Read, Write};

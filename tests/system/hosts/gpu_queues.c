@@ -53,6 +53,24 @@ static void a_command_buffer_is_a_graph(void)
     REQUIRE(stand_in_calls("cuGraphLaunch") == 2);
 }
 
+/* The kernel runs nowhere else, so only the replays can earn it a better version. */
+static void a_command_buffer_picks_up_better_code(void)
+{
+    void *commands;
+    set_up(1);
+    __auto_type enqueue = record_commands(&commands);
+    size_t replays = 0;
+    for (int after = 0; after < 200; after += stand_in_calls("cuGraphInstantiateWithFlags") > 1) {
+        OK(enqueue(0, NULL, commands, NO_EVENTS));
+        expected = (expected * 3 + 5) * 3 + 5;
+        REQUIRE(word_at(buffer, 1) == expected);
+        replays++;
+        usleep(after ? 0 : 1000);
+    }
+    REQUIRE(stand_in_calls("cuModuleLoadData") == 2 && stand_in_calls("cuGraphInstantiateWithFlags") == 2);
+    REQUIRE(stand_in_calls("cuGraphLaunch") == replays && stand_in_calls("cuLaunchKernelEx") == 0);
+}
+
 static void a_lost_graph_loses_no_launch(void)
 {
     static const char *const calls[] = {"cuGraphCreate", "cuGraphAddKernelNode_v2", "cuGraphInstantiateWithFlags",
@@ -193,4 +211,4 @@ SCENES(SCENE(two_gpus_take_turns), SCENE(a_long_run_goes_out_in_graphs), SCENE(f
        SCENE(a_command_buffer_is_a_graph), SCENE(a_lost_graph_loses_no_launch), SCENE(a_refused_launch_loses_no_other),
        SCENE(a_held_launch_that_is_refused_is_reported), SCENE(a_flush_sends_the_held_launches),
        SCENE(a_compile_holds_up_no_other_thread), SCENE(a_kernel_that_prints_holds_up_no_caller),
-       SCENE(threads_share_a_stream))
+       SCENE(threads_share_a_stream), SCENE(a_command_buffer_picks_up_better_code))

@@ -1,5 +1,6 @@
 //! Answers the driver's requests until the socket closes, and holds each request to the limits.
 
+use std::borrow::Cow;
 use std::convert::Infallible;
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -12,7 +13,8 @@ use std::sync::Mutex;
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use ferrocl_abi::message::Request;
+use ferrocl_abi::message::{Message, PROGRAM_SLOTS, Request};
+use ferrocl_abi::program::Program;
 use ferrocl_abi::wire;
 use ferrocl_llvm::OwnedContext;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -79,17 +81,28 @@ fn keep_freed_memory() {
 }
 
 fn serve(socket: &mut UnixStream, watcher: &Thread) -> io::Result<()> {
+    let mut programs: [Option<Program>; PROGRAM_SLOTS] = Default::default();
     while resident_bytes() < RETIREMENT_BYTES {
         let context = OwnedContext::default();
         if !wait_for(PollFlags::IN, &IDLE_TIME)? {
             break;
         }
-        let request: Request = wire::receive(socket)?;
+        let (request, slot) = match wire::receive(socket)? {
+            Message::Request(request) => (request.into_owned(), None),
+            Message::Generate { slot, program, wanted } => {
+                let slot = programs.get_mut(slot).ok_or(ErrorKind::InvalidData)?;
+                let program = program.map(Cow::into_owned).or(slot.take()).ok_or(ErrorKind::InvalidData)?;
+                (Request::Generate(wanted.into_owned().of(program)), Some(slot))
+            }
+        };
         set_began(Some(processor_time()));
         watcher.unpark();
         let response = crate::answer(&context, &request);
         set_began(None);
         wire::send(socket, &response)?;
+        if let (Request::Generate(request), Some(slot)) = (request, slot) {
+            *slot = Some(request.program);
+        }
     }
     Ok(())
 }

@@ -9,19 +9,20 @@ use ferrocl_abi::program::Program;
 use ferrocl_abi::target::{Processor, Target};
 use ferrocl_check::Checker;
 use ferrocl_device::{Error, Executable, Kernel, KernelLimits, Launch, NdRange, Owner, Result, Span};
-use ferrocl_jit::compiler::Generator;
+use ferrocl_jit::compiler::{Generator, Module};
 use ferrocl_os::process::{PerProcess, lock, set_once};
 use ferrocl_os::settings;
 use ferrocl_printf as printf;
 
 use crate::enqueue::{Family, ROOT};
 use crate::host;
-use crate::kernel::{self, Call, Versions, shape};
+use crate::kernel::{self, Call, CpuLoader, Versions, shape};
 use crate::memory::Pages;
 use crate::services::Services;
 
 pub struct Loaded {
     pub program: Arc<Program>,
+    module: Arc<Module>,
     owner: Owner,
     processor: Processor,
     variables: Option<Pages>,
@@ -57,6 +58,7 @@ impl Loaded {
             versions: program.kernels.iter().map(|_| OnceLock::new()).collect(),
             initialized: program.variables.initializer.is_none().into(),
             initializing: PerProcess::new(),
+            module: Module::new(program.clone()),
             program,
             owner,
             processor,
@@ -125,10 +127,8 @@ impl Loaded {
         if let Some(versions) = self.versions[index].get() {
             return Ok(versions);
         }
-        let kernel = &self.program.kernels[index];
-        let generator = Generator::new(self.program.clone(), &kernel.name, Target::Cpu(self.processor));
-        let versions = Versions::new(kernel.clone(), generator.map_err(|failure| Error::OutOfResources(failure.log))?);
-        Ok(set_once(&self.versions[index], Arc::new(versions)))
+        let generator = Generator::new(self.module.clone(), index, Target::Cpu(self.processor))?;
+        Ok(set_once(&self.versions[index], Arc::new(Versions::new(generator))))
     }
 }
 
@@ -162,7 +162,7 @@ impl Kernel for Handle {
     unsafe fn prepare(&self, launch: &Launch<'_>) -> Result<()> {
         let versions = self.program.versions(self.index)?;
         // SAFETY: the caller vouches for the memory.
-        versions.choose(&unsafe { kernel::facts_of(versions, launch) }).map(drop)
+        versions.choose(CpuLoader, &unsafe { kernel::facts_of(versions, launch) }).map(drop)
     }
 }
 

@@ -61,7 +61,7 @@ fn for_each_run(to: Place, extent: Extent, units: Range<u32>, action: impl Fn(Ru
     let lead = to.address % piece;
     let offset = |index: u64| (index * piece).saturating_sub(lead).min(total);
     Job { pieces: (lead + total).div_ceil(piece), units, cost: None }
-        .run(&|turns| turns.for_each(|turn| cover(offset(turn.pieces.start)..offset(turn.pieces.end))));
+        .run(&|chunks| chunks.for_each(|chunk| cover(offset(chunk.pieces.start)..offset(chunk.pieces.end))));
 }
 
 /// # Safety

@@ -72,7 +72,7 @@ impl Gpu {
         let cuda = &LazyCurrent::from(self.enter()?);
         let current = cuda.get()?;
         let work = |queue: &mut Queue| {
-            let result = submit(&Work { gpu: self, cuda, queue, recording: false });
+            let result = submit(&Work { gpu: self, cuda, queue, recording: None });
             queue.checkpoint(current, false)?.wait(current).and(result)
         };
         self.spare_queues.lend(current, || Queue::new(current), work)

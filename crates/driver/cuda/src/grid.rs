@@ -22,18 +22,18 @@ pub struct Part {
 }
 
 /// With `padded`, blocks at the edge have the full size, and the kernel leaves out the items that are past the end.
-/// Such a block may stand for several groups: `copies` along each dimension.
+/// Under thread coarsening such a block stands for several groups: `coarsening` along each dimension.
 pub fn each_part(
     range: &NdRange,
     padded: bool,
-    copies: [u64; 3],
+    coarsening: [u64; 3],
     mut launch: impl FnMut(Part) -> Result<()>,
 ) -> Result<()> {
     let [columns, rows, slices] = [0, 1, 2].map(|axis| {
-        let (global, local, copies) = (range.global[axis], range.local[axis], copies[axis]);
+        let (global, local, coarsening) = (range.global[axis], range.local[axis], coarsening[axis]);
         let (whole, rest) =
-            if padded { (global.div_ceil(local * copies), 0) } else { (global / local, global % local) };
-        Runs { next: 0, whole, rest, local, copies, most: MAX_BLOCKS[axis] }
+            if padded { (global.div_ceil(local * coarsening), 0) } else { (global / local, global % local) };
+        Runs { next: 0, whole, rest, local, coarsening, most: MAX_BLOCKS[axis] }
     });
     for z in slices {
         for y in rows.clone() {
@@ -54,7 +54,7 @@ struct Runs {
     whole: u64,
     rest: u64,
     local: u64,
-    copies: u64,
+    coarsening: u64,
     most: u64,
 }
 
@@ -69,7 +69,7 @@ impl Iterator for Runs {
 
     fn next(&mut self) -> Option<Run> {
         if self.next < self.whole {
-            let (first_group, blocks) = (self.next * self.copies, self.most.min(self.whole - self.next));
+            let (first_group, blocks) = (self.next * self.coarsening, self.most.min(self.whole - self.next));
             self.next += blocks;
             return Some(Run { first_group, blocks: blocks as u32, threads: self.local as u32 });
         }
@@ -133,13 +133,13 @@ mod tests {
         NdRange { dimensions: 3, offset: [0; 3], global, local }
     }
 
-    fn parts(range: &NdRange, padded: bool, copies: [u64; 3]) -> Vec<Part> {
+    fn parts(range: &NdRange, padded: bool, coarsening: [u64; 3]) -> Vec<Part> {
         let mut all = Vec::new();
         let add = |part| {
             all.push(part);
             Ok(())
         };
-        each_part(range, padded, copies, add).unwrap();
+        each_part(range, padded, coarsening, add).unwrap();
         all
     }
 
@@ -179,7 +179,7 @@ mod tests {
     }
 
     #[test]
-    fn a_block_of_copies_stands_for_several_groups() {
+    fn a_coarsened_block_stands_for_several_groups() {
         let parts = parts(&range([8, 4 * 65535 + 5, 1], [8, 1, 1]), true, [1, 4, 1]);
         let starts_and_counts: Vec<_> = parts.iter().map(|part| (part.first_group[1], part.shape.blocks[1])).collect();
         assert_eq!(starts_and_counts, [(0, 65535), (4 * 65535, 2)]);

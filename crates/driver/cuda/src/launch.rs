@@ -1,36 +1,44 @@
 //! Starts a kernel.
 
-use std::sync::Arc;
-
 use ferrocl_abi::launch::Grid;
 use ferrocl_device::{ALIGNMENT, Launch, Result};
 
 use crate::driver::Parameters;
+use crate::loader::GpuCode;
 use crate::stream::Work;
-use crate::versions::{Loaded, Versions};
-use crate::{contest, grid, printf};
+use crate::versions::Versions;
+use crate::{autotuner, grid, printf};
 
 /// A kernel that prints has finished when this returns.
 ///
 /// # Safety
 /// All memory that the launch names must be valid until the queue has done it.
-pub unsafe fn submit(work: &Work<'_>, versions: &Arc<Versions>, launch: &Launch<'_>, variables: u64) -> Result<()> {
-    let (range, plain) = versions.choose(work.cuda, launch, true)?;
-    let launch = &Launch { range, ..*launch };
+pub unsafe fn submit(work: &Work<'_>, versions: &Versions, launch: &Launch<'_>, variables: u64) -> Result<()> {
+    let mut choice = versions.choose(work.cuda.context, launch)?;
+    let launch = &Launch { range: choice.range, ..*launch };
+    match work.recording {
+        Some(recorded) => {
+            versions.recall(&mut choice, launch);
+            recorded.borrow_mut().extend(versions.recorded(&choice, launch));
+        }
+        None => versions.charge(&mut choice, launch),
+    }
     if versions.kernel().prints {
         // SAFETY: by the caller's promise.
         return printf::collecting(work, |output| unsafe {
-            start(work, versions, &plain, launch, [variables, output])
+            start(work, versions, &choice.loaded.native, launch, [variables, output])
         });
     }
     // SAFETY: by the caller's promise.
-    contest::run(work, versions, &plain, launch, |code| unsafe { start(work, versions, code, launch, [variables, 0]) })
+    autotuner::run(work, versions, &choice, launch, |code| unsafe {
+        start(work, versions, code, launch, [variables, 0])
+    })
 }
 
 unsafe fn start(
     work: &Work<'_>,
     versions: &Versions,
-    code: &Loaded,
+    code: &GpuCode,
     launch: &Launch<'_>,
     [variables, output]: [u64; 2],
 ) -> Result<()> {
@@ -38,10 +46,10 @@ unsafe fn start(
     let trap_flag =
         if code.needs.may_trap { work.queue.trap_flag(work.current()?, &versions.kernel().name)? } else { 0 };
     let local_bytes = (code.needs.local_bytes + launch.local_bytes).next_multiple_of(ALIGNMENT);
-    let (width, mut copies) = (u64::from(code.version.width.unwrap_or(1)), [1; 3]);
-    copies[code.version.facts.coarsened_axis()] = width;
-    let (shared_bytes, early) = ((local_bytes * width) as u32, code.needs.dependent_launch && !work.recording);
-    grid::each_part(range, code.needs.free_tiling || width > 1, copies, |part| {
+    let (width, mut coarsening) = (u64::from(code.version.width.unwrap_or(1)), [1; 3]);
+    coarsening[code.version.facts.coarsened_axis()] = width;
+    let (shared_bytes, early) = ((local_bytes * width) as u32, code.needs.dependent_launch && work.recording.is_none());
+    grid::each_part(range, code.needs.free_tiling || width > 1, coarsening, |part| {
         let grid = Grid {
             first_id: [0, 1, 2].map(|axis| range.offset[axis] + part.first_group[axis] * range.local[axis]),
             first_group: part.first_group,

@@ -1,7 +1,7 @@
 //! NVIDIA GPUs as devices. Only `libcuda` is needed, and it is loaded when a program first asks for a GPU.
 
+mod autotuner;
 mod clock;
-mod contest;
 mod copy;
 mod description;
 mod driver;
@@ -12,7 +12,7 @@ mod grid;
 mod heap;
 mod image;
 mod launch;
-mod policy;
+mod loader;
 mod printf;
 mod program;
 mod staging;

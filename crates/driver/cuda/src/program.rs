@@ -9,6 +9,7 @@ use ferrocl_device::{
     ALIGNMENT, Error, Executable, Kernel, KernelLimits, Launch, MemoryRequest, NdRange, Owner, Residence, Resource,
     Result,
 };
+use ferrocl_jit::compiler::Module;
 use ferrocl_os::process::lock;
 
 use crate::description::MAX_GROUP_SIZE;
@@ -21,13 +22,20 @@ use crate::{grid, launch};
 pub struct GpuExecutable {
     gpu: &'static Gpu,
     program: Arc<Program>,
+    module: Arc<Module>,
     variables: OnceLock<Block>,
     initializing: Mutex<()>,
 }
 
 impl GpuExecutable {
     pub fn new(gpu: &'static Gpu, program: Arc<Program>) -> Self {
-        Self { gpu, program, variables: OnceLock::new(), initializing: Mutex::new(()) }
+        Self {
+            gpu,
+            module: Module::new(program.clone()),
+            program,
+            variables: OnceLock::new(),
+            initializing: Mutex::new(()),
+        }
     }
 
     /// The address of the program-scope variables, which are made on first use.
@@ -55,10 +63,10 @@ impl GpuExecutable {
         let Some(index) = self.program.kernels.iter().position(|kernel| Some(&*kernel.name) == name) else {
             return Ok(());
         };
-        let versions = Arc::new(Versions::new(self.gpu, self.program.clone(), index)?);
+        let versions = Versions::new(self.gpu, self.module.clone(), index)?;
         let range = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: [1; 3] };
         let launch = Launch {
-            kernel: &*versions,
+            kernel: &versions,
             range,
             arguments: &[],
             local_bytes: 0,
@@ -91,12 +99,12 @@ impl Drop for GpuExecutable {
 
 pub struct GpuKernel {
     executable: Arc<GpuExecutable>,
-    versions: Arc<Versions>,
+    versions: Versions,
 }
 
 impl GpuKernel {
     pub fn new(executable: Arc<GpuExecutable>, index: usize) -> Result<Self> {
-        Ok(Self { versions: Arc::new(Versions::new(executable.gpu, executable.program.clone(), index)?), executable })
+        Ok(Self { versions: Versions::new(executable.gpu, executable.module.clone(), index)?, executable })
     }
 
     pub fn of<'a>(launch: &Launch<'a>) -> &'a Self {
@@ -122,9 +130,12 @@ impl Kernel for GpuKernel {
     }
 
     unsafe fn prepare(&self, launch: &Launch<'_>) -> Result<()> {
-        let current = self.executable.gpu.enter()?.into();
+        let current = self.executable.gpu.enter()?;
         self.executable.variables()?;
-        self.versions.choose(&current, launch, false).map(drop)
+        let mut choice = self.versions.choose(current.context, launch)?;
+        let launch = &Launch { range: choice.range, ..*launch };
+        self.versions.recall(&mut choice, launch);
+        Ok(())
     }
 
     fn suggest_local_size(&self, global: [u64; 3], uniform: bool) -> [u64; 3] {

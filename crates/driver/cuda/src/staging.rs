@@ -115,7 +115,7 @@ fn share_out(
     let help = || {
         let cuda = &LazyCurrent::new(queue.context);
         let current = cuda.get()?;
-        let work = Work { gpu, cuda, queue, recording: false };
+        let work = Work { gpu, cuda, queue, recording: None };
         let make = || Ok([Slot::new(current)?, Slot::new(current)?]);
         gpu.spare_stages.lend(current, make, |stage| carry(&work, &chunks, stage.each_mut()))
     };

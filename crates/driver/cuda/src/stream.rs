@@ -1,6 +1,7 @@
 //! Command queues as CUDA streams, their marks as CUDA events, and command buffers as CUDA graphs.
 
 use std::any::Any;
+use std::cell::RefCell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, RwLockReadGuard};
 
@@ -11,6 +12,7 @@ use crate::clock::{self, Anchor};
 use crate::driver::{Checkpoint, Current, LazyCurrent, Queue, Replay};
 use crate::gpu::Gpu;
 use crate::program::GpuKernel;
+use crate::versions::RecordedLaunch;
 use crate::{copy, exit, fill};
 
 /// Where commands are being sent.
@@ -18,8 +20,8 @@ pub struct Work<'a> {
     pub gpu: &'static Gpu,
     pub cuda: &'a LazyCurrent,
     pub queue: &'a Queue,
-    /// The queue is making a graph.
-    pub recording: bool,
+    /// Present while the queue is making a graph. It takes the launches that may get better code later.
+    pub recording: Option<&'a RefCell<Vec<RecordedLaunch>>>,
 }
 
 impl Work<'_> {
@@ -72,6 +74,16 @@ impl GpuStream {
     fn enter(&self) -> Result<Current> {
         self.queue.context.enter()
     }
+
+    fn record_graph(&self, commands: &[Command<'_>]) -> Result<Recorded> {
+        let (cuda, on_quick_code) = (&LazyCurrent::new(self.queue.context), RefCell::default());
+        let replay = Queue::record(cuda.get()?, |queue| {
+            let work = Work { gpu: self.gpu, cuda, queue, recording: Some(&on_quick_code) };
+            // SAFETY: nothing runs while the queue records.
+            commands.iter().try_for_each(|command| unsafe { work.submit(command) })
+        })?;
+        Ok(Recorded { replay, on_quick_code: on_quick_code.into_inner() })
+    }
 }
 
 impl Drop for GpuStream {
@@ -85,7 +97,7 @@ impl Drop for GpuStream {
 impl Stream for GpuStream {
     unsafe fn submit(&mut self, command: &Command<'_>) -> Result<()> {
         let cuda = &LazyCurrent::new(self.queue.context);
-        let work = Work { gpu: self.gpu, cuda, queue: &self.queue, recording: false };
+        let work = Work { gpu: self.gpu, cuda, queue: &self.queue, recording: None };
         // SAFETY: by the caller's promise.
         unsafe { work.submit(command) }
     }
@@ -114,13 +126,7 @@ impl Stream for GpuStream {
         if commands.len() < 2 || commands.iter().any(needs_host) {
             return Ok(None);
         }
-        let cuda = &LazyCurrent::new(self.queue.context);
-        let replay = Queue::record(cuda.get()?, |queue| {
-            let work = Work { gpu: self.gpu, cuda, queue, recording: true };
-            // SAFETY: nothing runs while the queue records.
-            commands.iter().try_for_each(|command| unsafe { work.submit(command) })
-        })?;
-        Ok(Some(Box::new(GpuGraph(Mutex::new(replay)))))
+        Ok(Some(Box::new(GpuGraph(Mutex::new(self.record_graph(commands)?)))))
     }
 }
 
@@ -147,12 +153,27 @@ impl Mark for GpuMark {
     }
 }
 
-struct GpuGraph(Mutex<Replay>);
+/// A command buffer's graph. Its replays count towards better code, and it is recorded anew when that has come.
+struct GpuGraph(Mutex<Recorded>);
+
+struct Recorded {
+    replay: Replay,
+    on_quick_code: Vec<RecordedLaunch>,
+}
 
 impl Graph for GpuGraph {
-    unsafe fn replay(&self, stream: &mut dyn Stream) -> Result<()> {
+    unsafe fn replay<'a>(&self, stream: &mut dyn Stream, commands: &dyn Fn() -> Vec<Command<'a>>) -> Result<()> {
         let stream: &GpuStream = (stream as &dyn Any).downcast_ref().expect("the stream is of this device");
+        let recorded = &mut *lock(&self.0);
+        recorded.on_quick_code.retain(RecordedLaunch::charge);
+        if recorded.on_quick_code.iter().any(RecordedLaunch::has_better_code) {
+            match stream.record_graph(&commands()) {
+                Ok(better) => *recorded = better,
+                // The old graph gives the same results.
+                Err(_) => recorded.on_quick_code.clear(),
+            }
+        }
         // SAFETY: by the caller's promise.
-        unsafe { stream.queue.replay(&stream.enter()?, &mut lock(&self.0)) }
+        unsafe { stream.queue.replay(&stream.enter()?, &mut recorded.replay) }
     }
 }

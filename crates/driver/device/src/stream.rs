@@ -42,8 +42,9 @@ pub trait Mark: Any + Send + Sync {
 
 pub trait Graph: Send + Sync {
     /// Submits the recorded commands. `stream` belongs to the same device. After an error none of them runs.
+    /// `commands` gives them again, for a graph that records itself anew because a kernel has got better code.
     ///
     /// # Safety
     /// As for [`Stream::submit`].
-    unsafe fn replay(&self, stream: &mut dyn Stream) -> Result<()>;
+    unsafe fn replay<'a>(&self, stream: &mut dyn Stream, commands: &dyn Fn() -> Vec<Command<'a>>) -> Result<()>;
 }

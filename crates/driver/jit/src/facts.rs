@@ -5,6 +5,9 @@ use ferrocl_abi::program::{Argument, ArgumentKind};
 
 use ferrocl_device::{Launch, Span};
 
+use crate::policy::Sample;
+
+/// A view that works out each fact when it is asked for, since every launch chooses its version through this.
 pub struct LaunchFacts<'a> {
     pub launch: &'a Launch<'a>,
     /// The kernel's arguments.
@@ -26,8 +29,14 @@ impl LaunchFacts<'_> {
             && (!facts.disjoint || self.disjoint())
     }
 
+    /// A copy of the facts, for the policy.
+    pub fn sample(&self) -> Sample {
+        let items = self.launch.range.global.into_iter().fold(1, u64::saturating_mul);
+        Sample { facts: self.all(), lasting: self.lasting(), items }
+    }
+
     /// The facts that seldom change and cost much to do without: small addresses, samplers and image formats.
-    pub fn lasting(&self) -> Facts {
+    fn lasting(&self) -> Facts {
         let indices = 0..self.arguments.len() as u32;
         Facts {
             narrow: self.narrow(),
@@ -37,7 +46,7 @@ impl LaunchFacts<'_> {
     }
 
     /// All the facts, with the value of every integer argument.
-    pub fn all(&self) -> Facts {
+    fn all(&self) -> Facts {
         let fixed = |kind| matches!(kind, ArgumentKind::Sampler | ArgumentKind::Value { integer: true });
         Facts {
             local_size: self.local_size(),
@@ -49,21 +58,7 @@ impl LaunchFacts<'_> {
         }
     }
 
-    /// Takes from `facts` what is not true of this launch.
-    pub fn weaken(&self, facts: &mut Facts) {
-        facts.narrow = facts.narrow && self.narrow();
-        facts.disjoint = facts.disjoint && self.disjoint();
-        facts.aligned = facts.aligned && self.aligned();
-        facts.one_dimensional &= self.launch.range.dimensions == 1;
-        facts.local_size.take_if(|size| self.local_size() != Some(*size));
-        for (axis, side) in facts.short_sides.iter_mut().enumerate() {
-            side.take_if(|size| self.short_side(axis) != Some(*size));
-        }
-        facts.values.retain(|(index, bytes)| self.value(*index) == Some(bytes));
-        facts.image_formats.retain(|&(index, format)| self.format(index) == Some(format));
-    }
-
-    /// Whether [`Facts::aligned`] holds. Only [`LaunchFacts::allow`] and [`LaunchFacts::weaken`] ask by themselves.
+    /// Whether [`Facts::aligned`] holds. A [`Sample`] leaves it out, since only some devices gain from it.
     pub fn aligned(&self) -> bool {
         let is_pointer = |argument: &&Argument| matches!(argument.kind, ArgumentKind::Global | ArgumentKind::Constant);
         let low_byte = |argument: &Argument| u64::from(self.launch.arguments[argument.offset as usize]);

@@ -156,12 +156,13 @@ impl Work {
             // SAFETY: the caller keeps `self`, and so its memory, alive.
             return self.command().map_or(Ok(()), |command| unsafe { stream.submit(&command) });
         };
+        let commands = || recording.works.iter().filter_map(Self::command).collect::<Vec<_>>();
         // A device that cannot make or launch a graph still takes the commands one by one.
-        let record = || stream.record(&recording.works.iter().filter_map(Self::command).collect::<Vec<_>>()).ok()?;
+        let record = || stream.record(&commands()).ok()?;
         if let Some(graph) = recording.graph.get_or_init(record) {
             recording.works.iter().try_for_each(Self::gather_memory)?;
             // SAFETY: as above.
-            if unsafe { graph.replay(stream) }.is_ok() {
+            if unsafe { graph.replay(stream, &commands) }.is_ok() {
                 return Ok(());
             }
         }

@@ -2,13 +2,14 @@
 //!
 //! `PROPTEST_CASES` sets the number of inputs, and `make fuzz` runs a million.
 
+use std::borrow::Cow;
 use std::fs;
 use std::sync::LazyLock;
 
 use ferrocl_abi::binary;
-use ferrocl_abi::code::{Code, CpuNeeds, Facts, Format, Headroom, Needs, Version};
+use ferrocl_abi::code::{Code, CpuNeeds, Facts, Headroom, Needs, Version};
 use ferrocl_abi::launch::printf_descriptor;
-use ferrocl_abi::message::{Built, FileUse, Generate, Link, Request, Response};
+use ferrocl_abi::message::{Built, FileUse, KernelVersion, Link, Message, Request, Response};
 use ferrocl_abi::program::{Argument, ArgumentInfo, ArgumentKind, Kernel, Program, ProgramKind, Variables};
 use ferrocl_abi::target::{CpuLevel, Target};
 use ferrocl_abi::wire::{self, Greeting};
@@ -48,13 +49,15 @@ static MESSAGES: LazyLock<[Vec<u8>; 4]> = LazyLock::new(|| {
         ..Version::default()
     };
     let (kernel, target) = ("k".into(), Target::Cpu(CpuLevel::V3.into()));
-    let generate = Generate { program: program(), kernel, target, version, format: Format::Loadable };
+    let wanted = Cow::Owned(KernelVersion { kernel, target, version });
+    let generate = Message::Generate { slot: 1, program: Some(Cow::Owned(program())), wanted };
+    let link = Request::Link(Link { inputs: vec![program(); 2], options: "-g".into() });
     let (needs, headroom, remarks, optimizations) =
         (Needs::Cpu(CpuNeeds::default()), Headroom::default(), Vec::new(), Vec::new());
     let code = Code { bytes: vec![1; 9], entry: "k".into(), needs, headroom, remarks, optimizations };
     let mut frames = [const { Vec::new() }; 4];
-    wire::send(&mut frames[0], &Request::Generate(generate)).unwrap();
-    wire::send(&mut frames[1], &Request::Link(Link { inputs: vec![program(); 2], options: "-g".into() })).unwrap();
+    wire::send(&mut frames[0], &generate).unwrap();
+    wire::send(&mut frames[1], &Message::Request(Cow::Owned(link))).unwrap();
     wire::send(&mut frames[2], &Response::Built(built())).unwrap();
     wire::send(&mut frames[3], &Response::Generated(code)).unwrap();
     frames
@@ -125,7 +128,7 @@ proptest! {
         let body = edited(&which.get(&*MESSAGES)[4..], edits);
         let frame = [&(body.len() as u32).to_le_bytes()[..], &body, b"next"].concat();
         let mut streams = [&frame[..]; 3];
-        drop(wire::receive::<Request>(&mut streams[0]));
+        drop(wire::receive::<Message<'_>>(&mut streams[0]));
         drop(wire::receive::<Response>(&mut streams[1]));
         drop(wire::receive::<Greeting>(&mut streams[2]));
         prop_assert_eq!(streams, [b"next"; 3]);

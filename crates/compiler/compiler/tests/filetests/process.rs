@@ -1,11 +1,12 @@
 //! A compiler in a process of its own, since it may crash without one of its passes.
 
+use std::borrow::Cow;
 use std::fs;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::process::{Child, Command, Stdio};
 
-use ferrocl_abi::message::{Request, Response};
+use ferrocl_abi::message::{Message, Request, Response};
 use ferrocl_abi::wire::{self, Greeting};
 use tempfile::TempDir;
 
@@ -31,7 +32,7 @@ impl Compiler {
     }
 
     pub fn ask(&mut self, request: &Request) -> Result<Response, String> {
-        wire::send(&mut self.socket, request).unwrap();
+        wire::send(&mut self.socket, &Message::Request(Cow::Borrowed(request))).unwrap();
         match wire::receive(&mut self.socket) {
             Ok(Response::Failed(failure)) => Err(failure.log),
             Ok(response) => Ok(response),

@@ -115,8 +115,8 @@ impl<'a> Family<'a> {
             let (large, small): (Vec<_>, Vec<_>) = wave.into_iter().partition(is_large);
             large.iter().for_each(|block| run(block, units.clone()));
             // Workers that the wave leaves idle help with single blocks.
-            Job { pieces: small.len() as u64, units: units.clone(), cost: None }.run(&|turns| {
-                turns.flat_map(|turn| turn.pieces).for_each(|index| run(&small[index as usize], units.clone()));
+            Job { pieces: small.len() as u64, units: units.clone(), cost: None }.run(&|chunks| {
+                chunks.flat_map(|chunk| chunk.pieces).for_each(|index| run(&small[index as usize], units.clone()));
             });
         }
         match (failure.into_inner(), self.graph().outcome()) {

@@ -1,13 +1,16 @@
 //! Runs a kernel over a range.
+//!
+//! The range is cut into *tiles*, which are its work-groups unless the kernel cannot tell. The [pool](crate::pool) hands
+//! each thread chunks of tiles. Between two chunks a thread moves to better code if the JIT has made some meanwhile, so
+//! a long launch does not stay on the quick version that it began with.
 
+mod autotuner;
 mod library;
-mod policy;
+mod loader;
+mod privatization;
 pub mod shape;
 mod stack;
-mod tally;
 mod thread;
-mod trial;
-mod versions;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -18,14 +21,13 @@ use ferrocl_abi::launch::{self as abi, Image};
 use ferrocl_abi::program::ArgumentKind;
 use ferrocl_device::{ALIGNMENT, Error, Launch, Owner, Result};
 use ferrocl_jit::facts::LaunchFacts;
+use loader::Compiled;
+pub use loader::{CpuLoader, Versions};
+use privatization::PrivatizedCounters;
 use shape::product;
-use tally::Tally;
 use thread::Arena;
 
-use versions::Compiled;
-pub use versions::Versions;
-
-use crate::pool::{Job, Turn};
+use crate::pool::{Chunk, Job};
 use crate::services::{Services, serve};
 
 /// In nanoseconds: how often a long launch reports its time, so that better code can be made while it runs.
@@ -48,31 +50,31 @@ pub unsafe fn run(call: &Call<'_>, units: Range<u32>) -> Result<()> {
     // SAFETY: the caller vouches for the memory.
     let facts = unsafe { facts_of(call.versions, call.launch) };
     let known = call.versions.count();
-    let first = call.versions.choose(&facts)?;
+    let first = call.versions.choose(CpuLoader, &facts)?;
     let range = &call.launch.range;
-    let tile_size = shape::tile_size(range, &first.needs, units.len() as u64);
+    let tile_size = shape::tile_size(range, &first.native.needs, units.len() as u64);
     let tiles = count_of(range.global, tile_size);
     let pieces = tiles.into_iter().try_fold(1, u64::checked_mul);
     let pieces = pieces.ok_or_else(|| Error::OutOfResources("the range has more than 2^64 work-groups".into()))?;
-    let share = first.cost().unwrap_or(1.0) * product(range.global) as f32 / units.len() as f32;
+    let share = first.native.cost().unwrap_or(1.0) * product(range.global) as f32 / units.len() as f32;
     let share = (units.len() > 1 && pieces > 1).then_some(share);
     let has_few_tiles = pieces < 2 * units.len() as u64;
     let run = Run { call, facts, known, first, tile_size, tiles, has_few_tiles, share, failure: OnceLock::new() };
 
     let items = product(tile_size) as f32;
     // A program that launches a group for each unit may count on their running at once.
-    let may_be_alone = first.needs.free_tiling.is_some() || pieces > units.len() as u64;
-    let cost = first.cost().filter(|_| may_be_alone).map(|cost| cost * items);
-    let timing = Job { pieces, units, cost }.run(&|turns| run.work(turns));
+    let may_be_serial = first.native.needs.free_tiling.is_some() || pieces > units.len() as u64;
+    let cost = first.native.cost().filter(|_| may_be_serial).map(|cost| cost * items);
+    let timing = Job { pieces, units, cost }.run(&|chunks| run.work(chunks));
     if let Some(fault) = call.services.fault.get() {
-        return Err(Error::Fault(format!("{fault} in `{}`", call.versions.kernel.name)));
+        return Err(Error::Fault(format!("{fault} in `{}`", call.versions.kernel().name)));
     }
     match (run.failure.into_inner(), timing.cost) {
         (Some(error), _) => return Err(error),
-        (None, Some(cost)) => first.set_cost(cost / items),
+        (None, Some(cost)) => first.native.set_cost(cost / items),
         (None, None) => {}
     }
-    call.versions.charge(&run.facts, first, timing.nanoseconds % REPORT_EVERY);
+    call.versions.charge(CpuLoader, first, timing.nanoseconds % REPORT_EVERY, || run.facts.sample());
     Ok(())
 }
 
@@ -81,7 +83,7 @@ pub unsafe fn run(call: &Call<'_>, units: Range<u32>) -> Result<()> {
 pub unsafe fn facts_of<'a>(versions: &'a Versions, launch: &'a Launch<'a>) -> LaunchFacts<'a> {
     // SAFETY: an image argument is the address of a live record.
     let image_format = |address| unsafe { (*(address as *const Image)).format };
-    LaunchFacts { launch, arguments: &versions.kernel.arguments, image_format }
+    LaunchFacts { launch, arguments: &versions.kernel().arguments, image_format }
 }
 
 fn count_of(global: [u64; 3], size: [u64; 3]) -> [u64; 3] {
@@ -108,41 +110,43 @@ struct Ready<'a> {
     compiled: &'a Compiled,
     record: abi::Launch,
     _arguments: Cow<'a, [u8]>,
-    tallies: Vec<Tally>,
+    counters: Vec<PrivatizedCounters>,
     arena: Arena,
 }
 
 impl<'a> Run<'a> {
-    fn work(&self, turns: &mut dyn Iterator<Item = Turn>) {
+    fn work(&self, chunks: &mut dyn Iterator<Item = Chunk>) {
         let versions = self.call.versions;
         let mut ready = match self.prepare(self.first) {
             Ok(ready) => ready,
             Err(error) => return drop(self.failure.set(error)),
         };
         let (mut known, mut reported, mut half) = (self.known, 0, None);
-        for turn in turns {
-            if turn.age >= reported + REPORT_EVERY {
-                let unreported = (turn.age - reported) / REPORT_EVERY * REPORT_EVERY;
-                versions.charge(&self.facts, ready.compiled, unreported);
+        for chunk in chunks {
+            if chunk.age >= reported + REPORT_EVERY {
+                let unreported = (chunk.age - reported) / REPORT_EVERY * REPORT_EVERY;
+                versions.charge(CpuLoader, ready.compiled, unreported, || self.facts.sample());
                 reported += unreported;
             }
             if known != versions.count() {
                 (known, half) = (versions.count(), None);
                 ready = self.better_than(ready.compiled).unwrap_or(ready);
             }
-            let (entry, flushes) = (ready.compiled.library.entry, versions.kernel.flushes_denormals);
-            let mut call = |is_alone, tiles| {
-                ready.record.form = if is_alone { Form::Scalar } else { Form::Vector };
+            let (entry, flushes) = (ready.compiled.native.library.entry, versions.kernel().flushes_denormals);
+            let mut call = |form, tiles| {
+                ready.record.form = form;
                 // SAFETY: the version's facts hold, and the record and the arena were made for it.
                 unsafe { ready.arena.call(entry, &ready.record, tiles, flushes) };
             };
-            match &ready.compiled.trial {
-                Some(_) if product(self.tile_size) <= FEW_ITEMS => call(true, turn.pieces),
-                Some(trial) if self.has_few_tiles => trial.run_few(turn.pieces, call),
-                Some(trial) => trial.run(turn.pieces, &mut half, call),
-                None => call(false, turn.pieces),
+            match &ready.compiled.native.autotuner {
+                Some(_) if product(self.tile_size) <= FEW_ITEMS => call(Form::Scalar, chunk.pieces),
+                Some(autotuner) if self.has_few_tiles => autotuner.run_few(chunk.pieces, call),
+                Some(autotuner) => autotuner.run(chunk.pieces, &mut half, call),
+                None => call(Form::Vector, chunk.pieces),
             }
-            ready.tallies.iter_mut().for_each(Tally::flush_if_due);
+            for counters in &mut ready.counters {
+                counters.flush_if_due();
+            }
             if self.call.services.fault.get().is_some() {
                 return;
             }
@@ -150,20 +154,24 @@ impl<'a> Run<'a> {
     }
 
     fn better_than(&self, current: &Compiled) -> Option<Ready<'a>> {
-        let best = self.call.versions.best(&self.facts).filter(|best| !std::ptr::eq(*best, current))?;
-        let suits_tiles = best.needs.free_tiling.is_some() || self.tile_size == self.call.launch.range.local;
-        suits_tiles.then(|| self.prepare(best).ok())?
+        let best = self.call.versions.best(CpuLoader, &self.facts).filter(|best| !std::ptr::eq(*best, current))?;
+        let suits_tiles = best.native.needs.free_tiling.is_some() || self.tile_size == self.call.launch.range.local;
+        if !suits_tiles {
+            return None;
+        }
+        self.prepare(best).ok()
     }
 
     fn prepare(&self, compiled: &'a Compiled) -> Result<Ready<'a>> {
-        let (launch, needs) = (self.call.launch, &compiled.needs);
+        let (launch, needs) = (self.call.launch, &compiled.native.needs);
         let own_local_bytes = needs.local_bytes.next_multiple_of(ALIGNMENT);
         let private_offset = (own_local_bytes + launch.local_bytes).next_multiple_of(ALIGNMENT);
         let items = product(self.tile_size).next_multiple_of(needs.item_multiple.into());
         let item_bytes = needs.private_bytes_per_item.saturating_mul(items);
         let memory_size = private_offset.saturating_add(needs.private_bytes).saturating_add(item_bytes);
         let mut arguments = self.arguments_after(own_local_bytes);
-        let tallies = needs.privatizable.iter().filter_map(|&counters| self.tally(counters, &mut arguments)).collect();
+        let counters =
+            needs.privatizable.iter().filter_map(|&counters| self.privatize(counters, &mut arguments)).collect();
         let record = abi::Launch {
             global_offset: launch.range.offset,
             global_size: launch.range.global,
@@ -180,18 +188,25 @@ impl<'a> Run<'a> {
             serve,
             context: std::ptr::from_ref(self.call.services).cast(),
         };
-        let arena = Arena::take(memory_size, compiled.stack_bytes, self.call.owner)?;
-        Ok(Ready { compiled, record, _arguments: arguments, tallies, arena })
+        let arena = Arena::take(memory_size, compiled.native.stack_bytes, self.call.owner)?;
+        Ok(Ready { compiled, record, _arguments: arguments, counters, arena })
     }
 
-    fn tally(&self, counters: PrivatizableCounters, arguments: &mut Cow<'a, [u8]>) -> Option<Tally> {
+    fn privatize(&self, counters: PrivatizableCounters, arguments: &mut Cow<'a, [u8]>) -> Option<PrivatizedCounters> {
         // A program that watches a counter would see it stand still.
         if self.call.launch.unwatched.checked_shr(counters.argument)? & 1 == 0 {
             return None;
         }
         let (share, offset) = (self.share?, self.facts.arguments[counters.argument as usize].offset as usize);
         // SAFETY: the launch's memory is valid until all threads have left it.
-        unsafe { Tally::new(counters, arguments.to_mut()[offset..].first_chunk_mut()?, self.call.launch.spans, share) }
+        unsafe {
+            PrivatizedCounters::new(
+                counters,
+                arguments.to_mut()[offset..].first_chunk_mut()?,
+                self.call.launch.spans,
+                share,
+            )
+        }
     }
 
     /// The argument block, with the local arguments moved past the kernel's own local variables.

@@ -1,13 +1,15 @@
-//! Shares numbered pieces of work between the calling thread and the workers.
+//! A fork-join thread pool with work stealing, which shares numbered pieces of work between the calling thread and the
+//! workers.
 //!
-//! Each *seat* owns a contiguous range, the same from one job to the next, so that its data stays in its cache. A
-//! thread takes from the front of its own range and then from the others'. The caller can thus finish a job alone, and
-//! no job waits for another. Threads hire each other in a tree, so none has to wake or wait for more than a few.
+//! Each *worker slot* owns a contiguous range of the pieces, the same from one job to the next, so that its data stays
+//! in its cache. A thread takes *chunks* from the front of its own range, and then steals from the front of the others'.
+//! The caller can thus finish a job by itself, and no job waits for another. Threads fork in a tree, so none has to wake
+//! or join more than a few. With eight slots, the caller in slot 0 forks 4, 2 and 1, and slot 4 forks 6 and 5.
 //!
 //! A job with no more pieces than units gets a thread for each piece, even while other jobs keep the workers busy. Its
 //! pieces may thus wait for each other, as in a barrier over all work-groups.
 
-mod place;
+mod placement;
 mod signal;
 mod worker;
 
@@ -15,15 +17,15 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use ferrocl_os::clock;
-use worker::{Hired, Task, Worker};
+use worker::{Forked, Task, Worker};
 
 /// In nanoseconds: a job that is over before this gains nothing from help.
 const SHORT_JOB: f32 = 4_000.0;
-/// In nanoseconds: bounds on the time of one turn.
-const SHORT_TURN: f32 = 1_500.0;
-const LONG_TURN: f32 = 200_000.0;
-/// A turn takes at most this part of what is left of a range, so that all threads end together.
-const TURNS_PER_REST: u64 = 4;
+/// In nanoseconds: bounds on the time of one chunk.
+const SHORT_CHUNK: f32 = 1_500.0;
+const LONG_CHUNK: f32 = 200_000.0;
+/// A chunk takes at most this part of what is left of a range, so that all threads end together.
+const CHUNKS_PER_REST: u64 = 4;
 
 pub struct Job {
     pub pieces: u64,
@@ -33,7 +35,7 @@ pub struct Job {
 }
 
 /// Some pieces for one thread to do.
-pub struct Turn {
+pub struct Chunk {
     pub pieces: Range<u64>,
     /// The nanoseconds since the job began, on the calling thread. Zero on the workers.
     pub age: u64,
@@ -45,30 +47,30 @@ pub struct Timing {
     pub cost: Option<f32>,
 }
 
-/// Does all the turns that it is given. A worker may also decline, by taking none.
-pub type Work<'a> = dyn Fn(&mut dyn Iterator<Item = Turn>) + Sync + 'a;
+/// Does all the chunks that it is given. A worker may also decline, by taking none.
+pub type Work<'a> = dyn Fn(&mut dyn Iterator<Item = Chunk>) + Sync + 'a;
 
 impl Job {
     /// Returns when all pieces are done.
     pub fn run(&self, work: &Work<'_>) -> Timing {
         let mut pace = Pace::new(self.cost, true);
         let mut done = 0;
-        let seats = self.units.len() as u64;
-        let must_be_alone = seats == 1 || self.pieces == 1;
-        if must_be_alone || self.cost.is_some_and(|cost| cost * (self.pieces as f32) < SHORT_JOB) {
-            // The estimate may be wrong, so the first turn is small, and help is called if time runs on.
-            let mut most = if must_be_alone { u64::MAX } else { self.pieces.div_ceil(seats * TURNS_PER_REST) };
+        let slots = self.units.len() as u64;
+        let must_be_serial = slots == 1 || self.pieces == 1;
+        if must_be_serial || self.cost.is_some_and(|cost| cost * (self.pieces as f32) < SHORT_JOB) {
+            // The estimate may be wrong, so the first chunk is small, and help is called if time runs on.
+            let mut most = if must_be_serial { u64::MAX } else { self.pieces.div_ceil(slots * CHUNKS_PER_REST) };
             work(&mut std::iter::from_fn(|| {
-                pace.end_turn();
+                pace.end_chunk();
                 let rest = self.pieces - done;
                 let is_late = pace.age() as f32 > SHORT_JOB && pace.pieces_in(SHORT_JOB) < rest;
-                if rest == 0 || is_late && !must_be_alone {
+                if rest == 0 || is_late && !must_be_serial {
                     return None;
                 }
                 let first = done;
-                done += rest.min(most).min(pace.pieces_in(LONG_TURN));
+                done += rest.min(most).min(pace.pieces_in(LONG_CHUNK));
                 most = most.saturating_mul(8);
-                Some(pace.begin_turn(first..done))
+                Some(pace.begin_chunk(first..done))
             }));
         }
         if done < self.pieces {
@@ -85,7 +87,7 @@ struct Pace {
     is_caller: bool,
     start: u64,
     now: u64,
-    in_turn: u64,
+    in_chunk: u64,
     done: u64,
     busy: u64,
 }
@@ -93,7 +95,7 @@ struct Pace {
 impl Pace {
     fn new(cost: Option<f32>, is_caller: bool) -> Self {
         let now = clock::now();
-        Self { cost, is_caller, start: now, now, in_turn: 0, done: 0, busy: 0 }
+        Self { cost, is_caller, start: now, now, in_chunk: 0, done: 0, busy: 0 }
     }
 
     fn age(&self) -> u64 {
@@ -104,35 +106,37 @@ impl Pace {
         self.cost.map_or(1, |cost| ((nanoseconds / cost) as u64).max(1))
     }
 
-    fn begin_turn(&mut self, pieces: Range<u64>) -> Turn {
-        self.in_turn = pieces.end - pieces.start;
-        Turn { pieces, age: if self.is_caller { self.age() } else { 0 } }
+    fn begin_chunk(&mut self, pieces: Range<u64>) -> Chunk {
+        self.in_chunk = pieces.end - pieces.start;
+        Chunk { pieces, age: if self.is_caller { self.age() } else { 0 } }
     }
 
-    fn end_turn(&mut self) {
-        if self.in_turn > 0 {
+    fn end_chunk(&mut self) {
+        if self.in_chunk > 0 {
             let began = std::mem::replace(&mut self.now, clock::now());
-            self.cost = Some((self.now - began) as f32 / self.in_turn as f32);
+            self.cost = Some((self.now - began) as f32 / self.in_chunk as f32);
             self.busy += self.now - began;
-            self.done += std::mem::take(&mut self.in_turn);
+            self.done += std::mem::take(&mut self.in_chunk);
         }
     }
 }
 
+/// What is left of one slot's range. Its owner and thieves alike take from the front.
 #[repr(align(128))]
-struct Rest {
+struct Remainder {
     next: AtomicU64,
     end: u64,
 }
 
+/// A job that several threads work on.
 struct Shared<'a> {
-    ranges: Vec<Rest>,
-    /// By seat. The caller takes the first one's place.
+    ranges: Vec<Remainder>,
+    /// By slot. The caller takes the first one's place.
     workers: &'static [Worker],
     cost: Option<f32>,
-    /// The most pieces in a turn, however short they seem.
+    /// The most pieces in a chunk, however short they seem.
     most: u64,
-    /// Whether each seat must get a thread.
+    /// Whether each slot must get a thread.
     is_concurrent: bool,
     work: &'a Work<'a>,
 }
@@ -143,36 +147,36 @@ impl<'a> Shared<'a> {
         let workers = Worker::all().get(units.start as usize..units.end as usize).unwrap_or(Worker::all());
         let count = pieces.end - pieces.start;
         let is_concurrent = count <= units.len() as u64;
-        let seats = if is_concurrent { count } else { count.min(workers.len() as u64) };
-        let bound = |seat: u64| pieces.start + count / seats * seat + seat.min(count % seats);
-        let ranges = (0..seats).map(|seat| Rest { next: bound(seat).into(), end: bound(seat + 1) }).collect();
-        Self { ranges, workers, cost, most: count.div_ceil(seats * TURNS_PER_REST), is_concurrent, work }
+        let slots = if is_concurrent { count } else { count.min(workers.len() as u64) };
+        let bound = |slot: u64| pieces.start + count / slots * slot + slot.min(count % slots);
+        let ranges = (0..slots).map(|slot| Remainder { next: bound(slot).into(), end: bound(slot + 1) }).collect();
+        Self { ranges, workers, cost, most: count.div_ceil(slots * CHUNKS_PER_REST), is_concurrent, work }
     }
 
-    /// Works in the first of `seats`, and finds workers for the others.
-    fn take_part(&self, seats: Range<u32>, pace: &mut Pace) {
-        let task = |seats| self.take_part(seats, &mut Pace::new(self.cost, false));
-        let mut crew = Crew { vacant: seats.start + 1..seats.end, hired: Vec::new() };
-        let own = seats.start as usize;
+    /// Works in the first of `slots`, and forks workers for the others. When its own range is done, it steals.
+    fn take_part(&self, slots: Range<u32>, pace: &mut Pace) {
+        let task = |slots| self.take_part(slots, &mut Pace::new(self.cost, false));
+        let mut forks = Forks { vacant: slots.start + 1..slots.end, forked: Vec::new() };
+        let own = slots.start as usize;
         let mut ranges = self.ranges[own..].iter().chain(&self.ranges[..own]).peekable();
         (self.work)(&mut std::iter::from_fn(|| {
-            pace.end_turn();
-            if crew.hire(self.workers, &task, self.is_concurrent) {
+            pace.end_chunk();
+            if forks.fork(self.workers, &task, self.is_concurrent) {
                 pace.now = clock::now();
             }
             loop {
                 if let Some(pieces) = self.claim(ranges.peek()?, pace) {
-                    return Some(pace.begin_turn(pieces));
+                    return Some(pace.begin_chunk(pieces));
                 }
                 ranges.next();
             }
         }));
     }
 
-    fn claim(&self, range: &Rest, pace: &Pace) -> Option<Range<u64>> {
+    fn claim(&self, range: &Remainder, pace: &Pace) -> Option<Range<u64>> {
         let end_from = |first: u64| {
             let rest = range.end - first;
-            let count = (rest / TURNS_PER_REST).max(pace.pieces_in(SHORT_TURN)).min(pace.pieces_in(LONG_TURN));
+            let count = (rest / CHUNKS_PER_REST).max(pace.pieces_in(SHORT_CHUNK)).min(pace.pieces_in(LONG_CHUNK));
             first + count.min(self.most).min(rest)
         };
         let advance = |first| (first < range.end).then(|| end_from(first));
@@ -181,27 +185,27 @@ impl<'a> Shared<'a> {
     }
 }
 
-/// The workers that one thread has hired.
-struct Crew<'a> {
+/// The workers that one thread has forked. Dropping this joins them.
+struct Forks<'a> {
     vacant: Range<u32>,
-    hired: Vec<Hired<'a>>,
+    forked: Vec<Forked<'a>>,
 }
 
-impl<'a> Crew<'a> {
-    /// Hands the upper half of the vacant seats to a worker, again and again. Workers that are busy with another job
-    /// are tried again on the next call, unless all seats must be filled now. Tells whether there was anything to do.
-    fn hire(&mut self, workers: &'static [Worker], task: &'a Task<'a>, fills_all: bool) -> bool {
+impl<'a> Forks<'a> {
+    /// Hands the upper half of the vacant slots to a worker, again and again. Workers that are busy with another job
+    /// are tried again on the next call, unless all slots must be filled now. Tells whether there was anything to do.
+    fn fork(&mut self, workers: &'static [Worker], task: &'a Task<'a>, fills_all: bool) -> bool {
         let had_vacancies = !self.vacant.is_empty();
         while !self.vacant.is_empty() {
             let Range { start, end } = self.vacant;
             let middle = start + (end - start) / 2;
-            let try_seat = |seat: u32| Some((seat, workers.get(seat as usize)?.hire(task, seat..end)?));
-            let Some((seat, hired)) = (middle..end).chain((start..middle).rev()).find_map(try_seat) else { break };
-            self.hired.push(hired);
-            self.vacant.end = seat;
+            let try_slot = |slot: u32| Some((slot, workers.get(slot as usize)?.fork(task, slot..end)?));
+            let Some((slot, forked)) = (middle..end).chain((start..middle).rev()).find_map(try_slot) else { break };
+            self.forked.push(forked);
+            self.vacant.end = slot;
         }
         if fills_all && !self.vacant.is_empty() {
-            self.hired.push(Worker::hire_reserve(task, std::mem::take(&mut self.vacant)));
+            self.forked.push(Worker::fork_reserve(task, std::mem::take(&mut self.vacant)));
         }
         had_vacancies
     }
@@ -224,8 +228,8 @@ mod tests {
     fn jobs_side_by_side_do_each_piece_once() {
         let check = |pieces, cost| {
             let counts: Vec<_> = (0..pieces).map(|_| AtomicU8::new(0)).collect();
-            job(pieces, cost).run(&|turns| {
-                for piece in turns.flat_map(|turn| turn.pieces) {
+            job(pieces, cost).run(&|chunks| {
+                for piece in chunks.flat_map(|chunk| chunk.pieces) {
                     counts[piece as usize].fetch_add(1, Ordering::Relaxed);
                 }
             });
@@ -241,8 +245,8 @@ mod tests {
     #[test]
     fn a_piece_may_wait_for_earlier_ones() {
         let reached = AtomicU64::new(0);
-        job(500, None).run(&|turns| {
-            for piece in turns.flat_map(|turn| turn.pieces) {
+        job(500, None).run(&|chunks| {
+            for piece in chunks.flat_map(|chunk| chunk.pieces) {
                 while reached.compare_exchange(piece, piece + 1, Ordering::AcqRel, Ordering::Acquire).is_err() {
                     thread::yield_now();
                 }
@@ -256,8 +260,8 @@ mod tests {
     fn jobs_with_a_piece_for_each_unit_run_them_all_at_once() {
         for (jobs, units) in [(3, host::units()), (2, 7), (1, 2)] {
             let everyone = Barrier::new(jobs * units as usize);
-            let meet = |turns: &mut dyn Iterator<Item = Turn>| {
-                for _ in turns.flat_map(|turn| turn.pieces) {
+            let meet = |chunks: &mut dyn Iterator<Item = Chunk>| {
+                for _ in chunks.flat_map(|chunk| chunk.pieces) {
                     everyone.wait();
                 }
             };
@@ -272,8 +276,8 @@ mod tests {
     #[test]
     fn the_largest_job_is_covered() {
         let done = AtomicU64::new(0);
-        job(u64::MAX, None).run(&|turns| {
-            done.fetch_add(turns.map(|turn| turn.pieces.end - turn.pieces.start).sum(), Ordering::Relaxed);
+        job(u64::MAX, None).run(&|chunks| {
+            done.fetch_add(chunks.map(|chunk| chunk.pieces.end - chunk.pieces.start).sum(), Ordering::Relaxed);
         });
         assert_eq!(done.into_inner(), u64::MAX);
     }

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use ferrocl_os::process::{self, IDLE_LIFETIME, PerProcess, lock};
 
-use super::place::{self, Place};
+use super::placement::{self, Placement};
 use super::signal::Signal;
 use crate::host;
 
@@ -32,8 +32,8 @@ pub type Task<'a> = dyn Fn(Range<u32>) + Sync + 'a;
 #[derive(Clone)]
 struct Offer {
     task: *const Task<'static>,
-    seats: Range<u32>,
-    hirer_processor: i32,
+    slots: Range<u32>,
+    parent_processor: i32,
 }
 
 #[derive(Default)]
@@ -41,7 +41,7 @@ struct Offer {
 pub struct Worker {
     state: Signal,
     offer: UnsafeCell<Option<Offer>>,
-    place: Place,
+    placement: Placement,
     is_reserve: bool,
     started: AtomicBool,
     panicked: AtomicBool,
@@ -52,8 +52,8 @@ unsafe impl Sync for Worker {}
 // SAFETY: a task may be called from any thread.
 unsafe impl Send for Worker {}
 
-/// A worker's hold on a task. Dropping it withdraws the offer, or waits until the task is done. It must not be leaked.
-pub struct Hired<'a> {
+/// A worker's hold on a task. Dropping it is the join: it withdraws the offer, or waits until the task is done. It must not be leaked.
+pub struct Forked<'a> {
     worker: &'a Worker,
 }
 
@@ -65,50 +65,50 @@ impl Worker {
     }
 
     /// Offers the task to a reserve worker. There are as many of those as are ever needed at once.
-    pub fn hire_reserve<'a>(task: &'a Task<'a>, seats: Range<u32>) -> Hired<'a> {
+    pub fn fork_reserve<'a>(task: &'a Task<'a>, slots: Range<u32>) -> Forked<'a> {
         static RESERVE: PerProcess<Mutex<Vec<&Worker>>> = PerProcess::new();
         let mut reserve = lock(RESERVE.get_or_init(Mutex::default));
         loop {
-            if let Some(hired) = reserve.iter().find_map(|worker| worker.hire(task, seats.clone())) {
-                return hired;
+            if let Some(forked) = reserve.iter().find_map(|worker| worker.fork(task, slots.clone())) {
+                return forked;
             }
             reserve.push(Box::leak(Box::new(Self { is_reserve: true, ..Self::default() })));
         }
     }
 
     /// Fails if the worker has another task.
-    pub fn hire<'a>(&'static self, task: &'a Task<'a>, seats: Range<u32>) -> Option<Hired<'a>> {
+    pub fn fork<'a>(&'static self, task: &'a Task<'a>, slots: Range<u32>) -> Option<Forked<'a>> {
         if !self.state.change(IDLE, RESERVED) {
             return None;
         }
-        let hirer_processor = place::processor();
-        // SAFETY: this thread has reserved the worker, and `Hired` keeps the task borrowed while the worker may use it.
+        let parent_processor = placement::processor();
+        // SAFETY: this thread has reserved the worker, and `Forked` keeps the task borrowed while the worker may use it.
         unsafe {
             let task = std::mem::transmute::<*const Task<'a>, *const Task<'static>>(task);
-            *self.offer.get() = Some(Offer { task, seats, hirer_processor });
+            *self.offer.get() = Some(Offer { task, slots, parent_processor });
         }
         let was_asleep = self.state.announce(OFFERED);
-        if !self.is_reserve && (was_asleep || self.place.was_on(hirer_processor)) {
-            self.place.leave(hirer_processor);
+        if !self.is_reserve && (was_asleep || self.placement.was_on(parent_processor)) {
+            self.placement.leave(parent_processor);
         }
         if !self.started.load(Ordering::Relaxed) {
             // If no thread can be had, the offer is just never taken.
             self.started.store(process::spawn("ferrocl-cpu", || self.serve()).is_ok(), Ordering::Relaxed);
         }
-        Some(Hired { worker: self })
+        Some(Forked { worker: self })
     }
 
     fn serve(&self) {
-        self.place.settle();
+        self.placement.settle();
         loop {
-            self.place.note();
+            self.placement.note();
             if self.accept_offer() {
                 // SAFETY: the offer stays as it is until the state is `DONE`.
                 let run = || unsafe { (*self.offer.get()).clone() }.map(|offer| self.perform(offer));
                 self.panicked.store(panic::catch_unwind(AssertUnwindSafe(run)).is_err(), Ordering::Relaxed);
                 self.state.announce(DONE);
             } else if self.state.change(IDLE, RESERVED) {
-                self.place.vacate();
+                self.placement.vacate();
                 self.started.store(false, Ordering::Relaxed);
                 self.state.announce(IDLE);
                 return;
@@ -128,21 +128,21 @@ impl Worker {
             if self.state.change(OFFERED, BUSY) {
                 return true;
             }
-            self.place.note();
+            self.placement.note();
         }
         false
     }
 
     fn perform(&self, offer: Offer) {
-        if place::processor() == offer.hirer_processor {
-            self.place.leave(offer.hirer_processor);
+        if placement::processor() == offer.parent_processor {
+            self.placement.leave(offer.parent_processor);
         }
         // SAFETY: the task stays borrowed until the state is `DONE`.
-        unsafe { (*offer.task)(offer.seats) }
+        unsafe { (*offer.task)(offer.slots) }
     }
 }
 
-impl Drop for Hired<'_> {
+impl Drop for Forked<'_> {
     fn drop(&mut self) {
         let Worker { state, panicked, .. } = self.worker;
         if !state.change(OFFERED, IDLE) {

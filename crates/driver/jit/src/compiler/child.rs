@@ -1,5 +1,6 @@
 //! One compiler process.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek};
 use std::os::fd::AsRawFd;
@@ -7,9 +8,11 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::Duration;
 
-use ferrocl_abi::message::{Request, Response};
+use ferrocl_abi::message::{Message, PROGRAM_SLOTS, Response};
 use ferrocl_abi::wire::{self, Greeting, PROTOCOL};
 
+use super::Question;
+use super::cache::Key;
 use super::spawn::Process;
 use ferrocl_os::descriptor::{Held, above_standard_streams};
 use ferrocl_os::process::{limit_on, memory_file};
@@ -27,6 +30,36 @@ pub struct Child {
     last_words: Held<File>,
     seconds: u64,
     greeting: Option<Greeting>,
+    programs: ProgramSlots,
+}
+
+/// The programs that a compiler keeps: the hash of each and its slot, the one that was used last at the end.
+#[derive(Default)]
+struct ProgramSlots(Vec<(Key, usize)>);
+
+impl ProgramSlots {
+    /// The message must be sent, since this notes what it leaves in the compiler.
+    fn message_for<'a>(&mut self, question: Question<'a>) -> Message<'a> {
+        let (module, wanted) = match question {
+            Question::Request(request) => return Message::Request(Cow::Borrowed(request)),
+            Question::Code(module, wanted) => (module, wanted),
+        };
+        let (slot, is_there) = self.claim(module.hash());
+        let program = if is_there { None } else { Some(Cow::Borrowed(&*module.program)) };
+        Message::Generate { slot, program, wanted: Cow::Borrowed(wanted) }
+    }
+
+    /// The program's slot, and whether it is there already.
+    fn claim(&mut self, hash: Key) -> (usize, bool) {
+        let known = self.0.iter().position(|&(kept, _)| kept == hash);
+        let slot = match known {
+            Some(index) => self.0.remove(index).1,
+            None if self.0.len() == PROGRAM_SLOTS => self.0.remove(0).1,
+            None => self.0.len(),
+        };
+        self.0.push((hash, slot));
+        (slot, known.is_some())
+    }
 }
 
 /// Why a compiler is gone without an answer.
@@ -48,7 +81,7 @@ impl Child {
         let last_words = Held::<File>::new(memory_file(c"ferrocl-compiler-errors")?.into())?;
         let errors = if settings::logging() { libc::STDERR_FILENO } else { last_words.as_raw_fd() };
         let process = Process::start(path, theirs.as_raw_fd(), errors)?;
-        Ok(Self { process, socket, last_words, seconds, greeting: None })
+        Ok(Self { process, socket, last_words, seconds, greeting: None, programs: ProgramSlots::default() })
     }
 
     /// Gives the compiler back if it still waits for a request.
@@ -56,15 +89,15 @@ impl Child {
         (self.socket.is_intact() && self.last_words.is_intact() && !self.hangs_up_within(0)).then_some(self)
     }
 
-    pub fn ask(mut self, request: &Request) -> Result<(Self, Response, Greeting), Loss> {
+    pub fn ask(mut self, question: Question<'_>) -> Result<(Self, Response, Greeting), Loss> {
         let used = self.greeting.is_some();
-        match self.exchange(request) {
+        match self.exchange(question) {
             Ok((response, greeting)) => Ok((self, response, greeting)),
             Err(error) => Err(self.bury(&error, used)),
         }
     }
 
-    fn exchange(&mut self, request: &Request) -> io::Result<(Response, Greeting)> {
+    fn exchange(&mut self, question: Question<'_>) -> io::Result<(Response, Greeting)> {
         let mut socket = &*self.socket;
         let greeting = self.greeting.take().map_or_else(|| wire::receive::<Greeting>(&mut socket), Ok)?;
         if greeting.protocol != PROTOCOL {
@@ -73,7 +106,7 @@ impl Child {
         }
         self.last_words.set_len(0)?;
         (&*self.last_words).rewind()?;
-        wire::send(&mut socket, request)?;
+        wire::send(&mut socket, &self.programs.message_for(question))?;
         self.greeting = Some(greeting.clone());
         Ok((wire::receive(&mut socket)?, greeting))
     }
@@ -124,4 +157,21 @@ pub fn memory_limits() -> String {
         Some(format!("\nnote: the limit on {name} is {mebibytes} MiB; a compiler needs over 600 MiB to start"))
     };
     limits.into_iter().filter_map(note).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_is_sent_again_only_after_others_have_displaced_it() {
+        let mut slots = ProgramSlots::default();
+        for program in 0..PROGRAM_SLOTS {
+            assert_eq!(slots.claim(Key::of(&program)), (program, false));
+        }
+        assert_eq!(slots.claim(Key::of(&0_usize)), (0, true));
+        assert_eq!(slots.claim(Key::of(&PROGRAM_SLOTS)), (1, false));
+        assert_eq!(slots.claim(Key::of(&0_usize)), (0, true));
+        assert_eq!(slots.claim(Key::of(&1_usize)), (2, false));
+    }
 }

@@ -3,21 +3,20 @@
 mod background;
 pub mod cache;
 mod child;
+mod generator;
 mod install;
 mod pool;
 mod spawn;
 
 use std::fs;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Instant;
 
 pub use background::in_background;
 use cache::Key;
-use ferrocl_abi::code::{Code, Format, Version};
-use ferrocl_abi::message::{Built, Cause, Compile, Failure, FileUse, Generate, Link, Request, Response};
-use ferrocl_abi::program::Program;
-use ferrocl_abi::target::Target;
+use ferrocl_abi::code::{Code, Version};
+use ferrocl_abi::message::{Built, Cause, Compile, Failure, FileUse, Generate, KernelVersion, Link, Request, Response};
+pub use generator::{Generator, Module};
 use install::Installed;
 pub use pool::Urgency;
 use serde::Serialize;
@@ -39,58 +38,24 @@ pub fn link(request: &Link) -> Result<Built, Failure> {
 
 /// Generates code in any format, past the cache.
 pub fn generate(request: &Generate) -> Result<Code, Failure> {
-    Ok(ask_for_code(request.clone(), Urgency::Awaited)?.0)
+    Ok(ask_for_code(Question::Request(&Request::Generate(request.clone())), Urgency::Awaited)?.0)
 }
 
-/// The source of all loadable versions of one kernel.
-pub struct Generator {
-    program: Arc<Program>,
-    kernel: String,
-    target: Target,
-    key: Key,
+/// What a compiler is asked.
+#[derive(Clone, Copy)]
+enum Question<'a> {
+    Request(&'a Request),
+    Code(&'a Module, &'a KernelVersion),
 }
 
-impl Generator {
-    pub fn new(program: Arc<Program>, kernel: &str, target: Target) -> Result<Self, Failure> {
-        let key = key_of(&("kernel", &*program, kernel, &target))?;
-        Ok(Self { program, kernel: kernel.into(), target, key })
-    }
-
-    /// Names what belongs to this kernel, for a device that keeps entries of its own in the cache.
-    pub fn key(&self, detail: &impl Serialize) -> Key {
-        Key::of(&(self.key, detail))
-    }
-
-    /// The code, if no compiler is needed for it.
-    pub fn cached(&self, version: &Version) -> Option<Code> {
-        cache::load(self.key(&("code", version)))
-    }
-
-    pub fn generate(&self, version: &Version, urgency: Urgency) -> Result<Code, Failure> {
-        if let Some(code) = self.cached(version) {
-            return Ok(code);
+impl Question<'_> {
+    /// The kernel and the version, if this asks for code.
+    fn code(&self) -> Option<(&str, &Version)> {
+        match self {
+            Self::Request(Request::Generate(Generate { kernel, version, .. }))
+            | Self::Code(_, KernelVersion { kernel, version, .. }) => Some((kernel, version)),
+            Self::Request(_) => None,
         }
-        let request = Generate {
-            program: Program::clone(&self.program),
-            kernel: self.kernel.clone(),
-            target: self.target.clone(),
-            version: version.clone(),
-            format: Format::Loadable,
-        };
-        let (code, storable) = ask_for_code(request, urgency)?;
-        if storable {
-            cache::store(self.key(&("code", version)), &code);
-        }
-        Ok(code)
-    }
-
-    /// The versions that an earlier process found useful.
-    pub fn remembered(&self) -> Vec<Version> {
-        cache::load(self.key(&"versions")).unwrap_or_default()
-    }
-
-    pub fn remember(&self, versions: &[Version]) {
-        cache::store(self.key(&"versions"), &versions);
     }
 }
 
@@ -107,37 +72,38 @@ fn is_unchanged(file: &FileUse, working_folder: &Path) -> bool {
 }
 
 fn build(key: Key, request: &Request) -> Result<Built, Failure> {
-    let (Response::Built(built), storable) = ask(request, Urgency::Awaited)? else { return Err(wrong_answer()) };
+    let (Response::Built(built), storable) = ask(Question::Request(request), Urgency::Awaited)? else {
+        return Err(wrong_answer());
+    };
     if storable && built.repeatable {
         cache::store(key, &built);
     }
     Ok(built)
 }
 
-fn ask_for_code(request: Generate, urgency: Urgency) -> Result<(Code, bool), Failure> {
-    match ask(&Request::Generate(request), urgency)? {
+fn ask_for_code(question: Question<'_>, urgency: Urgency) -> Result<(Code, bool), Failure> {
+    match ask(question, urgency)? {
         (Response::Generated(code), storable) => Ok((code, storable)),
         _ => Err(wrong_answer()),
     }
 }
 
 /// Also tells whether the answer came from the compiler that the keys name, and not from an upgrade of it.
-fn ask(request: &Request, urgency: Urgency) -> Result<(Response, bool), Failure> {
+fn ask(question: Question<'_>, urgency: Urgency) -> Result<(Response, bool), Failure> {
     let installed = Installed::get().map_err(failure)?;
     let start = Instant::now();
-    let answer = pool::ask(installed, request, urgency);
+    let answer = pool::ask(installed, question, urgency);
     let milliseconds = start.elapsed().as_millis();
-    match request {
-        Request::Generate(Generate { kernel, version, .. }) => {
-            log(format_args!("generating {kernel} took {milliseconds} ms: {version:?}"));
-            if let Ok((Response::Generated(code), _)) = &answer {
-                let general = code.remarks.iter().filter(|remark| remark.line == 0);
-                general.for_each(|remark| log(format_args!("{kernel}: {}", remark.text)));
-                let names: Vec<_> = code.optimizations.iter().map(|optimization| optimization.name()).collect();
-                log(format_args!("{kernel}: optimizations: {}", names.join(" ")));
-            }
+    match question.code() {
+        Some((kernel, version)) => log(format_args!("generating {kernel} took {milliseconds} ms: {version:?}")),
+        None => log(format_args!("building a program took {milliseconds} ms")),
+    }
+    if let (Some((kernel, _)), Ok((Response::Generated(code), _))) = (question.code(), &answer) {
+        for remark in code.remarks.iter().filter(|remark| remark.line == 0) {
+            log(format_args!("{kernel}: {}", remark.text));
         }
-        _ => log(format_args!("building a program took {milliseconds} ms")),
+        let names: Vec<_> = code.optimizations.iter().map(|optimization| optimization.name()).collect();
+        log(format_args!("{kernel}: optimizations: {}", names.join(" ")));
     }
     match answer.map_err(failure)? {
         (Response::Failed(failure), _) => Err(failure),

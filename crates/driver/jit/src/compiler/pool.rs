@@ -2,9 +2,10 @@
 
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use ferrocl_abi::message::{Request, Response};
+use ferrocl_abi::message::Response;
 use ferrocl_abi::wire::Greeting;
 
+use super::Question;
 use super::child::{Child, memory_limits};
 use super::install::Installed;
 use ferrocl_os::cores;
@@ -16,32 +17,32 @@ const MOST_AWAITED: usize = 16;
 pub enum Urgency {
     /// The host program waits for the answer.
     Awaited,
-    /// Made [`in_background`](super::in_background). It takes no place from an awaited request.
+    /// Made [`in_background`](super::in_background). It takes no permit from an awaited request.
     Background,
 }
 
 struct Pool {
     idle: Mutex<Vec<Child>>,
-    free_places: Mutex<usize>,
-    place_freed: Condvar,
+    free_permits: Mutex<usize>,
+    permit_freed: Condvar,
 }
 
 /// The right to keep one compiler busy with an awaited request.
-struct Place<'a>(&'a Pool);
+struct Permit<'a>(&'a Pool);
 
 impl Pool {
     fn get() -> &'static Self {
         static POOL: PerProcess<Pool> = PerProcess::new();
         POOL.get_or_init(|| {
-            let places = cores::count().clamp(2, MOST_AWAITED);
-            Self { idle: Mutex::default(), free_places: Mutex::new(places), place_freed: Condvar::new() }
+            let permits = cores::count().clamp(2, MOST_AWAITED);
+            Self { idle: Mutex::default(), free_permits: Mutex::new(permits), permit_freed: Condvar::new() }
         })
     }
 
-    fn take_place(&self) -> Place<'_> {
-        let free = self.place_freed.wait_while(lock(&self.free_places), |free| *free == 0);
+    fn take_permit(&self) -> Permit<'_> {
+        let free = self.permit_freed.wait_while(lock(&self.free_permits), |free| *free == 0);
         *free.unwrap_or_else(PoisonError::into_inner) -= 1;
-        Place(self)
+        Permit(self)
     }
 
     /// The compiler that was used last is the warmest, and taking it lets the others idle out.
@@ -52,26 +53,26 @@ impl Pool {
     }
 }
 
-impl Drop for Place<'_> {
+impl Drop for Permit<'_> {
     fn drop(&mut self) {
-        *lock(&self.0.free_places) += 1;
-        self.0.place_freed.notify_one();
+        *lock(&self.0.free_permits) += 1;
+        self.0.permit_freed.notify_one();
     }
 }
 
-pub fn ask(installed: &Installed, request: &Request, urgency: Urgency) -> Result<(Response, Greeting), String> {
+pub fn ask(installed: &Installed, question: Question<'_>, urgency: Urgency) -> Result<(Response, Greeting), String> {
     let pool = Pool::get();
-    let _place = (urgency == Urgency::Awaited).then(|| pool.take_place());
-    let outcome = match pool.take_idle().map(|child| child.ask(request)) {
+    let _permit = (urgency == Urgency::Awaited).then(|| pool.take_permit());
+    let outcome = match pool.take_idle().map(|child| child.ask(question)) {
         Some(outcome) if !outcome.as_ref().is_err_and(|loss| loss.worth_retrying) => outcome,
         _ => {
             let path = &installed.path;
             let explain = |error| format!("cannot start {}: {error}{}", path.display(), memory_limits());
-            Child::start(path).map_err(explain)?.ask(request)
+            Child::start(path).map_err(explain)?.ask(question)
         }
     };
     let (child, response, greeting) = outcome.map_err(|loss| loss.cause)?;
-    if let (Request::Generate(_), Response::Failed(_)) = (request, &response) {
+    if question.code().is_some() && matches!(response, Response::Failed(_)) {
         // The program was sound, so the cause may lie in this compiler, such as a limit that it has inherited.
         child.dismiss();
     } else {

@@ -1,4 +1,7 @@
-//! A thread's own copy of a buffer of [counters](PrivatizableCounters), so that threads do not fight over its lines.
+//! Privatization of atomic counters, as in a histogram.
+//!
+//! Threads that add to the same [counters](PrivatizableCounters) fight over their cache lines. So in a launch that is
+//! long enough, each thread counts in a zeroed copy of the buffer, and adds that to the real one afterwards.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
@@ -16,20 +19,20 @@ const NANOSECONDS_PER_WORD: f32 = 20.0;
 const FLUSH_INTERVAL: u64 = 1_000_000;
 const FLUSH_INTERVAL_PER_WORD: u64 = 200;
 
-/// It adds itself to the buffer now and then, for a program that reads its progress through another queue, and when
+/// One thread's copy. It adds itself to the buffer now and then, for a program that reads its progress through another queue, and when
 /// it is dropped.
-pub struct Tally {
+pub struct PrivatizedCounters {
     words: Vec<u64>,
     buffer: Span,
     is_wide: bool,
     flushed_at: u64,
 }
 
-impl Tally {
+impl PrivatizedCounters {
     /// Makes `pointer`, the argument's value, point into the copy. `nanoseconds` is this thread's share of the launch.
     ///
     /// # Safety
-    /// The spans must be valid for as long as the tally lives.
+    /// The spans must be valid for as long as the copy lives.
     pub unsafe fn new(
         counters: PrivatizableCounters,
         pointer: &mut [u8; 8],
@@ -79,7 +82,7 @@ impl Tally {
     }
 }
 
-impl Drop for Tally {
+impl Drop for PrivatizedCounters {
     fn drop(&mut self) {
         self.flush();
     }

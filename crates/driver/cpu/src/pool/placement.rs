@@ -1,4 +1,4 @@
-//! Keeps a worker off the processor of the thread that hired it.
+//! Keeps a worker off the processor of the thread that forked it.
 //!
 //! Linux often leaves two such threads on one processor for milliseconds while another is idle. No thread stays pinned,
 //! since other processes may need the same processors.
@@ -16,7 +16,7 @@ pub fn processor() -> i32 {
 }
 
 #[derive(Default)]
-pub struct Place {
+pub struct Placement {
     occupant: Mutex<Occupant>,
     last_processor: AtomicI32,
 }
@@ -28,8 +28,8 @@ struct Occupant {
     inherited_mask: Option<Box<Mask>>,
 }
 
-impl Place {
-    /// The calling thread must [`vacate`](Self::vacate) the place before it ends.
+impl Placement {
+    /// The calling thread must [`vacate`](Self::vacate) it before it ends.
     pub fn settle(&self) {
         // SAFETY: the call has no preconditions.
         let (thread, mut occupant) = (unsafe { libc::gettid() }, lock(&self.occupant));
@@ -77,7 +77,7 @@ mod tests {
 
     #[test]
     fn a_thread_moves_and_keeps_its_mask() {
-        let (place, before) = (Place::default(), allowed().unwrap());
+        let (place, before) = (Placement::default(), allowed().unwrap());
         place.settle();
         let moves = |_| {
             place.note();

@@ -1,4 +1,4 @@
-//! Compares the times of two versions that take turns.
+//! Compares the times of two versions that take turns at the launches: the best so far, and a candidate.
 
 use std::collections::VecDeque;
 
@@ -7,26 +7,26 @@ use ferrocl_device::Result;
 use crate::driver::{Current, Event};
 use crate::stream::Work;
 
-/// Steady times end a race after the least turns if those took long enough, and else after a short race.
+/// Steady times end a comparison after the least turns if those took long enough, and else after a few more.
 const LEAST_TURNS: usize = 6;
 const SHORT_TURNS: usize = 64;
 const MOST_TURNS: usize = 512;
 const STEADY_SPREAD: f64 = 1.15;
 const ENOUGH_NANOSECONDS: i64 = 3_000_000;
 
-/// This order is fair to both where launches slowly grow or repeat in a short cycle.
-fn is_challengers_turn(turn: usize) -> bool {
+/// The Thue-Morse sequence. Its order is fair to both where launches slowly grow or repeat with a short period.
+fn is_candidates_turn(turn: usize) -> bool {
     turn.count_ones() % 2 == 1
 }
 
 #[derive(Default)]
-pub struct Race {
+pub struct Comparison {
     /// The events around each launch, and its work-items.
     running: VecDeque<([Event; 2], u64)>,
     results: Results,
 }
 
-impl Race {
+impl Comparison {
     fn turns(&self) -> usize {
         self.results.0.len() + self.running.len()
     }
@@ -35,15 +35,15 @@ impl Race {
         self.turns() < MOST_TURNS
     }
 
-    /// Times `start`, which is told whether it is the challenger's turn.
+    /// Times `start`, which is told whether it is the candidate's turn.
     pub fn take_turn(&mut self, work: &Work<'_>, items: u64, start: impl FnOnce(bool) -> Result<()>) -> Result<()> {
         let before = work.queue.mark(work.current()?, true)?;
-        start(is_challengers_turn(self.turns()))?;
+        start(is_candidates_turn(self.turns()))?;
         self.running.push_back(([before, work.queue.mark(work.current()?, true)?], items));
         Ok(())
     }
 
-    /// The challenger's time over the champion's, once enough is known.
+    /// The candidate's time over the best one's, once enough is known.
     pub fn outcome(&mut self, current: &Current) -> Result<Option<f64>> {
         while let Some(([before, after], items)) = self.running.front()
             && after.is_reached(current)?
@@ -65,20 +65,20 @@ impl Results {
         if self.0.len() < if total >= ENOUGH_NANOSECONDS { LEAST_TURNS } else { SHORT_TURNS } {
             return None;
         }
-        let [own, rival] = [true, false].map(|side| self.sorted_times(side));
+        let [candidate, best] = [true, false].map(|side| self.sorted_times(side));
         let median = |times: &[f64]| times[times.len() / 2];
         let is_steady = |times: &[f64]| times[times.len() * 2 / 3] <= times[times.len() / 6] * STEADY_SPREAD;
-        if is_steady(&own) && is_steady(&rival) {
-            return Some(median(&own) / median(&rival));
+        if is_steady(&candidate) && is_steady(&best) {
+            return Some(median(&candidate) / median(&best));
         }
         // The launches themselves differ, so either measure alone may be luck.
         let mean = |times: &[f64]| times.iter().sum::<f64>() / times.len() as f64;
-        (self.0.len() >= MOST_TURNS).then(|| (median(&own) / median(&rival)).max(mean(&own) / mean(&rival)))
+        (self.0.len() >= MOST_TURNS).then(|| (median(&candidate) / median(&best)).max(mean(&candidate) / mean(&best)))
     }
 
     /// Per work-item.
-    fn sorted_times(&self, of_challenger: bool) -> Vec<f64> {
-        let own = self.0.iter().enumerate().filter(|(turn, _)| is_challengers_turn(*turn) == of_challenger);
+    fn sorted_times(&self, of_candidate: bool) -> Vec<f64> {
+        let own = self.0.iter().enumerate().filter(|(turn, _)| is_candidates_turn(*turn) == of_candidate);
         let mut times: Vec<_> = own.map(|(_, &(nanoseconds, items))| nanoseconds as f64 / items as f64).collect();
         times.sort_by(f64::total_cmp);
         times
@@ -86,19 +86,19 @@ impl Results {
 }
 
 #[test]
-fn a_race_is_judged_by_the_median_time_of_an_item() {
-    let turn = |turn, nanoseconds| (if is_challengers_turn(turn) { nanoseconds } else { 2 * nanoseconds }, 100);
-    let race = |turns, nanoseconds| Results((0..turns).map(|index| turn(index, nanoseconds)).collect());
-    assert_eq!(race(SHORT_TURNS - 1, 1000).ratio(), None);
-    assert_eq!(race(SHORT_TURNS, 1000).ratio(), Some(0.5));
-    let mut long = race(2 * LEAST_TURNS, 1_000_000);
+fn a_comparison_is_judged_by_the_median_time_of_an_item() {
+    let turn = |turn, nanoseconds| (if is_candidates_turn(turn) { nanoseconds } else { 2 * nanoseconds }, 100);
+    let results = |turns, nanoseconds| Results((0..turns).map(|index| turn(index, nanoseconds)).collect());
+    assert_eq!(results(SHORT_TURNS - 1, 1000).ratio(), None);
+    assert_eq!(results(SHORT_TURNS, 1000).ratio(), Some(0.5));
+    let mut long = results(2 * LEAST_TURNS, 1_000_000);
     long.0[1].0 *= 50;
     assert_eq!(long.ratio(), Some(0.5));
 }
 
 #[test]
 fn launches_that_differ_do_not_make_a_winner_by_luck() {
-    let race = |turns| Results((0..turns).map(|turn| ([9_000_000, 50_000, 20_000][turn % 3], 100)).collect());
-    assert_eq!(race(LEAST_TURNS).ratio(), None);
-    assert!(race(MOST_TURNS).ratio().unwrap() > 0.9);
+    let results = |turns| Results((0..turns).map(|turn| ([9_000_000, 50_000, 20_000][turn % 3], 100)).collect());
+    assert_eq!(results(LEAST_TURNS).ratio(), None);
+    assert!(results(MOST_TURNS).ratio().unwrap() > 0.9);
 }

@@ -1,0 +1,222 @@
+//! Online autotuning of a full version, by timing the program's own launches.
+//!
+//! The search is greedy over three knobs: the factor of thread coarsening, the registers that a thread may use at the
+//! cost of occupancy, and whether arguments are constants. All variants give the same results, so the best so far and a
+//! candidate that differs from it in one knob simply take turns at the launches. The outcome is kept in the cache.
+
+mod comparison;
+
+use std::sync::Arc;
+
+use ferrocl_abi::code::{Facts, Tier, Version};
+use ferrocl_abi::program::ArgumentKind;
+use ferrocl_device::{ALIGNMENT, Launch, Result};
+use ferrocl_jit::compiler::{Urgency, cache};
+use ferrocl_jit::versions::{Loader, make_in_background};
+use ferrocl_os::process::lock;
+use ferrocl_os::settings;
+
+use self::comparison::Comparison;
+use crate::description::LOCAL_MEMORY_BYTES;
+use crate::driver::LazyCurrent;
+use crate::grid;
+use crate::loader::{GpuCode, GpuLoader};
+use crate::stream::Work;
+use crate::versions::{Choice, Versions};
+
+const THREADS_PER_MULTIPROCESSOR: u64 = 2048;
+/// Smaller launches are left as they are.
+const LEAST_ITEMS: u64 = 1 << 15;
+const WINNING_RATIO: f64 = 0.98;
+
+#[derive(Clone, Copy, Debug)]
+enum Change {
+    /// The work-items of each thread.
+    Coarsening(u32),
+    Registers(u32),
+    /// Constant arguments can lead the compiler astray.
+    NoConstants,
+}
+
+/// In the order in which they are tried.
+const CHANGES: [Change; 6] = {
+    use Change::*;
+    [Coarsening(4), Registers(64), Coarsening(2), Coarsening(8), Registers(128), NoConstants]
+};
+
+/// The search among the variants of one full version, the *baseline*.
+#[derive(Default)]
+pub struct Autotuner {
+    /// Whether each change has been tried, once the cache has been read.
+    tried: Option<[bool; CHANGES.len()]>,
+    /// None while the baseline is the fastest.
+    best: Option<Arc<GpuCode>>,
+    candidate: Candidate,
+    /// Launches of these may still be under way.
+    retired: Vec<Arc<GpuCode>>,
+}
+
+#[derive(Default)]
+enum Candidate {
+    #[default]
+    Absent,
+    Compiling,
+    Timed {
+        change: usize,
+        code: Arc<GpuCode>,
+        comparison: Comparison,
+    },
+}
+
+/// Calls `start` with the chosen version or with one of its variants.
+pub fn run(
+    work: &Work<'_>,
+    versions: &Versions,
+    choice: &Choice<'_>,
+    launch: &Launch<'_>,
+    start: impl FnOnce(&GpuCode) -> Result<()>,
+) -> Result<()> {
+    let (baseline, items) = (&choice.loaded.native, grid::product(launch.range.global));
+    if baseline.version.tier != Tier::Full || items < LEAST_ITEMS && settings::forced_width().is_none() {
+        return start(baseline);
+    }
+    let step = Step { versions, loader: choice.loader, baseline, launch };
+    let mut autotuner = lock(&baseline.autotuner);
+    if autotuner.tried.is_none() {
+        step.recall(&mut autotuner);
+    }
+    let can_time = work.recording.is_none();
+    if can_time && settings::forced_width().is_none() && settings::forced_tier().is_none() {
+        step.judge_candidate(&mut autotuner, work.cuda)?;
+        step.compile_next_candidate(&mut autotuner);
+    }
+    let Autotuner { best, candidate, .. } = &mut *autotuner;
+    let best = best.as_ref().filter(|code| step.admits(code)).unwrap_or(baseline);
+    match candidate {
+        Candidate::Timed { code, comparison, .. } if can_time && comparison.needs_turns() && step.admits(code) => {
+            comparison.take_turn(work, items, |is_candidates| start(if is_candidates { code } else { best }))
+        }
+        _ => start(best),
+    }
+}
+
+/// The launch at which the search goes on.
+struct Step<'a> {
+    versions: &'a Versions,
+    loader: GpuLoader,
+    baseline: &'a Arc<GpuCode>,
+    launch: &'a Launch<'a>,
+}
+
+impl Step<'_> {
+    /// Whether the launch can run with threads coarsened by this factor, and still fills the GPU.
+    fn can_coarsen(&self, factor: u32) -> bool {
+        let (range, factor, facts) = (&self.launch.range, u64::from(factor), &self.baseline.version.facts);
+        let local_bytes = [self.versions.kernel().local_bytes, self.launch.local_bytes];
+        let local_bytes: u64 = local_bytes.map(|bytes| bytes.next_multiple_of(ALIGNMENT)).iter().sum();
+        let has_equal_groups = facts.local_size.is_some() || self.baseline.needs.free_tiling;
+        let is_possible = has_equal_groups && local_bytes * factor <= LOCAL_MEMORY_BYTES;
+        let resident = THREADS_PER_MULTIPROCESSOR * u64::from(self.versions.gpu.description.compute_units);
+        let groups = range.global[facts.coarsened_axis()].div_ceil(range.local[facts.coarsened_axis()]);
+        let wastes_little = groups.next_multiple_of(factor) * 7 <= groups * 8;
+        let fills = grid::product(range.global) / factor >= resident && wastes_little;
+        is_possible && (fills || settings::forced_width().is_some())
+    }
+
+    fn admits(&self, code: &Arc<GpuCode>) -> bool {
+        code.version.width.is_none_or(|factor| self.can_coarsen(factor)) && self.loader.admits(code)
+    }
+
+    /// None if the change makes no sense now. The largest factors and budgets follow only on a win of the next smaller.
+    fn changed(&self, best: &Version, change: Change) -> Option<Version> {
+        let is_constant =
+            |&(index, _): &(u32, _)| self.versions.kernel().arguments[index as usize].kind != ArgumentKind::Sampler;
+        match change {
+            Change::Coarsening(factor)
+                if (factor <= 4 || best.width == Some(factor / 2)) && self.can_coarsen(factor) =>
+            {
+                Some(Version { width: Some(factor), ..best.clone() })
+            }
+            Change::Registers(count)
+                if best.facts.local_size.is_some() && (count <= 64 || best.registers.is_some()) =>
+            {
+                Some(Version { registers: Some(count), ..best.clone() })
+            }
+            Change::NoConstants if best.width.is_none() && best.facts.values.iter().any(is_constant) => {
+                let values = best.facts.values.iter().filter(|value| !is_constant(value)).cloned().collect();
+                Some(Version { facts: Facts { values, ..best.facts.clone() }, ..best.clone() })
+            }
+            _ => None,
+        }
+    }
+
+    /// Starts from what the settings force, or else from where earlier processes got to.
+    fn recall(&self, autotuner: &mut Autotuner) {
+        let (winner, tried) = match settings::forced_width() {
+            Some(factor) => {
+                let version = Version { width: Some(factor), ..self.baseline.version.clone() };
+                ((factor > 1 && self.can_coarsen(factor)).then_some(version), Default::default())
+            }
+            None => cache::load(self.outcome_key()).unwrap_or_default(),
+        };
+        let generator = self.versions.generator();
+        let make = |version: Version| {
+            let code = generator.generate(&version, Urgency::Awaited).ok()?;
+            self.loader.load(generator, &version, code).ok()
+        };
+        (autotuner.best, autotuner.tried) = (winner.and_then(make), Some(tried));
+    }
+
+    fn judge_candidate(&self, autotuner: &mut Autotuner, current: &LazyCurrent) -> Result<()> {
+        let Candidate::Timed { change, ref code, ref mut comparison } = autotuner.candidate else { return Ok(()) };
+        if let Some(ratio) = comparison.outcome(current.get()?)? {
+            let name = &self.versions.kernel().name;
+            settings::log(format_args!("{name} takes {ratio:.2} of its best time with {:?}", CHANGES[change]));
+            autotuner.retired.extend([code.clone()].into_iter().chain(autotuner.best.clone()));
+            if ratio < WINNING_RATIO {
+                autotuner.best = Some(code.clone());
+            }
+            autotuner.conclude(self.outcome_key(), change);
+        }
+        Ok(())
+    }
+
+    fn compile_next_candidate(&self, autotuner: &mut Autotuner) {
+        let (Candidate::Absent, Some(tried)) = (&autotuner.candidate, autotuner.tried) else { return };
+        let best = &autotuner.best.as_ref().unwrap_or(self.baseline).version;
+        let mut untried = (0..CHANGES.len()).filter(|&change| !tried[change]);
+        let Some((change, version)) = untried.find_map(|change| Some((change, self.changed(best, CHANGES[change])?)))
+        else {
+            return;
+        };
+        autotuner.candidate = Candidate::Compiling;
+        let (baseline, key) = (Arc::downgrade(self.baseline), self.outcome_key());
+        make_in_background(self.loader, self.versions.generator(), version, move |made| {
+            let Some(baseline) = baseline.upgrade() else { return };
+            let mut autotuner = lock(&baseline.autotuner);
+            match made {
+                None => autotuner.candidate = Candidate::Absent,
+                Some(Ok((code, _))) => {
+                    autotuner.candidate = Candidate::Timed { change, code, comparison: Comparison::default() }
+                }
+                Some(Err(cause)) => {
+                    settings::log(format_args!("{}", cause.to_string().trim_end()));
+                    autotuner.conclude(key, change);
+                }
+            }
+        });
+    }
+
+    fn outcome_key(&self) -> cache::Key {
+        self.versions.generator().key(&("autotuning", &self.baseline.version, &self.versions.gpu.description.name))
+    }
+}
+
+impl Autotuner {
+    fn conclude(&mut self, key: cache::Key, change: usize) {
+        self.candidate = Candidate::Absent;
+        let tried = self.tried.get_or_insert_default();
+        tried[change] = true;
+        cache::store(key, &(self.best.as_ref().map(|code| &code.version), tried));
+    }
+}

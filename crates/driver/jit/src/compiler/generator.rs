@@ -1,0 +1,94 @@
+//! Machine code for the kernels of a built program, from the disk cache or else from a compiler.
+
+use std::sync::{Arc, OnceLock};
+
+use ferrocl_abi::code::{Code, Version};
+use ferrocl_abi::message::{Failure, KernelVersion};
+use ferrocl_abi::program::{Kernel, Program};
+use ferrocl_abi::target::Target;
+use ferrocl_device::{Error, Result};
+use ferrocl_os::process::set_once;
+use serde::Serialize;
+
+use super::cache::{self, Key};
+use super::{Question, Urgency, ask_for_code, key_of};
+
+/// A built program that all of its kernels share. It may hold thousands, so it is hashed once, and each compiler gets
+/// it once.
+pub struct Module {
+    pub program: Arc<Program>,
+    hash: OnceLock<Key>,
+}
+
+impl Module {
+    pub fn new(program: Arc<Program>) -> Arc<Self> {
+        Arc::new(Self { program, hash: OnceLock::new() })
+    }
+
+    pub(super) fn hash(&self) -> Key {
+        *self.hash.get().unwrap_or_else(|| set_once(&self.hash, Key::of(&*self.program)))
+    }
+}
+
+/// The source of all loadable versions of one kernel.
+pub struct Generator {
+    module: Arc<Module>,
+    /// In [`Program::kernels`].
+    index: usize,
+    target: Target,
+    key: Key,
+}
+
+impl Generator {
+    pub fn new(module: Arc<Module>, index: usize, target: Target) -> Result<Self> {
+        let key = key_of(&("kernel", module.hash(), index, &target)).map_err(to_error)?;
+        Ok(Self { module, index, target, key })
+    }
+
+    pub fn kernel(&self) -> &Kernel {
+        &self.module.program.kernels[self.index]
+    }
+
+    /// Names what belongs to this kernel, for a device that keeps entries of its own in the cache.
+    pub fn key(&self, detail: &impl Serialize) -> Key {
+        Key::of(&(self.key, detail))
+    }
+
+    fn code_key(&self, version: &Version) -> Key {
+        self.key(&("code", version))
+    }
+
+    /// The code, if no compiler is needed for it.
+    pub fn cached(&self, version: &Version) -> Option<Code> {
+        cache::load(self.code_key(version))
+    }
+
+    pub fn generate(&self, version: &Version, urgency: Urgency) -> Result<Code> {
+        if let Some(code) = self.cached(version) {
+            return Ok(code);
+        }
+        let question = Question::Code(&self.module, &self.describe(version));
+        let (code, storable) = ask_for_code(question, urgency).map_err(to_error)?;
+        if storable {
+            cache::store(self.code_key(version), &code);
+        }
+        Ok(code)
+    }
+
+    fn describe(&self, version: &Version) -> KernelVersion {
+        KernelVersion { kernel: self.kernel().name.clone(), target: self.target.clone(), version: version.clone() }
+    }
+
+    /// The versions that an earlier process found useful.
+    pub(crate) fn remembered(&self) -> Vec<Version> {
+        cache::load(self.key(&"versions")).unwrap_or_default()
+    }
+
+    pub(crate) fn remember(&self, versions: &[Version]) {
+        cache::store(self.key(&"versions"), &versions);
+    }
+}
+
+fn to_error(failure: Failure) -> Error {
+    Error::OutOfResources(failure.log)
+}

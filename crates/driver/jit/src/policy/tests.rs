@@ -1,0 +1,211 @@
+//! Programs as sequences of launches, on a fake clock and with a compiler that answers at once.
+
+use super::*;
+
+const MS: u64 = 1_000_000;
+
+/// A device that times its launches.
+const TIMED: Accounting = Accounting {
+    large_launch: Some(1 << 16),
+    sample_interval: 0,
+    least_samples: 1,
+    patience: None,
+    independent_versions: 0,
+    most_optional: MOST_OPTIONAL,
+};
+
+/// A device that can only estimate them, and charges only those on quick code.
+const ESTIMATED: Accounting =
+    Accounting { large_launch: None, least_samples: 3, patience: Some(100 * MS), independent_versions: 4, ..TIMED };
+
+/// A launch whose argument 0 is a trip count.
+fn launch(items: u64, n: u32) -> Sample {
+    let lasting = Facts { narrow: true, ..Facts::default() };
+    let values = vec![(0, n.to_le_bytes().to_vec().into())];
+    Sample { facts: Facts { disjoint: true, local_size: Some([64, 1, 1]), values, ..lasting.clone() }, lasting, items }
+}
+
+fn small(n: u32) -> Sample {
+    launch(4096, n)
+}
+
+fn large(n: u32) -> Sample {
+    launch(1 << 20, n)
+}
+
+struct Process {
+    policy: Policy,
+    now: u64,
+    loaded: Vec<Version>,
+    /// How many launches had to wait for a version.
+    waits: usize,
+}
+
+impl Process {
+    fn new(accounting: Accounting) -> Self {
+        Self::with(Policy::new(accounting, Forced::default(), Vec::new(), 0))
+    }
+
+    fn with(policy: Policy) -> Self {
+        Self { policy, now: 7 * MS, loaded: Vec::new(), waits: 0 }
+    }
+
+    /// The program's next run.
+    fn next(&self) -> Self {
+        Self::with(Policy::new(self.policy.accounting, self.policy.forced, self.policy.remembered.clone(), 0))
+    }
+
+    fn headroom(version: &Version) -> Headroom {
+        Headroom { tier: version.tier, is_final: false, worth_specializing: vec![0] }
+    }
+
+    fn load(&mut self, version: Version) -> Version {
+        self.policy.loaded(&version, &Self::headroom(&version));
+        self.loaded.push(version.clone());
+        version
+    }
+
+    /// Gives the version that the launch ran on.
+    fn run(&mut self, launch: &Sample, nanoseconds: u64) -> Version {
+        let usable = self.loaded.iter().filter(|version| launch.facts.implies(&version.facts));
+        let version = usable.max_by_key(|version| version.rank()).cloned().unwrap_or_else(|| {
+            self.waits += 1;
+            let version = self.policy.recall(launch, None).unwrap_or_else(|| self.policy.needed(launch));
+            self.load(version)
+        });
+        assert!(launch.facts.implies(&version.facts), "{version:?} does not suit {launch:?}");
+        self.now += nanoseconds;
+        let is_estimated = self.policy.accounting.patience.is_some();
+        if is_estimated && version.tier == Tier::Full {
+            return version;
+        }
+        let charge =
+            Charge { launch, version: &version, headroom: &Self::headroom(&version), nanoseconds, now: self.now };
+        if let Some(earned) = self.policy.tier_up(charge) {
+            self.load(earned);
+        }
+        version
+    }
+}
+
+#[test]
+fn a_small_launch_starts_on_quick_code_and_a_large_one_on_specialized_code() {
+    let quick = Process::new(TIMED).run(&small(1), 1000);
+    assert_eq!((quick.tier, quick.facts), (Tier::Quick, small(1).lasting));
+    let full = Process::new(TIMED).run(&large(1), 1000);
+    assert_eq!((full.tier, full.facts), (Tier::Full, large(1).facts));
+    assert_eq!(Process::new(ESTIMATED).run(&large(1), 1000).tier, Tier::Quick);
+}
+
+#[test]
+fn running_time_earns_a_full_version_for_what_the_launches_share() {
+    let mut process = Process::new(TIMED);
+    for n in 0..5 {
+        assert_eq!(process.run(&small(n), MS).tier, Tier::Quick);
+    }
+    let full = process.run(&small(9), MS);
+    assert_eq!((full.tier, full.facts), (Tier::Full, Facts { values: Vec::new(), ..small(0).facts }));
+    assert_eq!(process.waits, 1);
+}
+
+#[test]
+fn a_value_that_takes_much_time_earns_its_own_version() {
+    let mut process = Process::new(TIMED);
+    process.run(&small(1), MS);
+    process.run(&small(2), FULL_AFTER);
+    for other in 0..40 {
+        assert_eq!(process.run(&small(7), MS).facts.values, []);
+        process.run(&small(100 + other), MS);
+    }
+    assert_eq!(process.run(&small(7), MS).facts, small(7).facts);
+    assert_eq!(process.loaded.len(), 3);
+}
+
+#[test]
+fn a_value_that_shapes_no_code_earns_nothing() {
+    let with_offset = |offset: u8| {
+        let mut launch = large(1);
+        launch.facts.values.push((1, vec![offset].into()));
+        launch
+    };
+    let mut process = Process::new(TIMED);
+    process.run(&with_offset(1), MS);
+    for _ in 0..10 {
+        assert_eq!(process.run(&with_offset(2), SPECIALIZE_AFTER).facts, large(1).facts);
+    }
+}
+
+#[test]
+fn launches_that_keep_changing_stop_waiting_and_stop_compiling() {
+    for accounting in [TIMED, ESTIMATED] {
+        let mut process = Process::new(accounting);
+        for n in 0..1000 {
+            let mut launch = large(n);
+            launch.lasting.image_formats = vec![(1, n)];
+            launch.lasting.narrow = n < 500;
+            (launch.facts.image_formats, launch.facts.narrow) = (vec![(1, n)], n < 500);
+            process.run(&launch, SPECIALIZE_AFTER);
+        }
+        assert!(process.waits <= MOST_NEEDED && process.loaded.len() <= MOST_NEEDED + MOST_OPTIONAL);
+    }
+}
+
+#[test]
+fn an_estimate_needs_several_samples_and_the_clock_earns_too() {
+    let mut busy = Process::new(ESTIMATED);
+    let tiers = [0; 4].map(|n| busy.run(&large(n), 10 * FULL_AFTER).tier);
+    assert_eq!(tiers, [Tier::Quick, Tier::Quick, Tier::Quick, Tier::Full]);
+
+    for (accounting, tier) in [(ESTIMATED, Tier::Full), (TIMED, Tier::Quick)] {
+        let mut idle = Process::new(accounting);
+        for _ in 0..5 {
+            assert_eq!(idle.run(&small(1), 1).tier, Tier::Quick);
+            idle.now += 25 * MS;
+        }
+        assert_eq!(idle.run(&small(1), 1).tier, tier);
+    }
+}
+
+#[test]
+fn the_first_full_versions_are_independent_and_later_ones_general() {
+    let mut process = Process::new(ESTIMATED);
+    let values = [1, 2, 3, 4, 5].map(|n| {
+        let phase = [0; 4].map(|_| process.run(&small(n), FULL_AFTER));
+        phase[3].facts.values.len()
+    });
+    assert_eq!(values, [1, 1, 1, 1, 0]);
+}
+
+#[test]
+fn the_next_process_starts_on_the_best_version_that_suits() {
+    let mut first = Process::new(TIMED);
+    first.run(&small(1), FULL_AFTER);
+    assert_eq!(first.next().run(&small(1), 1).tier, Tier::Full);
+    assert_eq!(first.next().run(&small(2), 1).tier, Tier::Quick);
+}
+
+#[test]
+fn settings_fix_the_knobs() {
+    let forced = |forced| Process::with(Policy::new(TIMED, forced, vec![Process::new(TIMED).run(&large(1), 1)], 0));
+    let mut quick = forced(Forced { tier: Some(Tier::Quick), ..Forced::default() });
+    assert_eq!([0; 3].map(|_| quick.run(&large(1), 1000 * MS).tier), [Tier::Quick; 3]);
+
+    let mut full = forced(Forced { tier: Some(Tier::Full), width: Some(4), checked: false });
+    let version = full.run(&small(1), 1);
+    assert_eq!((version.tier, version.width), (Tier::Full, Some(4)));
+    assert_eq!(full.policy.fallback(&small(1), &version), None);
+
+    let checked = forced(Forced { tier: Some(Tier::Quick), width: Some(1), checked: true }).run(&large(1), 1);
+    assert!(checked.checked && !checked.facts.narrow);
+}
+
+#[test]
+fn a_failure_falls_back_once_and_ends_optional_compiles() {
+    let mut process = Process::new(TIMED);
+    let full = process.policy.needed(&large(1));
+    let quick = process.policy.fallback(&large(1), &full).unwrap();
+    assert_eq!((quick.tier, process.policy.fallback(&large(1), &quick)), (Tier::Quick, None));
+    process.load(quick);
+    process.policy.give_up();
+    assert_eq!([0; 3].map(|_| process.run(&large(1), 1000 * MS).tier), [Tier::Quick; 3]);
+}
