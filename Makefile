@@ -3,7 +3,7 @@ BUILT := $(or $(CARGO_TARGET_DIR),target)/release
 PARTS := icd compiler layer cli
 FUZZED := compiler spirv system
 TOOLS := target/tools
-PYTHON_COMMANDS := bench/yardstick/yardstick conformance/conformance
+PYTHON_COMMANDS := bench/yardstick/yardstick conformance/conformance scripts/untested-api
 CFLAGS ?= -O2 -Wall -Wextra
 
 .PHONY: bench stage demo test test-gpu stress fuzz lint dist clean
@@ -45,6 +45,7 @@ fuzz:
 test-gpu: stage
 	FERROCL_DEVICE=gpu cargo test -p ferrocl-cuda -p ferrocl -p ferrocl-algo -p ferrocl-builtins
 	cargo test -p ferrocl-cuda --test gpu
+	cargo test -p ferrocl-system --test system rules:: -- --ignored
 	cargo run --release -p ferrocl-kernelgen -- run --gpu --count 1000
 
 lint: $(TOOLS)/ready

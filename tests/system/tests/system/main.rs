@@ -9,6 +9,7 @@ mod large;
 mod limits;
 mod opengl;
 mod packages;
+mod rules;
 mod scenes;
 mod server;
 mod stage;

@@ -43,7 +43,7 @@ pub fn compiled(compiler: &str, source: &str, flags: &[&str]) -> PathBuf {
 }
 
 /// Builds the stand-in for NVIDIA's library, once in a run.
-fn libcuda() -> &'static str {
+pub fn libcuda() -> &'static str {
     static BUILT: LazyLock<String> = LazyLock::new(|| {
         let listing = fs::read_dir(repository().join("tests/system/libcuda")).unwrap();
         let sources = listing.map(|entry| entry.unwrap().path()).filter(|path| path.extension() == Some("c".as_ref()));
