@@ -1,4 +1,5 @@
-//! `ferrocl build`.
+//! `ferrocl build`: compiles a file without a host program, and lists its kernels, prints their code, writes a program
+//! binary, or writes their Rust bindings.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -23,16 +24,19 @@ const USUAL_GPU: Target = Target::Nvidia { compute_capability: 90 };
 /// Compile a file of kernels and list them, or print their code
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  ferrocl build blur.cl -D RADIUS=3 -o blur.bin\n  \
-    ferrocl build blur.cl --target sm_90 --emit ptx")]
+    ferrocl build blur.cl --target sm_90 --emit ptx\n  ferrocl build blur.cl --emit rust --name Blur -o src/blur.rs")]
 pub struct Arguments {
     #[command(flatten)]
     input: Input,
     /// Write a program binary to this file, or with --emit the code
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Print the optimised code of each kernel
+    /// Print the optimised code of each kernel, or the typed Rust functions that `ferrocl::kernels!` would write
     #[arg(long, value_name = "FORM", conflicts_with = "json")]
     emit: Option<Form>,
+    /// The name of the struct that --emit rust writes [default: Kernels]
+    #[arg(long, value_parser = parse_identifier)]
+    name: Option<String>,
     /// Build with the driver of a device, of any vendor: its number or words, as for `ferrocl devices`
     #[arg(long, value_name = "WORDS", conflicts_with_all = ["target", "emit", "local_size", "arguments"])]
     device: Option<String>,
@@ -46,6 +50,14 @@ enum Form {
     Llvm,
     Asm,
     Ptx,
+    Rust,
+}
+
+fn parse_identifier(name: &str) -> Result<String> {
+    let starts_well = name.starts_with(|first: char| first.is_ascii_alphabetic());
+    let is_one_word = name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    ensure!(starts_well && is_one_word, "expected a name for a Rust struct, such as Blur");
+    Ok(name.into())
 }
 
 #[derive(Serialize)]
@@ -80,10 +92,21 @@ impl Arguments {
                 path.canonicalize().ok().is_some_and(|path| Some(path) == self.input.file.canonicalize().ok());
             ensure!(!is_input, "the output would replace {}", self.input.file.display());
         }
-        let (report, binary) = match (self.emit, &self.device) {
-            (Some(form), _) => return self.emit(content, form),
-            (None, Some(words)) => self.on_device(content, &devices::find(Some(words))?[0])?,
-            (None, None) => self.offline(content)?,
+        ensure!(self.name.is_none() || self.emit == Some(Form::Rust), "--name is for --emit rust");
+        if let Some(form) = self.emit {
+            let text = match form {
+                Form::Rust => self.input.rust_bindings(content, self.name.as_deref())?.into_bytes(),
+                Form::Llvm | Form::Asm | Form::Ptx => self.code(content, form)?,
+            };
+            match &self.output {
+                Some(path) => output::save(path, |out| out.write_all(&text))?,
+                None => io::stdout().write_all(&text)?,
+            }
+            return Ok(ExitCode::SUCCESS);
+        }
+        let (report, binary) = match &self.device {
+            Some(words) => self.on_device(content, &devices::find(Some(words))?[0])?,
+            None => self.offline(content)?,
         };
         if let Some(path) = &self.output {
             output::save(path, |out| out.write_all(&binary))?;
@@ -92,7 +115,8 @@ impl Arguments {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn emit(&self, content: Content, form: Form) -> Result<ExitCode> {
+    /// The code of all kernels, one after the other.
+    fn code(&self, content: Content, form: Form) -> Result<Vec<u8>> {
         let target = match (form, self.input.target()) {
             (Form::Ptx, None) => USUAL_GPU,
             (Form::Ptx, Some(Target::Cpu(_))) => bail!("PTX needs a GPU as its target, such as --target sm_90"),
@@ -105,11 +129,7 @@ impl Arguments {
             let version = self.input.version(kernel, &target)?;
             text.extend(self.input.generate(&program, kernel, &target, version, format)?.bytes);
         }
-        match &self.output {
-            Some(path) => output::save(path, |out| out.write_all(&text))?,
-            None => io::stdout().write_all(&text)?,
-        }
-        Ok(ExitCode::SUCCESS)
+        Ok(text)
     }
 
     fn offline(&self, content: Content) -> Result<(Report, Vec<u8>)> {

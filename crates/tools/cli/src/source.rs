@@ -90,7 +90,7 @@ pub fn target_name(target: &Target) -> String {
     }
 }
 
-/// The most work-items in a group. A GPU's driver allows fewer to a kernel that needs many registers.
+/// The most work-items in a group. On a GPU, a kernel that needs many registers is assembled with fewer to keep it.
 pub fn group_limit(kernel: &Kernel, target: &Target) -> u64 {
     match target {
         Target::Cpu(processor) => ferrocl_cpu::kernel_limits(kernel, processor.level).max_group_size,
@@ -127,15 +127,38 @@ impl Input {
         })
     }
 
+    fn language_option(&self) -> Option<String> {
+        self.file.extension().filter(|ending| *ending == "clcpp").map(|_| "-cl-std=CLC++2021".into())
+    }
+
     pub fn options(&self) -> String {
         let own_folder = self.file.parent().filter(|folder| *folder != Path::new(""));
         let folders = own_folder.into_iter().chain(self.includes.iter().map(PathBuf::as_path));
-        let language = self.file.extension().filter(|ending| *ending == "clcpp").map(|_| "-cl-std=CLC++2021".into());
-        let words = (language.into_iter())
+        let words = (self.language_option().into_iter())
             .chain(self.defines.iter().map(|define| quoted("-D", define)))
             .chain(folders.map(|folder| quoted("-I", folder.display())))
             .chain(self.options.iter().cloned());
         words.collect::<Vec<_>>().join(" ")
+    }
+
+    /// What `ferrocl::kernels!` expands to for this file. Like the macro, it runs no compiler.
+    pub fn rust_bindings(&self, content: Content, name: Option<&str>) -> Result<String> {
+        let Content::Text(text) = content else { bail!("{} is not source code", self.file.display()) };
+        let is_narrowed =
+            self.target.is_some() || self.kernel.is_some() || self.local_size.is_some() || !self.arguments.is_empty();
+        ensure!(!is_narrowed, "--emit rust takes no --target, --kernel, --local-size or --argument");
+        let mut options = ferrocl_bindgen::Options { includes: self.includes.clone(), ..Default::default() };
+        if let Some(name) = name {
+            options.name = name.into();
+        }
+        for define in &self.defines {
+            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+            options.defines.push((name.into(), value.into()));
+        }
+        options.options.extend(self.language_option());
+        options.options.extend(self.options.iter().cloned());
+        let bindings = ferrocl_bindgen::generate(&text, &self.file, &options);
+        Ok(bindings.with_context(|| format!("cannot write Rust for {}", self.file.display()))?.rust)
     }
 
     /// Prints the compiler's diagnostics.

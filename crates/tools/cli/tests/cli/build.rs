@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use ferrocl::ProgramBuilder;
+use ferrocl::{Buffer, ProgramBuilder};
 use serde_json::json;
 
 use crate::support::{Folder, call, ferrocl, inputs, list, run, snapshot};
@@ -43,6 +43,35 @@ fn code_is_printed_for_the_target() {
     assert!(emit("ptx", "sm_80").contains(".target sm_80"));
 }
 
+mod emitted {
+    include!("../snapshots/build_rust.txt");
+}
+
+#[test]
+fn emitted_rust_compiles_and_launches_its_kernels() {
+    snapshot("build_rust", &call(&["build", "shapes.cl", "--emit", "rust", "--name", "Shapes"]).succeeds().out);
+    let queue = ferrocl_testkit::queue();
+    let shapes = emitted::Shapes::build(queue.context()).unwrap();
+    let [from, to] = [[1.0, 2.0], [0.0; 2]].map(|values| Buffer::from_slice(&queue, &values).unwrap());
+    let order = Buffer::from_slice(&queue, &[1, 0]).unwrap();
+    // SAFETY: each work-item writes its own element, and `order` holds indices of `from`.
+    unsafe { shapes.scale(&queue, 2, &to, &from, &order, 2) }.unwrap();
+    assert_eq!(to.to_vec(&queue).unwrap(), [4.0, 2.0]);
+}
+
+#[test]
+fn emitted_rust_follows_macros_headers_and_options() {
+    let (folder, headers) = (Folder::new(), Folder::new());
+    headers.write("type.h", "typedef T type;");
+    let file = folder.write("f.cl", "#include <type.h>\n#if ON\nkernel void f(type x) {}\n#endif");
+    let options = ["-D", "T=ushort", "-DON", "-I", headers.root(), "--options", "-w", "-o", &folder.path("f.rs")];
+    assert_eq!(call(&[&["build", &file, "--emit", "rust"], &options[..]].concat()).succeeds().out, "");
+    for part in ["pub struct Kernels", "x: u16", ".option(\"-w\")"] {
+        assert!(folder.read("f.rs").contains(part), "{part}");
+    }
+    call(&["build", "shapes.cl", "--emit", "rust", "--name", "two words"]).ends_with(2);
+}
+
 #[test]
 fn macros_and_headers_may_hold_spaces_and_quotes() {
     let folder = Folder::new();
@@ -59,7 +88,7 @@ fn bad_input_is_named() {
     let folder = Folder::new();
     let broken = folder.write("broken.cl", "kernel void f() {\n    missing = 1;\n}\n");
     let (binary, module) = (folder.write("cut.bin", "FERROCL\0\x01"), folder.write("cut.spv", b"\x03\x02\x23\x07\0"));
-    let cases: [&[&str]; 10] = [
+    let cases: [&[&str]; 14] = [
         &["build", "absent.cl"],
         &["explain", "."],
         &["build", &broken],
@@ -70,6 +99,10 @@ fn bad_input_is_named() {
         &["build", "shapes.cl", "--options", "-bogus"],
         &["build", "shapes.cl", "--emit", "ptx", "--target", "x86-64-v2"],
         &["explain", "shapes.cl", "--local-size", "100x100"],
+        &["build", "shapes.cl", "--name", "Shapes"],
+        &["build", "shapes.cl", "--emit", "rust", "--kernel", "scale"],
+        &["build", &folder.write("empty.cl", ""), "--emit", "rust"],
+        &["build", &folder.write("whole.spv", b"\x03\x02\x23\x07"), "--emit", "rust"],
     ];
     snapshot("build_errors", &cases.map(|case| call(case).ends_with(1).err).concat().replace(folder.root(), "FOLDER"));
 }
