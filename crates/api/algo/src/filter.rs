@@ -1,4 +1,5 @@
-//! Keeping some of the elements.
+//! Stream compaction: counts the kept elements of each chunk, sums the counts on the host, and copies each chunk's
+//! elements to their place.
 
 use ferrocl::{Buffer, Element, Result};
 
@@ -23,7 +24,9 @@ impl Algorithms {
         let condition = condition.into();
         let (chunks, counts) = self.counts(input, &condition)?;
         let mut bounds = vec![0];
-        counts.into_iter().enumerate().for_each(|(chunk, count)| bounds.push(bounds[chunk] + count));
+        for (chunk, count) in counts.into_iter().enumerate() {
+            bounds.push(bounds[chunk] + count);
+        }
         let output = Buffer::zeroed(self.queue(), bounds[chunks.count] as usize)?;
         let source = self.operation("uint", 0u32, &"a + b".into())?.source.alias::<T>("item_t");
         let source = source.function_with(("int", "keep"), &[("item_t", "x"), INDEX], ONE_IF_TRUE, &condition)?;

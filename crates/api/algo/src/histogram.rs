@@ -1,4 +1,5 @@
-//! Counting elements by bin.
+//! Histograms. With few enough bins the counters are privatized: each work-group counts in local memory, and adds its
+//! counts to the result at the end.
 
 use ferrocl::{Buffer, Element, Result};
 

@@ -108,7 +108,9 @@ impl<'a> Source<'a> {
         expression: &Expression,
     ) -> Result<Self> {
         let names: Vec<_> = variables.iter().map(|(_, name)| *name).collect();
-        expression.values.iter().for_each(|value| (value.declare)(&mut self.declarations));
+        for value in &expression.values {
+            (value.declare)(&mut self.declarations);
+        }
         let body = body.replace("VALUE", &format!("({})", expression.translate(&names, &self.declarations)?));
         let mut own: Vec<_> = variables.iter().map(|(of, name)| format!("{of} user_{name}")).collect();
         let mut passed = String::new();

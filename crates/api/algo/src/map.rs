@@ -1,4 +1,4 @@
-//! Computing each element on its own.
+//! Element-wise operations: `generate`, `map` and `zip`.
 
 use ferrocl::{Buffer, Element, Result};
 

@@ -1,4 +1,4 @@
-//! Random numbers.
+//! Random numbers from Philox, a counter-based generator.
 
 use ferrocl::{Buffer, Result};
 

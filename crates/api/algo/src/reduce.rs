@@ -1,4 +1,4 @@
-//! Combining all elements into one.
+//! Reductions: combining all elements into one.
 
 use ferrocl::{Buffer, Element, Result};
 

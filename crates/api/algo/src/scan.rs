@@ -1,4 +1,4 @@
-//! Running totals: the total of each chunk, a scan of those, and then a scan of each chunk.
+//! Prefix sums by reduce-then-scan: the total of each chunk, a scan of those, and then a scan of each chunk.
 
 use ferrocl::{Buffer, Element, Result};
 

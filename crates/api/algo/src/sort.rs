@@ -1,4 +1,5 @@
-//! Sorting, by digits from the least significant.
+//! A stable LSD radix sort. Each pass makes a histogram of one digit for each chunk, scans the histograms, and scatters
+//! the keys and values to the other of two buffers.
 
 use ferrocl::{Buffer, Element, Result};
 

@@ -1,4 +1,4 @@
-//! Reads kernels, structs, enums and typedefs from preprocessed OpenCL C, and passes over all else.
+//! Reads kernels, structs, enums and typedefs from preprocessed OpenCL C, and skips all else.
 
 use std::collections::HashMap;
 
@@ -126,7 +126,9 @@ pub fn read(mut tokens: &[Token]) -> Unit {
         if is_kernel {
             unit.kernel(declarators);
         } else if is_typedef {
-            split(declarators, ",").into_iter().for_each(|declarator| unit.typedef(&base, declarator));
+            for declarator in split(declarators, ",") {
+                unit.typedef(&base, declarator);
+            }
         }
     }
     unit

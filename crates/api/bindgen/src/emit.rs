@@ -1,4 +1,4 @@
-//! Writes the Rust side of a unit.
+//! Writes the Rust for the declarations of one source: a struct for each C struct in use, and a method for each kernel.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -63,7 +63,9 @@ fn types_in_use(unit: &Unit) -> (BTreeSet<usize>, BTreeSet<&str>) {
     while let Some((_, used)) = pending.pop() {
         match &used.base {
             Base::Struct(index) if structs.insert(*index) => pending.extend(&unit.structs[*index].fields),
-            Base::Foreign(name) => drop(foreign.insert(&**name)),
+            Base::Foreign(name) => {
+                foreign.insert(&**name);
+            }
             _ => {}
         }
     }

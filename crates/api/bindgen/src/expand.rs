@@ -130,7 +130,10 @@ impl Macros {
             let joins = pastes && has_left;
             has_left = joins || !piece.is_empty();
             match (output.last_mut(), piece.first()) {
-                (Some(left), None) if joins && &**left == "," => drop(output.pop()),
+                // As in GCC, `, ## __VA_ARGS__` loses its comma if there are no such arguments.
+                (Some(left), None) if joins && &**left == "," => {
+                    output.pop();
+                }
                 (Some(left), Some(right)) if joins && &**left != "," => {
                     self.spend(left.len() + right.len(), depth)?;
                     *left = format!("{left}{}", piece.remove(0)).into();

@@ -1,7 +1,17 @@
-//! Writes typed Rust functions for the kernels of an OpenCL C file, for `ferrocl::kernels!` and `ferrocl build`.
+//! Writes typed Rust functions for the kernels of an OpenCL C file, for `ferrocl::kernels!` and
+//! `ferrocl build --emit rust`.
 //!
 //! It needs no compiler: it inlines the headers, preprocesses the result and reads its top-level declarations. The code
 //! that it writes checks each signature against the driver's, so a misreading is an error and never a wrong launch.
+//!
+//! ```text
+//! kernel void scale(global float *x, float by)
+//!     becomes
+//! pub unsafe fn scale(&self, queue: &Queue, work_size: impl Into<WorkSize>, x: &impl Pointer<f32>, by: f32)
+//! ```
+//!
+//! It does not know the device, and follows `#if` as for OpenCL C 1.2 with images, `half` and `double`. It has nothing
+//! to do with rust-bindgen.
 
 mod constant;
 mod declarations;

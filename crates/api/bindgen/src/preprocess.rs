@@ -69,7 +69,9 @@ pub fn run(text: &str) -> Result<Vec<Token>, Error> {
                 };
                 branches.push(next);
             }
-            Some(("endif", _)) => drop(branches.pop()),
+            Some(("endif", _)) => {
+                branches.pop();
+            }
             _ if !is_live => {}
             Some(("include", name)) => return Err(Error::NoHeader(name.concat())),
             Some((directive @ ("define" | "undef"), [name, ..])) => {

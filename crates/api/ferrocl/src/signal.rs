@@ -1,4 +1,4 @@
-//! A value that arrives once, from another thread.
+//! A one-shot channel that can be awaited: a value that arrives once, from another thread.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
@@ -25,7 +25,10 @@ impl<T: Clone> Signal<T> {
 
     pub fn poll(&self, context: &Context<'_>) -> Poll<T> {
         let (value, waker) = &mut *lock(&self.0);
-        *waker = value.is_none().then(|| context.waker().clone());
-        value.clone().map_or(Poll::Pending, Poll::Ready)
+        if let Some(value) = value {
+            return Poll::Ready(value.clone());
+        }
+        *waker = Some(context.waker().clone());
+        Poll::Pending
     }
 }

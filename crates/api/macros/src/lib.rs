@@ -1,4 +1,7 @@
-//! The macros of the `ferrocl` crate, which documents them.
+//! The procedural macros of the `ferrocl` crate, which documents them and through which programs use them.
+//!
+//! `kernels!` turns OpenCL C into typed functions while a crate compiles, by way of `ferrocl-bindgen`.
+//! `#[derive(Element)]` lets a Rust struct lie in a buffer.
 
 mod element;
 mod kernels;

@@ -1,7 +1,12 @@
-//! The driver's side of `ferrocl check`. A checked kernel asks here before each access and around each barrier.
+//! The run-time library of `ferrocl check`, a sanitizer for kernels. It is linked into the driver.
 //!
-//! One thread runs the launch, group after group. Races are found from which accesses nothing orders, and not from
-//! timing, so each run reports the same.
+//! Under `ferrocl check`, the compiler instruments each kernel to call [`Checker::serve`] before each access and around
+//! each barrier. The checker tests the access against the bounds of its object, and against shadow memory for data
+//! races and uninitialized reads. It appends each fault to a [file](record), which the command reads when the program
+//! has ended.
+//!
+//! One thread runs the launch, group after group. A race is two accesses of which neither happens before the other,
+//! whatever their timing, so each run reports the same.
 
 mod findings;
 mod groups;

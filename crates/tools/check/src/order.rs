@@ -1,7 +1,7 @@
-//! Which earlier accesses are ordered before the present one.
+//! The happens-before relation: which earlier accesses are ordered before the present one.
 //!
-//! A clock ticks at each group, barrier and release. Barriers are followed exactly. Messages through atomics are
-//! followed leniently: a release counts as seen by any later atomic read, whatever its address.
+//! A logical clock ticks at each group, barrier and release. Barriers are followed exactly. Messages through atomics
+//! are followed leniently: a release counts as seen by any later atomic read, whatever its address.
 
 use ferrocl_abi::check::Space;
 

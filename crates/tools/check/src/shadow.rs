@@ -1,4 +1,5 @@
-//! Who has touched each piece of memory. A page is cut only as finely as its accesses demand.
+//! Shadow memory: for each piece of a kernel's memory, its last write and one other access. A page is cut into pieces
+//! only as finely as its accesses demand.
 
 use std::collections::HashMap;
 
@@ -41,7 +42,9 @@ impl Shadow {
         while address < end {
             let (page, first) = (self.page(address / PAGE, shift), address % PAGE);
             let last = PAGE.min(first + (end - address));
-            page.cells[(first >> page.shift) as usize..(last >> page.shift) as usize].iter_mut().for_each(&mut each);
+            for cell in &mut page.cells[(first >> page.shift) as usize..(last >> page.shift) as usize] {
+                each(cell);
+            }
             address += last - first;
         }
     }

@@ -1,4 +1,4 @@
-//! `ferrocl cache`.
+//! `ferrocl cache`: shows or clears the disk cache of compiled kernels.
 
 use std::process::ExitCode;
 

@@ -1,4 +1,4 @@
-//! `ferrocl devices`.
+//! `ferrocl devices`: lists the devices of all drivers, and finds the ones that `--device` names.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};

@@ -45,6 +45,9 @@ struct Note {
     /// None if it is about the whole kernel.
     line: Option<u32>,
     kind: &'static str,
+    /// What the text report calls the kind.
+    #[serde(skip)]
+    label: &'static str,
     text: String,
     hint: Option<&'static str>,
 }
@@ -96,6 +99,18 @@ impl Arguments {
 
 impl From<Remark> for Note {
     fn from(Remark { line, kind, text }: Remark) -> Self {
+        let label = match kind {
+            RemarkKind::Gang => "gang",
+            RemarkKind::Contiguous => "contiguous",
+            RemarkKind::Shuffled => "strided",
+            RemarkKind::TestedAtRunTime => "run-time stride check",
+            RemarkKind::Gather => "gather",
+            RemarkKind::Scatter => "scatter",
+            RemarkKind::DivergentBranch => "divergent branch",
+            RemarkKind::DivergentLoop => "divergent loop",
+            RemarkKind::Serialized => "serialized",
+            RemarkKind::BarrierState => "live across the barrier",
+        };
         let (kind, hint) = match kind {
             RemarkKind::Gang => ("gang", None),
             RemarkKind::Contiguous => ("contiguous", None),
@@ -105,7 +120,7 @@ impl From<Remark> for Note {
             RemarkKind::BarrierState => ("barrier_state", None),
             RemarkKind::DivergentLoop => (
                 "divergent_loop",
-                Some("a gang loops until its last work-item is done, so give neighbours similar amounts of work"),
+                Some("a gang loops until its last work-item is done, so give neighbours similar trip counts"),
             ),
             RemarkKind::Gather => (
                 "gather",
@@ -122,7 +137,7 @@ impl From<Remark> for Note {
                 Some("this runs for one work-item at a time, so keep it out of inner loops, or combine values first"),
             ),
         };
-        Self { line: (line > 0).then_some(line), kind, text, hint }
+        Self { line: (line > 0).then_some(line), kind, label, text, hint }
     }
 }
 
@@ -136,14 +151,21 @@ fn write_kernel(out: &mut dyn Write, kernel: &Explained, lines: &[&str]) -> io::
     let mut hinted = BTreeSet::new();
     let mut write_note = |out: &mut dyn Write, margin: &str, note: &Note| {
         let style = note.style();
-        writeln!(out, "{margin}{style}{}{style:#}: {}", note.kind.replace('_', " "), note.text)?;
-        let hint = note.hint.filter(|hint| hinted.insert(*hint));
-        hint.map_or(Ok(()), |hint| writeln!(out, "{margin}{BOLD}hint{BOLD:#}: {hint}"))
+        writeln!(out, "{margin}{style}{}{style:#}: {}", note.label, note.text)?;
+        // Each hint is given once for a kernel.
+        if let Some(hint) = note.hint
+            && hinted.insert(hint)
+        {
+            writeln!(out, "{margin}{BOLD}hint{BOLD:#}: {hint}")?;
+        }
+        io::Result::Ok(())
     };
     writeln!(out, "\n{BOLD}{}{BOLD:#}", kernel.name)?;
     let is_placed = |note: &&Note| note.line.is_some_and(|line| line as usize <= lines.len());
     let (placed, general): (Vec<_>, Vec<_>) = kernel.remarks.iter().partition(is_placed);
-    general.into_iter().try_for_each(|note| write_note(out, "  ", note))?;
+    for note in general {
+        write_note(out, "  ", note)?;
+    }
 
     let around = |line: u32| line.saturating_sub(CONTEXT).max(1)..=(line + CONTEXT).min(lines.len() as u32);
     let shown: BTreeSet<_> = placed.iter().filter_map(|note| note.line).flat_map(around).collect();

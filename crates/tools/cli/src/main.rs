@@ -1,4 +1,8 @@
-//! The `ferrocl` command.
+//! The `ferrocl` command. Each subcommand is a module with its `Arguments` and their `run`.
+//!
+//! `build` and `explain` talk to Ferrocl's compiler directly, so they need no device. `run`, `profile` and `check` start
+//! the user's program with variables that choose the driver, the profiling layer or checked kernels, and the last two
+//! then read the records that it left. `devices` and `doctor` look at all installed drivers.
 
 mod build;
 mod cache;

@@ -1,4 +1,4 @@
-//! `ferrocl run`.
+//! `ferrocl run`: starts a program with Ferrocl as its only driver.
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;

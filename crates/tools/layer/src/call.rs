@@ -58,7 +58,7 @@ words! {
 
 /// What a call that succeeded means for the profile.
 pub enum Effect {
-    /// Of the queue that is the first argument.
+    /// A command, on the queue that is the first argument.
     Enqueues(Command),
     /// An object of so many bytes, which the call returns.
     Creates(Class, u64),

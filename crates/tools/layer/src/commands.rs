@@ -88,7 +88,9 @@ unsafe fn introduction(queue: u64) -> Record {
 /// Records the times of each queue's commands, up to the first that has not ended.
 pub fn collect(finished: Option<u64>) {
     let waiting: Vec<_> = queues().iter().filter(|(_, queue)| !queue.pending.is_empty()).map(|(id, _)| *id).collect();
-    waiting.into_iter().for_each(|queue| collect_from(queue, finished == Some(queue)));
+    for queue in waiting {
+        collect_from(queue, finished == Some(queue));
+    }
 }
 
 fn collect_from(queue: u64, is_finished: bool) {
@@ -97,16 +99,20 @@ fn collect_from(queue: u64, is_finished: bool) {
         let pending = &mut queues.get_mut(&queue)?.pending;
         Some((pending.pop_front()?, is_finished || pending.len() > MOST_PENDING))
     };
-    let is_running = |&((command, event), asks_status): &_| !settle(command, event, asks_status);
-    if let Some((running, _)) = std::iter::from_fn(take).find(is_running) {
-        queues().entry(queue).or_default().pending.push_front(running);
+    while let Some(((command, event), asks_status)) = take() {
+        if !settle(command, event, asks_status) {
+            queues().entry(queue).or_default().pending.push_front((command, event));
+            return;
+        }
     }
 }
 
 extern "C" fn collect_at_exit() {
     if OWNER.load(Ordering::Relaxed) == process::id() {
         let all = mem::take(&mut *queues());
-        all.into_values().flat_map(|queue| queue.pending).for_each(|(command, event)| _ = settle(command, event, true));
+        for (command, event) in all.into_values().flat_map(|queue| queue.pending) {
+            settle(command, event, true);
+        }
     }
 }
 

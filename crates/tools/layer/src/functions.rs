@@ -40,7 +40,9 @@ unsafe fn handles<'a>(array: u64, count: u64) -> &'a [u64] {
 }
 
 fn created(class: Class, handles: &[u64]) {
-    handles.iter().for_each(|&handle| Record::Created { class, handle, bytes: 0 }.write());
+    for &handle in handles {
+        Record::Created { class, handle, bytes: 0 }.write();
+    }
 }
 
 functions! {
@@ -200,7 +202,9 @@ functions! {
     clEnqueueSVMMigrateMem(queue, count, pointers, sizes, flags, wait_count, waits, new_event)
         => transfer("migrate SVM", 0);
     clEnqueueSVMFree(queue, count, pointers, callback, user_data, wait_count, waits, new_event) => {
-        handles(pointers, count).iter().for_each(|&handle| Record::Released { handle }.write());
+        for &handle in handles(pointers, count) {
+            Record::Released { handle }.write();
+        }
         other("free SVM")
     };
 

@@ -1,4 +1,8 @@
-//! The layer behind `ferrocl profile`. The ICD loader passes each call of a program through it.
+//! The OpenCL layer behind `ferrocl profile`: a library that the ICD loader puts between a program and any vendor's
+//! driver.
+//!
+//! It turns profiling on for each queue, gives each command an event, and asks for the event's times once the command
+//! has ended.
 //!
 //! It writes [records](record) as things happen and adds nothing up, so a crash loses nothing that it knew.
 

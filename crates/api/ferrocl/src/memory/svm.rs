@@ -60,8 +60,10 @@ impl<T: Element> Svm<T> {
         let allocation = Arc::new(Allocation { context, address, usage: Usage::default() });
         let svm = Self { allocation, len, element: PhantomData };
         let map = svm.map_mut(queue)?;
-        // SAFETY: the elements are mapped and aligned. They are not yet initialised, so no reference to them is made.
-        (0..len).for_each(|index| unsafe { svm.as_ptr().add(index).write(value(index)) });
+        for index in 0..len {
+            // SAFETY: the element is mapped and aligned. It is not yet initialised, so no reference to it is made.
+            unsafe { svm.as_ptr().add(index).write(value(index)) };
+        }
         drop(map);
         Ok(svm)
     }

@@ -165,9 +165,11 @@ impl Report {
 
     fn icd_file(&mut self, file: &Path) -> Result<()> {
         let mut text = Vec::new();
-        let read = fs::metadata(file).and_then(|status| match status.is_file() {
-            true => File::open(file)?.take(libc::PATH_MAX as u64).read_to_end(&mut text),
-            false => Err(io::Error::other("it is not a file")),
+        let read = fs::metadata(file).and_then(|status| {
+            if !status.is_file() {
+                return Err(io::Error::other("it is not a file"));
+            }
+            File::open(file)?.take(libc::PATH_MAX as u64).read_to_end(&mut text)
         });
         let line = text.strip_suffix(b"\n").unwrap_or(&text);
         let name = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line).trim_ascii();

@@ -52,7 +52,9 @@ pub fn write(out: &mut dyn Write, summary: &Summary, recording: &Recording) -> i
     names.push(("build", "build"));
     for (number, queue) in (1..).zip(&recording.queues) {
         let mut lanes = vec![Lane::default(); queue.lanes as usize];
-        queue.commands.iter().for_each(|command| lanes[command.lane as usize].push(command));
+        for command in &queue.commands {
+            lanes[command.lane as usize].push(command);
+        }
         tracks.push(Track { title: format!("Queue {number}: {} on {}", queue.device, queue.platform), lanes });
     }
     // Without a `<`, no name can end the script element.

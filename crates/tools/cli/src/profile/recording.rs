@@ -37,7 +37,7 @@ pub struct Command {
     pub run: Range<u64>,
     /// False if it failed, or the program ended before its times were known.
     pub is_timed: bool,
-    /// Commands of a queue that run at once have different lanes.
+    /// Its row in the queue's timeline. Commands that run at once have different ones.
     pub lane: u32,
 }
 
@@ -65,7 +65,9 @@ struct Reader {
 impl Recording {
     pub fn read(run: Range<u64>, entries: impl Iterator<Item = Entry>) -> Self {
         let mut reader = Reader { origin: run.start, ..Reader::default() };
-        entries.for_each(|(process, record)| _ = reader.take(process, record));
+        for (process, record) in entries {
+            reader.take(process, record);
+        }
         let Reader { mut recording, shifts, objects, .. } = reader;
         recording.duration = run.end - run.start;
         recording.unreleased = objects.into_values().map(|(class, bytes, _)| (class, bytes)).collect();

@@ -62,7 +62,9 @@ impl Summary {
     pub fn new(program: String, recording: &Recording) -> Self {
         let all = || recording.queues.iter().flat_map(|queue| &queue.commands);
         let mut by_name = vec![Vec::new(); recording.names.len()];
-        all().for_each(|command| by_name[command.name].push(command));
+        for command in all() {
+            by_name[command.name].push(command);
+        }
         let mut commands: Vec<_> = recording.names.iter().zip(by_name).map(|(name, all)| total(name, &all)).collect();
         commands.sort_by_key(|total| Reverse(total.total_ns));
 
