@@ -3,7 +3,7 @@ BUILT := $(or $(CARGO_TARGET_DIR),target)/release
 PARTS := icd compiler layer cli
 FUZZED := compiler spirv system
 TOOLS := target/tools
-PYTHON_COMMANDS := bench/yardstick/yardstick conformance/conformance scripts/untested-api
+PYTHON_COMMANDS := bench/yardstick/yardstick conformance/conformance scripts/check-docs scripts/untested-api
 CFLAGS ?= -O2 -Wall -Wextra
 
 .PHONY: bench stage demo test test-gpu stress fuzz lint dist clean
@@ -31,6 +31,7 @@ test: stage $(TOOLS)/ready
 	OCL_ICD_VENDORS="$(CURDIR)/$(STAGE)/lib/libferrocl.so" \
 	PTXAS="$$(find "$(CURDIR)/$(TOOLS)" -name ptxas)" \
 	cargo test --workspace --no-fail-fast
+	scripts/check-docs
 
 stress: stage
 	@scripts/require host

@@ -39,3 +39,8 @@ pub fn device() -> Device {
 pub fn queue() -> Queue {
     Queue::for_device(&device()).expect("a queue on the device under test")
 }
+
+/// Makes a doctest of the README's program.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;

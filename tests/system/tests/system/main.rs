@@ -3,6 +3,7 @@
 mod cache;
 mod cluster;
 mod compiler;
+mod docs;
 mod formats;
 mod fuzz;
 mod large;

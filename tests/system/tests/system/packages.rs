@@ -16,10 +16,23 @@ queue = pyopencl.CommandQueue(pyopencl.Context(platform.get_devices(pyopencl.dev
 print((pyopencl.array.arange(queue, 100, dtype=numpy.int32) * 2).get().sum())
 ";
 
+/// The manual's commands must name the file, in full or with one `*`.
+fn assert_is_in_the_manual(package: &str) {
+    let name = package.rsplit('/').next().unwrap();
+    let manual = fs::read_to_string(repository().join("docs/install.md")).unwrap();
+    let names_it = |word: &str| match word.split_once('*') {
+        Some((start, end)) => start.starts_with("ferrocl") && name.starts_with(start) && name.ends_with(end),
+        None => word == name,
+    };
+    assert!(manual.split([' ', '/', '\n']).any(names_it), "docs/install.md does not name {name}");
+}
+
 fn pack(sandbox: &Sandbox, kind: &str) -> String {
     let mut dist = Command::new(python());
     dist.arg("-B").arg(repository().join("packaging/dist.py")).arg("--stage").arg(ferrocl_testkit::stage());
-    output_of(dist.arg("--into").arg(sandbox.path("dist")).args(["--only", kind])).trim_end().into()
+    let package = output_of(dist.arg("--into").arg(sandbox.path("dist")).args(["--only", kind])).trim_end().to_owned();
+    assert_is_in_the_manual(&package);
+    package
 }
 
 fn assert_has_notices(prefix: &Path) {
