@@ -3,7 +3,7 @@
 pub mod binary;
 pub mod check;
 pub mod code;
-mod dialect;
+pub mod dialect;
 pub mod launch;
 pub mod message;
 pub mod optimization;

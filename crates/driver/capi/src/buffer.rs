@@ -6,15 +6,15 @@ use ferrocl_runtime::memory::transfer::{self, Side};
 use crate::memory::{Triple, exchange, map, read_pattern, rectangle};
 use crate::prelude::*;
 
-fn create(context: Arc<Context>, list: Properties, flags: u64, size: u64, host: u64) -> Result<Handle> {
+fn create(context: Arc<Context>, list: Properties, flags: u64, size: u64, host_ptr: u64) -> Result<Handle> {
     let is_addressable = list.get(CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT).is_some_and(|value| value != 0);
     // SAFETY: the program keeps its memory for as long as the flags require.
-    Ok(unsafe { Memory::buffer(context, flags, size, host, list.listed, is_addressable) }?.retain())
+    Ok(unsafe { Memory::buffer(context, flags, size, host_ptr, list.listed, is_addressable) }?.retain())
 }
 
 constructors!(
-    fn clCreateBuffer(context: Ref<Context>, flags: u64, size: u64, host: u64) -> Result<Handle> {
-        create(context.get()?, Properties { listed: Vec::new() }, flags, size, host)
+    fn clCreateBuffer(context: Ref<Context>, flags: u64, size: u64, host_ptr: u64) -> Result<Handle> {
+        create(context.get()?, Properties { listed: Vec::new() }, flags, size, host_ptr)
     }
 
     fn clCreateBufferWithProperties(
@@ -22,11 +22,11 @@ constructors!(
         list: In<u64>,
         flags: u64,
         size: u64,
-        host: u64,
+        host_ptr: u64,
     ) -> Result<Handle> {
         let context = context.get()?;
         let list = Properties::read(list, &[CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT], CL_INVALID_PROPERTY)?;
-        create(context, list, flags, size, host)
+        create(context, list, flags, size, host_ptr)
     }
 
     fn clCreateSubBuffer(buffer: Ref<Memory>, flags: u64, kind: u32, region: In<[u64; 2]>) -> Result<Handle> {
@@ -63,10 +63,10 @@ macro_rules! exchanges {
                 blocking: cl_bool,
                 offset: u64,
                 size: u64,
-                host: u64,
+                host_ptr: u64,
             ) -> Result<Work> {
                 let side = Side::buffer(queue, buffer.get()?, offset, size)?;
-                exchange(queue, $plain_kind, blocking, side, host, Rectangle::default())
+                exchange(queue, $plain_kind, blocking, side, host_ptr, Rectangle::default())
             }
 
             fn $rectangular(
@@ -80,12 +80,12 @@ macro_rules! exchanges {
                 slice_pitch: u64,
                 host_row_pitch: u64,
                 host_slice_pitch: u64,
-                host: u64,
+                host_ptr: u64,
             ) -> Result<Work> {
                 let (buffer, at) = (buffer.get()?, rectangle(origin, row_pitch, slice_pitch)?);
                 let side = Side::buffer_rectangle(queue, buffer, at, region.read()?)?;
                 let at = rectangle(host_origin, host_row_pitch, host_slice_pitch)?;
-                exchange(queue, $rectangular_kind, blocking, side, host, at)
+                exchange(queue, $rectangular_kind, blocking, side, host_ptr, at)
             }
         );
     };

@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use ferrocl_device::{ALIGNMENT, DeviceKind};
+use ferrocl_device::{ALIGNMENT, Capabilities, DeviceKind, Features, FloatCapabilities, Svm, Usm, UsmAccess};
 use ferrocl_runtime::extensions;
 
 use crate::info::Version;
@@ -55,7 +55,7 @@ fn identity(device: &Arc<Device>, name: u32) -> Option<Info> {
         CL_DEVICE_LUID_VALID => false.into(),
         CL_DEVICE_LUID => 0_u64.into(),
         CL_DEVICE_NODE_MASK => 0_u32.into(),
-        CL_DEVICE_AVAILABLE => true.into(),
+        CL_DEVICE_AVAILABLE => device.is_available().into(),
         CL_DEVICE_EXTENSIONS => Info::extension_names(extensions::of(device)),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => Info::extension_versions(extensions::of(device)),
         CL_DEVICE_REFERENCE_COUNT => if device.parent.is_some() { device.references() } else { 1 }.into(),
@@ -73,9 +73,13 @@ fn identity(device: &Arc<Device>, name: u32) -> Option<Info> {
 
 fn language(device: &Arc<Device>, name: u32) -> Option<Info> {
     let facts = device.description();
-    let features = &facts.dialect.features;
+    let features = &facts.features.dialect().features;
     let has_all_of_version_2 = device.has_pipes() && device.has_device_queues();
-    let spirv_versions = ferrocl_spirv::VERSIONS.map(|(major, minor)| Version(major.into(), minor.into(), 0));
+    let has_spirv = facts.can(Capabilities::SPIRV);
+    let spirv_versions = ferrocl_spirv::VERSIONS
+        .into_iter()
+        .filter(|_| has_spirv)
+        .map(|(major, minor)| Version(major.into(), minor.into(), 0));
     let address = |text: &'static CStr| text.as_ptr().expose_provenance();
     Some(match name {
         CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => true.into(),
@@ -92,25 +96,32 @@ fn language(device: &Arc<Device>, name: u32) -> Option<Info> {
             let names = features.iter().filter(|name| name.starts_with("__opencl_c_"));
             Info::list(names.map(|name| (name.as_str(), Version(3, 0, 0))))
         }
-        CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT => Version(1, 0, 0).into(),
-        CL_DEVICE_IL_VERSION => {
-            Info::text(spirv_versions.map(|Version(major, minor, _)| format!("SPIR-V_{major}.{minor}")).join(" "))
-        }
+        CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT if facts.can(Capabilities::CXX) => Version(1, 0, 0).into(),
+        CL_DEVICE_IL_VERSION => Info::text(
+            spirv_versions
+                .map(|Version(major, minor, _)| format!("SPIR-V_{major}.{minor}"))
+                .collect::<Vec<_>>()
+                .join(" "),
+        ),
         CL_DEVICE_ILS_WITH_VERSION => Info::list(spirv_versions.map(|version| ("SPIR-V", version))),
+        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS | CL_DEVICE_SPIRV_EXTENSIONS | CL_DEVICE_SPIRV_CAPABILITIES
+            if !has_spirv =>
+        {
+            Info::words(&[])
+        }
         CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => address(c"OpenCL.std").into(),
         CL_DEVICE_SPIRV_EXTENSIONS => Info::list(ferrocl_spirv::extensions(features).into_iter().map(address)),
         CL_DEVICE_SPIRV_CAPABILITIES => Info::list(ferrocl_spirv::capabilities(features)),
         CL_DEVICE_BUILT_IN_KERNELS => Info::text(""),
         CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Info::words(&[]),
-        CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => facts.has("__opencl_c_generic_address_space").into(),
-        CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => {
-            facts.has("__opencl_c_work_group_collective_functions").into()
-        }
-        CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR => Info::bits([
-            (facts.has("__opencl_c_kernel_clock_scope_device"), CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR),
-            (facts.has("__opencl_c_kernel_clock_scope_work_group"), CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR),
-            (facts.has("__opencl_c_kernel_clock_scope_sub_group"), CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR),
-        ]),
+        CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => facts.has(Features::GENERIC_ADDRESS_SPACE).into(),
+        CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => facts.has(Features::WORK_GROUP_FUNCTIONS).into(),
+        CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR => limit(
+            facts.has(Features::KERNEL_CLOCK),
+            CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR
+                | CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR
+                | CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR,
+        ),
         _ => return None,
     })
 }
@@ -121,59 +132,71 @@ fn execution(device: &Arc<Device>, name: u32) -> Option<Info> {
         CL_DEVICE_MAX_COMPUTE_UNITS => device.compute_units().into(),
         CL_DEVICE_MAX_CLOCK_FREQUENCY => facts.clock_megahertz.into(),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => 3_u32.into(),
-        CL_DEVICE_MAX_WORK_GROUP_SIZE => facts.max_group_size.into(),
-        CL_DEVICE_MAX_WORK_GROUP_SIZES => Info::list(facts.max_group_sides),
-        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => facts.preferred_group_multiple.into(),
-        CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => true.into(),
-        CL_DEVICE_MAX_NUM_SUB_GROUPS => ((facts.max_group_size / facts.sub_group_sizes.first()?) as u32).into(),
-        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => facts.has("cl_khr_subgroups").into(),
-        CL_DEVICE_SUB_GROUP_SIZES_INTEL => Info::words(&facts.sub_group_sizes),
-        CL_DEVICE_MAX_PARAMETER_SIZE => facts.max_parameter_bytes.into(),
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => facts.limits.max_group_size.into(),
+        CL_DEVICE_MAX_WORK_GROUP_SIZES => Info::list(facts.limits.max_group_sides),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => facts.limits.preferred_group_multiple.into(),
+        CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => facts.can(Capabilities::NON_UNIFORM_GROUPS).into(),
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => {
+            let smallest = facts.limits.sub_group_sizes.first();
+            smallest.map_or(0, |size| (facts.limits.max_group_size / size) as u32).into()
+        }
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => facts.has(Features::SUB_GROUPS).into(),
+        CL_DEVICE_SUB_GROUP_SIZES_INTEL => Info::words(&facts.limits.sub_group_sizes),
+        CL_DEVICE_MAX_PARAMETER_SIZE => facts.limits.max_parameter_bytes.into(),
         CL_DEVICE_MAX_CONSTANT_ARGS => MOST_ARGUMENTS_OF_A_KIND.into(),
-        CL_DEVICE_PRINTF_BUFFER_SIZE => facts.printf_buffer_bytes.into(),
+        CL_DEVICE_PRINTF_BUFFER_SIZE => facts.limits.printf_buffer_bytes.into(),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => 1_u64.into(),
         CL_DEVICE_EXECUTION_CAPABILITIES => {
-            Info::bits([(true, CL_EXEC_KERNEL), (facts.shares_host_memory, CL_EXEC_NATIVE_KERNEL)])
+            Info::bits([(true, CL_EXEC_KERNEL), (facts.can(Capabilities::NATIVE_KERNELS), CL_EXEC_NATIVE_KERNEL)])
         }
         CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => false.into(),
         _ => return None,
     })
 }
 
+fn float_config(capabilities: FloatCapabilities) -> Info {
+    let has = |capability| capabilities.contains(capability);
+    Info::bits([
+        (true, CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST),
+        (has(FloatCapabilities::DENORMALS), CL_FP_DENORM),
+        (has(FloatCapabilities::DIRECTED_ROUNDING), CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF),
+        (has(FloatCapabilities::FMA), CL_FP_FMA),
+        (has(FloatCapabilities::CORRECTLY_ROUNDED_DIVIDE_SQRT), CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
+    ])
+}
+
 fn arithmetic(device: &Arc<Device>, name: u32) -> Option<Info> {
-    const BASIC: u64 = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
-    const DIRECTED: u64 = CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
+    const FP_ATOMICS: u64 = FP_ATOMIC_LOAD_STORE | FP_ATOMIC_ADD | FP_ATOMIC_MIN_MAX;
     let facts = device.description();
-    let width = |bytes: u32| Info::from((facts.vector_bytes / bytes).clamp(1, 16));
-    let float_atomics = |type_bits: u32| {
-        let in_space = |space: &str| {
-            let has = |kind| facts.has(&format!("__opencl_c_ext_fp{type_bits}_{space}_atomic_{kind}"));
-            (if has("add") { FP_ATOMIC_LOAD_STORE | FP_ATOMIC_ADD } else { 0 })
-                | if has("min_max") { FP_ATOMIC_MIN_MAX } else { 0 }
-        };
-        Info::from(in_space("global") | in_space("local") << FP_ATOMIC_LOCAL_SHIFT)
+    let (has_half, has_double) = (facts.has(Features::FP16), facts.has(Features::FP64));
+    let width = |bytes: u32| (facts.limits.vector_bytes / bytes).clamp(1, 16);
+    let float_atomics = |has_type: bool| {
+        limit(has_type && facts.has(Features::FLOAT_ATOMICS), FP_ATOMICS | FP_ATOMICS << FP_ATOMIC_LOCAL_SHIFT)
     };
     Some(match name {
-        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE
-        | CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF => {
-            // Work-items fill the lanes, so a kernel gains nothing from vectors of its own.
-            1_u32.into()
+        // Work-items fill the lanes, so a kernel gains nothing from vectors of its own.
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT => 1_u32.into(),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF => limit(has_half, 1_u32),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE => limit(has_double, 1_u32),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR => width(1).into(),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT => width(2).into(),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => limit(has_half, width(2)),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_INT | CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => width(4).into(),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG => width(8).into(),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => limit(has_double, width(8)),
+        CL_DEVICE_SINGLE_FP_CONFIG => float_config(facts.single_precision),
+        CL_DEVICE_HALF_FP_CONFIG if has_half => float_config(facts.half_precision),
+        CL_DEVICE_DOUBLE_FP_CONFIG if has_double => {
+            float_config(FloatCapabilities::DENORMALS | FloatCapabilities::DIRECTED_ROUNDING | FloatCapabilities::FMA)
         }
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR => width(1),
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => width(2),
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_INT | CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => width(4),
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => width(8),
-        CL_DEVICE_HALF_FP_CONFIG => limit(facts.has("cl_khr_fp16"), BASIC),
-        CL_DEVICE_SINGLE_FP_CONFIG => {
-            Info::bits([(true, BASIC | DIRECTED | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT), (facts.has_fma, CL_FP_FMA)])
-        }
-        CL_DEVICE_DOUBLE_FP_CONFIG => limit(facts.has("cl_khr_fp64"), BASIC | DIRECTED | CL_FP_FMA),
-        CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => float_atomics(16),
-        CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => float_atomics(32),
-        CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => float_atomics(64),
-        CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES => {
-            (CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED).into()
-        }
+        CL_DEVICE_HALF_FP_CONFIG | CL_DEVICE_DOUBLE_FP_CONFIG => 0_u64.into(),
+        CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => float_atomics(has_half),
+        CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => float_atomics(true),
+        CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => float_atomics(has_double),
+        CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES => limit(
+            facts.has(Features::INTEGER_DOT_PRODUCT),
+            CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED,
+        ),
         CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT
         | CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => Info::list([false; 6]),
         _ => return None,
@@ -181,53 +204,59 @@ fn arithmetic(device: &Arc<Device>, name: u32) -> Option<Info> {
 }
 
 fn memory(device: &Arc<Device>, name: u32) -> Option<Info> {
-    const REACHED: u64 = CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL;
-    const ATOMIC: u64 = CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL;
-    const CONCURRENT: u64 = CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL;
-    const CONCURRENT_ATOMIC: u64 = CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL;
     let facts = device.description();
-    let is_shared = facts.shares_host_memory;
+    let usm = |kind: fn(Usm) -> UsmAccess| {
+        let access = facts.memory.usm.map(kind).unwrap_or_default();
+        Info::bits([
+            (access.contains(UsmAccess::ACCESS), CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL),
+            (access.contains(UsmAccess::ATOMIC), CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL),
+            (access.contains(UsmAccess::CONCURRENT), CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL),
+            (access.contains(UsmAccess::CONCURRENT_ATOMIC), CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL),
+        ])
+    };
     Some(match name {
         CL_DEVICE_ADDRESS_BITS => u64::BITS.into(),
         CL_DEVICE_ENDIAN_LITTLE => true.into(),
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => false.into(),
-        CL_DEVICE_HOST_UNIFIED_MEMORY => is_shared.into(),
-        CL_DEVICE_GLOBAL_MEM_SIZE => facts.global_memory_bytes.into(),
-        CL_DEVICE_MAX_MEM_ALLOC_SIZE => facts.max_allocation_bytes.into(),
+        CL_DEVICE_HOST_UNIFIED_MEMORY => facts.memory.is_unified.into(),
+        CL_DEVICE_GLOBAL_MEM_SIZE => facts.limits.global_memory_bytes.into(),
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE => facts.limits.max_allocation_bytes.into(),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => (ALIGNMENT as u32 * u8::BITS).into(),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => (ALIGNMENT as u32).into(),
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => CL_READ_WRITE_CACHE.into(),
-        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => facts.cache_line_bytes.into(),
-        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => facts.cache_bytes.into(),
-        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => facts.constant_buffer_bytes.into(),
+        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => facts.limits.cache_line_bytes.into(),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => facts.limits.cache_bytes.into(),
+        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => facts.limits.constant_buffer_bytes.into(),
         CL_DEVICE_LOCAL_MEM_TYPE => if facts.kind == DeviceKind::Cpu { CL_GLOBAL } else { CL_LOCAL }.into(),
-        CL_DEVICE_LOCAL_MEM_SIZE => facts.local_memory_bytes.into(),
+        CL_DEVICE_LOCAL_MEM_SIZE => facts.limits.local_memory_bytes.into(),
         CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
-            limit(facts.has("__opencl_c_program_scope_global_variables"), 16_u64 << 20)
+            limit(facts.has(Features::PROGRAM_VARIABLES), 16_u64 << 20)
         }
-        CL_DEVICE_SVM_CAPABILITIES => device.svm_capabilities().into(),
+        CL_DEVICE_SVM_CAPABILITIES => Info::bits([
+            (device.svm().contains(Svm::COARSE_GRAIN_BUFFER), CL_DEVICE_SVM_COARSE_GRAIN_BUFFER),
+            (device.svm().contains(Svm::FINE_GRAIN_BUFFER), CL_DEVICE_SVM_FINE_GRAIN_BUFFER),
+            (device.svm().contains(Svm::FINE_GRAIN_SYSTEM), CL_DEVICE_SVM_FINE_GRAIN_SYSTEM),
+            (device.svm().contains(Svm::ATOMICS), CL_DEVICE_SVM_ATOMICS),
+        ]),
         CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
         | CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT
         | CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => 0_u32.into(),
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES | CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => Info::bits([
             (true, CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP),
-            (name == CL_DEVICE_ATOMIC_FENCE_CAPABILITIES, CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM),
-            (facts.has("__opencl_c_atomic_order_acq_rel"), CL_DEVICE_ATOMIC_ORDER_ACQ_REL),
-            (facts.has("__opencl_c_atomic_order_seq_cst"), CL_DEVICE_ATOMIC_ORDER_SEQ_CST),
-            (facts.has("__opencl_c_atomic_scope_device"), CL_DEVICE_ATOMIC_SCOPE_DEVICE),
-            (facts.has("__opencl_c_atomic_scope_all_devices"), CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES),
+            (
+                name == CL_DEVICE_ATOMIC_FENCE_CAPABILITIES,
+                CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM | CL_DEVICE_ATOMIC_ORDER_ACQ_REL,
+            ),
+            (facts.has(Features::ATOMIC_ORDER_ACQ_REL), CL_DEVICE_ATOMIC_ORDER_ACQ_REL),
+            (facts.has(Features::ATOMIC_ORDER_SEQ_CST), CL_DEVICE_ATOMIC_ORDER_SEQ_CST),
+            (facts.has(Features::ATOMIC_SCOPE_DEVICE), CL_DEVICE_ATOMIC_SCOPE_DEVICE),
+            (facts.has(Features::ATOMIC_SCOPE_ALL_DEVICES), CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES),
         ]),
-        CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL => {
-            Info::bits([(true, REACHED | ATOMIC), (is_shared, CONCURRENT | CONCURRENT_ATOMIC)])
-        }
-        CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL
-        | CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL
-        | CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL => {
-            Info::bits([(true, REACHED | CONCURRENT), (is_shared, ATOMIC | CONCURRENT_ATOMIC)])
-        }
-        CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => {
-            limit(is_shared, REACHED | ATOMIC | CONCURRENT | CONCURRENT_ATOMIC)
-        }
+        CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL => usm(|usm| usm.device),
+        CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL => usm(|usm| usm.host),
+        CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL
+        | CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL => usm(|usm| usm.shared),
+        CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => usm(|usm| usm.system),
         CL_DEVICE_PIPE_SUPPORT => device.has_pipes().into(),
         CL_DEVICE_MAX_PIPE_ARGS => limit(device.has_pipes(), MOST_ARGUMENTS_OF_A_KIND),
         CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS => limit(device.has_pipes(), 16_u32),
@@ -240,10 +269,12 @@ fn images(device: &Arc<Device>, name: u32) -> Option<Info> {
     let (limits, has) = (&device.description().images, device.has_images());
     Some(match name {
         CL_DEVICE_IMAGE_SUPPORT => has.into(),
-        CL_DEVICE_MAX_READ_IMAGE_ARGS
-        | CL_DEVICE_MAX_WRITE_IMAGE_ARGS
-        | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
-        | CL_DEVICE_MAX_SAMPLERS => limit(has, MOST_ARGUMENTS_OF_A_KIND),
+        CL_DEVICE_MAX_READ_IMAGE_ARGS | CL_DEVICE_MAX_WRITE_IMAGE_ARGS | CL_DEVICE_MAX_SAMPLERS => {
+            limit(has, MOST_ARGUMENTS_OF_A_KIND)
+        }
+        CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => {
+            limit(device.description().has(Features::READ_WRITE_IMAGES), MOST_ARGUMENTS_OF_A_KIND)
+        }
         CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => limit(has, limits.max_side_2d),
         CL_DEVICE_IMAGE3D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH => limit(has, limits.max_side_3d),
         CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => limit(has, limits.max_buffer_pixels),

@@ -32,10 +32,16 @@ fn read_request(descriptor: In<Descriptor>, properties: Vec<u64>) -> Result<Imag
     Ok(ImageRequest { object_type, width, height, depth, layers, row_pitch, slice_pitch, parent, properties })
 }
 
-fn create(context: Arc<Context>, flags: u64, format: In<Format>, request: ImageRequest, host: u64) -> Result<Handle> {
+fn create(
+    context: Arc<Context>,
+    flags: u64,
+    format: In<Format>,
+    request: ImageRequest,
+    host_ptr: u64,
+) -> Result<Handle> {
     let format = format.read().or(Err(Error::new(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "the format is null")))?;
     // SAFETY: the program keeps its memory for as long as the flags require.
-    Ok(unsafe { Memory::new_image(context, flags, format, request, host) }?.retain())
+    Ok(unsafe { Memory::new_image(context, flags, format, request, host_ptr) }?.retain())
 }
 
 /// The functions from before there were descriptors call a wrong pitch a wrong size.
@@ -53,9 +59,9 @@ constructors!(
         flags: u64,
         format: In<Format>,
         descriptor: In<Descriptor>,
-        host: u64,
+        host_ptr: u64,
     ) -> Result<Handle> {
-        create(context.get()?, flags, format, read_request(descriptor, Vec::new())?, host)
+        create(context.get()?, flags, format, read_request(descriptor, Vec::new())?, host_ptr)
     }
 
     fn clCreateImageWithProperties(
@@ -64,10 +70,10 @@ constructors!(
         flags: u64,
         format: In<Format>,
         descriptor: In<Descriptor>,
-        host: u64,
+        host_ptr: u64,
     ) -> Result<Handle> {
         let (context, list) = (context.get()?, Properties::read(list, &[], CL_INVALID_PROPERTY)?);
-        create(context, flags, format, read_request(descriptor, list.listed)?, host)
+        create(context, flags, format, read_request(descriptor, list.listed)?, host_ptr)
     }
 
     fn clCreateImage2D(
@@ -77,11 +83,11 @@ constructors!(
         width: u64,
         height: u64,
         row_pitch: u64,
-        host: u64,
+        host_ptr: u64,
     ) -> Result<Handle> {
         let request =
             ImageRequest { object_type: CL_MEM_OBJECT_IMAGE2D, width, height, row_pitch, ..Default::default() };
-        create(context.get()?, flags, format, request, host).map_err(without_descriptor)
+        create(context.get()?, flags, format, request, host_ptr).map_err(without_descriptor)
     }
 
     fn clCreateImage3D(
@@ -93,12 +99,12 @@ constructors!(
         depth: u64,
         row_pitch: u64,
         slice_pitch: u64,
-        host: u64,
+        host_ptr: u64,
     ) -> Result<Handle> {
         ensure!(depth > 1, CL_INVALID_IMAGE_SIZE, "this function needs a depth of at least two");
         let solid = ImageRequest { object_type: CL_MEM_OBJECT_IMAGE3D, ..Default::default() };
         let request = ImageRequest { width, height, depth, row_pitch, slice_pitch, ..solid };
-        create(context.get()?, flags, format, request, host).map_err(without_descriptor)
+        create(context.get()?, flags, format, request, host_ptr).map_err(without_descriptor)
     }
 
     fn clEnqueueMapImage(
@@ -153,10 +159,10 @@ macro_rules! exchange {
                 region: Triple,
                 row_pitch: u64,
                 slice_pitch: u64,
-                host: u64,
+                host_ptr: u64,
             ) -> Result<Work> {
                 let at = Rectangle { origin: [0; 3], row_pitch, slice_pitch };
-                exchange(queue, $kind, blocking, pixels(queue, image, origin, region)?, host, at)
+                exchange(queue, $kind, blocking, pixels(queue, image, origin, region)?, host_ptr, at)
             }
         );
     };

@@ -31,6 +31,7 @@ mod svm;
 mod unified;
 
 pub use dispatch::clGetExtensionFunctionAddress;
+pub use ferrocl_device::Backend;
 pub use ferrocl_runtime::handle::Handle;
 pub use platform::{clGetPlatformIDs, clGetPlatformInfo, start};
 pub use pointers::{In, Out};

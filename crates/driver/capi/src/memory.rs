@@ -15,9 +15,9 @@ pub fn rectangle(origin: Triple, row_pitch: u64, slice_pitch: u64) -> Result<Rec
 }
 
 /// Reads an object's side into the program's memory, or writes it from there, as the type of command says.
-pub fn exchange(queue: &Queue, kind: u32, blocking: cl_bool, side: Side, host: u64, at: Rectangle) -> Result<Work> {
+pub fn exchange(queue: &Queue, kind: u32, blocking: cl_bool, side: Side, host_ptr: u64, at: Rectangle) -> Result<Work> {
     // SAFETY: the program keeps its memory until the command has ended.
-    let host = unsafe { side.counterpart(queue, host, at) }?;
+    let host = unsafe { side.counterpart(queue, host_ptr, at) }?;
     let reads = matches!(kind, CL_COMMAND_READ_BUFFER | CL_COMMAND_READ_BUFFER_RECT | CL_COMMAND_READ_IMAGE);
     let (from, to) = if reads { (side, host) } else { (host, side) };
     Ok(transfer::copy(queue, kind, from, to)?.blocking(blocking != 0))
@@ -44,7 +44,7 @@ pub fn map(
 }
 
 pub fn read_pattern(pattern: &In<u8>, size: u64) -> Result<&[u8]> {
-    ensure!(size <= transfer::LONGEST_PATTERN as u64, CL_INVALID_VALUE, "the pattern is longer than 128 bytes");
+    transfer::check_pattern_size(size)?;
     pattern.bytes(size)
 }
 

@@ -17,7 +17,7 @@ pub const PROFILE: &str = "FULL_PROFILE";
 static PLATFORM: OnceLock<Arc<Platform>> = OnceLock::new();
 
 /// Must come before any entry point. Calls after the first do nothing.
-pub fn start(backends: &[Backend]) {
+pub fn start(backends: &[&'static dyn Backend]) {
     PLATFORM.get_or_init(|| {
         // The library has a standard library of its own, so the host program's hook stays as it is.
         std::panic::set_hook(Box::new(|panic| log(format_args!("{panic}"))));
@@ -73,8 +73,8 @@ queries!(
             CL_PLATFORM_VERSION => Info::text(VERSION),
             CL_PLATFORM_NUMERIC_VERSION => OPENCL.into(),
             CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => Info::text(NAME),
-            CL_PLATFORM_EXTENSIONS => Info::extension_names(extensions::COMMON.iter().copied()),
-            CL_PLATFORM_EXTENSIONS_WITH_VERSION => Info::extension_versions(extensions::COMMON.iter().copied()),
+            CL_PLATFORM_EXTENSIONS => Info::extension_names(extensions::of_platform()),
+            CL_PLATFORM_EXTENSIONS_WITH_VERSION => Info::extension_versions(extensions::of_platform()),
             CL_PLATFORM_HOST_TIMER_RESOLUTION => 1_u64.into(),
             CL_PLATFORM_ICD_SUFFIX_KHR => Info::text("FERROCL"),
             _ => return Err(UNKNOWN_QUERY),

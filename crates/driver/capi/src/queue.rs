@@ -7,7 +7,7 @@ use crate::prelude::*;
 constructors!(
     fn clCreateCommandQueue(context: Ref<Context>, device: Ref<Device>, properties: u64) -> Result<Handle> {
         let (context, device) = (context.get()?, device.get()?);
-        ensure!(properties & !Queue::HOST_PROPERTIES == 0, CL_INVALID_VALUE, "unknown queue property");
+        Queue::check_host_properties(properties)?;
         Ok(Queue::new(context, device, QueueSettings { properties, ..QueueSettings::default() })?.retain())
     }
 
@@ -34,9 +34,7 @@ calls!(
     }
 
     fn clSetDefaultDeviceCommandQueue(context: Ref<Context>, device: Ref<Device>, queue: Ref<Queue>) -> Result<()> {
-        let (context, device) = (context.get()?, device.get()?);
-        ensure!(device.has_device_queues(), CL_INVALID_OPERATION, "the device has no queues of its own");
-        context.set_default_queue(&device, &queue.get()?)
+        context.get()?.set_default_queue(&device.get()?, queue.get())
     }
 
     fn clFlush(queue: Ref<Queue>) -> Result<()> {
@@ -62,7 +60,9 @@ calls!(
 
     fn clEnqueueWaitForEvents(queue: Ref<Queue>, count: u32, events: In<Ref<Event>>) -> Result<()> {
         let queue = queue.get()?;
-        ensure!(count > 0, CL_INVALID_VALUE, "there is no event to wait for");
+        if count == 0 {
+            return Err(Event::NONE_TO_WAIT_FOR);
+        }
         barrier(&queue, events.objects(count)?)
     }
 );

@@ -10,6 +10,7 @@ use crate::prelude::*;
 type Free = Option<extern "C" fn(queue: Handle, count: u32, addresses: *mut u64, data: usize)>;
 
 fn bytes_at(queue: &Queue, address: u64, size: u64) -> Result<Side> {
+    shared::check_svm(queue)?;
     // SAFETY: the program keeps the memory until the command has ended.
     unsafe { Side::pointer(queue, address, size) }
 }
@@ -39,7 +40,7 @@ enqueues!(
             let queue = queue.clone();
             Box::new(move |addresses| free(queue.handle(), count, addresses.to_vec().as_mut_ptr(), data))
         });
-        Ok(shared::enqueued_free(queue, addresses.list(count)?, free))
+        shared::enqueued_free(queue, addresses.list(count)?, free)
     }
 
     fn clEnqueueSVMMemcpy(queue: &Queue, blocking: cl_bool, target: u64, source: u64, size: u64) -> Result<Work> {

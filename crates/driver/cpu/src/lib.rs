@@ -17,21 +17,30 @@ use std::sync::Arc;
 
 pub use arch::processor;
 use ferrocl_abi::launch::Image;
-use ferrocl_abi::program::{ImageShape, Program};
+use ferrocl_abi::program::Program;
 use ferrocl_abi::target::Processor;
 use ferrocl_device::{
-    ALIGNMENT, Backend, Command, Description, Device, DeviceKind, Executable, MemoryRequest, Owner, Resource, Result,
+    ALIGNMENT, Backend, Command, Description, Device, DeviceKind, Executable, ImageView, MemoryRequest, Owner,
+    Resource, Result, Token,
 };
 pub use kernel::shape::limits as kernel_limits;
 
-pub const BACKEND: Backend = Backend { kind: DeviceKind::Cpu, discover };
+pub struct CpuBackend;
 
-/// A processor without SSE4.2 gives no device.
-fn discover() -> Vec<Arc<dyn Device>> {
-    let device = |processor: Processor| {
-        Arc::new(Cpu { description: description::describe(processor.level), processor }) as Arc<dyn Device>
-    };
-    arch::processor().map(device).into_iter().collect()
+impl Backend for CpuBackend {
+    fn name(&self) -> &'static str {
+        "cpu"
+    }
+
+    fn kinds(&self) -> &[DeviceKind] {
+        &[DeviceKind::Cpu]
+    }
+
+    /// A processor without SSE4.2 gives no device.
+    fn discover(&self, _is_named: bool) -> Vec<Arc<dyn Device>> {
+        let Some(processor) = arch::processor() else { return Vec::new() };
+        vec![Arc::new(Cpu { description: description::describe(processor.level), processor })]
+    }
 }
 
 struct Cpu {
@@ -44,29 +53,31 @@ impl Device for Cpu {
         &self.description
     }
 
-    fn allocate(&self, request: MemoryRequest) -> Result<Box<dyn Resource>> {
-        Ok(Box::new(memory::Block::new(request.size, request.alignment, request.owner)?))
+    fn allocate(&self, request: MemoryRequest) -> Result<Resource> {
+        memory::allocate(request.size, request.alignment)
     }
 
-    fn view_image(&self, image: &Image, _: ImageShape) -> Result<Box<dyn Resource>> {
-        Ok(Box::new(ImageView(image.with_hints())))
+    fn view_image(&self, image: &ImageView<'_>) -> Result<Token> {
+        let record = Arc::new(ImageRecord(image.record().with_hints()));
+        Ok(Token::new(&raw const record.0 as u64, record))
     }
 
-    fn create_device_queue(&self, _size: u32, _profiling: bool) -> Result<Box<dyn Resource>> {
+    fn create_device_queue(&self, _size: u32, _profiling: bool) -> Result<Token> {
         // A queue holds nothing, and only needs an address of its own.
-        Ok(Box::new(memory::Block::new(1, ALIGNMENT, Owner::DRIVER)?))
+        let byte = memory::allocate(1, ALIGNMENT)?;
+        Ok(Token::new(byte.known_address(), byte))
     }
 
     fn load(&self, program: Arc<Program>, owner: Owner) -> Result<Arc<dyn Executable>> {
-        Ok(program::Loaded::new(program, owner, self.processor)?)
+        Ok(Arc::new(program::Loaded::new(program, owner, self.processor)))
     }
 
     unsafe fn run(&self, command: &Command<'_>, units: Range<u32>) -> Result<()> {
         // SAFETY: the caller keeps all that the command names valid.
         unsafe {
             match *command {
-                Command::Copy { from, to, extent } => transfer::copy(from, to, extent, units),
-                Command::Fill { to, extent, pattern } => transfer::fill(to, extent, pattern, units),
+                Command::Copy { from, to, extent } => transfer::copy(from.addressed(), to.addressed(), extent, units),
+                Command::Fill { to, extent, pattern } => transfer::fill(to.addressed(), extent, pattern, units),
                 Command::Launch(ref launch) => return program::run(launch, units),
             }
         }
@@ -74,15 +85,9 @@ impl Device for Cpu {
     }
 }
 
-struct ImageView(Image);
+struct ImageRecord(Image);
 
 // SAFETY: the record is never changed, and the pixels that it points at are reached only by kernels.
-unsafe impl Send for ImageView {}
+unsafe impl Send for ImageRecord {}
 // SAFETY: as above.
-unsafe impl Sync for ImageView {}
-
-impl Resource for ImageView {
-    fn address(&self) -> u64 {
-        &raw const self.0 as u64
-    }
-}
+unsafe impl Sync for ImageRecord {}

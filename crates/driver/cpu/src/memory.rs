@@ -1,15 +1,10 @@
-//! Host memory for buffers. Large blocks lie in huge pages. Released ones are kept for their owner's next buffer of
-//! that size, and all other memory starts as zeros.
+//! Host memory for buffers. It starts as zeros, and large blocks lie in huge pages.
 
 use std::alloc::{self, Layout};
-use std::collections::VecDeque;
-use std::ops::Range;
 use std::ptr;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ferrocl_device::{Error, GUARD_BYTES, LARGEST_ZEROED, Owner, Resource, Result};
-use ferrocl_os::process::{PerProcess, lock};
+use ferrocl_device::{Error, GUARD_BYTES, Resource, Result};
 
 use crate::host::page_bytes;
 use crate::huge_pages::{self, HUGE_PAGE};
@@ -17,8 +12,6 @@ use crate::huge_pages::{self, HUGE_PAGE};
 /// Large blocks start at different multiples of this, or their elements would compete for the same sets of each cache.
 const STAGGER: usize = 4096 + 640;
 const STAGGER_STEPS: usize = 13;
-const SPARE_BYTES: usize = 256 << 20;
-const SPARE_BLOCKS: usize = 256;
 
 /// Zeroed pages that belong to this value alone.
 pub struct Pages {
@@ -84,10 +77,10 @@ impl Backing {
         if start == 0 { Err(Error::OutOfMemory) } else { Ok(Self::Heap { start, layout }) }
     }
 
-    fn bytes(&self) -> Range<usize> {
+    fn start(&self) -> usize {
         match self {
-            Self::Heap { start, layout } => *start..start + layout.size(),
-            Self::Mapped(pages) => pages.start..pages.start + pages.length,
+            Self::Heap { start, .. } => *start,
+            Self::Mapped(pages) => pages.start,
         }
     }
 }
@@ -101,81 +94,23 @@ impl Drop for Backing {
     }
 }
 
-/// Released memory, the oldest first. Using it again saves faulting it in and zeroing it.
-fn spares() -> &'static Mutex<VecDeque<(Owner, Backing)>> {
-    static SPARES: PerProcess<Mutex<VecDeque<(Owner, Backing)>>> = PerProcess::new();
-    SPARES.get_or_init(Mutex::default)
-}
-
-fn spare_or_new(length: usize, owner: Owner) -> Result<Backing> {
-    let fits = |(last_owner, backing): &(Owner, Backing)| {
-        *last_owner == owner && (length..=length.saturating_add(length / 8)).contains(&backing.bytes().len())
-    };
-    let spare = {
-        let mut spares = lock(spares());
-        spares.iter().rposition(fits).and_then(|index| spares.remove(index))
-    };
-    if let Some((_, backing)) = spare {
-        return Ok(backing);
+/// Zeroed memory between two guards.
+pub fn allocate(size: u64, alignment: u64) -> Result<Resource> {
+    let mut length = size.saturating_add(2 * GUARD_BYTES + alignment) as usize;
+    let mut offset = GUARD_BYTES as usize;
+    if length >= HUGE_PAGE {
+        static MADE: AtomicUsize = AtomicUsize::new(0);
+        length = length.saturating_add(STAGGER * STAGGER_STEPS);
+        offset += MADE.fetch_add(1, Ordering::Relaxed) % STAGGER_STEPS * STAGGER;
     }
-    Backing::new(length).or_else(|_| {
-        lock(spares()).clear();
-        Backing::new(length)
-    })
-}
-
-fn keep(backing: Backing, owner: Owner) {
-    if backing.bytes().len() <= SPARE_BYTES {
-        let mut spares = lock(spares());
-        spares.push_back((owner, backing));
-        while spares.len() > SPARE_BLOCKS
-            || spares.iter().map(|(_, kept)| kept.bytes().len()).sum::<usize>() > SPARE_BYTES
-        {
-            spares.pop_front();
-        }
-    }
-}
-
-/// Memory as [`Device::allocate`](ferrocl_device::Device::allocate) promises it.
-pub struct Block {
-    address: usize,
-    backing: Option<Backing>,
-    /// Absent if the block is so small that the next one must hold zeros again.
-    kept_for: Option<Owner>,
-}
-
-impl Block {
-    pub fn new(size: u64, alignment: u64, owner: Owner) -> Result<Self> {
-        let mut length = size.saturating_add(2 * GUARD_BYTES + alignment) as usize;
-        let mut offset = GUARD_BYTES as usize;
-        if length >= HUGE_PAGE {
-            static MADE: AtomicUsize = AtomicUsize::new(0);
-            length = length.saturating_add(STAGGER * STAGGER_STEPS);
-            offset += MADE.fetch_add(1, Ordering::Relaxed) % STAGGER_STEPS * STAGGER;
-        }
-        let kept_for = (size > LARGEST_ZEROED).then_some(owner);
-        let backing = if kept_for.is_some() { spare_or_new(length, owner) } else { Backing::new(length) }?;
-        let address = (backing.bytes().start + offset).next_multiple_of(alignment as usize);
-        Ok(Self { address, backing: Some(backing), kept_for })
-    }
-}
-
-impl Resource for Block {
-    fn address(&self) -> u64 {
-        self.address as u64
-    }
-}
-
-impl Drop for Block {
-    fn drop(&mut self) {
-        if let (Some(backing), Some(owner)) = (self.backing.take(), self.kept_for) {
-            keep(backing, owner);
-        }
-    }
+    let backing = Backing::new(length)?;
+    let address = (backing.start() + offset).next_multiple_of(alignment as usize);
+    Ok(Resource::at(address as u64, backing))
 }
 
 #[cfg(test)]
 mod tests {
+    use ferrocl_device::{Backend, Block, Heap, LARGEST_ZEROED, MemoryRequest, Owner, Residence};
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
@@ -186,10 +121,19 @@ mod tests {
         size: u64,
     }
 
+    /// Allocates as the runtime does.
+    fn allocator() -> impl Fn(u64, u64, Owner) -> Result<Block> {
+        let device = crate::CpuBackend.discover(false).remove(0);
+        let heap = Heap::new(&device.description().memory);
+        move |size, alignment, owner| {
+            heap.allocate(&*device, MemoryRequest { size, alignment, residence: Residence::Host }, owner)
+        }
+    }
+
     impl Guarded {
         /// With both guards.
         fn bytes(&mut self) -> &mut [u8] {
-            let start = (self.block.address() - GUARD_BYTES) as *mut u8;
+            let start = (self.block.known_address() - GUARD_BYTES) as *mut u8;
             // SAFETY: the block has this size and its guards.
             unsafe { std::slice::from_raw_parts_mut(start, (self.size + 2 * GUARD_BYTES) as usize) }
         }
@@ -212,11 +156,12 @@ mod tests {
         fn blocks_are_apart_with_their_guards_and_new_owners_find_zeros(
             shapes in prop::collection::vec((size(), 7..=12), 1..8),
         ) {
+            let allocate = allocator();
             for owner in [Owner::unique(), Owner::unique()] {
                 let mut blocks = Vec::new();
                 for (mark, &(size, shift)) in (1..).zip(&shapes) {
-                    let mut made = Guarded { block: Block::new(size, 1_u64 << shift, owner).unwrap(), size };
-                    prop_assert!(made.block.address().is_multiple_of(1_u64 << shift) && made.holds_only(0));
+                    let mut made = Guarded { block: allocate(size, 1_u64 << shift, owner).unwrap(), size };
+                    prop_assert!(made.block.known_address().is_multiple_of(1_u64 << shift) && made.holds_only(0));
                     made.bytes().fill(mark);
                     blocks.push(made);
                 }
@@ -227,8 +172,8 @@ mod tests {
 
     #[test]
     fn an_owner_gets_its_blocks_back_as_they_were_unless_they_are_small() {
-        let owner = Owner::unique();
-        let make = |size| Guarded { block: Block::new(size, 128, owner).unwrap(), size };
+        let (owner, allocate) = (Owner::unique(), allocator());
+        let make = |size| Guarded { block: allocate(size, 128, owner).unwrap(), size };
         for (size, left) in [(4, 0), (LARGEST_ZEROED, 0), (LARGEST_ZEROED + 1, 9), (3 << 20, 9)] {
             make(size).bytes().fill(9);
             assert_eq!(make(size).bytes()[size as usize / 2], left);
@@ -238,7 +183,7 @@ mod tests {
     #[test]
     fn too_much_is_an_error() {
         for size in [1 << 60, u64::MAX - 100, u64::MAX] {
-            assert!(matches!(Block::new(size, 128, Owner::DRIVER), Err(Error::OutOfMemory)));
+            assert!(matches!(allocator()(size, 128, Owner::DRIVER), Err(Error::OutOfMemory)));
         }
     }
 }

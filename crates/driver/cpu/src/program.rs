@@ -1,23 +1,21 @@
-//! A built program: its variables, and the code of its kernels.
+//! A built program: the code of its kernels, and how a launch starts.
 
 use std::any::Any;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use ferrocl_abi::program::Program;
 use ferrocl_abi::target::{Processor, Target};
 use ferrocl_check::Checker;
-use ferrocl_device::{Error, Executable, Kernel, KernelLimits, Launch, NdRange, Owner, Result, Span};
+use ferrocl_device::{Error, Executable, Kernel, KernelLimits, Launch, Owner, Result};
 use ferrocl_jit::compiler::{Generator, Module};
-use ferrocl_os::process::{PerProcess, lock, set_once};
+use ferrocl_os::process::set_once;
 use ferrocl_os::settings;
 use ferrocl_printf as printf;
 
 use crate::enqueue::{Family, ROOT};
 use crate::host;
 use crate::kernel::{self, Call, CpuLoader, Versions, shape};
-use crate::memory::Pages;
 use crate::services::Services;
 
 pub struct Loaded {
@@ -25,11 +23,8 @@ pub struct Loaded {
     module: Arc<Module>,
     owner: Owner,
     processor: Processor,
-    variables: Option<Pages>,
     /// By kernel, from its first launch.
     versions: Vec<OnceLock<Arc<Versions>>>,
-    initialized: AtomicBool,
-    initializing: PerProcess<Mutex<()>>,
 }
 
 struct Handle {
@@ -43,50 +38,19 @@ pub unsafe fn run(launch: &Launch<'_>, units: Range<u32>) -> Result<()> {
     let Some(Handle { program, index }) = (launch.kernel as &dyn Any).downcast_ref() else {
         return Err(Error::Fault("the kernel was built for another device".into()));
     };
-    program.initialize()?;
     crate::huge_pages::catch_up();
     // SAFETY: the caller vouches for the memory.
     unsafe { program.launch(*index, launch, units) }
 }
 
 impl Loaded {
-    pub fn new(program: Arc<Program>, owner: Owner, processor: Processor) -> Result<Arc<Self>> {
-        let (size, alignment) = (program.variables.size as usize, program.variables.alignment as usize);
-        let alignment = alignment.checked_next_power_of_two().ok_or(Error::OutOfMemory)?;
-        Ok(Arc::new(Self {
-            variables: (size > 0).then(|| Pages::new(size, alignment)).transpose()?,
-            versions: program.kernels.iter().map(|_| OnceLock::new()).collect(),
-            initialized: program.variables.initializer.is_none().into(),
-            initializing: PerProcess::new(),
-            module: Module::new(program.clone()),
-            program,
-            owner,
-            processor,
-        }))
+    pub fn new(program: Arc<Program>, owner: Owner, processor: Processor) -> Self {
+        let versions = program.kernels.iter().map(|_| OnceLock::new()).collect();
+        Self { module: Module::new(program.clone()), program, owner, processor, versions }
     }
 
     pub fn limits(&self, index: usize) -> KernelLimits {
         shape::limits(&self.program.kernels[index], self.processor.level)
-    }
-
-    fn initialize(&self) -> Result<()> {
-        if !self.initialized.load(Ordering::Acquire) {
-            let _alone = lock(self.initializing.get_or_init(Mutex::default));
-            if !self.initialized.load(Ordering::Acquire) {
-                self.run_hidden(self.program.variables.initializer.as_deref())?;
-                self.initialized.store(true, Ordering::Release);
-            }
-        }
-        Ok(())
-    }
-
-    fn run_hidden(&self, name: Option<&str>) -> Result<()> {
-        let Some(index) = self.program.kernels.iter().position(|kernel| Some(&*kernel.name) == name) else {
-            return Ok(());
-        };
-        let range = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: [1; 3] };
-        // SAFETY: the launch names no memory.
-        unsafe { self.launch(index, &Sizes(self.limits(index)).launch(range, &[], 0), 0..1) }
     }
 
     /// Runs a kernel and all that it enqueues.
@@ -94,7 +58,7 @@ impl Loaded {
     /// # Safety
     /// All memory that the launch names must be valid.
     unsafe fn launch(&self, index: usize, launch: &Launch<'_>, units: Range<u32>) -> Result<()> {
-        let family = Family::new(self, launch.default_queue);
+        let family = Family::new(self, launch);
         // SAFETY: the caller vouches for the memory, and blocks reach no other.
         let outcome =
             unsafe { self.run_one(index, launch, units.clone(), &family, ROOT).and_then(|()| family.run(units)) };
@@ -114,7 +78,7 @@ impl Loaded {
         family: &Family<'_>,
         event: u64,
     ) -> Result<()> {
-        let variables = self.variables.as_ref().map_or(0, |pages| pages.start() as u64);
+        let variables = family.variables;
         let checker = settings::check_records().map(|_| Box::new(Checker::new(&self.program.kernels[index], launch)));
         let units = if checker.is_some() { units.start..units.start + 1 } else { units };
         let services = &Services { family, event, checker: checker.as_deref(), fault: OnceLock::new() };
@@ -129,18 +93,6 @@ impl Loaded {
         }
         let generator = Generator::new(self.module.clone(), index, Target::Cpu(self.processor))?;
         Ok(set_once(&self.versions[index], Arc::new(Versions::new(generator))))
-    }
-}
-
-impl Drop for Loaded {
-    fn drop(&mut self) {
-        let has_run = self.versions.iter().any(|versions| versions.get().is_some());
-        if has_run
-            && *self.initialized.get_mut()
-            && let Err(error) = self.run_hidden(self.program.variables.finalizer.as_deref())
-        {
-            settings::log(format_args!("cannot run a program's destructors: {error}"));
-        }
     }
 }
 
@@ -168,21 +120,6 @@ impl Kernel for Handle {
 
 /// Stands for a kernel that the device launches by itself.
 pub struct Sizes(pub KernelLimits);
-
-impl Sizes {
-    pub fn launch<'a>(&'a self, range: NdRange, arguments: &'a [u8], local_bytes: u64) -> Launch<'a> {
-        Launch {
-            kernel: self,
-            range,
-            arguments,
-            local_bytes,
-            spans: &[Span::UNKNOWN],
-            unwatched: 0,
-            bounds: &[],
-            default_queue: 0,
-        }
-    }
-}
 
 impl Kernel for Sizes {
     fn limits(&self) -> Result<KernelLimits> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::{ptr, slice};
 
-use ferrocl_device::{Extent, Place};
+use ferrocl_device::{AddressedPlace, Extent};
 
 use crate::arch;
 use crate::huge_pages::{self, HUGE_PAGE};
@@ -21,7 +21,7 @@ struct Run {
 }
 
 impl Run {
-    fn start_in(&self, place: Place) -> *mut u8 {
+    fn start_in(&self, place: AddressedPlace) -> *mut u8 {
         (place.address + self.slice * place.slice_pitch + self.row * place.row_pitch + self.bytes.start) as *mut u8
     }
 
@@ -31,7 +31,7 @@ impl Run {
 }
 
 /// Joins rows, and then slices, that lie end to end in all `places`.
-fn joined([mut width, mut rows, mut slices]: Extent, places: &[Place]) -> Extent {
+fn joined([mut width, mut rows, mut slices]: Extent, places: &[AddressedPlace]) -> Extent {
     if places.iter().all(|place| place.row_pitch == width) {
         width *= std::mem::replace(&mut rows, 1);
     }
@@ -41,7 +41,7 @@ fn joined([mut width, mut rows, mut slices]: Extent, places: &[Place]) -> Extent
     [width, rows, slices]
 }
 
-fn for_each_run(to: Place, extent: Extent, units: Range<u32>, action: impl Fn(Run) + Sync) {
+fn for_each_run(to: AddressedPlace, extent: Extent, units: Range<u32>, action: impl Fn(Run) + Sync) {
     let ([width, rows, _], total) = (extent, extent.iter().product::<u64>());
     let cover = |Range { mut start, end }: Range<u64>| {
         while start < end {
@@ -66,7 +66,7 @@ fn for_each_run(to: Place, extent: Extent, units: Range<u32>, action: impl Fn(Ru
 
 /// # Safety
 /// Both boxes must be valid, and must not overlap.
-pub unsafe fn copy(from: Place, to: Place, extent: Extent, units: Range<u32>) {
+pub unsafe fn copy(from: AddressedPlace, to: AddressedPlace, extent: Extent, units: Range<u32>) {
     let extent = joined(extent, &[from, to]);
     let streams = extent.iter().product::<u64>() >= STREAMING_BYTES && extent[0] >= 4096;
     let copy = if streams { arch::copy_non_temporal } else { ptr::copy_nonoverlapping::<u8> };
@@ -76,7 +76,7 @@ pub unsafe fn copy(from: Place, to: Place, extent: Extent, units: Range<u32>) {
 
 /// # Safety
 /// The box must be valid.
-pub unsafe fn fill(to: Place, extent: Extent, pattern: &[u8], units: Range<u32>) {
+pub unsafe fn fill(to: AddressedPlace, extent: Extent, pattern: &[u8], units: Range<u32>) {
     for_each_run(to, joined(extent, &[to]), units, |run| {
         // SAFETY: the run lies in the box, and no other thread has it.
         let bytes = unsafe { slice::from_raw_parts_mut(run.start_in(to), run.length()) };
@@ -116,10 +116,14 @@ mod tests {
     use crate::host;
 
     /// Memory around a box, and the offset of each of the box's bytes.
-    fn lay_out([width, rows, slices]: Extent, [start, row_gap, slice_gap]: [u64; 3]) -> (Vec<u8>, Place, Vec<usize>) {
+    fn lay_out(
+        [width, rows, slices]: Extent,
+        [start, row_gap, slice_gap]: [u64; 3],
+    ) -> (Vec<u8>, AddressedPlace, Vec<usize>) {
         let (row_pitch, slice_pitch) = (width + row_gap, (width + row_gap) * rows + slice_gap);
         let mut memory: Vec<_> = (0..start + slice_pitch * slices + 9).map(|at| (at % 251) as u8).collect();
-        let place = Place { address: memory.as_mut_ptr() as u64 + start, row_pitch, slice_pitch, on_host: true };
+        let place =
+            AddressedPlace { address: memory.as_mut_ptr() as u64 + start, row_pitch, slice_pitch, on_host: true };
         let lines = (0..slices * rows).map(|line| start + line / rows * slice_pitch + line % rows * row_pitch);
         (memory, place, lines.flat_map(|line| line as usize..(line + width) as usize).collect())
     }

@@ -1,6 +1,6 @@
 //! Copies of boxes of bytes.
 
-use ferrocl_device::{Extent, Place, Result};
+use ferrocl_device::{AddressedPlace, Extent, Result};
 
 use crate::driver::is_reachable;
 use crate::staging;
@@ -11,13 +11,22 @@ const MAX_PITCH: u64 = i32::MAX as u64;
 
 /// # Safety
 /// Both boxes must be valid until the queue has made the copy.
-pub unsafe fn submit(work: &Work<'_>, mut from: Place, mut to: Place, mut extent: Extent) -> Result<()> {
+pub unsafe fn submit(
+    work: &Work<'_>,
+    mut from: AddressedPlace,
+    mut to: AddressedPlace,
+    mut extent: Extent,
+) -> Result<()> {
     flatten(&mut [&mut from, &mut to], &mut extent);
     let [width, height, depth] = extent;
     let rows = || rows(from, extent).zip(rows(to, extent));
-    let pitched = |place: Place| (width..=MAX_PITCH).contains(&place.row_pitch);
-    let stacked = |at: Place| at.slice_pitch.is_multiple_of(at.row_pitch) && at.slice_pitch / at.row_pitch >= height;
-    let slice = |place: Place, index: u64| Place { address: place.address + index * place.slice_pitch, ..place };
+    let pitched = |place: AddressedPlace| (width..=MAX_PITCH).contains(&place.row_pitch);
+    let stacked =
+        |at: AddressedPlace| at.slice_pitch.is_multiple_of(at.row_pitch) && at.slice_pitch / at.row_pitch >= height;
+    let slice = |place: AddressedPlace, index: u64| AddressedPlace {
+        address: place.address + index * place.slice_pitch,
+        ..place
+    };
     // SAFETY: each copy stays inside the two boxes.
     unsafe {
         if from.on_host && to.on_host {
@@ -26,7 +35,12 @@ pub unsafe fn submit(work: &Work<'_>, mut from: Place, mut to: Place, mut extent
             Ok(())
         } else if height == 1 || !pitched(from) || !pitched(to) {
             let row = |(source, target)| {
-                copy_row(work, Place { address: source, ..from }, Place { address: target, ..to }, width)
+                copy_row(
+                    work,
+                    AddressedPlace { address: source, ..from },
+                    AddressedPlace { address: target, ..to },
+                    width,
+                )
             };
             rows().try_for_each(row)
         } else if depth == 1 || stacked(from) && stacked(to) {
@@ -39,9 +53,9 @@ pub unsafe fn submit(work: &Work<'_>, mut from: Place, mut to: Place, mut extent
     }
 }
 
-unsafe fn copy_row(work: &Work<'_>, from: Place, to: Place, bytes: u64) -> Result<()> {
+unsafe fn copy_row(work: &Work<'_>, from: AddressedPlace, to: AddressedPlace, bytes: u64) -> Result<()> {
     let current = work.current()?;
-    let pageable = |place: Place| place.on_host && !is_reachable(current, place.address);
+    let pageable = |place: AddressedPlace| place.on_host && !is_reachable(current, place.address);
     // SAFETY: by the promise of `submit`'s caller.
     unsafe {
         match bytes >= staging::LEAST_BYTES {
@@ -53,12 +67,12 @@ unsafe fn copy_row(work: &Work<'_>, from: Place, to: Place, bytes: u64) -> Resul
 }
 
 /// The address of each row.
-pub fn rows(place: Place, [_, height, depth]: Extent) -> impl Iterator<Item = u64> {
+pub fn rows(place: AddressedPlace, [_, height, depth]: Extent) -> impl Iterator<Item = u64> {
     (0..depth).flat_map(move |z| (0..height).map(move |y| place.address + z * place.slice_pitch + y * place.row_pitch))
 }
 
 /// Describes the same bytes with as few rows and slices as possible.
-pub fn flatten(places: &mut [&mut Place], [width, height, depth]: &mut Extent) {
+pub fn flatten(places: &mut [&mut AddressedPlace], [width, height, depth]: &mut Extent) {
     for _ in 0..2 {
         if *height == 1 || places.iter().all(|place| place.row_pitch == *width) {
             (*width, *height, *depth) = (*width * *height, *depth, 1);
@@ -73,7 +87,7 @@ mod tests {
 
     use super::*;
 
-    fn bytes(place: Place, extent: Extent) -> Vec<u64> {
+    fn bytes(place: AddressedPlace, extent: Extent) -> Vec<u64> {
         rows(place, extent).flat_map(|row| row..row + extent[0]).collect()
     }
 
@@ -81,7 +95,7 @@ mod tests {
         #[test]
         fn flattening_keeps_the_bytes(extent in [1..4_u64, 1..4, 1..4], gaps in [0..2_u64, 0..2]) {
             let row_pitch = extent[0] + gaps[0];
-            let place = Place { address: 7, row_pitch, slice_pitch: row_pitch * extent[1] + gaps[1], on_host: false };
+            let place = AddressedPlace { address: 7, row_pitch, slice_pitch: row_pitch * extent[1] + gaps[1], on_host: false };
             let (mut flat_place, mut flat) = (place, extent);
             flatten(&mut [&mut flat_place], &mut flat);
             prop_assert_eq!(bytes(flat_place, flat), bytes(place, extent));

@@ -2,7 +2,10 @@
 
 use ferrocl_abi::launch::Grid;
 use ferrocl_abi::target::{Target, WARP};
-use ferrocl_device::{Description, DeviceKind, ImageLimits, Result};
+use ferrocl_device::{
+    Addressing, Capabilities, Description, DeviceKind, FloatCapabilities, ImageFormat, ImageSupport, Limits,
+    MemoryModel, Result, Svm, Usm, UsmAccess,
+};
 
 use crate::driver::{Attribute, Card};
 
@@ -12,35 +15,57 @@ pub const MAX_GROUP_SIDES: [u64; 3] = [1024, 1024, 64];
 pub const LOCAL_MEMORY_BYTES: u64 = 48 << 10;
 /// A launch takes 4 KiB, with padding and the record of the grid.
 const MAX_PARAMETER_BYTES: u64 = 3072;
+/// The freed blocks that are kept take at most so many bytes, and at most one part in so many of the GPU's memory.
+const MAX_SPARE_BYTES: u64 = 1 << 30;
+const SPARE_PART: u64 = 16;
 
 pub fn describe(card: &Card, target: &Target) -> Result<Description> {
     let memory = card.memory_bytes()?;
+    // Atomics do not reach across the bus.
+    let over_bus = UsmAccess::ACCESS | UsmAccess::CONCURRENT;
     Ok(Description {
         kind: DeviceKind::Gpu,
         name: card.name()?,
         vendor: "NVIDIA Corporation".into(),
         vendor_id: 0x10de,
         uuid: card.uuid()?,
-        dialect: target.dialect(),
         compute_units: card.attribute(Attribute::Multiprocessors)?,
         clock_megahertz: card.attribute(Attribute::ClockKilohertz)? / 1000,
-        shares_host_memory: false,
-        has_managed_memory: card.attribute(Attribute::ConcurrentManagedAccess)? != 0,
-        global_memory_bytes: memory,
-        max_allocation_bytes: memory / 4,
-        cache_bytes: card.attribute(Attribute::CacheBytes)?.into(),
-        cache_line_bytes: 128,
-        local_memory_bytes: LOCAL_MEMORY_BYTES,
-        constant_buffer_bytes: 64 << 10,
-        printf_buffer_bytes: Grid::OUTPUT_WORDS,
-        max_parameter_bytes: MAX_PARAMETER_BYTES,
-        max_group_size: MAX_GROUP_SIZE,
-        max_group_sides: MAX_GROUP_SIDES,
-        preferred_group_multiple: WARP.into(),
-        vector_bytes: 0,
-        has_fma: true,
-        sub_group_sizes: vec![WARP.into()],
-        images: ImageLimits {
+        features: target.features(),
+        capabilities: Capabilities::NON_UNIFORM_GROUPS | Capabilities::SPIRV | Capabilities::CXX,
+        single_precision: FloatCapabilities::all(),
+        half_precision: FloatCapabilities::DENORMALS,
+        memory: MemoryModel {
+            addressing: Addressing::Shared("cuda"),
+            is_unified: false,
+            svm: Svm::COARSE_GRAIN_BUFFER | Svm::FINE_GRAIN_BUFFER,
+            usm: Some(Usm {
+                device: UsmAccess::ACCESS | UsmAccess::ATOMIC,
+                host: over_bus,
+                shared: over_bus,
+                system: UsmAccess::empty(),
+            }),
+            has_managed_memory: card.attribute(Attribute::ConcurrentManagedAccess)? != 0,
+            allocates_zeros: false,
+            max_spare_bytes: MAX_SPARE_BYTES.min(memory / SPARE_PART),
+        },
+        limits: Limits {
+            global_memory_bytes: memory,
+            max_allocation_bytes: memory / 4,
+            cache_bytes: card.attribute(Attribute::CacheBytes)?.into(),
+            cache_line_bytes: 128,
+            local_memory_bytes: LOCAL_MEMORY_BYTES,
+            constant_buffer_bytes: 64 << 10,
+            printf_buffer_bytes: Grid::OUTPUT_WORDS,
+            max_parameter_bytes: MAX_PARAMETER_BYTES,
+            max_group_size: MAX_GROUP_SIZE,
+            max_group_sides: MAX_GROUP_SIDES,
+            preferred_group_multiple: WARP.into(),
+            vector_bytes: 0,
+            sub_group_sizes: vec![WARP.into()],
+        },
+        images: ImageSupport {
+            formats: ImageFormat::built_in(),
             max_side_2d: 32768,
             max_side_3d: 16384,
             max_layers: 2048,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ferrocl_abi::message::{Compile, Source};
-use ferrocl_device::{Error, Extent, Launch, NdRange, Place, Result, Span};
+use ferrocl_device::{AddressedPlace, Error, Extent, Launch, NdRange, Result};
 use ferrocl_jit::compiler;
 use ferrocl_os::process::lock;
 
@@ -44,7 +44,7 @@ fn fillers(work: &Work<'_>) -> Result<Arc<Fillers>> {
 
 /// # Safety
 /// The box must be valid until the queue has filled it.
-pub unsafe fn submit(work: &Work<'_>, mut to: Place, mut extent: Extent, pattern: &[u8]) -> Result<()> {
+pub unsafe fn submit(work: &Work<'_>, mut to: AddressedPlace, mut extent: Extent, pattern: &[u8]) -> Result<()> {
     copy::flatten(&mut [&mut to], &mut extent);
     let [width, height, _] = extent;
     let repeats = |period: usize| pattern.iter().cycle().skip(period).zip(pattern).all(|(later, byte)| later == byte);
@@ -68,7 +68,12 @@ pub unsafe fn submit(work: &Work<'_>, mut to: Place, mut extent: Extent, pattern
     }
 }
 
-unsafe fn launch_filler(work: &Work<'_>, to: Place, [width, height, depth]: Extent, pattern: &[u8]) -> Result<()> {
+unsafe fn launch_filler(
+    work: &Work<'_>,
+    to: AddressedPlace,
+    [width, height, depth]: Extent,
+    pattern: &[u8],
+) -> Result<()> {
     let fillers = fillers(work)?;
     let in_words = (to.address | to.row_pitch | to.slice_pitch | pattern.len() as u64).is_multiple_of(8);
     let (kernel, unit) = if in_words { (&fillers.words, 8) } else { (&fillers.bytes, 1) };
@@ -77,17 +82,7 @@ unsafe fn launch_filler(work: &Work<'_>, to: Place, [width, height, depth]: Exte
     let scalars = [pattern.len() as u64 / unit, to.address, to.row_pitch / unit, to.slice_pitch / unit];
     arguments.extend(scalars.into_iter().flat_map(u64::to_ne_bytes));
     let range = NdRange { dimensions: 3, offset: [0; 3], global: [width / unit, height, depth], local: [1; 3] };
-    let spans = &[Span::UNKNOWN];
-    let launch = Launch {
-        kernel,
-        range,
-        arguments: &arguments,
-        local_bytes: 0,
-        spans,
-        unwatched: 0,
-        bounds: &[],
-        default_queue: 0,
-    };
+    let launch = Launch::internal(kernel, range, &arguments);
     // SAFETY: by the promise of `submit`'s caller.
     unsafe { kernel.submit(work, &launch) }
 }

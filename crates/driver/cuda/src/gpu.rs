@@ -1,32 +1,31 @@
 //! One GPU.
 
+use std::any::Any;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use ferrocl_abi::launch::Image;
-use ferrocl_abi::program::{ImageShape, Program};
+use ferrocl_abi::program::Program;
 use ferrocl_abi::target::{OLDEST_COMPUTE_CAPABILITY, Target};
 use ferrocl_device::{
-    Command, Description, Device, Error, Executable, MemoryRequest, Owner, PageableMemory, Residence, Resource, Result,
-    Stream,
+    Command, Description, Device, Executable, Heap, ImageView, MemoryRequest, Owner, PageableMemory, Resource, Result,
+    Stream, Token,
 };
 use ferrocl_os::process::lock;
 
 use crate::clock::Clock;
 use crate::driver::{Attribute, Card, Context, Current, LazyCurrent, Memory, Queue, Registration};
 use crate::fill::Fillers;
-use crate::heap::{Block, Heap};
-use crate::image::View;
 use crate::program::GpuExecutable;
 use crate::stream::{GpuStream, OpenStreams, Work};
-use crate::{description, staging};
+use crate::{description, image, memory, staging};
 
 pub struct Gpu {
     pub card: Card,
     pub description: Description,
     pub target: Target,
     pub clock: Clock,
-    pub heap: Heap,
+    /// Keeps freed records, since the driver's `free` waits until the whole GPU is idle.
+    pub image_records: Arc<Heap>,
     pub fillers: Mutex<Option<Arc<Fillers>>>,
     pub streams: OpenStreams,
     pub spare_stages: Pool<staging::Stage>,
@@ -49,12 +48,13 @@ impl Gpu {
     fn examine(card: Card) -> Result<Self> {
         let (major, minor) = (card.attribute(Attribute::CapabilityMajor)?, card.attribute(Attribute::CapabilityMinor)?);
         let target = Target::Nvidia { compute_capability: major * 10 + minor };
+        let description = description::describe(&card, &target)?;
         Ok(Self {
-            description: description::describe(&card, &target)?,
+            image_records: Heap::new(&description.memory),
+            description,
             target,
             card,
             clock: Clock::default(),
-            heap: Heap::default(),
             fillers: Mutex::default(),
             streams: OpenStreams::default(),
             spare_stages: Pool::default(),
@@ -84,14 +84,20 @@ impl Device for &'static Gpu {
         &self.description
     }
 
-    fn allocate(&self, request: MemoryRequest) -> Result<Box<dyn Resource>> {
-        if request.residence != Residence::Host && request.size > self.description.global_memory_bytes {
-            return Err(Error::OutOfMemory);
-        }
-        Ok(Box::new(Block::new(self, request)?))
+    fn allocate(&self, request: MemoryRequest) -> Result<Resource> {
+        memory::allocate(self, request)
     }
 
-    unsafe fn pin(&self, memory: &PageableMemory, size: u64) -> Option<Box<dyn Resource>> {
+    unsafe fn clear(&self, resource: &Resource, request: MemoryRequest) -> Result<()> {
+        // SAFETY: by the caller's promise.
+        unsafe { memory::clear(self, resource, request) }
+    }
+
+    fn can_reuse(&self, resource: &Resource) -> bool {
+        memory::context_of(resource).enter().is_ok()
+    }
+
+    unsafe fn pin(&self, memory: &PageableMemory, size: u64) -> Option<Box<dyn Any + Send + Sync>> {
         // SAFETY: the caller keeps the memory.
         Some(Box::new(unsafe { Registration::new(&self.enter().ok()?, memory.address(), size) }.ok()?))
     }
@@ -102,8 +108,8 @@ impl Device for &'static Gpu {
         let _ = self.do_now(|work| work.queue.prefetch(work.current()?, bytes.start, bytes.end - bytes.start, target));
     }
 
-    fn view_image(&self, image: &Image, shape: ImageShape) -> Result<Box<dyn Resource>> {
-        Ok(Box::new(View::new(self, image, shape)?))
+    fn view_image(&self, image: &ImageView<'_>) -> Result<Token> {
+        image::view(self, image)
     }
 
     fn load(&self, program: Arc<Program>, _: Owner) -> Result<Arc<dyn Executable>> {
@@ -111,6 +117,12 @@ impl Device for &'static Gpu {
     }
 
     unsafe fn run(&self, command: &Command<'_>, _: Range<u32>) -> Result<()> {
+        if let Command::Launch(launch) = command
+            && let Some(variables) = launch.variables
+        {
+            // The destructor of a program from before a reset must not start the GPU again.
+            memory::context_of(variables).enter()?;
+        }
         // SAFETY: the caller keeps the memory valid, and `do_now` waits.
         self.do_now(|work| unsafe { work.submit(command) })
     }

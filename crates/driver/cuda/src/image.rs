@@ -5,12 +5,12 @@ use std::sync::Mutex;
 
 use ferrocl_abi::launch::{Image, TexturedImage};
 use ferrocl_abi::program::ImageShape;
-use ferrocl_device::{ALIGNMENT, MemoryRequest, Owner, Residence, Resource, Result};
+use ferrocl_device::{ALIGNMENT, Block, ImageView, MemoryRequest, Owner, Residence, Result, Token};
 use ferrocl_os::process::lock;
 
 use crate::driver::{Attribute, Texture, TextureFormat, Wrap};
 use crate::gpu::Gpu;
-use crate::heap::Block;
+use crate::memory::context_of;
 use crate::stream::Work;
 
 /// The format in the record at each address, which the host cannot read.
@@ -20,44 +20,37 @@ pub fn format_at(address: u64) -> u32 {
     lock(&FORMATS).get(&address).copied().unwrap_or_default()
 }
 
-pub struct View {
+struct View {
     record: Block,
     _textures: Vec<Texture>,
 }
 
-impl View {
-    pub fn new(gpu: &'static Gpu, image: &Image, shape: ImageShape) -> Result<Self> {
-        gpu.do_now(|work| {
-            let textures = if shape == ImageShape::Image2d { textures(work, image)? } else { Vec::new() };
-            let ids = std::array::from_fn(|index| textures.get(index).map_or(0, |texture| texture.id));
-            let mut content = TexturedImage { image: image.with_hints(), textures: ids };
-            if !textures.is_empty() {
-                content.image.format |= TexturedImage::FLAG;
-            }
-            let bytes = size_of_val(&content) as u64;
-            let record = Block::new(
-                gpu,
-                MemoryRequest { size: bytes, alignment: ALIGNMENT, residence: Residence::Device, owner: Owner::DRIVER },
-            )?;
-            // SAFETY: both places have the size of the record, and `content` is not pinned.
-            unsafe { work.queue.copy(work.current()?, &raw const content as u64, record.address(), bytes) }?;
-            lock(&FORMATS).insert(record.address(), content.image.format);
-            Ok(Self { record, _textures: textures })
-        })
-    }
-}
-
-impl Resource for View {
-    fn address(&self) -> u64 {
-        self.record.address()
-    }
+/// The token is the address of the image's record.
+pub fn view(gpu: &'static Gpu, view: &ImageView<'_>) -> Result<Token> {
+    let (image, shape) = (&view.record(), view.shape);
+    gpu.do_now(|work| {
+        let textures = if shape == ImageShape::Image2d { textures(work, image)? } else { Vec::new() };
+        let ids = std::array::from_fn(|index| textures.get(index).map_or(0, |texture| texture.id));
+        let mut content = TexturedImage { image: image.with_hints(), textures: ids };
+        if !textures.is_empty() {
+            content.image.format |= TexturedImage::FLAG;
+        }
+        let bytes = size_of_val(&content) as u64;
+        let request = MemoryRequest { size: bytes, alignment: ALIGNMENT, residence: Residence::Device };
+        let record = gpu.image_records.allocate(&gpu, request, Owner::DRIVER)?;
+        let address = record.known_address();
+        // SAFETY: both places have the size of the record, and `content` is not pinned.
+        unsafe { work.queue.copy(work.current()?, &raw const content as u64, address, bytes) }?;
+        lock(&FORMATS).insert(address, content.image.format);
+        Ok(Token::new(address, View { record, _textures: textures }))
+    })
 }
 
 impl Drop for View {
     fn drop(&mut self) {
         // After a reset, the address may be another record's.
-        if !self.record.context.is_gone() {
-            lock(&FORMATS).remove(&self.address());
+        if !context_of(&self.record).is_gone() {
+            lock(&FORMATS).remove(&self.record.known_address());
         }
     }
 }

@@ -9,10 +9,10 @@ mod exit;
 mod fill;
 mod gpu;
 mod grid;
-mod heap;
 mod image;
 mod launch;
 mod loader;
+mod memory;
 mod printf;
 mod program;
 mod staging;
@@ -26,16 +26,31 @@ use ferrocl_os::settings;
 
 use crate::gpu::Gpu;
 
-pub const BACKEND: Backend = Backend { kind: DeviceKind::Gpu, discover };
+pub struct CudaBackend;
 
-fn discover() -> Vec<Arc<dyn Device>> {
-    let usable = |gpu: Result<Gpu, String>| gpu.inspect_err(|cause| settings::log(format_args!("{cause}"))).ok();
-    // A device lasts as long as the process.
-    survey()
-        .filter_map(usable)
-        .inspect(|_| exit::watch())
-        .map(|gpu| Arc::new(&*Box::leak(Box::new(gpu))) as Arc<dyn Device>)
-        .collect()
+impl Backend for CudaBackend {
+    fn name(&self) -> &'static str {
+        "cuda"
+    }
+
+    fn kinds(&self) -> &[DeviceKind] {
+        &[DeviceKind::Gpu]
+    }
+
+    fn discover(&self, _is_named: bool) -> Vec<Arc<dyn Device>> {
+        let mut devices: Vec<Arc<dyn Device>> = Vec::new();
+        for found in survey() {
+            match found {
+                Ok(gpu) => {
+                    exit::watch();
+                    // A device lasts as long as the process.
+                    devices.push(Arc::new(&*Box::leak(Box::new(gpu))));
+                }
+                Err(cause) => settings::log(format_args!("{cause}")),
+            }
+        }
+        devices
+    }
 }
 
 /// Why GPUs of this machine are not devices. It is empty where NVIDIA's driver is not installed.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use ferrocl_abi::launch::Grid;
-use ferrocl_device::{ALIGNMENT, Residence, Resource, Result};
+use ferrocl_device::{ALIGNMENT, Residence, Result};
 use ferrocl_printf as printf;
 
 use crate::driver::{Memory, is_reachable};

@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{ptr, thread};
 
-use ferrocl_device::{ALIGNMENT, Residence, Resource, Result};
+use ferrocl_device::{ALIGNMENT, Residence, Result};
 use ferrocl_os::{cores, process};
 
 use crate::driver::{Current, Event, LazyCurrent, Memory};

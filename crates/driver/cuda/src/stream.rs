@@ -1,11 +1,11 @@
-//! Command queues as CUDA streams, their marks as CUDA events, and command buffers as CUDA graphs.
+//! Command queues as CUDA streams, their fences as CUDA events, and command buffers as CUDA graphs.
 
 use std::any::Any;
 use std::cell::RefCell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, RwLockReadGuard};
 
-use ferrocl_device::{Command, Graph, Mark, Result, Stream};
+use ferrocl_device::{Command, Fence, Graph, Result, Stream};
 use ferrocl_os::process::lock;
 
 use crate::clock::{self, Anchor};
@@ -35,8 +35,8 @@ impl Work<'_> {
         // SAFETY: by the caller's promise.
         unsafe {
             match *command {
-                Command::Copy { from, to, extent } => copy::submit(self, from, to, extent),
-                Command::Fill { to, extent, pattern } => fill::submit(self, to, extent, pattern),
+                Command::Copy { from, to, extent } => copy::submit(self, from.addressed(), to.addressed(), extent),
+                Command::Fill { to, extent, pattern } => fill::submit(self, to.addressed(), extent, pattern),
                 Command::Launch(ref launch) => GpuKernel::of(launch).submit(self, launch),
             }
         }
@@ -106,21 +106,21 @@ impl Stream for GpuStream {
         self.queue.flush();
     }
 
-    fn mark(&mut self, timed: bool) -> Result<Arc<dyn Mark>> {
+    fn fence(&mut self, timed: bool) -> Result<Arc<dyn Fence>> {
         let current = &self.enter()?;
         let anchor = timed.then(|| clock::anchor(self.gpu)).transpose()?;
-        Ok(Arc::new(GpuMark { checkpoint: self.queue.checkpoint(current, timed)?, anchor, outcome: OnceLock::new() }))
+        Ok(Arc::new(GpuFence { checkpoint: self.queue.checkpoint(current, timed)?, anchor, outcome: OnceLock::new() }))
     }
 
-    fn wait_for(&mut self, mark: &dyn Mark) -> Result<()> {
-        let mark: &GpuMark = (mark as &dyn Any).downcast_ref().expect("the mark is of this device");
-        self.queue.wait_for(&self.enter()?, &mark.checkpoint.event)
+    fn wait_for(&mut self, fence: &dyn Fence) -> Result<()> {
+        let fence: &GpuFence = (fence as &dyn Any).downcast_ref().expect("the fence is of this device");
+        self.queue.wait_for(&self.enter()?, &fence.checkpoint.event)
     }
 
     fn record(&mut self, commands: &[Command<'_>]) -> Result<Option<Box<dyn Graph>>> {
         let needs_host = |command: &Command<'_>| match command {
-            Command::Copy { from, to, .. } => from.on_host || to.on_host,
-            Command::Fill { to, .. } => to.on_host,
+            Command::Copy { from, to, .. } => from.is_on_host() || to.is_on_host(),
+            Command::Fill { to, .. } => to.is_on_host(),
             Command::Launch(launch) => !launch.kernel.suits_stream(),
         };
         if commands.len() < 2 || commands.iter().any(needs_host) {
@@ -130,14 +130,14 @@ impl Stream for GpuStream {
     }
 }
 
-struct GpuMark {
+struct GpuFence {
     checkpoint: Checkpoint,
     anchor: Option<Arc<Anchor>>,
-    /// Many commands share a mark, and each call of the driver holds up the thread that submits.
+    /// Many commands share a fence, and each call of the driver holds up the thread that submits.
     outcome: OnceLock<Result<()>>,
 }
 
-impl Mark for GpuMark {
+impl Fence for GpuFence {
     fn wait(&self) -> Result<()> {
         if let Some(outcome) = self.outcome.get() {
             return outcome.clone();

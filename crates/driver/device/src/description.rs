@@ -1,11 +1,14 @@
-//! The facts about a device from which the runtime answers every query.
+//! The facts about a device from which the runtime answers every query, and by which it refuses what a device lacks.
 
-use ferrocl_abi::message::Dialect;
+use bitflags::bitflags;
+
+use crate::{Features, ImageSupport};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DeviceKind {
     Cpu,
     Gpu,
+    Accelerator,
 }
 
 #[derive(Clone, Debug)]
@@ -15,17 +18,137 @@ pub struct Description {
     pub vendor: String,
     pub vendor_id: u32,
     pub uuid: [u8; 16],
-    /// The extensions and `__opencl_c_*` features that kernels may use. The runtime derives the matching device
-    /// capabilities (images, pipes, device queues, `half`, `double`, sub-groups, atomic orders and scopes) from them,
-    /// and adds the extensions that need nothing from a kernel.
-    pub dialect: Dialect,
     pub compute_units: u32,
     pub clock_megahertz: u32,
-    /// Whether kernels reach any host address, with atomics. Such a device keeps buffers in host memory, offers every
-    /// level of shared virtual memory, runs native kernels and can be split into sub-devices.
-    pub shares_host_memory: bool,
+    /// What kernels may use. The compiler's dialect, and the matching extensions, follow from it.
+    pub features: Features,
+    pub capabilities: Capabilities,
+    pub single_precision: FloatCapabilities,
+    /// Without meaning unless the device has [`Features::FP16`]. For `double`, OpenCL leaves no choice.
+    pub half_precision: FloatCapabilities,
+    pub memory: MemoryModel,
+    pub limits: Limits,
+    /// Without meaning unless the device has [`Features::IMAGES`].
+    pub images: ImageSupport,
+}
+
+impl Description {
+    pub fn has(&self, features: Features) -> bool {
+        self.features.contains(features)
+    }
+
+    pub fn can(&self, capabilities: Capabilities) -> bool {
+        self.capabilities.contains(capabilities)
+    }
+}
+
+bitflags! {
+    /// What a device offers the host program, apart from the language.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Capabilities: u32 {
+        /// The local size need not divide the global size.
+        const NON_UNIFORM_GROUPS = 1 << 0;
+        /// Functions of the host program can be enqueued.
+        const NATIVE_KERNELS = 1 << 1;
+        /// A command can be kept to some of the compute units.
+        const SUB_DEVICES = 1 << 2;
+        /// Its compiler takes SPIR-V.
+        const SPIRV = 1 << 3;
+        /// Its compiler takes C++ for OpenCL.
+        const CXX = 1 << 4;
+    }
+}
+
+bitflags! {
+    /// What a floating-point type has beyond infinities, NaNs and rounding to nearest.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct FloatCapabilities: u32 {
+        const DENORMALS = 1 << 0;
+        /// Rounding towards zero and towards the infinities.
+        const DIRECTED_ROUNDING = 1 << 1;
+        const FMA = 1 << 2;
+        const CORRECTLY_ROUNDED_DIVIDE_SQRT = 1 << 3;
+    }
+}
+
+/// How a device's memory relates to the host's. The default is a device that shares nothing.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct MemoryModel {
+    pub addressing: Addressing,
+    /// Whether the device and the host have the same physical memory.
+    pub is_unified: bool,
+    /// Empty unless the addressing [is shared](Addressing::is_shared).
+    pub svm: Svm,
+    /// Intel's unified shared memory. Absent unless the addressing [is shared](Addressing::is_shared).
+    pub usm: Option<Usm>,
     /// Whether it has [managed memory](crate::Residence::Managed), which the host may touch while kernels run.
     pub has_managed_memory: bool,
+    /// Whether new memory always holds zeros. A [`Heap`](crate::Heap) then allocates where it would have to clear.
+    pub allocates_zeros: bool,
+    /// How much freed memory a [`Heap`](crate::Heap) may keep for reuse.
+    pub max_spare_bytes: u64,
+}
+
+/// What the addresses of a device's resources mean.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Addressing {
+    /// Resources have no addresses. Kernels reach only their arguments.
+    #[default]
+    Opaque,
+    /// They mean something to this device's kernels alone.
+    Private,
+    /// They lie in the host's address space. Kernels also reach the host and managed memory that any device with the
+    /// same name here has allocated.
+    Shared(&'static str),
+    /// Kernels reach any host address, so buffers stay in the host's memory.
+    Host,
+}
+
+impl Addressing {
+    /// Whether a pointer can mean the same on the host and on the device.
+    pub fn is_shared(self) -> bool {
+        matches!(self, Self::Shared(_) | Self::Host)
+    }
+
+    /// Whether kernels reach the host and managed memory of a device that has the `allocator`'s addressing.
+    pub fn reaches(self, allocator: Self) -> bool {
+        self == Self::Host || (self.is_shared() && self == allocator)
+    }
+}
+
+bitflags! {
+    /// The levels of shared virtual memory.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Svm: u32 {
+        const COARSE_GRAIN_BUFFER = 1 << 0;
+        const FINE_GRAIN_BUFFER = 1 << 1;
+        const FINE_GRAIN_SYSTEM = 1 << 2;
+        const ATOMICS = 1 << 3;
+    }
+}
+
+/// What kernels can do with each kind of unified shared memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Usm {
+    pub device: UsmAccess,
+    pub host: UsmAccess,
+    pub shared: UsmAccess,
+    pub system: UsmAccess,
+}
+
+bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct UsmAccess: u32 {
+        const ACCESS = 1 << 0;
+        const ATOMIC = 1 << 1;
+        /// While the host or another device uses it too.
+        const CONCURRENT = 1 << 2;
+        const CONCURRENT_ATOMIC = 1 << 3;
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Limits {
     pub global_memory_bytes: u64,
     pub max_allocation_bytes: u64,
     pub cache_bytes: u64,
@@ -39,26 +162,6 @@ pub struct Description {
     pub preferred_group_multiple: u64,
     /// The bytes of a native vector, or zero if the device is scalar.
     pub vector_bytes: u32,
-    pub has_fma: bool,
-    /// What `intel_reqd_sub_group_size` accepts, from small to large.
+    /// What `intel_reqd_sub_group_size` accepts, from small to large. Empty without [`Features::SUB_GROUPS`].
     pub sub_group_sizes: Vec<u64>,
-    /// Without meaning unless the dialect has `__opencl_c_images`.
-    pub images: ImageLimits,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct ImageLimits {
-    pub max_side_2d: u64,
-    pub max_side_3d: u64,
-    pub max_layers: u64,
-    pub max_buffer_pixels: u64,
-    /// Rows of the images that the driver lays out start at multiples of this many bytes, a power of two.
-    pub row_alignment: u64,
-}
-
-impl Description {
-    /// Whether the dialect has this extension or feature.
-    pub fn has(&self, feature: &str) -> bool {
-        self.dialect.features.iter().any(|name| name == feature)
-    }
 }

@@ -12,6 +12,8 @@ pub enum Error {
     OutOfResources(String),
     /// The command went wrong as it ran.
     Fault(String),
+    /// The device has [gone for good](crate::Device::is_lost), with all that only it held.
+    Lost(String),
 }
 
 impl fmt::Display for Error {
@@ -19,6 +21,7 @@ impl fmt::Display for Error {
         match self {
             Self::OutOfMemory => formatter.write_str("the device is out of memory"),
             Self::OutOfResources(cause) | Self::Fault(cause) => formatter.write_str(cause),
+            Self::Lost(cause) => write!(formatter, "the device is lost: {cause}"),
         }
     }
 }

@@ -3,13 +3,25 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use ferrocl_abi::message::{Built, Compile, Failure, Link};
+
 use crate::{Launch, Result};
 
-/// A built program. It runs the program's initializer before the first kernel, and, if that ran, its finalizer when it
-/// and all its kernels have been dropped.
+/// A device's own compiler, such as another vendor's. Its log becomes the build log.
+///
+/// The [`Program`](ferrocl_abi::program::Program) that it returns describes the kernels as usual. Its `ir` may hold any
+/// bytes, which go into program binaries, and come back to [`Compiler::link`] and [`Device::load`](crate::Device::load).
+pub trait Compiler: Send + Sync {
+    /// Compiles OpenCL C or SPIR-V, and links it too if the request says so.
+    fn compile(&self, request: &Compile) -> std::result::Result<Built, Failure>;
+
+    fn link(&self, request: &Link) -> std::result::Result<Built, Failure>;
+}
+
+/// A built program. It has no state: its variables come with each launch.
 pub trait Executable: Send + Sync {
     /// The kernel at `index` in [`Program::kernels`](ferrocl_abi::program::Program::kernels). The runtime asks once for
-    /// each, when the host program first creates it.
+    /// each, when it is first needed.
     fn kernel(self: Arc<Self>, index: usize) -> Result<Arc<dyn Kernel>>;
 }
 
@@ -21,6 +33,12 @@ pub trait Kernel: Any + Send + Sync {
     /// The local size for a launch that names none, of a kernel that requires none. It is within the limits, and
     /// divides `global` if `uniform`. No size of `global` is zero.
     fn suggest_local_size(&self, global: [u64; 3], uniform: bool) -> [u64; 3];
+
+    /// Whether the kernel is proved never to write through the pointer at `index`, so that copies of its buffer on
+    /// other devices stay valid. `const` is no proof, since a cast removes it. The runtime asks once.
+    fn only_reads(&self, _index: usize) -> bool {
+        false
+    }
 
     /// False if the host must see each launch to its end, which only [`Device::run`](crate::Device::run) does.
     fn suits_stream(&self) -> bool {

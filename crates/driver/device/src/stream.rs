@@ -2,27 +2,34 @@
 
 use std::any::Any;
 use std::sync::Arc;
+use std::task::Waker;
 
 use crate::{Command, Result};
 
 /// Does commands in the order of their submission. Any thread may use it, one at a time. The runtime drops it only when
 /// all that was submitted has finished.
 pub trait Stream: Any + Send {
-    /// Starts `command` after all earlier ones, or holds it back until the next flush or mark. An error leaves those
+    /// Starts `command` after all earlier ones, or holds it back until the next flush or fence. An error leaves those
     /// earlier ones as they are. What the command borrows is not used after this returns.
     ///
     /// # Safety
-    /// All memory that the command names must be valid until a later mark has been reached.
+    /// All memory that the command names must be valid until a later fence has been reached.
     unsafe fn submit(&mut self, command: &Command<'_>) -> Result<()>;
 
-    /// Sends the device all commands that were held back. The next mark tells if that went wrong.
+    /// Whether it is given transfers to and from host memory, which it must then do without making the caller wait. If
+    /// not, they go to [`Device::run`](crate::Device::run) when their turn has come.
+    fn takes_host_memory(&self) -> bool {
+        false
+    }
+
+    /// Sends the device all commands that were held back. The next fence tells if that went wrong.
     fn flush(&mut self) {}
 
-    /// Marks the point after all that was submitted so far. Only a `timed` mark is asked for its time.
-    fn mark(&mut self, timed: bool) -> Result<Arc<dyn Mark>>;
+    /// Puts a fence after all that was submitted so far. Only a `timed` fence is asked for its time.
+    fn fence(&mut self, timed: bool) -> Result<Arc<dyn Fence>>;
 
-    /// Holds back later commands until a mark of another stream of the same device is reached.
-    fn wait_for(&mut self, mark: &dyn Mark) -> Result<()>;
+    /// Holds back later commands until a fence of another stream of the same device is reached.
+    fn wait_for(&mut self, fence: &dyn Fence) -> Result<()>;
 
     /// Prepares a sequence of commands to be replayed on any stream of this device, if that is faster than submitting
     /// each of them again.
@@ -31,12 +38,30 @@ pub trait Stream: Any + Send {
     }
 }
 
-pub trait Mark: Any + Send + Sync {
-    /// Returns when all commands before the mark have finished, with an error if one went wrong since the mark before
+/// What a fence knows of itself, without waiting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Completion {
+    /// [`Fence::wait`] returns at once.
+    Reached,
+    /// The waker will be called when the fence is reached or the device is lost.
+    Pending,
+    /// The device tells nobody. A thread has to wait.
+    Unknown,
+}
+
+/// A point in a stream.
+pub trait Fence: Any + Send + Sync {
+    /// Returns when all commands before the fence have finished, with an error if one went wrong since the fence before
     /// it. A long wait sleeps. Several threads may wait at once.
     fn wait(&self) -> Result<()>;
 
-    /// When the mark was reached, on the [`clock`](ferrocl_os::clock). Asked only after a successful [`Mark::wait`].
+    /// Lets a device tell of completion, so that no thread waits for it. This is called under a queue's lock, which the
+    /// waker takes too: it must not block or wake, and no lock that it takes may be held while waking.
+    fn poll(&self, _waker: &Waker) -> Completion {
+        Completion::Unknown
+    }
+
+    /// When the fence was reached, on the [`clock`](ferrocl_os::clock). Asked only after a successful [`Fence::wait`].
     fn time(&self) -> u64;
 }
 

@@ -1,10 +1,13 @@
 //! The symbols that a loader looks for. It finds all other functions through these.
 #![allow(non_snake_case)]
 
-use ferrocl_capi::{Handle, In, Out};
+use ferrocl_capi::{Backend, Handle, In, Out};
+
+/// Every back end, in the order in which its devices are listed by default.
+const BACKENDS: &[&dyn Backend] = &[&ferrocl_cpu::CpuBackend, &ferrocl_cuda::CudaBackend];
 
 fn start() {
-    ferrocl_capi::start(&[ferrocl_cpu::BACKEND, ferrocl_cuda::BACKEND]);
+    ferrocl_capi::start(BACKENDS);
 }
 
 #[unsafe(no_mangle)]

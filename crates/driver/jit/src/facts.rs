@@ -3,7 +3,7 @@
 use ferrocl_abi::code::{Facts, NARROW_LIMIT};
 use ferrocl_abi::program::{Argument, ArgumentKind};
 
-use ferrocl_device::{Launch, Span};
+use ferrocl_device::Launch;
 
 use crate::policy::Sample;
 
@@ -97,12 +97,13 @@ impl LaunchFacts<'_> {
     fn narrow(&self) -> bool {
         let range = &self.launch.range;
         (0..3).all(|axis| range.offset[axis].saturating_add(range.global[axis]) < NARROW_LIMIT)
-            && self.launch.spans.iter().all(|span| span.end - span.start < NARROW_LIMIT)
+            && self.launch.memory.iter().all(|argument| argument.size < NARROW_LIMIT)
     }
 
     fn disjoint(&self) -> bool {
-        let spans = self.launch.spans;
-        let apart = |index: usize, span: Span| !spans[..index].iter().any(|earlier| earlier.overlaps(span));
-        spans.iter().enumerate().all(|(index, &span)| span != Span::UNKNOWN && apart(index, span))
+        let memory = self.launch.memory;
+        memory.iter().enumerate().all(|(index, argument)| {
+            argument.resource.is_some() && memory[..index].iter().all(|earlier| earlier.is_apart_from(argument))
+        })
     }
 }

@@ -31,6 +31,25 @@ pub fn parsed<T>(name: &str, expected: &str, parse: impl FnOnce(&str) -> Option<
     result
 }
 
+/// The places in `known` of the words of a list with commas, in its order and each once. Other words are ignored, with
+/// one line for all of them.
+pub fn choices(name: &str, known: &[&str]) -> Vec<usize> {
+    let Some(value) = raw(name) else { return Vec::new() };
+    let text = value.to_string_lossy();
+    let (mut chosen, mut unknown) = (Vec::new(), Vec::new());
+    for word in text.split(',').map(str::trim).filter(|word| !word.is_empty()) {
+        match known.iter().position(|known| *known == word) {
+            Some(index) if chosen.contains(&index) => {}
+            Some(index) => chosen.push(index),
+            None => unknown.push(word),
+        }
+    }
+    if !unknown.is_empty() {
+        say(format_args!("ignoring {} in {name}={text}: expected {}", unknown.join(","), known.join(" or ")));
+    }
+    chosen
+}
+
 /// A switch, which is off unless it is set to 1.
 pub fn is_on(name: &str) -> bool {
     parsed(name, "0 or 1", |text| ["0", "1"].contains(&text).then(|| text == "1")).unwrap_or(false)

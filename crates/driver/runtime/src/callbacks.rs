@@ -22,23 +22,25 @@ impl Destructors {
 
 impl Drop for Destructors {
     fn drop(&mut self) {
-        self.0.get_mut().drain(..).rev().for_each(|destructor| destructor());
+        for destructor in self.0.get_mut().drain(..).rev() {
+            destructor();
+        }
     }
 }
 
 /// How long after a callback was posted a blocking call still waits for it.
-const PATIENCE: Duration = Duration::from_millis(10);
+const SETTLE_TIMEOUT: Duration = Duration::from_millis(10);
 
 /// Event callbacks have a thread of their own, so that they can take any lock and hold up no command.
 #[derive(Default)]
-struct Courier {
-    post: Mutex<Post>,
+struct CallbackThread {
+    pending: Mutex<Pending>,
     arrived: Condvar,
     delivered: Condvar,
 }
 
 #[derive(Default)]
-struct Post {
+struct Pending {
     waiting: VecDeque<Callback>,
     posted: u64,
     delivered: u64,
@@ -46,52 +48,53 @@ struct Post {
     has_thread: bool,
 }
 
-static COURIER: PerProcess<Courier> = PerProcess::new();
+static CALLBACK_THREAD: PerProcess<CallbackThread> = PerProcess::new();
 
-thread_local!(static IS_COURIER: Cell<bool> = const { Cell::new(false) });
+thread_local!(static IS_CALLBACK_THREAD: Cell<bool> = const { Cell::new(false) });
 
 pub(crate) fn post(callback: Callback) {
-    let courier = COURIER.get_or_init(Courier::default);
-    let mut post = lock(&courier.post);
-    post.waiting.push_back(callback);
-    post.posted += 1;
-    post.latest = Some(Instant::now());
-    post.has_thread = post.has_thread || process::spawn("ferrocl-notify", || courier.deliver()).is_ok();
-    drop(post);
-    courier.arrived.notify_one();
+    let callback_thread = CALLBACK_THREAD.get_or_init(CallbackThread::default);
+    let mut pending = lock(&callback_thread.pending);
+    pending.waiting.push_back(callback);
+    pending.posted += 1;
+    pending.latest = Some(Instant::now());
+    pending.has_thread = pending.has_thread || process::spawn("ferrocl-notify", || callback_thread.deliver()).is_ok();
+    drop(pending);
+    callback_thread.arrived.notify_one();
 }
 
 /// Gives the callbacks posted so far a moment to return. Many programs expect that they have when a blocking call
 /// does, but the wait must end, since a callback may need a lock that the caller holds.
 pub(crate) fn settle() {
-    let Some(courier) = COURIER.get().filter(|_| !IS_COURIER.get()) else { return };
-    let post = lock(&courier.post);
-    let posted = post.posted;
-    if post.delivered < posted
-        && let Some(patience) = post.latest.and_then(|latest| PATIENCE.checked_sub(latest.elapsed()))
+    let Some(callback_thread) = CALLBACK_THREAD.get().filter(|_| !IS_CALLBACK_THREAD.get()) else { return };
+    let pending = lock(&callback_thread.pending);
+    let posted = pending.posted;
+    if pending.delivered < posted
+        && let Some(timeout) = pending.latest.and_then(|latest| SETTLE_TIMEOUT.checked_sub(latest.elapsed()))
     {
-        drop(courier.delivered.wait_timeout_while(post, patience, |post| post.delivered < posted));
+        drop(callback_thread.delivered.wait_timeout_while(pending, timeout, |pending| pending.delivered < posted));
     }
 }
 
-impl Courier {
+impl CallbackThread {
     fn deliver(&self) {
-        IS_COURIER.set(true);
-        let mut post = lock(&self.post);
+        IS_CALLBACK_THREAD.set(true);
+        let mut pending = lock(&self.pending);
         loop {
-            let Some(callback) = post.waiting.pop_front() else {
-                let woken = self.arrived.wait_timeout_while(post, IDLE_LIFETIME, |post| post.waiting.is_empty());
-                post = woken.unwrap_or_else(PoisonError::into_inner).0;
-                if post.waiting.is_empty() {
-                    post.has_thread = false;
+            let Some(callback) = pending.waiting.pop_front() else {
+                let woken =
+                    self.arrived.wait_timeout_while(pending, IDLE_LIFETIME, |pending| pending.waiting.is_empty());
+                pending = woken.unwrap_or_else(PoisonError::into_inner).0;
+                if pending.waiting.is_empty() {
+                    pending.has_thread = false;
                     return;
                 }
                 continue;
             };
-            drop(post);
+            drop(pending);
             callback();
-            post = lock(&self.post);
-            post.delivered += 1;
+            pending = lock(&self.pending);
+            pending.delivered += 1;
             self.delivered.notify_all();
         }
     }

@@ -11,7 +11,7 @@ use opencl_sys::*;
 use crate::handle::{Identity, object};
 use crate::memory::shared::Allocations;
 use crate::memory::storage::Domains;
-use crate::schedule::Lane;
+use crate::schedule::QueueScheduler;
 use crate::{Destructors, Device, Error, Queue, Result};
 
 /// Hears of errors that a code alone does not explain.
@@ -27,7 +27,7 @@ pub struct Context {
     pub(crate) allocations: Allocations,
     pub(crate) gl: Option<Share>,
     listener: Option<Listener>,
-    lanes: Mutex<Vec<Weak<Lane>>>,
+    schedulers: Mutex<Vec<Weak<QueueScheduler>>>,
     default_queues: Mutex<Vec<(Arc<Device>, Weak<Queue>)>>,
 }
 
@@ -41,6 +41,7 @@ impl Context {
         gl: Option<Share>,
     ) -> Result<Arc<Self>> {
         ensure!(!listed.is_empty(), CL_INVALID_VALUE, "a context needs a device");
+        ensure!(listed.iter().all(|device| device.is_available()), CL_DEVICE_NOT_AVAILABLE, "a device is lost");
         let mut devices: Vec<Arc<Device>> = Vec::new();
         for device in listed {
             if !devices.iter().any(|known| Arc::ptr_eq(known, &device)) {
@@ -56,7 +57,7 @@ impl Context {
             allocations: Allocations::default(),
             gl,
             listener,
-            lanes: Mutex::default(),
+            schedulers: Mutex::default(),
             default_queues: Mutex::default(),
         }))
     }
@@ -77,7 +78,7 @@ impl Context {
     }
 
     pub(crate) fn can_allocate(&self, size: u64) -> bool {
-        size > 0 && self.any_device(|device| size <= device.description().max_allocation_bytes)
+        size > 0 && self.any_device(|device| size <= device.description().limits.max_allocation_bytes)
     }
 
     /// Passes on what an error code cannot carry.
@@ -93,26 +94,30 @@ impl Context {
         error.into()
     }
 
-    pub(crate) fn add_lane(&self, lane: &Arc<Lane>) {
-        let mut lanes = lock(&self.lanes);
-        if lanes.len() == lanes.capacity() {
-            lanes.retain(|lane| lane.strong_count() > 0);
+    pub(crate) fn add_scheduler(&self, scheduler: &Arc<QueueScheduler>) {
+        let mut schedulers = lock(&self.schedulers);
+        if schedulers.len() == schedulers.capacity() {
+            schedulers.retain(|scheduler| scheduler.strong_count() > 0);
         }
-        lanes.push(Arc::downgrade(lane));
+        schedulers.push(Arc::downgrade(scheduler));
     }
 
     pub(crate) fn finish_all_queues(&self) {
-        let lanes: Vec<_> = lock(&self.lanes).iter().filter_map(Weak::upgrade).collect();
-        lanes.iter().for_each(Lane::drain);
+        let schedulers: Vec<_> = lock(&self.schedulers).iter().filter_map(Weak::upgrade).collect();
+        for scheduler in schedulers {
+            scheduler.drain();
+        }
     }
 
     pub fn default_queue(&self, device: &Device) -> Option<Arc<Queue>> {
         lock(&self.default_queues).iter().find(|(owner, _)| ptr::eq(&**owner, device))?.1.upgrade()
     }
 
-    pub fn set_default_queue(&self, device: &Arc<Device>, queue: &Arc<Queue>) -> Result<()> {
+    /// The caller's failure to find the `queue` counts only once the device has passed.
+    pub fn set_default_queue(&self, device: &Arc<Device>, queue: Result<Arc<Queue>>) -> Result<()> {
         self.check_device(device)?;
         ensure!(device.has_device_queues(), CL_INVALID_OPERATION, "the device has no queues of its own");
+        let queue = &queue?;
         let fits = queue.is_on_device() && Arc::ptr_eq(queue.device(), device) && ptr::eq(&**queue.context(), self);
         ensure!(fits, CL_INVALID_COMMAND_QUEUE, "the queue is not on this device");
         let mut queues = lock(&self.default_queues);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ferrocl_device::Description;
+use ferrocl_device::{Addressing, Capabilities, Description, Features, Heap, Svm};
 use opencl_sys::*;
 
 use crate::Result;
@@ -12,12 +12,17 @@ use crate::handle::{Identity, object};
 pub struct Device {
     identity: Identity,
     pub(crate) backend: Arc<dyn ferrocl_device::Device>,
+    /// All memory of the root device comes from here.
+    pub(crate) heap: Arc<Heap>,
     /// The compute units of the root device that this one may use.
     pub(crate) units: Range<u32>,
     pub parent: Option<(Arc<Device>, Partition)>,
 }
 
 object!(Device, CL_INVALID_DEVICE, "device");
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct RootId(usize);
 
 #[derive(Clone, Debug)]
 pub enum Partition {
@@ -28,7 +33,8 @@ pub enum Partition {
 impl Device {
     pub(crate) fn root(backend: Arc<dyn ferrocl_device::Device>) -> Arc<Self> {
         let units = 0..backend.description().compute_units;
-        Arc::new(Self { identity: Identity::default(), backend, units, parent: None })
+        let heap = Heap::new(&backend.description().memory);
+        Arc::new(Self { identity: Identity::default(), backend, heap, units, parent: None })
     }
 
     pub fn description(&self) -> &Description {
@@ -44,27 +50,38 @@ impl Device {
     }
 
     pub fn has_images(&self) -> bool {
-        self.description().has("__opencl_c_images")
+        self.description().has(Features::IMAGES)
     }
 
     pub fn has_pipes(&self) -> bool {
-        self.description().has("__opencl_c_pipes")
+        self.description().has(Features::PIPES)
     }
 
     pub fn has_device_queues(&self) -> bool {
-        self.description().has("__opencl_c_device_enqueue")
+        self.description().has(Features::DEVICE_ENQUEUE)
     }
 
-    pub fn svm_capabilities(&self) -> cl_device_svm_capabilities {
-        let buffers = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER;
-        let system = CL_DEVICE_SVM_FINE_GRAIN_SYSTEM | CL_DEVICE_SVM_ATOMICS;
-        if self.description().shares_host_memory { buffers | system } else { buffers }
+    pub fn svm(&self) -> Svm {
+        self.description().memory.svm
+    }
+
+    pub(crate) fn addressing(&self) -> Addressing {
+        self.description().memory.addressing
+    }
+
+    pub fn is_available(&self) -> bool {
+        !self.backend.is_lost()
+    }
+
+    /// The same for a device and all that were split from it.
+    pub(crate) fn root_id(&self) -> RootId {
+        RootId(Arc::as_ptr(&self.backend).addr())
     }
 
     /// Zero if the device cannot be split.
     pub fn most_sub_devices(&self) -> u32 {
         let units = self.compute_units();
-        if self.description().shares_host_memory && units > 1 { units } else { 0 }
+        if self.description().can(Capabilities::SUB_DEVICES) && units > 1 { units } else { 0 }
     }
 
     /// This device, then those that it was split from.
@@ -99,7 +116,13 @@ impl Device {
             let units = next..next + count as u32;
             next = units.end;
             let parent = Some((self.clone(), partition.clone()));
-            Arc::new(Self { identity: Identity::default(), backend: self.backend.clone(), units, parent })
+            Arc::new(Self {
+                identity: Identity::default(),
+                backend: self.backend.clone(),
+                heap: self.heap.clone(),
+                units,
+                parent,
+            })
         };
         Ok(counts.into_iter().map(part).collect())
     }

@@ -23,6 +23,7 @@ impl From<ferrocl_device::Error> for Error {
     fn from(error: ferrocl_device::Error) -> Self {
         match error {
             ferrocl_device::Error::OutOfMemory => Self::new(CL_MEM_OBJECT_ALLOCATION_FAILURE, "out of memory"),
+            ferrocl_device::Error::Lost(_) => Self::new(CL_OUT_OF_RESOURCES, "the device is lost"),
             _ => Self::new(CL_OUT_OF_RESOURCES, "the device failed"),
         }
     }

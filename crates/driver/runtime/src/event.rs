@@ -4,14 +4,14 @@ use std::mem;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, Ordering};
 use std::sync::{Arc, MutexGuard, OnceLock, mpsc};
 
-use ferrocl_device::Mark;
+use ferrocl_device::Fence;
 use ferrocl_os::mutex::Mutex;
 use ferrocl_os::{clock, process};
 use opencl_sys::*;
 
 use crate::callbacks::{self, Callback};
+use crate::device::RootId;
 use crate::handle::{Identity, object};
-use crate::memory::storage::Domain;
 use crate::schedule::{Failure, LOST_IN_FORK};
 use crate::{Context, Error, Queue, Result};
 
@@ -30,7 +30,7 @@ pub struct Event {
     /// The command's place in its queue.
     pub(crate) number: AtomicU64,
     /// Lets other streams of the same device wait for the command with no help from the host.
-    pub(crate) mark: OnceLock<(Domain, Arc<dyn Mark>)>,
+    pub(crate) fence: OnceLock<(RootId, Arc<dyn Fence>)>,
     watchers: Mutex<Watchers>,
 }
 
@@ -62,6 +62,9 @@ struct Watchers {
 }
 
 impl Event {
+    /// For the calls whose list of events cannot be empty.
+    pub const NONE_TO_WAIT_FOR: Error = Error::new(CL_INVALID_VALUE, "there is no event to wait for");
+
     fn new(source: Source, command_type: cl_command_type, status: cl_int, is_timed: bool) -> Arc<Self> {
         let now = if is_timed { clock::now() } else { 0 };
         let times = Times { queued: now, submitted: now, ..Times::default() };
@@ -73,7 +76,7 @@ impl Event {
             is_timed,
             generation: process::generation(),
             number: AtomicU64::new(0),
-            mark: OnceLock::new(),
+            fence: OnceLock::new(),
             watchers: Mutex::new(Watchers { times, ..Watchers::default() }),
         })
     }
@@ -132,7 +135,7 @@ impl Event {
             return;
         }
         let failure = match self.queue() {
-            Some(queue) => queue.lane.failure_of_inherited_event(),
+            Some(queue) => queue.scheduler.failure_of_inherited_event(),
             None => Failure::new(LOST_IN_FORK),
         };
         self.fail(LOST_IN_FORK.code, failure, 0);
@@ -147,7 +150,7 @@ impl Event {
     fn report(&self) {
         let failure = self.watchers().failure.clone();
         if let (Some(queue), Some((failure, owner))) = (self.queue(), failure) {
-            queue.lane.report_event(&failure, owner);
+            queue.scheduler.report_event(&failure, owner);
         }
     }
 
@@ -156,7 +159,7 @@ impl Event {
         self.end_if_inherited();
         let status = self.status();
         if let Some(queue) = self.queue().filter(|_| status > CL_RUNNING) {
-            queue.lane.hasten();
+            queue.scheduler.flush_in_background();
         }
         status
     }
@@ -259,7 +262,7 @@ impl Event {
     pub(crate) fn wait(&self, depth: u32) {
         match self.queue() {
             _ if self.has_ended() => {}
-            Some(queue) => queue.lane.wait_for(self.number.load(Ordering::Relaxed), depth),
+            Some(queue) => queue.scheduler.wait_for(self.number.load(Ordering::Relaxed), depth),
             None => {
                 let (sender, receiver) = mpsc::channel::<()>();
                 drop(self.when_ended(sender, drop));
@@ -270,7 +273,7 @@ impl Event {
     }
 
     pub fn wait_for_all(events: &[Arc<Self>]) -> Result<()> {
-        let Some(first) = events.first() else { refuse!(CL_INVALID_VALUE, "there is no event to wait for") };
+        let first = events.first().ok_or(Self::NONE_TO_WAIT_FOR)?;
         events.iter().try_for_each(|event| first.context().check_same(event.context()))?;
         for event in events {
             event.end_if_inherited();
@@ -284,7 +287,7 @@ impl Event {
                 event.report();
             }
             let number = event.number.load(Ordering::Relaxed);
-            let follows_loss = event.queue().is_some_and(|queue| queue.lane.report_before(number).is_err());
+            let follows_loss = event.queue().is_some_and(|queue| queue.scheduler.report_before(number).is_err());
             if has_failed || follows_loss {
                 outcome = Err(PREREQUISITE_FAILED);
             }

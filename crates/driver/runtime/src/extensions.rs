@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use ferrocl_device::{Addressing, Capabilities, Features};
+
 use crate::Device;
 
-/// Those that every device has, because they ask nothing special of it.
-pub const COMMON: &[&str] = &[
-    "cl_ext_buffer_device_address",
-    "cl_ext_cxx_for_opencl",
-    "cl_intel_unified_shared_memory",
+/// Those that the runtime provides by itself, for any device.
+const ALWAYS: &[&str] = &[
     "cl_khr_command_buffer",
     "cl_khr_create_command_queue",
     "cl_khr_device_uuid",
@@ -16,19 +15,36 @@ pub const COMMON: &[&str] = &[
     "cl_khr_gl_event",
     "cl_khr_gl_sharing",
     "cl_khr_icd",
+    "cl_khr_suggested_local_work_size",
+];
+const WITH_SPIRV: &[&str] = &[
     "cl_khr_il_program",
     "cl_khr_spirv_linkonce_odr",
     "cl_khr_spirv_no_integer_wrap_decoration",
     "cl_khr_spirv_queries",
-    "cl_khr_suggested_local_work_size",
 ];
+const WITH_CXX: &[&str] = &["cl_ext_cxx_for_opencl"];
+const WITH_ADDRESSES: &[&str] = &["cl_ext_buffer_device_address"];
+const WITH_USM: &[&str] = &["cl_intel_unified_shared_memory"];
+const WITH_IMAGES: &[&str] = &["cl_khr_image2d_from_buffer"];
 
-const WITH_IMAGES: &[&str] = &["cl_khr_depth_images", "cl_khr_image2d_from_buffer"];
+/// Those whose entry points the platform has. It answers without looking for devices, which may be slow.
+pub fn of_platform() -> BTreeSet<&'static str> {
+    [ALWAYS, WITH_SPIRV, WITH_CXX, WITH_ADDRESSES, WITH_USM].concat().into_iter().collect()
+}
 
-pub fn of(device: &Device) -> BTreeSet<&str> {
-    let in_kernels = device.description().dialect.features.iter().map(String::as_str);
-    let with_images = if device.has_images() { WITH_IMAGES } else { &[] };
-    in_kernels.filter(|name| name.starts_with("cl_")).chain(COMMON.iter().chain(with_images).copied()).collect()
+pub fn of(device: &Device) -> BTreeSet<&'static str> {
+    let description = device.description();
+    let groups = [
+        (true, ALWAYS),
+        (description.can(Capabilities::SPIRV), WITH_SPIRV),
+        (description.can(Capabilities::CXX), WITH_CXX),
+        (description.memory.addressing != Addressing::Opaque, WITH_ADDRESSES),
+        (description.memory.usm.is_some(), WITH_USM),
+        (description.has(Features::IMAGES), WITH_IMAGES),
+    ];
+    let on_host = groups.into_iter().filter(|(is_offered, _)| *is_offered).flat_map(|(_, names)| names.iter().copied());
+    on_host.chain(description.features.extensions()).collect()
 }
 
 /// Major, minor and patch.

@@ -32,11 +32,11 @@ pub fn set_header(header: usize) {
 #[repr(C, align(64))]
 struct Slot {
     header: usize,
-    tenant: mutex::Mutex<Tenant>,
+    entry: mutex::Mutex<SlotEntry>,
 }
 
 #[derive(Default)]
-struct Tenant {
+struct SlotEntry {
     object: Option<Weak<dyn Any + Send + Sync>>,
     /// Present while the program holds references.
     held: Option<Arc<dyn Any + Send + Sync>>,
@@ -46,8 +46,8 @@ struct Tenant {
 impl Slot {
     /// A forked child can use it as it is: while the program holds an object, only the count of references changes.
     #[inline]
-    fn tenant(&self) -> MutexGuard<'_, Tenant> {
-        self.tenant.lock_or_repair(|_, _| {})
+    fn entry(&self) -> MutexGuard<'_, SlotEntry> {
+        self.entry.lock_or_repair(|_, _| {})
     }
 
     fn vacant() -> &'static Self {
@@ -60,7 +60,7 @@ impl Slot {
         let position = SLOTS_USED.fetch_add(1, Ordering::Relaxed) + FIRST_CHUNK_SLOTS;
         let chunk = (position / FIRST_CHUNK_SLOTS).ilog2() as usize;
         let size = FIRST_CHUNK_SLOTS << chunk;
-        let new = |_| Self { header: HEADER.load(Ordering::Acquire), tenant: Default::default() };
+        let new = |_| Self { header: HEADER.load(Ordering::Acquire), entry: Default::default() };
         let make = || between_forks(|| CHUNKS[chunk].get_or_init(|| (0..size).map(new).collect()));
         &CHUNKS[chunk].get().unwrap_or_else(make)[position - size]
     }
@@ -81,7 +81,7 @@ pub struct Identity(OnceLock<&'static Slot>);
 impl Drop for Identity {
     fn drop(&mut self) {
         if let Some(slot) = self.0.get() {
-            slot.tenant().object = None;
+            slot.entry().object = None;
             lock(RETIRED.get_or_init(Mutex::default)).push_back(slot);
         }
     }
@@ -96,7 +96,7 @@ impl Handle {
 
     #[inline]
     pub fn get<T: Object>(self) -> Result<Arc<T>> {
-        let object = Slot::at(self).and_then(|slot| slot.tenant().object.as_ref()?.upgrade());
+        let object = Slot::at(self).and_then(|slot| slot.entry().object.as_ref()?.upgrade());
         object.and_then(|object| object.downcast().ok()).ok_or(T::INVALID)
     }
 }
@@ -114,32 +114,32 @@ pub trait Object: Any + Send + Sync + Sized {
     /// Gives the program one more reference.
     fn retain(self: Arc<Self>) -> Handle {
         let handle = self.handle();
-        let mut tenant = slot_of(&self).tenant();
-        tenant.references = tenant.references.saturating_add(1);
-        tenant.held.get_or_insert(self);
+        let mut entry = slot_of(&self).entry();
+        entry.references = entry.references.saturating_add(1);
+        entry.held.get_or_insert(self);
         handle
     }
 
     fn release(self: Arc<Self>) -> Result<()> {
-        let mut tenant = slot_of(&self).tenant();
-        tenant.references = tenant.references.checked_sub(1).ok_or(Self::INVALID)?;
-        if tenant.references == 0 {
+        let mut entry = slot_of(&self).entry();
+        entry.references = entry.references.checked_sub(1).ok_or(Self::INVALID)?;
+        if entry.references == 0 {
             // `self` outlives the lock, so no destructor runs under it.
-            tenant.held = None;
+            entry.held = None;
         }
-        drop(tenant);
+        drop(entry);
         Ok(())
     }
 
     fn references(self: &Arc<Self>) -> u32 {
-        slot_of(self).tenant().references
+        slot_of(self).entry().references
     }
 }
 
 fn slot_of<T: Object>(object: &Arc<T>) -> &'static Slot {
     object.identity().0.get_or_init(|| {
         let slot = Slot::vacant();
-        slot.tenant().object = Some(Arc::<T>::downgrade(object));
+        slot.entry().object = Some(Arc::<T>::downgrade(object));
         slot
     })
 }

@@ -12,7 +12,7 @@
 //! 3. A storage's validity, which is held during a migration, and so never taken under 2.
 //! 4. A device's own, such as a kernel's versions, which is held during a compile, and so never taken under 2.
 //! 5. An event's watchers, a queue's losses, or a context's lists.
-//! 6. The runners' board, the callbacks' post, or a handle's slot.
+//! 6. The runners' run queue, the pending callbacks, or a handle's slot.
 //!
 //! A forked child inherits objects, so their locks are [`ferrocl_os::mutex::Mutex`]. Those of the process as a whole
 //! are [`PerProcess`](ferrocl_os::process::PerProcess).

@@ -1,5 +1,6 @@
-//! The platform, which finds its devices.
+//! The platform, which chooses back ends and finds their devices.
 
+use std::cell::Cell;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use ferrocl_device::{Backend, DeviceKind};
@@ -10,6 +11,9 @@ use opencl_sys::*;
 use crate::handle::{Identity, object};
 use crate::{Device, Result};
 
+/// Lists the back ends to show, in order.
+const BACKENDS_VARIABLE: &str = "FERROCL_BACKENDS";
+
 pub struct Platform {
     identity: Identity,
     families: Vec<Family>,
@@ -17,19 +21,38 @@ pub struct Platform {
 
 object!(Platform, CL_INVALID_PLATFORM, "platform");
 
+/// A back end, and its devices once they have been looked for.
 struct Family {
-    backend: Backend,
+    backend: &'static dyn Backend,
+    is_named: bool,
     devices: OnceLock<Vec<Arc<Device>>>,
     discovering: PerProcess<Mutex<()>>,
 }
 
+thread_local!(static IS_DISCOVERING: Cell<bool> = const { Cell::new(false) });
+
 impl Family {
+    fn new(backend: &'static dyn Backend, is_named: bool) -> Self {
+        Self { backend, is_named, devices: OnceLock::new(), discovering: PerProcess::new() }
+    }
+
     fn devices(&self) -> &[Arc<Device>] {
-        let _alone = lock(self.discovering.get_or_init(Mutex::default));
         if let Some(devices) = self.devices.get() {
             return devices;
         }
-        set_once(&self.devices, (self.backend.discover)().into_iter().map(Device::root).collect()).as_slice()
+        // A back end may load a library that lists OpenCL's devices, and so comes back here.
+        if IS_DISCOVERING.get() {
+            return &[];
+        }
+        let _guard = lock(self.discovering.get_or_init(Mutex::default));
+        if let Some(devices) = self.devices.get() {
+            return devices;
+        }
+        IS_DISCOVERING.set(true);
+        let found = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.backend.discover(self.is_named)));
+        IS_DISCOVERING.set(false);
+        // The panic hook has logged a failure, and the other back ends go on.
+        set_once(&self.devices, found.unwrap_or_default().into_iter().map(Device::root).collect()).as_slice()
     }
 }
 
@@ -37,14 +60,24 @@ pub(crate) fn type_of(kind: DeviceKind) -> cl_device_type {
     match kind {
         DeviceKind::Cpu => CL_DEVICE_TYPE_CPU,
         DeviceKind::Gpu => CL_DEVICE_TYPE_GPU,
+        DeviceKind::Accelerator => CL_DEVICE_TYPE_ACCELERATOR,
     }
 }
 
 impl Platform {
-    /// The first device of the first backend that has one is the default.
-    pub fn new(backends: &[Backend]) -> Arc<Self> {
-        let family = |&backend| Family { backend, devices: OnceLock::new(), discovering: PerProcess::new() };
-        let families = backends.iter().map(family).collect();
+    /// Shows the back ends that the user has named, or else all. The first device of all is the default.
+    pub fn new(backends: &[&'static dyn Backend]) -> Arc<Self> {
+        let names: Vec<_> = backends.iter().map(|backend| backend.name()).collect();
+        let mut named = settings::choices(BACKENDS_VARIABLE, &names);
+        // Checked kernels need the CPU, whatever the program is meant to see.
+        if settings::check_records().is_some() {
+            named.clear();
+        }
+        let families = if named.is_empty() {
+            backends.iter().map(|&backend| Family::new(backend, false)).collect()
+        } else {
+            named.into_iter().map(|index| Family::new(backends[index], true)).collect()
+        };
         Arc::new(Self { identity: Identity::default(), families })
     }
 
@@ -61,12 +94,15 @@ impl Platform {
         let mut wants_default = types & CL_DEVICE_TYPE_DEFAULT != 0;
         let mut found = Vec::new();
         for family in &self.families {
-            if types & type_of(family.backend.kind) != 0 {
-                found.extend_from_slice(family.devices());
-            } else if wants_default {
-                found.extend(family.devices().first().cloned());
+            if !wants_default && !family.backend.kinds().iter().any(|&kind| types & type_of(kind) != 0) {
+                continue;
             }
-            wants_default &= found.is_empty();
+            for device in family.devices() {
+                if wants_default || types & device.device_type() != 0 {
+                    found.push(device.clone());
+                }
+                wants_default = false;
+            }
         }
         ensure!(!found.is_empty(), CL_DEVICE_NOT_FOUND, "there is no device of this type");
         Ok(found)

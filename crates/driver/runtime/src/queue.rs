@@ -3,21 +3,21 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use ferrocl_device::Resource;
+use ferrocl_device::Token;
 use opencl_sys::*;
 
 use crate::handle::{Identity, object};
-use crate::schedule::Lane;
+use crate::schedule::QueueScheduler;
 use crate::{Context, Device, Error, Event, Result, Work, callbacks};
 
 pub struct Queue {
     identity: Identity,
-    pub(crate) lane: Arc<Lane>,
+    pub(crate) scheduler: Arc<QueueScheduler>,
     properties: AtomicU64,
     /// The list of properties as the program gave it.
     pub listed: Vec<u64>,
     /// For a queue on the device: its size, and the device's own part.
-    on_device: Option<(u32, Box<dyn Resource>)>,
+    on_device: Option<(u32, Token)>,
 }
 
 object!(Queue, CL_INVALID_COMMAND_QUEUE, "command queue");
@@ -34,13 +34,18 @@ impl Queue {
     pub const PREFERRED_DEVICE_QUEUE_SIZE: u32 = 16 << 20;
     pub const MAX_DEVICE_QUEUE_SIZE: u32 = 256 << 20;
 
+    /// Before OpenCL 2.0, and for a queue that exists, only the properties of a queue on the host are known.
+    pub fn check_host_properties(properties: cl_command_queue_properties) -> Result<()> {
+        ensure!(properties & !Self::HOST_PROPERTIES == 0, CL_INVALID_VALUE, "unknown queue property");
+        Ok(())
+    }
+
     /// Asking for a second default queue on a device gives the first.
     pub fn new(context: Arc<Context>, device: Arc<Device>, settings: QueueSettings) -> Result<Arc<Self>> {
         context.check_device(&device)?;
         let QueueSettings { properties, size, listed } = settings;
         let has = |property| properties & property != 0;
-        let unknown = properties & !(Self::HOST_PROPERTIES | CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT);
-        ensure!(unknown == 0, CL_INVALID_VALUE, "unknown queue property");
+        Self::check_host_properties(properties & !(CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT))?;
         let is_unordered = has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
         let is_default = has(CL_QUEUE_ON_DEVICE_DEFAULT);
         let on_device = if has(CL_QUEUE_ON_DEVICE) {
@@ -57,21 +62,21 @@ impl Queue {
             ensure!(!is_default && size.is_none(), CL_INVALID_VALUE, "the property needs a queue on the device");
             None
         };
-        let lane = Lane::new(context, device, is_unordered)?;
+        let scheduler = QueueScheduler::new(context, device, is_unordered)?;
         let identity = Identity::default();
-        let queue = Arc::new(Self { identity, lane, properties: properties.into(), listed, on_device });
+        let queue = Arc::new(Self { identity, scheduler, properties: properties.into(), listed, on_device });
         if is_default {
-            queue.context().set_default_queue(queue.device(), &queue)?;
+            queue.context().set_default_queue(queue.device(), Ok(queue.clone()))?;
         }
         Ok(queue)
     }
 
     pub fn context(&self) -> &Arc<Context> {
-        &self.lane.context
+        &self.scheduler.context
     }
 
     pub fn device(&self) -> &Arc<Device> {
-        &self.lane.device
+        &self.scheduler.device
     }
 
     pub fn properties(&self) -> cl_command_queue_properties {
@@ -89,7 +94,7 @@ impl Queue {
 
     /// What stands for the queue in a kernel, or zero for a queue on the host.
     pub(crate) fn token(&self) -> u64 {
-        self.on_device.as_ref().map_or(0, |(_, resource)| resource.address())
+        self.on_device.as_ref().map_or(0, |(_, token)| token.value)
     }
 
     pub fn check_on_host(&self) -> Result<()> {
@@ -100,12 +105,15 @@ impl Queue {
     /// Returns the properties from before.
     pub fn change_properties(&self, properties: cl_command_queue_properties, enable: bool) -> Result<u64> {
         self.check_on_host()?;
-        ensure!(properties & !Self::HOST_PROPERTIES == 0, CL_INVALID_VALUE, "unknown queue property");
+        Self::check_host_properties(properties)?;
         if properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
-            self.lane.set_unordered(enable);
+            self.scheduler.set_unordered(enable);
         }
-        let change = if enable { AtomicU64::fetch_or } else { AtomicU64::fetch_and };
-        Ok(change(&self.properties, if enable { properties } else { !properties }, Ordering::Relaxed))
+        if enable {
+            Ok(self.properties.fetch_or(properties, Ordering::Relaxed))
+        } else {
+            Ok(self.properties.fetch_and(!properties, Ordering::Relaxed))
+        }
     }
 
     /// Checks all about an enqueue but the work, which is made afterwards since making it may have effects.
@@ -121,13 +129,15 @@ impl Queue {
             work.use_gl_objects(&waits)?;
         }
         let is_blocking = work.is_blocking;
-        waits.iter().for_each(|event| event.end_if_inherited());
+        for event in &waits {
+            event.end_if_inherited();
+        }
         let is_held_back = waits.iter().any(|event| !event.has_ended());
         let is_unordered = self.properties() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0;
         let event = (watched || is_unordered).then(|| Event::of_command(self, work.command_type, is_held_back));
-        let number = self.lane.push(work, waits, event.clone());
+        let number = self.scheduler.push(work, waits, event.clone());
         if is_blocking {
-            let outcome = self.lane.complete(number);
+            let outcome = self.scheduler.complete(number);
             callbacks::settle();
             outcome?;
         }
@@ -136,20 +146,20 @@ impl Queue {
 
     pub fn flush(&self) -> Result<()> {
         self.check_on_host()?;
-        self.lane.flush();
+        self.scheduler.flush();
         Ok(())
     }
 
     /// The flush that comes with a release.
     pub fn flush_for_release(&self) {
-        self.lane.flush();
-        self.lane.retire();
+        self.scheduler.flush();
+        self.scheduler.retire();
     }
 
     /// Fails if a command has, and that is news to the program or to this thread.
     pub fn finish(&self) -> Result<()> {
         self.check_on_host()?;
-        let outcome = self.lane.finish();
+        let outcome = self.scheduler.finish();
         callbacks::settle();
         outcome
     }

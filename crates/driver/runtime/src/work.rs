@@ -4,11 +4,12 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use ferrocl_device::{Bounds, Command, Extent, Graph, NdRange, Place, Span, Stream};
+use ferrocl_device::{Bounds, Command, Extent, Graph, MemoryArgument, NdRange, Place, Stream};
 use opencl_sys::*;
 use smallvec::SmallVec;
 
 use crate::memory::storage::{Domain, Intent};
+use crate::program::DeviceKernel;
 use crate::{Device, Memory};
 
 type Outcome = ferrocl_device::Result<()>;
@@ -22,22 +23,23 @@ pub struct Work {
     pub(crate) kept: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
+/// The resources that it names are kept alive by the `uses` and `kept` of its work, and must not outlast those.
+#[expect(clippy::large_enum_variant, reason = "a boxed launch would cost an allocation")]
 pub(crate) enum Action {
     Nothing,
-    Copy { from: Place, to: Place, extent: Extent },
-    Fill { to: Place, extent: Extent, pattern: SmallVec<[u8; 16]> },
+    Copy { from: Place<'static>, to: Place<'static>, extent: Extent },
+    Fill { to: Place<'static>, extent: Extent, pattern: SmallVec<[u8; 16]> },
     Launch(Launch),
     Host(Box<dyn Fn() -> Outcome + Send + Sync>),
     Replay(Arc<Recording>),
 }
 
 pub(crate) struct Launch {
-    pub kernel: Arc<dyn ferrocl_device::Kernel>,
+    pub kernel: Arc<DeviceKernel>,
     pub range: NdRange,
     pub arguments: SmallVec<[u8; 64]>,
     pub local_bytes: u64,
-    pub spans: SmallVec<[Span; 3]>,
-    pub unwatched: u64,
+    pub memory: SmallVec<[MemoryArgument<'static>; 3]>,
     pub bounds: Vec<Bounds>,
     pub default_queue: u64,
 }
@@ -74,33 +76,34 @@ impl Work {
     }
 
     /// Whether doing the work takes less time than calling a thread for it.
-    pub(crate) fn is_slight(&self) -> bool {
-        const SLIGHT_BYTES: u64 = 64 << 10;
+    pub(crate) fn is_small(&self) -> bool {
+        const SMALL_BYTES: u64 = 64 << 10;
         match &self.action {
             Action::Nothing => true,
-            Action::Copy { extent, .. } | Action::Fill { extent, .. } => extent.iter().product::<u64>() <= SLIGHT_BYTES,
+            Action::Copy { extent, .. } | Action::Fill { extent, .. } => extent.iter().product::<u64>() <= SMALL_BYTES,
             _ => false,
         }
     }
 
     /// Drops all that the work holds, where it lies.
-    pub(crate) fn let_go(&mut self) {
+    pub(crate) fn release_objects(&mut self) {
         self.action = Action::Nothing;
         self.uses.clear();
         self.kept.clear();
     }
 
+    /// Comes after [`Self::initialize_variables`].
     fn command(&self) -> Option<Command<'_>> {
         Some(match self.action {
             Action::Copy { from, to, extent } => Command::Copy { from, to, extent },
             Action::Fill { to, extent, ref pattern } => Command::Fill { to, extent, pattern },
             Action::Launch(ref launch) => Command::Launch(ferrocl_device::Launch {
-                kernel: &*launch.kernel,
+                kernel: &*launch.kernel.code,
                 range: launch.range,
                 arguments: &launch.arguments,
                 local_bytes: launch.local_bytes,
-                spans: &launch.spans,
-                unwatched: launch.unwatched,
+                memory: &launch.memory,
+                variables: launch.kernel.variables.as_ref().and_then(|variables| variables.resource()),
                 bounds: &launch.bounds,
                 default_queue: launch.default_queue,
             }),
@@ -112,8 +115,23 @@ impl Work {
         self.uses.iter().try_for_each(|used| used.memory.storage.acquire(&used.bytes, used.domain, used.intent))
     }
 
+    /// Makes the variables of the programs that the work launches, if this is their first launch.
+    #[inline]
+    fn initialize_variables(&self) -> Outcome {
+        match &self.action {
+            Action::Launch(launch) => {
+                launch.kernel.variables.as_ref().map_or(Ok(()), |variables| variables.initialize())
+            }
+            Action::Replay(recording) if recording.graph.get().is_none() => {
+                recording.works.iter().try_for_each(Self::initialize_variables)
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Does ahead what a profile should not count as the work's own time.
     pub(crate) fn prepare(&self) -> Outcome {
+        self.initialize_variables()?;
         match (&self.action, self.command()) {
             // SAFETY: `self` keeps the driver's memory alive, and the program vouches for its own.
             (_, Some(Command::Launch(launch))) => unsafe { launch.kernel.prepare(&launch) },
@@ -125,6 +143,7 @@ impl Work {
     /// Does the work, and returns when it is done.
     pub(crate) fn run(&self, device: &Device) -> Outcome {
         self.gather_memory()?;
+        self.initialize_variables()?;
         match (&self.action, self.command()) {
             // SAFETY: `self` keeps the driver's memory alive, and the program vouches for its own.
             (_, Some(command)) => unsafe { device.backend.run(&command, device.units.clone()) },
@@ -135,13 +154,13 @@ impl Work {
     }
 
     /// Whether a stream can take the work now, with no step on the host.
-    pub(crate) fn suits_stream(&self) -> bool {
+    pub(crate) fn suits_stream(&self, stream: &dyn Stream) -> bool {
         let is_for_device = match &self.action {
             Action::Nothing => true,
-            Action::Launch(launch) => launch.kernel.suits_stream(),
-            Action::Copy { from, to, .. } => !from.on_host && !to.on_host,
-            Action::Fill { to, .. } => !to.on_host,
-            Action::Replay(recording) => recording.works.iter().all(Self::suits_stream),
+            Action::Launch(launch) => launch.kernel.code.suits_stream(),
+            Action::Copy { from, to, .. } => !(from.is_on_host() || to.is_on_host()) || stream.takes_host_memory(),
+            Action::Fill { to, .. } => !to.is_on_host() || stream.takes_host_memory(),
+            Action::Replay(recording) => recording.works.iter().all(|work| work.suits_stream(stream)),
             Action::Host(_) => false,
         };
         let is_in_place = |used: &Use| used.memory.storage.is_ready(&used.bytes, used.domain, used.intent);
@@ -149,9 +168,10 @@ impl Work {
     }
 
     /// # Safety
-    /// `self` must live until a later mark of the stream has been reached.
+    /// `self` must live until a later fence of the stream has been reached.
     pub(crate) unsafe fn submit(&self, stream: &mut dyn Stream) -> Outcome {
         self.gather_memory()?;
+        self.initialize_variables()?;
         let Action::Replay(recording) = &self.action else {
             // SAFETY: the caller keeps `self`, and so its memory, alive.
             return self.command().map_or(Ok(()), |command| unsafe { stream.submit(&command) });

@@ -1,5 +1,6 @@
 //! Tests the staged tree from outside, mostly with the C programs in `hosts`, which go through the system's loader.
 
+mod backends;
 mod cache;
 mod cluster;
 mod compiler;

@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use block::{Block, list};
 use ferrocl_abi::launch::Enqueue;
-use ferrocl_device::{Error, Result};
+use ferrocl_device::{Error, Launch, Result};
 use ferrocl_os::clock;
 use ferrocl_os::process::lock;
 use graph::Graph;
@@ -39,13 +39,16 @@ pub enum Refusal {
 pub struct Family<'a> {
     pub program: &'a Loaded,
     pub default_queue: u64,
+    /// The address of the program's variables.
+    pub variables: u64,
     pub printed: AtomicBool,
     graph: OnceLock<Mutex<Graph>>,
 }
 
 impl<'a> Family<'a> {
-    pub fn new(program: &'a Loaded, default_queue: u64) -> Self {
-        Self { program, default_queue, printed: AtomicBool::new(false), graph: OnceLock::new() }
+    pub fn new(program: &'a Loaded, launch: &Launch<'_>) -> Self {
+        let (default_queue, variables) = (launch.default_queue, launch.variables_address());
+        Self { program, default_queue, variables, printed: AtomicBool::new(false), graph: OnceLock::new() }
     }
 
     pub fn graph(&self) -> MutexGuard<'_, Graph> {
@@ -102,7 +105,8 @@ impl<'a> Family<'a> {
         let failure = OnceLock::new();
         let run = |(event, block): &(u64, Block), units| {
             let (sizes, start) = (Sizes(self.program.limits(block.kernel)), clock::now());
-            let launch = sizes.launch(block.range, &block.arguments, block.local_bytes);
+            let launch =
+                Launch { local_bytes: block.local_bytes, ..Launch::internal(&sizes, block.range, &block.arguments) };
             // SAFETY: the caller vouches for the memory.
             let outcome = unsafe { self.program.run_one(block.kernel, &launch, units, self, *event) };
             let status = outcome.map_err(|error| failure.set(error)).map_or(Refusal::OutOfResources as i32, |()| 0);

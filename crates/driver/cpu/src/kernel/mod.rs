@@ -194,18 +194,14 @@ impl<'a> Run<'a> {
 
     fn privatize(&self, counters: PrivatizableCounters, arguments: &mut Cow<'a, [u8]>) -> Option<PrivatizedCounters> {
         // A program that watches a counter would see it stand still.
-        if self.call.launch.unwatched.checked_shr(counters.argument)? & 1 == 0 {
+        let argument = self.call.launch.memory.iter().find(|argument| argument.index == counters.argument)?;
+        if argument.is_host_visible {
             return None;
         }
         let (share, offset) = (self.share?, self.facts.arguments[counters.argument as usize].offset as usize);
         // SAFETY: the launch's memory is valid until all threads have left it.
         unsafe {
-            PrivatizedCounters::new(
-                counters,
-                arguments.to_mut()[offset..].first_chunk_mut()?,
-                self.call.launch.spans,
-                share,
-            )
+            PrivatizedCounters::new(counters, arguments.to_mut()[offset..].first_chunk_mut()?, argument.span()?, share)
         }
     }
 

@@ -32,15 +32,17 @@ impl PrivatizedCounters {
     /// Makes `pointer`, the argument's value, point into the copy. `nanoseconds` is this thread's share of the launch.
     ///
     /// # Safety
-    /// The spans must be valid for as long as the copy lives.
+    /// The buffer must be valid for as long as the copy lives.
     pub unsafe fn new(
         counters: PrivatizableCounters,
         pointer: &mut [u8; 8],
-        spans: &[Span],
+        buffer: Span,
         nanoseconds: f32,
     ) -> Option<Self> {
         let address = u64::from_ne_bytes(*pointer);
-        let &buffer = spans.iter().find(|span| (span.start..span.end).contains(&address))?;
+        if !(buffer.start..buffer.end).contains(&address) {
+            return None;
+        }
         let bytes = Some(buffer.end - buffer.start).filter(|&bytes| bytes <= LARGEST_BYTES)?;
         let length = bytes.div_ceil(8) as usize + 2 * MARGIN_WORDS;
         if !buffer.start.is_multiple_of(8) || nanoseconds < length as f32 * NANOSECONDS_PER_WORD {

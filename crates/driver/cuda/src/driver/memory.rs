@@ -3,7 +3,7 @@
 use std::ptr::null;
 
 use ferrocl_abi::launch::Image;
-use ferrocl_device::{Error, Residence, Resource, Result};
+use ferrocl_device::{Error, Residence, Result};
 
 use super::api::{self, PitchedResource, Sampling, Status, fetch};
 use super::{Context, Current};
@@ -37,10 +37,8 @@ impl Memory {
         })?;
         Ok(Self { context: current.context, residence, start, alignment })
     }
-}
 
-impl Resource for Memory {
-    fn address(&self) -> u64 {
+    pub fn address(&self) -> u64 {
         self.start.next_multiple_of(self.alignment)
     }
 }
@@ -71,12 +69,6 @@ impl Registration {
         // SAFETY: a context is current, and the caller vouches for the memory.
         unsafe { api::cuMemHostRegister_v2(address, bytes, CU_MEMHOSTREGISTER_PORTABLE) }.check()?;
         Ok(Self { context: current.context, address })
-    }
-}
-
-impl Resource for Registration {
-    fn address(&self) -> u64 {
-        self.address
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 
-use ferrocl_device::{Error, Extent, Place, Result};
+use ferrocl_device::{AddressedPlace, Error, Extent, Result};
 use ferrocl_os::process::lock;
 
 use super::api::{self, BoxCopy, CopyEnd, Handle, MemsetNode, fetch};
@@ -129,7 +129,7 @@ impl Queue {
     /// # Safety
     /// Both ranges must be valid until the copy has been made.
     pub unsafe fn copy(&self, current: &Current, from: u64, to: u64, bytes: u64) -> Result<()> {
-        let row = |address| Place { address, row_pitch: bytes, slice_pitch: 0, on_host: false };
+        let row = |address| AddressedPlace { address, row_pitch: bytes, slice_pitch: 0, on_host: false };
         // SAFETY: by the caller's promise.
         unsafe {
             if self.is_recording() {
@@ -141,10 +141,16 @@ impl Queue {
 
     /// # Safety
     /// As for [`Queue::copy`]. Each slice pitch must be a multiple of its row pitch, which is no less than a row.
-    pub unsafe fn copy_box(&self, current: &Current, from: Place, to: Place, extent: Extent) -> Result<()> {
+    pub unsafe fn copy_box(
+        &self,
+        current: &Current,
+        from: AddressedPlace,
+        to: AddressedPlace,
+        extent: Extent,
+    ) -> Result<()> {
         const CU_MEMORYTYPE_HOST: u32 = 1;
         const CU_MEMORYTYPE_DEVICE: u32 = 2;
-        let end = |place: Place| CopyEnd {
+        let end = |place: AddressedPlace| CopyEnd {
             memory_type: if place.on_host { CU_MEMORYTYPE_HOST } else { CU_MEMORYTYPE_DEVICE },
             host: place.address,
             device: place.address,

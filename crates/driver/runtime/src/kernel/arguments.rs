@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, Weak};
 
 use ferrocl_abi::program::{self as abi, Access, ArgumentKind};
-use ferrocl_device::{ALIGNMENT, Bounds, Span};
+use ferrocl_device::{ALIGNMENT, Addressing, Bounds, MemoryArgument, ResourceRef, Span, Svm};
 use ferrocl_os::mutex::lock;
 use ferrocl_os::settings;
 use opencl_sys::*;
@@ -13,6 +13,7 @@ use super::Kernel;
 use crate::memory::Kind;
 use crate::memory::shared::Allocation;
 use crate::memory::storage::Intent;
+use crate::program::DeviceKernel;
 use crate::work::Launch;
 use crate::{Error, Memory, Queue, Result, Sampler, Work};
 
@@ -65,7 +66,7 @@ fn check_memory(kind: ArgumentKind, memory: &Memory) -> Result<()> {
         (ArgumentKind::Image { shape, access }, Kind::Image(image)) if shape == image.shape() => {
             let is_allowed = match access {
                 Access::ReadOnly => memory.flags.kernels_read(),
-                Access::WriteOnly | Access::ReadWrite => memory.flags.kernels_write() && !image.format.is_srgb(),
+                Access::WriteOnly | Access::ReadWrite => memory.flags.kernels_write() && image.is_writable,
             };
             ensure!(is_allowed, CL_INVALID_ARG_VALUE, "the image does not allow the argument's access");
         }
@@ -78,6 +79,7 @@ impl Kernel {
     pub fn set_argument(&self, index: u32, value: ArgumentValue<'_>) -> Result<()> {
         let parameter = self.parameter(index)?;
         let is_pointer = matches!(parameter.kind, ArgumentKind::Global | ArgumentKind::Constant);
+        self.check_pointer_kind(&value)?;
         let (binding, word) = match (&value, parameter.kind) {
             (ArgumentValue::Bytes(bytes), ArgumentKind::Value { .. }) => {
                 ensure!(bytes.len() == parameter.size as usize, CL_INVALID_ARG_SIZE, "the argument has another size");
@@ -125,12 +127,26 @@ impl Kernel {
         Ok(())
     }
 
+    /// Some device must have the kind of pointer, if the value is one.
+    #[inline]
+    fn check_pointer_kind(&self, value: &ArgumentValue<'_>) -> Result<()> {
+        let context = self.context();
+        let is_offered = match value {
+            ArgumentValue::SvmPointer(_) => context.any_device(|device| !device.svm().is_empty()),
+            ArgumentValue::UsmPointer(_) => context.any_device(|device| device.description().memory.usm.is_some()),
+            ArgumentValue::DeviceAddress(_) => context.any_device(|device| device.addressing() != Addressing::Opaque),
+            _ => true,
+        };
+        ensure!(is_offered, CL_INVALID_OPERATION, "no device takes such pointers");
+        Ok(())
+    }
+
     fn shared(&self, address: u64) -> Option<Binding> {
         Some(Binding::Shared(Arc::downgrade(&self.context().allocations.near(address)?)))
     }
 
     pub fn allow_system_pointers(&self, allow: bool) -> Result<()> {
-        let can = self.context().any_device(|device| device.description().shares_host_memory);
+        let can = self.context().any_device(|device| device.svm().contains(Svm::FINE_GRAIN_SYSTEM));
         ensure!(can || !allow, CL_INVALID_OPERATION, "no device reaches system memory");
         lock(&self.arguments).forbids_system_pointers = !allow;
         Ok(())
@@ -160,12 +176,13 @@ impl Arguments {
     }
 
     /// Fills in `launch` for the queue's device, and makes `work` hold what the arguments name.
-    pub fn bind(&self, signature: &abi::Kernel, queue: &Queue, launch: &mut Launch, work: &mut Work) -> Result<()> {
+    pub fn bind(&self, kernel: &DeviceKernel, queue: &Queue, launch: &mut Launch, work: &mut Work) -> Result<()> {
         const RELEASED: &str = "an argument has been released since it was set";
-        let (device, domain) = (queue.device(), queue.lane.domain);
+        let (device, domain) = (queue.device(), queue.scheduler.domain);
         launch.arguments.extend_from_slice(&self.block);
         let is_checked = settings::check_records().is_some();
-        for (argument, (binding, parameter)) in self.bindings.iter().zip(&signature.arguments).enumerate() {
+        for (argument, (binding, parameter)) in self.bindings.iter().zip(&kernel.signature().arguments).enumerate() {
+            let unknown = MemoryArgument::unknown(argument as u32);
             let mut bound = |start, end, is_read_only| {
                 if is_checked {
                     launch.bounds.push(Bounds { argument, span: Span { start, end }, is_read_only });
@@ -181,46 +198,62 @@ impl Arguments {
                 }
                 Binding::Memory(memory) => {
                     let memory = memory.upgrade().ok_or(Error::new(CL_INVALID_MEM_OBJECT, RELEASED))?;
-                    let start = memory.address(domain)?;
-                    let word = match &memory.kind {
-                        Kind::Image(image) => memory.image_view(image, device, domain)?,
-                        _ => start,
-                    };
-                    put(&mut launch.arguments, parameter, &word.to_ne_bytes());
-                    launch.spans.push(Span { start, end: start + memory.size });
-                    if argument < u64::BITS as usize && !memory.may_be_watched() {
-                        launch.unwatched |= 1 << argument;
-                    }
-                    bound(start, start + memory.size, !memory.flags.kernels_write());
-                    let only_reads = !memory.flags.kernels_write()
-                        || matches!(
+                    let may_write = memory.flags.kernels_write()
+                        && !kernel.only_reads[argument]
+                        && !matches!(
                             parameter.kind,
                             ArgumentKind::Constant | ArgumentKind::Image { access: Access::ReadOnly, .. }
                         );
-                    work.uses.push(memory.whole_use(domain, if only_reads { Intent::Read } else { Intent::Change }));
+                    let resource = memory.storage.resource(domain)?;
+                    let start = resource.address().map_or(0, |address| address + memory.offset);
+                    let word = match &memory.kind {
+                        Kind::Image(image) => memory.image_token(image, device, resource, may_write)?,
+                        _ => start,
+                    };
+                    put(&mut launch.arguments, parameter, &word.to_ne_bytes());
+                    launch.memory.push(MemoryArgument {
+                        // SAFETY: the work keeps the object, and so its storage.
+                        resource: Some(unsafe { ResourceRef::unbound(resource) }),
+                        offset: memory.offset,
+                        size: memory.size,
+                        may_write,
+                        is_host_visible: memory.is_host_visible(),
+                        ..unknown
+                    });
+                    bound(start, start + memory.size, !memory.flags.kernels_write());
+                    work.uses.push(memory.whole_use(domain, if may_write { Intent::Change } else { Intent::Read }));
                 }
                 Binding::Shared(allocation) => {
                     // A kernel may be given a stale pointer that it does not follow.
                     let Some(allocation) = allocation.upgrade() else {
-                        launch.spans.push(Span::UNKNOWN);
+                        launch.memory.push(unknown);
                         continue;
                     };
+                    let is_reached = device.addressing().reaches(allocation.addressing);
+                    ensure!(is_reached, CL_INVALID_OPERATION, "the device does not reach the shared allocation");
                     // Guards keep the end of one allocation from being the start of the next, so both ends belong to
                     // it.
                     let Range { start, end } = allocation.bytes();
                     let address =
                         self.block[parameter.offset as usize..].first_chunk().copied().map(u64::from_ne_bytes);
                     let is_within = address.is_some_and(|address| (start..=end).contains(&address));
-                    launch.spans.push(if is_within { Span { start, end } } else { Span::UNKNOWN });
+                    // SAFETY: the work keeps the allocation.
+                    let resource = Some(unsafe { ResourceRef::unbound(allocation.resource()) });
+                    let whole = MemoryArgument { resource, size: end - start, ..unknown };
+                    launch.memory.push(if is_within { whole } else { unknown });
                     bound(start, end, false);
                     work.kept.push(allocation);
                 }
                 Binding::System => {
-                    let is_allowed = device.description().shares_host_memory && !self.forbids_system_pointers;
+                    let is_allowed = device.svm().contains(Svm::FINE_GRAIN_SYSTEM) && !self.forbids_system_pointers;
                     ensure!(is_allowed, CL_INVALID_OPERATION, "the kernel cannot take a system pointer");
-                    launch.spans.push(Span::UNKNOWN);
+                    launch.memory.push(unknown);
                 }
-                Binding::Opaque => launch.spans.push(Span::UNKNOWN),
+                Binding::Opaque => {
+                    let has_addresses = device.addressing() != Addressing::Opaque;
+                    ensure!(has_addresses, CL_INVALID_OPERATION, "the device has no addresses");
+                    launch.memory.push(unknown);
+                }
                 Binding::Queue(queue) => {
                     work.kept.push(queue.upgrade().ok_or(Error::new(CL_INVALID_DEVICE_QUEUE, RELEASED))?);
                 }

@@ -1,12 +1,14 @@
 //! The rules for the sizes of a launch.
 
-use ferrocl_device::NdRange;
+use std::sync::Arc;
+
+use ferrocl_device::{Capabilities, NdRange};
 use ferrocl_os::mutex::lock;
 use opencl_sys::*;
 use smallvec::SmallVec;
 
 use super::Kernel;
-use crate::program::Entry;
+use crate::program::DeviceKernel;
 use crate::work::{Action, Launch};
 use crate::{Error, Queue, Result, Work};
 
@@ -43,26 +45,28 @@ impl WorkSize {
 }
 
 impl Kernel {
-    fn entry_for(&self, queue: &Queue) -> Result<&Entry> {
+    fn entry_for(&self, queue: &Queue) -> Result<&Arc<DeviceKernel>> {
         queue.context().check_same(self.context())?;
         let entry = self.entry_on(queue.device());
         entry.ok_or(Error::new(CL_INVALID_PROGRAM_EXECUTABLE, "the program has not been built for this device"))
     }
 
-    fn local_size(&self, entry: &Entry, queue: &Queue, size: &WorkSize) -> Result<[u64; 3]> {
+    fn local_size(&self, entry: &DeviceKernel, queue: &Queue, size: &WorkSize) -> Result<[u64; 3]> {
         let (signature, limits) = (entry.signature(), entry.limits(self.context())?);
         let required = signature.required_local_size.map(|sides| sides.map(u64::from));
+        let device = queue.device().description();
+        let is_uniform = signature.uniform_groups || !device.can(Capabilities::NON_UNIFORM_GROUPS);
         let Some(local) = size.local.or(required) else {
             let global = size.global.map(|side| side.max(1));
-            return Ok(entry.code.suggest_local_size(global, signature.uniform_groups));
+            return Ok(entry.code.suggest_local_size(global, is_uniform));
         };
         let is_required = required.is_none_or(|required| required == local);
         ensure!(is_required, CL_INVALID_WORK_GROUP_SIZE, "the kernel requires another local size");
         let is_in_range = volume(local).is_some_and(|items| (1..=limits.max_group_size).contains(&items));
         ensure!(is_in_range, CL_INVALID_WORK_GROUP_SIZE, "the work-group is empty or above the kernel's limit");
-        let sides_fit = (0..3).all(|axis| local[axis] <= queue.device().description().max_group_sides[axis]);
+        let sides_fit = (0..3).all(|axis| local[axis] <= device.limits.max_group_sides[axis]);
         ensure!(sides_fit, CL_INVALID_WORK_ITEM_SIZE, "a side of the work-group is above the device's limit");
-        let divides = !signature.uniform_groups || (0..3).all(|axis| size.global[axis].is_multiple_of(local[axis]));
+        let divides = !is_uniform || (0..3).all(|axis| size.global[axis].is_multiple_of(local[axis]));
         ensure!(divides, CL_INVALID_WORK_GROUP_SIZE, "the local size does not divide the global size");
         Ok(local)
     }
@@ -92,19 +96,18 @@ impl Kernel {
         }
         let local = self.local_size(entry, queue, size)?;
         let local_bytes = own_local_bytes.saturating_add(arguments.local_bytes());
-        let fits = local_bytes <= queue.device().description().local_memory_bytes;
+        let fits = local_bytes <= queue.device().description().limits.local_memory_bytes;
         ensure!(fits, CL_OUT_OF_RESOURCES, "the kernel needs more local memory than the device has");
         let mut launch = Launch {
-            kernel: entry.code.clone(),
+            kernel: entry.clone(),
             range: NdRange { dimensions: size.dimensions, offset: size.offset, global: size.global, local },
             arguments: SmallVec::new(),
             local_bytes: 0,
-            spans: SmallVec::new(),
-            unwatched: 0,
+            memory: SmallVec::new(),
             bounds: Vec::new(),
             default_queue: 0,
         };
-        arguments.bind(entry.signature(), queue, &mut launch, &mut work)?;
+        arguments.bind(entry, queue, &mut launch, &mut work)?;
         if entry.signature().enqueues
             && let Some(default) = queue.context().default_queue(queue.device())
         {

@@ -16,13 +16,13 @@ pub use launch::WorkSize;
 use opencl_sys::*;
 
 use crate::handle::{Identity, object};
-use crate::program::Entry;
+use crate::program::DeviceKernel;
 use crate::{Context, Device, Error, Program, Result};
 
 pub struct Kernel {
     identity: Identity,
     /// For each device that the program was built for. There is at least one.
-    entries: Vec<(Arc<Device>, Arc<Entry>)>,
+    entries: Vec<(Arc<Device>, Arc<DeviceKernel>)>,
     arguments: Mutex<Arguments>,
     pub program: Arc<Program>,
 }
@@ -30,7 +30,11 @@ pub struct Kernel {
 object!(Kernel, CL_INVALID_KERNEL, "kernel");
 
 impl Kernel {
-    fn attach(program: Arc<Program>, entries: Vec<(Arc<Device>, Arc<Entry>)>, arguments: Arguments) -> Arc<Self> {
+    fn attach(
+        program: Arc<Program>,
+        entries: Vec<(Arc<Device>, Arc<DeviceKernel>)>,
+        arguments: Arguments,
+    ) -> Arc<Self> {
         program.attached_kernels.fetch_add(1, Ordering::Relaxed);
         Arc::new(Self { identity: Identity::default(), entries, arguments: Mutex::new(arguments), program })
     }
@@ -45,7 +49,7 @@ impl Kernel {
             }
         }
         ensure!(!entries.is_empty(), CL_INVALID_KERNEL_NAME, "the program has no kernel of this name");
-        let layout = |entry: &Entry| -> Vec<_> {
+        let layout = |entry: &DeviceKernel| -> Vec<_> {
             entry.signature().arguments.iter().map(|argument| (argument.kind, argument.offset, argument.size)).collect()
         };
         let agree = entries.len() == executables.len()
@@ -78,15 +82,15 @@ impl Kernel {
         parameter.ok_or(Error::new(CL_INVALID_ARG_INDEX, "the kernel has no argument with this index"))
     }
 
-    fn entry_on(&self, device: &Device) -> Option<&Entry> {
-        device.pick(&self.entries, |(device, _)| device).map(|(_, entry)| &**entry)
+    fn entry_on(&self, device: &Device) -> Option<&Arc<DeviceKernel>> {
+        device.pick(&self.entries, |(device, _)| device).map(|(_, entry)| entry)
     }
 
     /// The device may be left out if the kernel has only one.
     pub fn facts_on(&self, device: Option<&Device>) -> Result<(&abi::Kernel, KernelLimits)> {
         let entry = match (device, &self.entries[..]) {
             (Some(device), _) => self.entry_on(device),
-            (None, [(_, only)]) => Some(&**only),
+            (None, [(_, only)]) => Some(only),
             (None, _) => None,
         };
         let Some(entry) = entry else { refuse!(CL_INVALID_DEVICE, "the device is not one of the kernel's") };

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ferrocl_device::Capabilities;
 use ferrocl_os::mutex::{Mutex, lock};
 use opencl_sys::*;
 
@@ -17,7 +18,7 @@ impl Work {
         buffers: Vec<(usize, Arc<Memory>)>,
         function: impl Fn(*mut u8) + Send + Sync + 'static,
     ) -> Result<Self> {
-        let is_native = queue.device().description().shares_host_memory;
+        let is_native = queue.device().description().can(Capabilities::NATIVE_KERNELS);
         ensure!(is_native, CL_INVALID_OPERATION, "the device runs no native kernels");
         let mut work = Self::empty(CL_COMMAND_NATIVE_KERNEL);
         let mut block = arguments.to_vec();
@@ -27,6 +28,7 @@ impl Work {
             let Some(place) = block.get_mut(offset..).and_then(<[u8]>::first_chunk_mut) else {
                 refuse!(CL_INVALID_VALUE, "the place of a buffer is outside the arguments");
             };
+            buffer.storage.prepare_host_copy(buffer.size, queue.scheduler.domain)?;
             *place = buffer.address(Domain::HOST)?.to_ne_bytes();
             work.uses.push(buffer.whole_use(Domain::HOST, Intent::Change));
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ferrocl_device::{ALIGNMENT, Command, Place, Residence};
+use ferrocl_device::{ALIGNMENT, Command, Location, Place, Residence};
 use opencl_sys::*;
 
 use super::geometry::Area;
@@ -14,37 +14,38 @@ impl Memory {
     /// `is_addressable` lets the program ask for the buffer's address on each device.
     ///
     /// # Safety
-    /// `host` must be zero, or the address of `size` bytes that stay valid as long as the flags require.
+    /// `host_pointer` must be zero, or the address of `size` bytes that stay valid as long as the flags require.
     pub unsafe fn buffer(
         context: Arc<Context>,
         flags: cl_mem_flags,
         size: u64,
-        host: u64,
+        host_pointer: u64,
         properties: Vec<u64>,
         is_addressable: bool,
     ) -> Result<Arc<Self>> {
         let flags = Flags::new(flags)?;
         ensure!(context.can_allocate(size), CL_INVALID_BUFFER_SIZE, "the size is zero or above the device's limit");
-        flags.check_host_pointer(host)?;
-        let svm = if host == 0 { None } else { context.allocations.svm_at(host) };
-        let fits = svm.as_ref().is_none_or(|svm| size <= svm.bytes().end - host);
+        flags.check_host_pointer(host_pointer)?;
+        let svm = if host_pointer == 0 { None } else { context.allocations.svm_at(host_pointer) };
+        let fits = svm.as_ref().is_none_or(|svm| size <= svm.bytes().end - host_pointer);
         ensure!(fits, CL_INVALID_BUFFER_SIZE, "the buffer is larger than the shared allocation behind it");
         let storage = if flags.has(CL_MEM_USE_HOST_PTR) {
-            let common = svm.map(|svm| svm.residence).or((context.domains.count() == 1).then_some(Residence::Host));
+            let reached = svm.filter(|svm| context.domains.all_reach(svm.domain));
+            let common = reached.map(|svm| svm.residence).or((context.domains.count() == 1).then_some(Residence::Host));
             ensure!(
                 common.is_some() || !is_addressable,
                 CL_INVALID_OPERATION,
                 "a device cannot address the host pointer"
             );
-            Storage::borrowing(&context.domains, host, size, common)
+            Storage::borrowing(&context.domains, host_pointer, size, common)
         } else if is_addressable {
             Storage::addressable(&context.domains, size)?
         } else {
             Storage::new(&context.domains, size)?
         };
         if flags.has(CL_MEM_COPY_HOST_PTR) {
-            let from = Area::line(host, size)?.place(0, true);
-            let copy = |to: Place| Command::Copy { from, to, extent: [size, 1, 1] };
+            let from = Area::line(host_pointer, size)?.place(Location::Host(0));
+            let copy = |to| Command::Copy { from, to: Place::row(to), extent: [size, 1, 1] };
             // SAFETY: both sides have `size` bytes.
             unsafe { storage.initialize(copy) }?;
         }

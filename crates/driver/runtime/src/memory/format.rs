@@ -1,6 +1,7 @@
 //! Image formats: which exist, which the devices have, and how a colour becomes a pixel.
 #![allow(non_upper_case_globals)]
 
+use ferrocl_device::ImageFormat;
 use half::f16;
 use opencl_sys::*;
 use smallvec::SmallVec;
@@ -14,25 +15,6 @@ pub struct Format {
     pub order: cl_channel_order,
     pub data_type: cl_channel_type,
 }
-
-const BYTE_TYPES: &[u32] = &[CL_UNORM_INT8, CL_SNORM_INT8, CL_SIGNED_INT8, CL_UNSIGNED_INT8];
-const REAL_TYPES: &[u32] = &[CL_UNORM_INT8, CL_UNORM_INT16, CL_SNORM_INT8, CL_SNORM_INT16, CL_HALF_FLOAT, CL_FLOAT];
-const INTEGER_TYPES: &[u32] =
-    &[CL_SIGNED_INT8, CL_SIGNED_INT16, CL_SIGNED_INT32, CL_UNSIGNED_INT8, CL_UNSIGNED_INT16, CL_UNSIGNED_INT32];
-const PACKED_TYPES: &[u32] = &[CL_UNORM_SHORT_565, CL_UNORM_SHORT_555, CL_UNORM_INT_101010];
-
-/// Each order goes with each type.
-type Family = (&'static [cl_channel_order], &'static [cl_channel_type]);
-
-const SUPPORTED: &[Family] = &[
-    (&[CL_R, CL_RG, CL_RGBA, CL_A, CL_RA, CL_INTENSITY, CL_LUMINANCE], REAL_TYPES),
-    (&[CL_R, CL_RG, CL_RGBA, CL_A, CL_RA], INTEGER_TYPES),
-    (&[CL_BGRA, CL_ARGB, CL_ABGR], BYTE_TYPES),
-    (&[CL_RGB], PACKED_TYPES),
-    (&[CL_RGBA], &[CL_UNORM_INT_101010_2]),
-    (&[CL_sRGBA, CL_sBGRA], &[CL_UNORM_INT8]),
-    (&[CL_DEPTH], &[CL_UNORM_INT16, CL_FLOAT]),
-];
 
 impl Format {
     /// For each stored channel, the component of a colour that it holds.
@@ -80,7 +62,7 @@ impl Format {
         }
     }
 
-    pub(crate) fn is_srgb(self) -> bool {
+    fn is_srgb(self) -> bool {
         matches!(self.order, CL_sRGBA | CL_sBGRA)
     }
 
@@ -95,24 +77,38 @@ impl Format {
         self.data_type == other.data_type && plain(self.order) == plain(other.order)
     }
 
-    fn all() -> impl Iterator<Item = Self> {
-        let with = |order, types: &'static [u32]| types.iter().map(move |&data_type| Self { order, data_type });
-        SUPPORTED.iter().flat_map(move |&(orders, types)| orders.iter().flat_map(move |&order| with(order, types)))
+    /// This format as the device has it, if it does.
+    pub(super) fn on(self, device: &Device) -> Option<ImageFormat> {
+        Self::all_on(device).iter().copied().find(|format| Self::of(format) == self)
     }
 
-    pub(super) fn is_supported(self, flags: Flags, object_type: cl_mem_object_type) -> bool {
+    fn of(format: &ImageFormat) -> Self {
+        Self { order: format.order, data_type: format.data_type }
+    }
+
+    fn all_on(device: &Device) -> &[ImageFormat] {
+        if device.has_images() { &device.description().images.formats } else { &[] }
+    }
+
+    /// Whether any device has it for such an image.
+    pub(super) fn is_supported(self, context: &Context, flags: Flags, object_type: cl_mem_object_type) -> bool {
         let is_flat = matches!(object_type, CL_MEM_OBJECT_IMAGE2D | CL_MEM_OBJECT_IMAGE2D_ARRAY);
         let must_be_writable = flags.has(CL_MEM_WRITE_ONLY | CL_MEM_KERNEL_READ_AND_WRITE);
         (is_flat || self.order != CL_DEPTH)
-            && !(self.is_srgb() && must_be_writable)
-            && Self::all().any(|format| format == self)
+            && context.any_device(|device| self.on(device).is_some_and(|own| own.is_writable || !must_be_writable))
     }
 
+    /// The union of the devices' formats.
     pub fn supported(context: &Context, flags: cl_mem_flags, object_type: cl_mem_object_type) -> Result<Vec<Self>> {
         let flags = Flags::new(flags)?;
         ensure!(super::image::is_image_type(object_type), CL_INVALID_VALUE, "there is no such image type");
-        let has_images = context.any_device(Device::has_images);
-        Ok(Self::all().filter(|format| has_images && format.is_supported(flags, object_type)).collect())
+        let mut formats = Vec::new();
+        for format in context.devices.iter().flat_map(|device| Self::all_on(device)).map(Self::of) {
+            if !formats.contains(&format) && format.is_supported(context, flags, object_type) {
+                formats.push(format);
+            }
+        }
+        Ok(formats)
     }
 
     /// How many 32-bit components a fill colour has.

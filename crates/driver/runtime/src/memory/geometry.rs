@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ferrocl_device::{Extent, Place};
+use ferrocl_device::{Extent, Location, Place};
 use opencl_sys::CL_INVALID_VALUE;
 
 use crate::{Error, Result};
@@ -78,8 +78,9 @@ impl Area {
         self.extent.iter().product::<u64>() != self.end - self.start
     }
 
-    pub fn place(&self, base: u64, on_host: bool) -> Place {
-        Place { address: base + self.start, row_pitch: self.row_pitch, slice_pitch: self.slice_pitch, on_host }
+    /// `base` is what the area's offsets count from.
+    pub fn place<'a>(&self, base: Location<'a>) -> Place<'a> {
+        Place { start: base.after(self.start), row_pitch: self.row_pitch, slice_pitch: self.slice_pitch }
     }
 
     /// The rows, or all of them as one if they have no gaps.

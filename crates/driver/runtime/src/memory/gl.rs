@@ -110,7 +110,7 @@ impl Work {
         for memory in &objects {
             let link = memory.link()?;
             queue.context().check_same(&memory.context)?;
-            memory.storage.prepare_host_copy(memory.storage.size, queue.lane.domain)?;
+            memory.storage.prepare_host_copy(memory.storage.size, queue.scheduler.domain)?;
             if !is_acquire && !link.is_acquired.load(Ordering::Relaxed) {
                 return Err(NOT_ACQUIRED);
             }

@@ -5,13 +5,13 @@
 use std::sync::{Arc, OnceLock};
 
 use ferrocl_abi::program::ImageShape;
-use ferrocl_device::{Command, ImageLimits, Place, Resource};
+use ferrocl_device::{Command, ImageFormat, ImageSupport, ImageView, Location, Resource, Token};
 use ferrocl_os::process::set_once;
 use opencl_sys::*;
 
 use super::format::Format;
 use super::geometry::{Area, OUT_OF_BOUNDS, Rectangle};
-use super::storage::{Domain, Storage};
+use super::storage::Storage;
 use super::{Flags, Kind, Memory};
 use crate::{Context, Device, Error, Result};
 
@@ -40,15 +40,17 @@ pub struct Image {
     pub row_pitch: u64,
     /// All pixels, from the start of the object.
     area: Area,
-    /// What kernels take, by domain.
-    views: Box<[OnceLock<Box<dyn Resource>>]>,
+    /// Whether any device can write its format.
+    pub(crate) is_writable: bool,
+    /// What kernels take, and the format as their device has it, for each device of the context.
+    views: Box<[OnceLock<(Token, ImageFormat)>]>,
 }
 
 pub(super) fn is_image_type(object_type: cl_mem_object_type) -> bool {
     (CL_MEM_OBJECT_IMAGE2D..=CL_MEM_OBJECT_IMAGE1D_BUFFER).contains(&object_type)
 }
 
-fn fits(object_type: cl_mem_object_type, size: [u64; 3], limits: &ImageLimits) -> bool {
+fn fits(object_type: cl_mem_object_type, size: [u64; 3], limits: &ImageSupport) -> bool {
     let largest = match object_type {
         CL_MEM_OBJECT_IMAGE1D_BUFFER => [limits.max_buffer_pixels, 1, 1],
         CL_MEM_OBJECT_IMAGE1D_ARRAY => [limits.max_side_2d, limits.max_layers, 1],
@@ -95,15 +97,25 @@ impl Image {
         if !context.any_device(|device| device.has_images() && fits(object_type, size, &device.description().images)) {
             return Err(BAD_SIZE);
         }
-        let is_supported = format.is_supported(flags, object_type);
+        let is_supported = format.is_supported(context, flags, object_type);
         ensure!(is_supported, CL_IMAGE_FORMAT_NOT_SUPPORTED, "no device has this image format");
         let extent = [size[0] * pixel_bytes, size[1], size[2]];
         let area = pitched(object_type, extent, request.row_pitch, request.slice_pitch).or(Err(BAD_DESCRIPTOR))?;
         if !area.row_pitch.is_multiple_of(pixel_bytes) || !area.slice_pitch.is_multiple_of(pixel_bytes) {
             return Err(BAD_DESCRIPTOR);
         }
-        let views = (0..context.domains.count()).map(|_| OnceLock::new()).collect();
-        Ok(Self { object_type, format, pixel_bytes, size, row_pitch: request.row_pitch.max(extent[0]), area, views })
+        let views = context.devices.iter().map(|_| OnceLock::new()).collect();
+        let is_writable = context.any_device(|device| format.on(device).is_some_and(|own| own.is_writable));
+        Ok(Self {
+            object_type,
+            format,
+            pixel_bytes,
+            size,
+            row_pitch: request.row_pitch.max(extent[0]),
+            area,
+            is_writable,
+            views,
+        })
     }
 
     pub fn width(&self) -> u64 {
@@ -152,9 +164,13 @@ impl Image {
         }
     }
 
-    pub(super) fn check_device(&self, device: &Device) -> Result<()> {
+    /// Returns the format as the device has it.
+    pub(super) fn check_device(&self, device: &Device) -> Result<ImageFormat> {
         ensure!(device.has_images(), CL_INVALID_OPERATION, "the device has no images");
-        if fits(self.object_type, self.size, &device.description().images) { Ok(()) } else { Err(BAD_SIZE) }
+        if !fits(self.object_type, self.size, &device.description().images) {
+            return Err(BAD_SIZE);
+        }
+        self.format.on(device).ok_or(Error::new(CL_IMAGE_FORMAT_NOT_SUPPORTED, "the device lacks the image's format"))
     }
 
     /// Where a region of pixels lies in the object.
@@ -181,16 +197,16 @@ impl Image {
 
 impl Memory {
     /// # Safety
-    /// `host` must be zero, or the address of pixels as `request` describes them, valid as long as the flags require.
+    /// `host_pointer` must be zero, or the address of pixels as `request` describes them, valid as long as the flags require.
     pub unsafe fn new_image(
         context: Arc<Context>,
         flags: cl_mem_flags,
         format: Format,
         request: ImageRequest,
-        host: u64,
+        host_pointer: u64,
     ) -> Result<Arc<Self>> {
-        // SAFETY: the caller vouches for `host`.
-        unsafe { Self::unshared_image(context, flags, format, request, host) }.map(Arc::new)
+        // SAFETY: the caller vouches for `host_pointer`.
+        unsafe { Self::unshared_image(context, flags, format, request, host_pointer) }.map(Arc::new)
     }
 
     /// # Safety
@@ -200,24 +216,24 @@ impl Memory {
         bits: cl_mem_flags,
         format: Format,
         mut request: ImageRequest,
-        host: u64,
+        host_pointer: u64,
     ) -> Result<Self> {
         ensure!(context.any_device(Device::has_images), CL_INVALID_OPERATION, "no device has images");
         let flags = Flags::new(bits)?;
         if let Some(parent) = request.parent.take() {
             let flags = parent.flags.narrowed(bits)?;
-            ensure!(host == 0, CL_INVALID_HOST_PTR, "an image made from another object takes no host pointer");
+            ensure!(host_pointer == 0, CL_INVALID_HOST_PTR, "an image made from another object takes no host pointer");
             return Self::image_within(&context, parent, flags, format, request);
         }
         let given = Image::new(&context, flags, format, &request)?;
-        flags.check_host_pointer(host)?;
+        flags.check_host_pointer(host_pointer)?;
         let has_pitch = request.row_pitch != 0 || (request.slice_pitch != 0 && given.slice_pitch() != 0);
-        if request.object_type == CL_MEM_OBJECT_IMAGE1D_BUFFER || (host == 0 && has_pitch) {
+        if request.object_type == CL_MEM_OBJECT_IMAGE1D_BUFFER || (host_pointer == 0 && has_pitch) {
             return Err(BAD_DESCRIPTOR);
         }
-        let source = given.area.moved(host)?;
+        let source = given.area.moved(host_pointer)?;
         let (image, storage) = if flags.has(CL_MEM_USE_HOST_PTR) {
-            let storage = Storage::borrowing(&context.domains, host, given.area.end, None);
+            let storage = Storage::borrowing(&context.domains, host_pointer, given.area.end, None);
             (given, storage)
         } else {
             let alignments = context.devices.iter().map(|device| device.description().images.row_alignment);
@@ -230,8 +246,8 @@ impl Memory {
             (image, storage)
         };
         if flags.has(CL_MEM_COPY_HOST_PTR) {
-            let (from, extent) = (source.place(0, true), source.extent);
-            let copy = |to: Place| Command::Copy { from, to: image.area.place(to.address, to.on_host), extent };
+            let (from, extent) = (source.place(Location::Host(0)), source.extent);
+            let copy = |to| Command::Copy { from, to: image.area.place(to), extent };
             // SAFETY: both sides hold all of the image's pixels.
             unsafe { storage.initialize(copy) }?;
         }
@@ -262,24 +278,36 @@ impl Memory {
         Ok(Self { properties: request.properties, ..Self::part_of(parent, Kind::Image(image), flags, 0, size) })
     }
 
-    /// What stands for the image among the arguments of a kernel.
-    pub(crate) fn image_view(&self, image: &Image, device: &Device, domain: Domain) -> Result<u64> {
-        let view = &image.views[domain.0];
-        if let Some(view) = view.get() {
-            return Ok(view.address());
-        }
-        image.check_device(device)?;
-        let record = ferrocl_abi::launch::Image {
-            data: std::ptr::with_exposed_provenance_mut(self.address(domain)? as usize),
-            row_pitch: image.area.row_pitch,
-            slice_pitch: image.slice_pitch(),
-            width: image.width() as u32,
-            height: image.height().max(1) as u32,
-            depth: image.depth().max(1) as u32,
-            layers: image.layers().max(1) as u32,
-            format: image.format.order << 16 | image.format.data_type,
+    /// What stands for the image among the arguments of a kernel on `device`, which works in the resource `pixels`.
+    pub(crate) fn image_token(
+        &self,
+        image: &Image,
+        device: &Device,
+        pixels: &Resource,
+        may_write: bool,
+    ) -> Result<u64> {
+        let index = self.context.devices.iter().position(|own| own.root_id() == device.root_id());
+        let view = &image.views[index.expect("the device is in the context")];
+        let (token, format) = match view.get() {
+            Some(known) => known,
+            None => {
+                let format = image.check_device(device)?;
+                let token = device.backend.view_image(&ImageView {
+                    pixels,
+                    offset: self.offset,
+                    shape: image.shape(),
+                    format,
+                    width: image.width() as u32,
+                    height: image.height().max(1) as u32,
+                    depth: image.depth().max(1) as u32,
+                    layers: image.layers().max(1) as u32,
+                    row_pitch: image.area.row_pitch,
+                    slice_pitch: image.slice_pitch(),
+                })?;
+                set_once(view, (token, format))
+            }
         };
-        let made = device.backend.view_image(&record, image.shape())?;
-        Ok(set_once(view, made).address())
+        ensure!(format.is_writable || !may_write, CL_IMAGE_FORMAT_NOT_SUPPORTED, "the device cannot write this format");
+        Ok(token.value)
     }
 }

@@ -46,7 +46,7 @@ impl Side {
             work.uses.push(Use { memory: memory.clone(), bytes, domain, intent: Intent::Change });
         }
         memory.storage.prepare_host_copy(area.extent.iter().product(), self.domain)?;
-        let address = self.attach(&mut work, Domain::HOST, intent)?.address;
+        let address = self.attach(&mut work, Domain::HOST, intent)?.addressed().address;
         let mut maps = lock(&memory.maps);
         let clashes = writes && maps.iter().any(|other| other.writes && other.area.overlaps(&area));
         ensure!(!clashes, CL_INVALID_OPERATION, "the region is already mapped for writing");
@@ -61,10 +61,10 @@ impl Memory {
     }
 
     /// Whether the program has a pointer through which it can read the object while a kernel runs.
-    pub(crate) fn may_be_watched(&self) -> bool {
+    pub(crate) fn is_host_visible(&self) -> bool {
         self.storage.borrowed.is_some()
             || self.map_count() > 0
-            || self.parent.as_ref().is_some_and(|parent| parent.may_be_watched())
+            || self.parent.as_ref().is_some_and(|parent| parent.is_host_visible())
     }
 
     /// Takes back a map whose command has failed.
@@ -87,7 +87,9 @@ impl Memory {
         let mut add = |bytes, domain, intent| work.uses.push(Use { memory: self.clone(), bytes, domain, intent });
         if writes && (self.context.domains.count() > 1 || self.storage.gl.get().is_some()) {
             // Row by row, since another device may have written between the rows.
-            area.runs().for_each(|bytes| add(bytes, Domain::HOST, Intent::Replace));
+            for bytes in area.runs() {
+                add(bytes, Domain::HOST, Intent::Replace);
+            }
         }
         if self.storage.stays_home {
             add(area.bytes(), self.context.domains.home(), Intent::Change);

@@ -3,10 +3,11 @@
 //! Pinned memory moves fastest, but takes all its pages at once. So a mirror is pinned only when it is small, or when a
 //! good part of it is needed at one time. Until then it is pageable, and takes only the pages that are used.
 
+use std::any::Any;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use ferrocl_device::{ALIGNMENT, PageableMemory, Residence, Resource, Result};
+use ferrocl_device::{ALIGNMENT, Block, PageableMemory, Residence, Result};
 
 use super::domain::{Domain, Domains};
 
@@ -15,10 +16,10 @@ const SMALL_BYTES: u64 = 1 << 20;
 const PARTS: u64 = 8;
 
 pub(super) enum Mirror {
-    Pinned(Box<dyn Resource>),
+    Pinned(Block),
     Pageable {
         /// It comes first, since it must be dropped first. It is empty if the device could not pin the memory.
-        pin: OnceLock<Option<Box<dyn Resource>>>,
+        pin: OnceLock<Option<Box<dyn Any + Send + Sync>>>,
         memory: PageableMemory,
         /// It has served only to carry the storage's first content.
         is_disposable: AtomicBool,
@@ -43,6 +44,7 @@ impl Mirror {
 
     pub fn new(domains: &Domains, size: u64, demand: Demand) -> Result<Self> {
         if (size <= SMALL_BYTES || demand.bytes >= size / PARTS)
+            && domains.device(demand.domain).addressing().is_shared()
             && let Ok(pinned) = domains.allocate(demand.domain, Residence::Host, size, ALIGNMENT)
         {
             return Ok(Self::Pinned(pinned));
@@ -56,7 +58,7 @@ impl Mirror {
             is_disposable.store(false, Ordering::Relaxed);
             if size > SMALL_BYTES && demand.bytes >= size / PARTS {
                 // SAFETY: the pin is dropped before the memory.
-                pin.get_or_init(|| unsafe { domains.backend(demand.domain).pin(memory, size) });
+                pin.get_or_init(|| unsafe { domains.device(demand.domain).backend.pin(memory, size) });
             }
         }
     }
@@ -78,7 +80,7 @@ impl Mirror {
 
     pub fn address(&self) -> u64 {
         match self {
-            Self::Pinned(memory) => memory.address(),
+            Self::Pinned(memory) => memory.known_address(),
             Self::Pageable { memory, .. } => memory.address(),
         }
     }

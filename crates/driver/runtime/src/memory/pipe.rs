@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ferrocl_abi::launch::Pipe;
-use ferrocl_device::Command;
+use ferrocl_device::{Command, Place};
 use opencl_sys::*;
 
 use super::storage::Storage;
@@ -25,7 +25,7 @@ impl Memory {
         let header = [packet_size.to_ne_bytes(), capacity.to_ne_bytes()];
         for (pattern, size) in [(&[0][..], pipe.bytes()), (header.as_flattened(), size_of_val(&header) as u64)] {
             // SAFETY: neither fill is longer than the pipe.
-            unsafe { storage.initialize(|to| Command::Fill { to, extent: [size, 1, 1], pattern }) }?;
+            unsafe { storage.initialize(|to| Command::Fill { to: Place::row(to), extent: [size, 1, 1], pattern }) }?;
         }
         let flags = Flags::new(if flags == 0 { ALLOWED } else { flags })?;
         Ok(Arc::new(Self::new(context, Kind::Pipe(pipe), flags, Arc::new(storage))))

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ferrocl_device::{ALIGNMENT, GUARD_BYTES, Residence, Resource};
+use ferrocl_device::{ALIGNMENT, Addressing, Block, GUARD_BYTES, Residence, Resource, Svm};
 use ferrocl_os::mutex::{Mutex, lock};
 use opencl_sys::*;
 
@@ -24,11 +24,13 @@ use crate::{Context, Device, Queue, Result, Work};
 const LARGEST_ALIGNMENT: u64 = 4096;
 
 pub struct Allocation {
-    resource: Box<dyn Resource>,
+    resource: Block,
     size: u64,
     pub(crate) residence: Residence,
     /// Where it was allocated. Only a device's own memory is bound to that.
-    domain: Domain,
+    pub(super) domain: Domain,
+    /// That of the device which allocated it.
+    pub(crate) addressing: Addressing,
     /// The ranges of managed memory that are mapped.
     maps: Mutex<Vec<Range<u64>>>,
     /// Absent for shared virtual memory.
@@ -44,17 +46,21 @@ pub struct Unified {
 
 impl Allocation {
     pub fn bytes(&self) -> Range<u64> {
-        let start = self.resource.address();
+        let start = self.resource.known_address();
         start..start + self.size
+    }
+
+    pub(crate) fn resource(&self) -> &Resource {
+        &self.resource
     }
 
     pub(crate) fn is_reached_from(&self, domain: Domain) -> bool {
         self.residence != Residence::Device || self.domain == domain
     }
 
-    /// See [`Place::on_host`](ferrocl_device::Place::on_host).
-    pub(crate) fn is_on_host(&self, domain: Domain) -> bool {
-        self.residence == Residence::Host || domain == Domain::HOST
+    /// Whether a transfer on `device` names it by a host address. To another vendor's device, managed memory is that.
+    pub(crate) fn is_on_host(&self, device: &Device, domain: Domain) -> bool {
+        self.residence == Residence::Host || domain == Domain::HOST || device.addressing() != self.addressing
     }
 }
 
@@ -100,27 +106,37 @@ impl Context {
     fn allocate(&self, place: (Domain, Residence), size: u64, alignment: u64, unified: Option<Unified>) -> Result<u64> {
         let (domain, residence) = place;
         let resource = self.domains.allocate(domain, residence, size, alignment)?;
-        let address = resource.address();
-        let allocation = Allocation { resource, size, residence, domain, maps: Mutex::default(), unified };
+        let address = resource.known_address();
+        let addressing = self.domains.device(domain).addressing();
+        let allocation = Allocation { resource, size, residence, domain, addressing, maps: Mutex::default(), unified };
         lock(&self.allocations.0).insert(address, Arc::new(allocation));
         Ok(address)
     }
 
     pub fn allocate_svm(&self, flags: cl_svm_mem_flags, size: u64, alignment: u32) -> Result<u64> {
+        let Some(domain) =
+            self.domains.shared_allocator().filter(|_| self.any_device(|device| !device.svm().is_empty()))
+        else {
+            refuse!(CL_INVALID_OPERATION, "no device has shared virtual memory");
+        };
         let access = flags & !(CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS);
         let is_known = [0, CL_MEM_READ_WRITE, CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY].contains(&access);
         ensure!(is_known, CL_INVALID_VALUE, "the flags are unknown or exclude each other");
-        let has_atomics = flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0
-            && !self.any_device(|device| device.svm_capabilities() & CL_DEVICE_SVM_ATOMICS == 0);
+        let all_have = |level| !self.any_device(|device| !device.svm().is_empty() && !device.svm().contains(level));
+        let is_fine = flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0;
+        ensure!(
+            !is_fine || all_have(Svm::FINE_GRAIN_BUFFER),
+            CL_INVALID_VALUE,
+            "fine-grained buffers are not available"
+        );
+        let has_atomics = is_fine && all_have(Svm::ATOMICS);
         ensure!(has_atomics || flags & CL_MEM_SVM_ATOMICS == 0, CL_INVALID_VALUE, "atomics are not available");
         ensure!(self.can_allocate(size), CL_INVALID_BUFFER_SIZE, "the size is zero or above the device's limit");
-        let is_fine = flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0;
-        let (domain, residence) =
-            (self.domains.last(), if is_fine { Residence::Host } else { self.domains.common_residence() });
+        let residence = if is_fine { Residence::Host } else { self.domains.shared_residence(domain) };
         let address = self.allocate((domain, residence), size, checked_alignment(alignment)?, None)?;
         // With several devices, the first to touch a page gets it.
         if residence == Residence::Managed && self.domains.is_single() {
-            self.domains.backend(domain).prefetch(address..address + size, false);
+            self.domains.device(domain).backend.prefetch(address..address + size, false);
         }
         Ok(address)
     }
@@ -131,6 +147,11 @@ impl Context {
 
     pub fn allocate_unified(&self, unified: Unified, size: u64, alignment: u32) -> Result<u64> {
         unified.device.iter().try_for_each(|device| self.check_device(device))?;
+        let has_usm = |device: &Device| device.description().memory.usm.is_some();
+        let is_offered = unified.device.as_deref().map_or_else(|| self.any_device(has_usm), has_usm);
+        let Some(allocator) = self.domains.shared_allocator().filter(|_| is_offered) else {
+            refuse!(CL_INVALID_OPERATION, "no device has unified shared memory");
+        };
         let placements = CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
         let is_known = unified.flags & !(placements | CL_MEM_ALLOC_WRITE_COMBINED_INTEL) == 0;
         ensure!(is_known && unified.flags & placements != placements, CL_INVALID_PROPERTY, "wrong allocation flags");
@@ -144,15 +165,18 @@ impl Context {
             (CL_MEM_TYPE_DEVICE_INTEL, Some(domain)) => (domain, Residence::Device),
             // A CPU's own memory is the host's.
             (CL_MEM_TYPE_DEVICE_INTEL, None) => (Domain::HOST, Residence::Host),
-            (CL_MEM_TYPE_SHARED_INTEL, _) => (discrete.unwrap_or(self.domains.last()), self.domains.common_residence()),
-            _ => (self.domains.last(), Residence::Host),
+            (CL_MEM_TYPE_SHARED_INTEL, _) => {
+                let domain = discrete.unwrap_or(allocator);
+                (domain, self.domains.shared_residence(domain))
+            }
+            _ => (allocator, Residence::Host),
         };
         let starts_on_device = unified.flags & CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL != 0 && discrete.is_some();
         let Ok(address) = self.allocate((domain, residence), size, alignment, Some(unified)) else {
             refuse!(CL_OUT_OF_RESOURCES, "out of memory");
         };
         if residence == Residence::Managed && starts_on_device {
-            self.domains.backend(domain).prefetch(address..address + size, false);
+            self.domains.device(domain).backend.prefetch(address..address + size, false);
         }
         Ok(address)
     }
@@ -172,19 +196,31 @@ impl Context {
     }
 }
 
+/// Every command that names shared memory needs a device that has some.
+pub fn check_svm(queue: &Queue) -> Result<()> {
+    let memory = &queue.device().description().memory;
+    ensure!(!memory.svm.is_empty() || memory.usm.is_some(), CL_INVALID_OPERATION, "the device has no shared memory");
+    Ok(())
+}
+
 pub type Free = Box<dyn Fn(&[u64]) + Send + Sync>;
 
 /// Frees the allocations when its turn comes, or lets `free` do it.
-pub fn enqueued_free(queue: &Queue, addresses: Vec<u64>, free: Option<Free>) -> Work {
+pub fn enqueued_free(queue: &Queue, addresses: Vec<u64>, free: Option<Free>) -> Result<Work> {
+    check_svm(queue)?;
     let context = queue.context().clone();
     let action = Action::Host(Box::new(move || {
         match &free {
             Some(free) => free(&addresses),
-            None => addresses.iter().for_each(|&address| context.free_svm(address)),
+            None => {
+                for &address in &addresses {
+                    context.free_svm(address);
+                }
+            }
         }
         Ok(())
     }));
-    Work { action, ..Work::empty(CL_COMMAND_SVM_FREE) }
+    Ok(Work { action, ..Work::empty(CL_COMMAND_SVM_FREE) })
 }
 
 /// A command that prefetches ranges of managed memory to `target`.
@@ -197,11 +233,11 @@ fn prefetch(
     if ranges.is_empty() {
         return Work::empty(command_type);
     }
-    let (domains, own) = (queue.context().domains.clone(), queue.lane.domain);
+    let (domains, own) = (queue.context().domains.clone(), queue.scheduler.domain);
     let action = Action::Host(Box::new(move || {
         for (allocation, bytes) in &ranges {
-            let mover = if own == Domain::HOST { allocation.domain } else { own };
-            domains.backend(mover).prefetch(bytes.clone(), target == Domain::HOST);
+            let mover = if domains.device(own).addressing() != allocation.addressing { allocation.domain } else { own };
+            domains.device(mover).backend.prefetch(bytes.clone(), target == Domain::HOST);
         }
         Ok(())
     }));
@@ -213,6 +249,7 @@ fn managed_at(queue: &Queue, address: u64) -> Option<Arc<Allocation>> {
 }
 
 pub fn map(queue: &Queue, flags: cl_map_flags, address: u64, size: u64) -> Result<Work> {
+    check_svm(queue)?;
     ensure!(address != 0 && size != 0, CL_INVALID_VALUE, "the pointer is null or the size is zero");
     super::map::check_flags(flags)?;
     let Some(allocation) = managed_at(queue, address) else { return Ok(Work::empty(CL_COMMAND_SVM_MAP)) };
@@ -225,13 +262,14 @@ pub fn map(queue: &Queue, flags: cl_map_flags, address: u64, size: u64) -> Resul
 }
 
 pub fn unmap(queue: &Queue, address: u64) -> Result<Work> {
+    check_svm(queue)?;
     ensure!(address != 0, CL_INVALID_VALUE, "the pointer is null");
     let take_map = |allocation: Arc<Allocation>| {
         let bytes = lock(&allocation.maps).extract_if(.., |mapped| mapped.start == address).next()?;
         Some((allocation, bytes))
     };
     let mapped = managed_at(queue, address).and_then(take_map);
-    Ok(prefetch(queue, CL_COMMAND_SVM_UNMAP, mapped.into_iter().collect(), queue.lane.domain))
+    Ok(prefetch(queue, CL_COMMAND_SVM_UNMAP, mapped.into_iter().collect(), queue.scheduler.domain))
 }
 
 /// Each range is an address and a size. A size of zero stands for the whole allocation.
@@ -241,13 +279,14 @@ pub fn migrate(
     ranges: &[(u64, u64)],
     flags: cl_mem_migration_flags,
 ) -> Result<Work> {
+    check_svm(queue)?;
     ensure!(!ranges.is_empty(), CL_INVALID_VALUE, "there is nothing to migrate");
     transfer::check_migration_flags(flags)?;
     let mut managed = Vec::new();
     for &(address, size) in ranges {
         check_range(queue, address, size)?;
         if command_type == CL_COMMAND_SVM_MIGRATE_MEM && size != 0 {
-            let has_system_svm = queue.device().svm_capabilities() & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM != 0;
+            let has_system_svm = queue.device().svm().contains(Svm::FINE_GRAIN_SYSTEM);
             let is_svm = has_system_svm || queue.context().allocations.at(address).is_some();
             ensure!(is_svm, CL_INVALID_VALUE, "the range is not in a shared allocation");
         }
@@ -256,7 +295,7 @@ pub fn migrate(
             managed.push((allocation, bytes));
         }
     }
-    let target = if flags & CL_MIGRATE_MEM_OBJECT_HOST != 0 { Domain::HOST } else { queue.lane.domain };
+    let target = if flags & CL_MIGRATE_MEM_OBJECT_HOST != 0 { Domain::HOST } else { queue.scheduler.domain };
     Ok(prefetch(queue, command_type, managed, target))
 }
 

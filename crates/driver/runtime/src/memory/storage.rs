@@ -6,7 +6,9 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use ferrocl_device::{ALIGNMENT, Command, Extent, Place, Residence, Resource, Result};
+use ferrocl_device::{
+    ALIGNMENT, Addressing, Block, Command, Error, Extent, Location, Place, Residence, Resource, Result,
+};
 use ferrocl_os::mutex::{Mutex, lock};
 use ferrocl_os::process::set_once;
 
@@ -27,10 +29,12 @@ pub(crate) struct Storage {
     pub size: u64,
     /// The program's own memory, which serves as the host's copy.
     pub borrowed: Option<u64>,
+    /// The same, as kernels are given it.
+    borrowed_resource: Option<Resource>,
     /// Kernels may reach it without naming it, so a map must not leave it on the host.
     pub stays_home: bool,
     pub(super) gl: OnceLock<super::gl::Link>,
-    copies: Box<[OnceLock<Box<dyn Resource>>]>,
+    copies: Box<[OnceLock<Block>]>,
     /// The host's copy, if no device works in it.
     mirror: OnceLock<Mirror>,
     /// All devices use the host's copy, which is managed memory.
@@ -47,6 +51,7 @@ impl Storage {
         Self {
             size,
             borrowed: None,
+            borrowed_resource: None,
             stays_home: false,
             gl: OnceLock::new(),
             copies,
@@ -60,20 +65,23 @@ impl Storage {
     pub fn new(domains: &Arc<Domains>, size: u64) -> Result<Self> {
         let storage = Self::unallocated(domains, size, Some(0));
         if !storage.is_mirrored(domains.home()) {
-            storage.address(domains.home())?;
+            storage.resource(domains.home())?;
         }
         Ok(storage)
     }
 
     /// Storage whose address the program can see.
-    pub fn addressable(domains: &Arc<Domains>, size: u64) -> Result<Self> {
-        if domains.is_single() {
+    pub fn addressable(domains: &Arc<Domains>, size: u64) -> crate::Result<Self> {
+        if domains.is_single() && domains.device(domains.home()).addressing() != Addressing::Opaque {
             let storage = Self::unallocated(domains, size, Some(domains.home().bit()));
-            storage.address(domains.home())?;
+            storage.resource(domains.home())?;
             return Ok(Self { stays_home: true, ..storage });
         }
-        let (mut storage, residence) = (Self::unallocated(domains, size, None), domains.common_residence());
-        storage.copies[0] = domains.allocate(domains.last(), residence, size, ALIGNMENT)?.into();
+        let Some(allocator) = domains.shared_allocator().filter(|&allocator| domains.all_reach(allocator)) else {
+            refuse!(opencl_sys::CL_INVALID_OPERATION, "the devices have no addresses in common");
+        };
+        let (mut storage, residence) = (Self::unallocated(domains, size, None), domains.shared_residence(allocator));
+        storage.copies[0] = domains.allocate(allocator, residence, size, ALIGNMENT)?.into();
         Ok(Self { is_managed: residence == Residence::Managed, ..storage })
     }
 
@@ -81,7 +89,8 @@ impl Storage {
     pub fn borrowing(domains: &Arc<Domains>, address: u64, size: u64, common: Option<Residence>) -> Self {
         let holders = common.is_none().then_some(Domain::HOST.bit());
         let is_managed = common == Some(Residence::Managed);
-        Self { borrowed: Some(address), is_managed, ..Self::unallocated(domains, size, holders) }
+        let borrowed_resource = Some(Resource::at(address, ()));
+        Self { borrowed: Some(address), borrowed_resource, is_managed, ..Self::unallocated(domains, size, holders) }
     }
 
     /// The domain whose copy serves `domain`.
@@ -93,7 +102,7 @@ impl Storage {
         self.resolve(domain) == Domain::HOST
     }
 
-    /// See [`Place::on_host`].
+    /// Whether commands in `domain` name it by a [`Location::Host`].
     pub fn is_on_host(&self, domain: Domain) -> bool {
         if self.is_managed { domain == Domain::HOST } else { self.uses_host_copy(domain) }
     }
@@ -122,34 +131,43 @@ impl Storage {
         Ok(())
     }
 
-    /// It never changes.
-    pub fn address(&self, domain: Domain) -> Result<u64> {
+    /// The copy that the device of `domain` works in. It never changes or moves.
+    #[inline]
+    pub fn resource(&self, domain: Domain) -> Result<&Resource> {
         let domain = self.resolve(domain);
         let copy = &self.copies[domain.0];
         if let Some(copy) = copy.get() {
-            return Ok(copy.address());
+            return Ok(copy);
         }
-        if let (Some(address), Domain::HOST) = (self.borrowed, domain) {
-            return Ok(address);
-        }
-        if self.is_mirrored(domain) {
-            return Ok(self.mirror.get().expect("the host's copy has been prepared").address());
+        if let (Some(borrowed), Domain::HOST) = (&self.borrowed_resource, domain) {
+            return Ok(borrowed);
         }
         let residence = if domain == Domain::HOST { Residence::Host } else { Residence::Device };
         let made = self.domains.allocate(domain, residence, self.size, ALIGNMENT)?;
-        Ok(set_once(copy, made).address())
+        Ok(set_once::<Block>(copy, made))
     }
 
-    fn place(&self, domain: Domain, offset: u64) -> Result<Place> {
-        let address = self.address(domain)? + offset;
-        Ok(Place { address, row_pitch: 0, slice_pitch: 0, on_host: self.is_on_host(domain) })
+    /// The address of the copy in `domain`. The host's always has one.
+    pub fn address(&self, domain: Domain) -> Result<u64> {
+        if self.is_mirrored(domain) {
+            return Ok(self.mirror.get().expect("the host's copy has been prepared").address());
+        }
+        self.resource(domain)?.address().ok_or_else(|| Error::OutOfResources("the device has no addresses".into()))
     }
 
-    /// Gives new storage its first content, by a transfer to the place that `command` gets.
+    fn location(&self, domain: Domain) -> Result<Location<'_>> {
+        if self.is_on_host(domain) {
+            Ok(Location::Host(self.address(domain)?))
+        } else {
+            Ok(Location::Resource(self.resource(domain)?.into(), 0))
+        }
+    }
+
+    /// Gives new storage its first content, by a transfer to the start that `command` gets.
     ///
     /// # Safety
     /// The command must stay within the storage, and any other memory that it names must be valid.
-    pub unsafe fn initialize<'a>(&self, command: impl FnOnce(Place) -> Command<'a>) -> Result<()> {
+    pub unsafe fn initialize<'a>(&'a self, command: impl FnOnce(Location<'a>) -> Command<'a>) -> Result<()> {
         let home = self.domains.home();
         if self.is_mirrored(home) {
             let mirror = Mirror::pageable(self.size, true)?;
@@ -157,7 +175,7 @@ impl Storage {
         }
         self.acquire(&(0..self.size), home, Intent::Change)?;
         // SAFETY: the caller vouches for the command.
-        unsafe { self.domains.run(home, &command(self.place(home, 0)?)) }
+        unsafe { self.domains.run(home, &command(self.location(home)?)) }
     }
 
     /// Whether [`Self::acquire`] has nothing to copy.
@@ -199,7 +217,9 @@ impl Storage {
             for (from, to) in [(source, Domain::HOST), (Domain::HOST, domain)] {
                 if from != to {
                     self.copy(rows, from, to)?;
-                    rows.iter().for_each(|(row, _)| validity.update(row, |holders| holders | to.bit()));
+                    for (row, _) in rows {
+                        validity.update(row, |holders| holders | to.bit());
+                    }
                 }
             }
         }
@@ -209,8 +229,8 @@ impl Storage {
     fn copy(&self, rows: &[Part], source: Domain, target: Domain) -> Result<()> {
         let first = &rows[0].0;
         let extent: Extent = [first.end - first.start, rows.len() as u64, 1];
-        let place = |domain| self.place(domain, first.start).map(|place| Place { row_pitch: pitch_of(rows), ..place });
-        let (from, to) = (place(source)?, place(target)?);
+        let place = |base| Place { row_pitch: pitch_of(rows), ..Place::row(Location::after(base, first.start)) };
+        let (from, to) = (place(self.location(source)?), place(self.location(target)?));
         // SAFETY: both places lie in copies that `self` owns or borrows.
         unsafe { self.domains.run(Domain(source.0.max(target.0)), &Command::Copy { from, to, extent }) }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ferrocl_device::Place;
+use ferrocl_device::{Location, Place, Resource, ResourceRef};
 use opencl_sys::*;
 
 use super::Memory;
@@ -23,14 +23,18 @@ pub struct Side {
 
 pub(super) enum Owner {
     Object(Arc<Memory>),
-    Shared(Arc<Allocation>),
+    Shared {
+        allocation: Arc<Allocation>,
+        /// Whether the queue's device takes it for host memory.
+        is_on_host: bool,
+    },
     Program,
 }
 
 impl Side {
     fn of_object(queue: &Queue, memory: Arc<Memory>, area: Area) -> Result<Self> {
         queue.context().check_same(&memory.context)?;
-        Ok(Self { area: memory.locate(area)?, owner: Owner::Object(memory), domain: queue.lane.domain })
+        Ok(Self { area: memory.locate(area)?, owner: Owner::Object(memory), domain: queue.scheduler.domain })
     }
 
     pub fn buffer(queue: &Queue, buffer: Arc<Memory>, offset: u64, size: u64) -> Result<Self> {
@@ -65,13 +69,14 @@ impl Side {
     /// The bytes must be valid whenever a command made from this side runs.
     unsafe fn at_address(queue: &Queue, address: u64, area: Area) -> Result<Self> {
         ensure!(address != 0, CL_INVALID_VALUE, "the pointer is null");
-        let (area, domain) = (area.moved(address)?, queue.lane.domain);
+        let (area, domain) = (area.moved(address)?, queue.scheduler.domain);
         let Some(allocation) = queue.context().allocations.at(address) else {
             return Ok(Self { owner: Owner::Program, area, domain });
         };
         ensure!(area.end <= allocation.bytes().end, CL_INVALID_VALUE, "the region runs past its allocation");
         ensure!(allocation.is_reached_from(domain), CL_INVALID_VALUE, "the memory is another device's");
-        Ok(Self { owner: Owner::Shared(allocation), area, domain })
+        let is_on_host = allocation.is_on_host(queue.device(), domain);
+        Ok(Self { owner: Owner::Shared { allocation, is_on_host }, area, domain })
     }
 
     /// # Safety
@@ -111,20 +116,30 @@ impl Side {
         if self.area.has_gaps() { Intent::Change } else { Intent::Replace }
     }
 
-    /// Makes `work` keep the bytes alive and bring them to `domain`, and returns where they will be.
-    pub(super) fn attach(self, work: &mut Work, domain: Domain, intent: Intent) -> Result<Place> {
+    /// Makes `work` keep the bytes alive and bring them to `domain`, and returns where they will be. The place is good
+    /// for as long as the work holds them.
+    pub(super) fn attach(self, work: &mut Work, domain: Domain, intent: Intent) -> Result<Place<'static>> {
+        // SAFETY: the work keeps the resource's owner, and drops its action first.
+        let start_of = |resource: &Resource| Location::Resource(unsafe { ResourceRef::unbound(resource) }, 0);
         Ok(match self.owner {
             Owner::Object(memory) => {
-                let place = self.area.place(memory.storage.address(domain)?, memory.storage.is_on_host(domain));
+                let base = if memory.storage.is_on_host(domain) {
+                    Location::Host(memory.storage.address(domain)?)
+                } else {
+                    start_of(memory.storage.resource(domain)?)
+                };
                 work.uses.push(Use { memory, bytes: self.area.bytes(), domain, intent });
-                place
+                self.area.place(base)
             }
-            Owner::Shared(allocation) => {
-                let place = self.area.place(0, allocation.is_on_host(domain));
+            Owner::Shared { allocation, is_on_host } => {
+                let mut place = self.area.place(Location::Host(0));
+                if !is_on_host {
+                    place.start = start_of(allocation.resource()).after(self.area.start - allocation.bytes().start);
+                }
                 work.kept.push(allocation);
                 place
             }
-            Owner::Program => self.area.place(0, true),
+            Owner::Program => self.area.place(Location::Host(0)),
         })
     }
 }
@@ -143,7 +158,7 @@ pub fn copy(queue: &Queue, command_type: cl_command_type, from: Side, to: Side) 
     ensure!(!from.overlaps(&to), CL_MEM_COPY_OVERLAP, "the source and the target overlap");
     let mut work = Work::empty(command_type);
     if !from.area.is_empty() {
-        let (extent, intent, domain) = (from.area.extent, to.writing_intent(), queue.lane.domain);
+        let (extent, intent, domain) = (from.area.extent, to.writing_intent(), queue.scheduler.domain);
         let is_same_place = aliased(&from, &to, domain);
         // An object that lives in the program's memory may be read into, or written from, that very memory.
         let intent = if is_same_place && from.memory().is_some() { Intent::Change } else { intent };
@@ -173,17 +188,25 @@ pub fn copy_image(queue: &Queue, from: Side, to: Side) -> Result<Work> {
     copy(queue, CL_COMMAND_COPY_IMAGE, from, to)
 }
 
-pub const LONGEST_PATTERN: usize = 128;
+/// A caller that has to read the pattern asks first.
+pub fn check_pattern_size(size: u64) -> Result<()> {
+    const LONGEST: u64 = 128;
+    ensure!(
+        size.is_power_of_two() && size <= LONGEST,
+        CL_INVALID_VALUE,
+        "the pattern's size is not a power of two up to 128"
+    );
+    Ok(())
+}
 
+/// The pattern is a pixel, or has passed [`check_pattern_size`].
 pub fn fill(queue: &Queue, command_type: cl_command_type, to: Side, pattern: &[u8]) -> Result<Work> {
-    let is_valid = pattern.len().is_power_of_two() && pattern.len() <= LONGEST_PATTERN;
-    ensure!(is_valid, CL_INVALID_VALUE, "the pattern's size is not a power of two up to 128");
     let is_aligned = [to.area.start, to.area.extent[0]].iter().all(|bytes| bytes.is_multiple_of(pattern.len() as u64));
     ensure!(is_aligned, CL_INVALID_VALUE, "the start or the size is not a multiple of the pattern's size");
     let mut work = Work::empty(command_type);
     if !to.area.is_empty() {
         let (extent, intent) = (to.area.extent, to.writing_intent());
-        let to = to.attach(&mut work, queue.lane.domain, intent)?;
+        let to = to.attach(&mut work, queue.scheduler.domain, intent)?;
         work.action = Action::Fill { to, extent, pattern: pattern.into() };
     }
     Ok(work)
@@ -204,16 +227,18 @@ pub fn check_migration_flags(flags: cl_mem_migration_flags) -> Result<()> {
 pub fn migrate(queue: &Queue, objects: Vec<Arc<Memory>>, flags: cl_mem_migration_flags) -> Result<Work> {
     ensure!(!objects.is_empty(), CL_INVALID_VALUE, "there is nothing to migrate");
     check_migration_flags(flags)?;
-    let domain = if flags & CL_MIGRATE_MEM_OBJECT_HOST != 0 { Domain::HOST } else { queue.lane.domain };
+    let domain = if flags & CL_MIGRATE_MEM_OBJECT_HOST != 0 { Domain::HOST } else { queue.scheduler.domain };
     let intent = if flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED != 0 { Intent::Replace } else { Intent::Read };
     let mut work = Work::empty(CL_COMMAND_MIGRATE_MEM_OBJECTS);
     for memory in objects {
         queue.context().check_same(&memory.context)?;
         if !memory.storage.stays_home {
             if domain == Domain::HOST {
-                memory.storage.prepare_host_copy(memory.size, queue.lane.domain)?;
+                memory.storage.prepare_host_copy(memory.size, queue.scheduler.domain)?;
+                memory.address(domain)?;
+            } else {
+                memory.storage.resource(domain)?;
             }
-            memory.address(domain)?;
             work.uses.push(memory.whole_use(domain, intent));
         }
     }

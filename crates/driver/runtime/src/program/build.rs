@@ -6,13 +6,14 @@ use std::sync::atomic::Ordering;
 
 use ferrocl_abi::message::{Built, Cause, Compile, Failure, Link, Source};
 use ferrocl_abi::program::{self as abi, ProgramKind};
-use ferrocl_device::Owner;
+use ferrocl_device::{Capabilities, Owner};
 use ferrocl_jit::compiler;
 use ferrocl_os::mutex::{Mutex, lock};
 use ferrocl_os::{process, settings};
 use opencl_sys::*;
 
-use super::{Build, Loaded, Origin, Program};
+use super::variables::Variables;
+use super::{Build, DeviceProgram, Origin, Program};
 use crate::{Context, Device, Error, Result};
 
 /// Is called when a build has ended, well or not, and before the call that started it returns. It runs on that call's
@@ -33,19 +34,22 @@ enum Step {
 }
 
 impl Step {
-    fn run(self, device: &Device, owner: Owner) -> std::result::Result<Build, Failure> {
+    fn run(self, device: &Arc<Device>, owner: Owner) -> std::result::Result<Build, Failure> {
         let parts = |built: Built| (Arc::new(built.program), built.log);
-        let (binary, log) = match self {
-            Self::Compile(request) => parts(compiler::compile(&request)?),
-            Self::Link(request) => parts(compiler::link(&request)?),
-            Self::Load(binary) => (binary, String::new()),
+        let (binary, log) = match (self, device.backend.compiler()) {
+            (Self::Compile(request), Some(own)) => parts(own.compile(&request)?),
+            (Self::Compile(request), None) => parts(compiler::compile(&request)?),
+            (Self::Link(request), Some(own)) => parts(own.link(&request)?),
+            (Self::Link(request), None) => parts(compiler::link(&request)?),
+            (Self::Load(binary), _) => (binary, String::new()),
         };
         let mut loaded = None;
         if binary.kind == ProgramKind::Executable {
             let refusal = |error| Failure { cause: Cause::Program, log: format!("{log}error: {error}\n") };
             let executable = device.backend.load(binary.clone(), owner).map_err(refusal)?;
             let entries = Mutex::new(vec![None; binary.kernels.len()]);
-            loaded = Some(Arc::new(Loaded { binary: binary.clone(), executable, entries }));
+            let variables = Variables::of(&binary, &executable, device, owner);
+            loaded = Some(Arc::new(DeviceProgram { binary: binary.clone(), executable, variables, entries }));
         }
         Ok(Build { status: CL_BUILD_SUCCESS, log, loaded, ..Build::of(Some(binary)) })
     }
@@ -117,6 +121,8 @@ impl Program {
         let source = match &self.origin {
             Origin::Source(text) => Source::Text { name: SOURCE_NAME.into(), text: text.clone().into() },
             Origin::SpirV { summary, .. } => {
+                let takes_spirv = self.devices[index].description().can(Capabilities::SPIRV);
+                ensure!(takes_spirv, CL_INVALID_OPERATION, "the device takes no SPIR-V");
                 let constants = lock(&self.constants).iter().map(|(&id, value)| (id, value.clone().into())).collect();
                 Source::SpirV { words: summary.words.clone(), constants }
             }
@@ -133,7 +139,7 @@ impl Program {
             options: [for_checker, options].concat(),
             headers: headers.iter().map(embed).collect::<Result<_>>()?,
             link,
-            dialect: self.devices[index].description().dialect.clone(),
+            dialect: self.devices[index].description().features.dialect(),
             working_folder: std::env::current_dir().unwrap_or_default().into(),
         }))
     }

@@ -1,6 +1,7 @@
 //! Programs, and their state on each device.
 
 mod build;
+mod variables;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicUsize;
@@ -8,10 +9,11 @@ use std::sync::{Arc, Condvar, MutexGuard, OnceLock, PoisonError};
 
 pub use build::Completion;
 use ferrocl_abi::program::{self as abi, ProgramKind};
-use ferrocl_device::{Executable, KernelLimits};
+use ferrocl_device::{Capabilities, Executable, KernelLimits};
 use ferrocl_os::mutex::{Mutex, lock};
 use ferrocl_os::process;
 use opencl_sys::*;
+use variables::Variables;
 
 use crate::handle::{Identity, object};
 use crate::{Context, Device, Error, Result};
@@ -43,27 +45,31 @@ pub struct Build {
     pub options: Vec<u8>,
     pub log: String,
     pub binary: Option<Arc<abi::Program>>,
-    loaded: Option<Arc<Loaded>>,
+    loaded: Option<Arc<DeviceProgram>>,
     /// The generation of the process, while the build is in progress.
     started_in: u32,
 }
 
 /// An executable on one device.
-pub(crate) struct Loaded {
+pub(crate) struct DeviceProgram {
     pub binary: Arc<abi::Program>,
     executable: Arc<dyn Executable>,
-    entries: Mutex<Vec<Option<Arc<Entry>>>>,
+    variables: Option<Arc<Variables>>,
+    entries: Mutex<Vec<Option<Arc<DeviceKernel>>>>,
 }
 
 /// A kernel of an executable.
-pub(crate) struct Entry {
+pub(crate) struct DeviceKernel {
     pub code: Arc<dyn ferrocl_device::Kernel>,
+    pub variables: Option<Arc<Variables>>,
+    /// By argument: what the device has proved.
+    pub only_reads: Box<[bool]>,
     binary: Arc<abi::Program>,
     index: usize,
     limits: OnceLock<KernelLimits>,
 }
 
-impl Entry {
+impl DeviceKernel {
     pub fn signature(&self) -> &abi::Kernel {
         &self.binary.kernels[self.index]
     }
@@ -77,14 +83,23 @@ impl Entry {
     }
 }
 
-impl Loaded {
-    pub fn entry(&self, index: usize) -> ferrocl_device::Result<Arc<Entry>> {
+impl DeviceProgram {
+    pub fn entry(&self, index: usize) -> ferrocl_device::Result<Arc<DeviceKernel>> {
         let entry = &mut lock(&self.entries)[index];
         if let Some(entry) = entry {
             return Ok(entry.clone());
         }
         let code = self.executable.clone().kernel(index)?;
-        let made = Entry { code, binary: self.binary.clone(), index, limits: OnceLock::new() };
+        let only_reads =
+            (0..self.binary.kernels[index].arguments.len()).map(|argument| code.only_reads(argument)).collect();
+        let made = DeviceKernel {
+            code,
+            variables: self.variables.clone(),
+            only_reads,
+            binary: self.binary.clone(),
+            index,
+            limits: OnceLock::new(),
+        };
         Ok(entry.insert(Arc::new(made)).clone())
     }
 }
@@ -128,6 +143,8 @@ impl Program {
     }
 
     pub fn from_spirv(context: Arc<Context>, bytes: &[u8]) -> Result<Arc<Self>> {
+        let takes_spirv = context.any_device(|device| device.description().can(Capabilities::SPIRV));
+        ensure!(takes_spirv, CL_INVALID_OPERATION, "no device takes SPIR-V");
         let summary = ferrocl_spirv::inspect(bytes).map_err(|error| {
             context.tell(&format!("the SPIR-V module is malformed: {error}"));
             Error::new(CL_INVALID_VALUE, "the SPIR-V module is malformed")
@@ -196,7 +213,7 @@ impl Program {
     }
 
     /// Never empty.
-    pub(crate) fn executables(&self) -> Result<Vec<(Arc<Device>, Arc<Loaded>)>> {
+    pub(crate) fn executables(&self) -> Result<Vec<(Arc<Device>, Arc<DeviceProgram>)>> {
         let builds = self.finished_builds();
         let pairs = self.devices.iter().zip(builds.iter());
         let found: Vec<_> = pairs.filter_map(|(device, build)| Some((device.clone(), build.loaded.clone()?))).collect();

@@ -1,11 +1,11 @@
-//! Runs the jobs of an in-order lane without its lock, so that a thread which keeps enqueueing is not held up.
+//! Runs the jobs of an in-order scheduler without its lock, so that a thread which keeps enqueueing is not held up.
 
 use std::collections::VecDeque;
 use std::mem;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use super::job::Job;
-use super::{Lane, Locked, State};
+use super::{Locked, QueueScheduler, State};
 
 /// What a batch and the sleeping threads tell each other. Each writes its own number and then reads the other, so at
 /// least one of them learns that the wait is over.
@@ -35,7 +35,7 @@ impl Signals {
     }
 }
 
-impl Lane {
+impl QueueScheduler {
     /// The first job must be ready. Stops after job `last`, or earlier if there is something to tell or to wait for.
     pub(super) fn run_batch<'a>(&'a self, mut state: Locked<'a>, last: u64) -> Locked<'a> {
         let mut batch = mem::take(&mut state.spare);
@@ -49,7 +49,9 @@ impl Lane {
         let count = self.run_in_order(&mut batch, last);
         let mut state = self.state();
         if !batch.is_empty() {
-            state.pipeline.iter_mut().for_each(|pipeline| pipeline.give_back(batch.len()));
+            if let Some(pipeline) = &mut state.pipeline {
+                pipeline.give_back(batch.len());
+            }
             batch.append(&mut state.jobs);
             mem::swap(&mut batch, &mut state.jobs);
         }

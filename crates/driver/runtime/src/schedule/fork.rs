@@ -1,7 +1,7 @@
-//! What becomes of a lane in a child process.
+//! What becomes of a scheduler in a child process.
 //!
-//! The child has none of the threads that were running the lane's jobs, and cannot tell how far those had come. So it
-//! starts with an empty lane, and jobs that had not ended count as a failure there.
+//! The child has none of the threads that were running the scheduler's jobs, and cannot tell how far those had come. So it
+//! starts with an empty scheduler, and jobs that had not ended count as a failure there.
 
 use std::mem;
 use std::sync::Arc;
@@ -10,13 +10,13 @@ use std::sync::atomic::Ordering;
 use opencl_sys::CL_OUT_OF_RESOURCES;
 
 use super::failure::{Caller, Failure, Loss};
-use super::{Lane, Locked, State, Unordered};
+use super::{Locked, QueueScheduler, State, Unordered};
 use crate::Error;
 
 pub(crate) const LOST_IN_FORK: Error =
     Error::new(CL_OUT_OF_RESOURCES, "a command had not ended when the process forked");
 
-impl Lane {
+impl QueueScheduler {
     #[inline]
     pub(super) fn state(&self) -> Locked<'_> {
         self.state.lock_or_repair(|state, _| self.start_anew(state))

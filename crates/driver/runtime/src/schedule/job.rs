@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering;
 
 use opencl_sys::{CL_COMMAND_SVM_FREE, CL_COMPLETE, CL_RUNNING};
 
-use super::Lane;
+use super::QueueScheduler;
 use super::failure::{Caller, Failure, Loss};
-use super::pipeline::Ticket;
+use super::pipeline::Submission;
 use crate::event::PREREQUISITE_FAILED;
 use crate::{Error, Event, Work};
 
@@ -26,7 +26,7 @@ pub(super) struct Job {
     pub is_barrier: bool,
     pub event: Option<Arc<Event>>,
     /// Present once a stream has been given the work.
-    pub ticket: Option<Box<Ticket>>,
+    pub submission: Option<Box<Submission>>,
     /// A stream has turned it down.
     pub is_for_host: bool,
 }
@@ -48,7 +48,7 @@ impl Job {
             joins: true,
             is_barrier: true,
             event,
-            ticket: None,
+            submission: None,
             is_for_host: false,
         }
     }
@@ -65,13 +65,13 @@ impl Job {
 
     /// The failure that the job takes over from earlier ones of its queue.
     #[inline]
-    pub fn inherited_failure(&self, lane: &Lane) -> Option<Arc<Failure>> {
-        lane.losses.inherited_by(self.number, self.caller, self.joins)
+    pub fn inherited_failure(&self, scheduler: &QueueScheduler) -> Option<Arc<Failure>> {
+        scheduler.losses.inherited_by(self.number, self.caller, self.joins)
     }
 
     /// Does the work or sees it done, and ends the event.
-    pub fn run(&mut self, lane: &Lane) {
-        let mut failure = self.inherited_failure(lane);
+    pub fn run(&mut self, scheduler: &QueueScheduler) {
+        let mut failure = self.inherited_failure(scheduler);
         // Nobody could free that memory later.
         let outlasts_failure = self.work.command_type == CL_COMMAND_SVM_FREE;
         let is_due = self.failed_wait.is_none() && (failure.is_none() || outlasts_failure);
@@ -79,43 +79,43 @@ impl Job {
             failure = Some(failed.passed_to(self.caller));
         }
         let mut measured = None;
-        if is_due || self.ticket.is_some() {
-            match catch_unwind(AssertUnwindSafe(|| self.perform(lane))) {
+        if is_due || self.submission.is_some() {
+            match catch_unwind(AssertUnwindSafe(|| self.perform(scheduler))) {
                 Ok(Ok(times)) => measured = times,
                 _ if failure.is_some() => {}
-                Ok(Err(error)) => failure = Some(Failure::new(lane.context.report(error))),
+                Ok(Err(error)) => failure = Some(Failure::new(scheduler.context.report(error))),
                 Err(_) => failure = Some(Failure::new(Error::PANIC)),
             }
         }
         // Whoever sees the event end may count on its memory objects being free of the command.
-        self.work.let_go();
+        self.work.release_objects();
         if let Some(failure) = failure {
-            return self.fail(lane, failure);
+            return self.fail(scheduler, failure);
         }
-        self.count_as_ended(lane);
+        self.count_as_ended(scheduler);
         if let Some(event) = &self.event {
             event.advance(CL_COMPLETE, measured);
         }
     }
 
     /// Returns the start and end of timed work, if the device took them.
-    fn perform(&self, lane: &Lane) -> ferrocl_device::Result<Option<(u64, u64)>> {
+    fn perform(&self, scheduler: &QueueScheduler) -> ferrocl_device::Result<Option<(u64, u64)>> {
         if let Some(event) = &self.event {
-            if event.is_timed && self.ticket.is_none() {
+            if event.is_timed && self.submission.is_none() {
                 self.work.prepare()?;
             }
             event.advance(CL_RUNNING, None);
         }
-        match &self.ticket {
-            Some(ticket) => ticket.wait(),
-            None => self.work.run(&lane.device).map(|()| None),
+        match &self.submission {
+            Some(submission) => submission.wait(),
+            None => self.work.run(&scheduler.device).map(|()| None),
         }
     }
 
     #[cold]
-    fn fail(&self, lane: &Lane, failure: Arc<Failure>) {
+    fn fail(&self, scheduler: &QueueScheduler, failure: Arc<Failure>) {
         let error = if self.failed_wait.is_some() { PREREQUISITE_FAILED } else { failure.error };
-        lane.losses.add(Loss {
+        scheduler.losses.add(Loss {
             number: self.number,
             thread: self.caller.thread,
             spreads: self.is_barrier,
@@ -123,7 +123,7 @@ impl Job {
             result: self.work.is_blocking.then_some(error),
             failure: failure.clone(),
         });
-        self.count_as_ended(lane);
+        self.count_as_ended(scheduler);
         if let Some(event) = &self.event {
             event.fail(error.code, failure, self.caller.thread);
         }
@@ -131,11 +131,11 @@ impl Job {
 
     /// This comes before the event ends, so a program that has seen that and then forks leaves no job in flight.
     #[inline]
-    fn count_as_ended(&self, lane: &Lane) {
-        if lane.is_unordered.load(Ordering::Relaxed) {
-            lane.signals.ended.fetch_add(1, Ordering::Release);
+    fn count_as_ended(&self, scheduler: &QueueScheduler) {
+        if scheduler.is_unordered.load(Ordering::Relaxed) {
+            scheduler.signals.ended.fetch_add(1, Ordering::Release);
         } else {
-            lane.signals.ended.store(self.number, Ordering::Release);
+            scheduler.signals.ended.store(self.number, Ordering::Release);
         }
     }
 }

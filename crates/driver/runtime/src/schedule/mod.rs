@@ -1,8 +1,29 @@
 //! When commands run, and on which thread.
 //!
-//! Each queue has a [`Lane`] of jobs. Enqueueing only adds a job and lists the lane with the [`runners`], who leave it
-//! alone for a moment. If the program makes a blocking call meanwhile, its own thread runs the jobs that it waits for,
-//! and no thread is woken. A flush calls a runner at once. A small transfer on an idle lane is simply done.
+//! Each queue has a [`QueueScheduler`], which holds its commands as numbered jobs. Enqueueing only adds a job and puts the
+//! scheduler in the run queue of the [`runners`], who leave it alone for a moment. If the program makes a blocking call
+//! meanwhile, its own thread runs the jobs that it waits for, and no thread is woken.
+//!
+//! # Example
+//!
+//! An in-order queue on the CPU:
+//!
+//! | The program calls | What happens |
+//! | --- | --- |
+//! | `clEnqueueWriteBuffer`, 1 KiB | Job 1 is a small transfer on an idle queue, so the caller does it at once |
+//! | `clEnqueueNDRangeKernel` | Job 2 is added. The scheduler is listed as [`Priority::Soon`], due after [`GRACE`] |
+//! | `clEnqueueReadBuffer`, blocking | Job 3 is added, and the caller runs 2 and 3 as one [`batch`]. The runner finds nothing left |
+//!
+//! Had the program called `clFlush` after the launch, the scheduler would be due [`Priority::Now`], and a runner would
+//! take job 2. Had job 2 waited for an event that had not ended, the runner would park the scheduler with that event,
+//! whose end lists it again.
+//!
+//! On a device with a stream, job 2 goes to the device during the enqueue, and running it only means waiting for its
+//! fence: see [`pipeline`]. In an out-of-order queue a job joins the others only when its events have ended, and several
+//! threads may each run one.
+//!
+//! [`failure`] tells who hears of a job that fails, and [`fork`] what a child process inherits. The order of the locks
+//! is at the top of the crate.
 
 mod batch;
 mod failure;
@@ -19,22 +40,23 @@ use std::time::Instant;
 use batch::Signals;
 pub(crate) use failure::Failure;
 use failure::{Caller, Losses};
+use ferrocl_device::Completion;
 use ferrocl_os::mutex::Mutex;
 pub(crate) use fork::LOST_IN_FORK;
 use job::Job;
 use opencl_sys::{CL_COMMAND_BARRIER, CL_COMMAND_MARKER};
 use pipeline::Pipeline;
-use runners::{GRACE, Haste, Listing};
+use runners::{GRACE, Listing, Priority};
 
 use crate::memory::storage::Domain;
 use crate::{Context, Device, Event, Result, Work};
 
 /// A waiting thread follows dependencies through at most this many queues, which bounds its stack.
 const DEEPEST_WAIT: u32 = 8;
-/// An empty lane keeps room for this many jobs.
+/// An empty scheduler keeps room for this many jobs.
 const KEPT_CAPACITY: usize = 1 << 14;
 
-pub(crate) struct Lane {
+pub(crate) struct QueueScheduler {
     state: Mutex<State>,
     /// Copies of what the state says, since a forked child cannot trust that.
     enqueued: AtomicU64,
@@ -59,12 +81,12 @@ struct State {
     finished: u64,
     unordered: Option<Unordered>,
     running: u32,
-    /// The first job waits for an event, which will list the lane again.
+    /// The first job waits for an event or a fence, which will list the scheduler again.
     is_parked: bool,
     listing: Listing,
     /// The least number of finished jobs that may interest a sleeping thread.
     wake_at: Option<u64>,
-    /// The threads in [`Lane::finish`], which are to hear of a failure even if another call reports it first.
+    /// The threads in [`QueueScheduler::finish`], which are to hear of a failure even if another call reports it first.
     finishing: u32,
     lost_in_fork: Option<Arc<Failure>>,
     pipeline: Option<Pipeline>,
@@ -90,12 +112,12 @@ enum Goal {
 
 type Locked<'a> = MutexGuard<'a, State>;
 
-impl Lane {
+impl QueueScheduler {
     pub fn new(context: Arc<Context>, device: Arc<Device>, is_unordered: bool) -> Result<Arc<Self>> {
         let domain = context.domains.of_device(&device);
         let stream = device.backend.open_stream().map_err(|error| context.report(error))?;
         let state = State { pipeline: stream.map(Pipeline::new), ..State::default() };
-        let lane = Arc::new(Self {
+        let scheduler = Arc::new(Self {
             state: Mutex::new(state),
             enqueued: 0.into(),
             is_unordered: false.into(),
@@ -106,12 +128,12 @@ impl Lane {
             device,
             context,
         });
-        lane.set_unordered(is_unordered);
-        lane.context.add_lane(&lane);
-        Ok(lane)
+        scheduler.set_unordered(is_unordered);
+        scheduler.context.add_scheduler(&scheduler);
+        Ok(scheduler)
     }
 
-    /// Waits until the lane is idle, if the mode changes.
+    /// Waits until the scheduler is idle, if the mode changes.
     pub fn set_unordered(self: &Arc<Self>, is_unordered: bool) {
         let mut state = self.state();
         while state.unordered.is_some() != is_unordered {
@@ -130,7 +152,7 @@ impl Lane {
     #[inline]
     pub fn push(self: &Arc<Self>, work: Work, waits: Vec<Arc<Event>>, event: Option<Arc<Event>>) -> u64 {
         let is_blocking = work.is_blocking;
-        let is_slight = work.is_slight() && self.context.domains.count() == 1;
+        let is_small = work.is_small() && self.context.domains.count() == 1;
         let mut state = self.state();
         state.enqueued += 1;
         let number = state.enqueued;
@@ -142,13 +164,13 @@ impl Lane {
             job = ready;
         }
         state = self.append(state, job);
-        if is_slight && state.runs_batches() && state.finished + 1 == number {
+        if is_small && state.runs_batches() && state.finished + 1 == number {
             state = self.run_jobs(state, Goal::Job(number));
         }
         if !is_blocking || state.finished >= number {
             // Others may have come to wait while this thread had the stream.
             let is_awaited = state.pipeline.is_some() && (state.wake_at.is_some() || state.flushed >= number);
-            self.list(&mut state, if is_awaited { Haste::Now } else { Haste::Soon });
+            self.list(&mut state, if is_awaited { Priority::Now } else { Priority::Soon });
         }
         number
     }
@@ -156,7 +178,7 @@ impl Lane {
     /// Gives the job back if it is ready, and else leaves it with an event that it waits for.
     fn hold_until_ready(self: &Arc<Self>, mut job: Job) -> Option<Job> {
         while let Some(blocker) = job.blocker().cloned() {
-            job = blocker.when_ended((self.clone(), job), |(lane, job)| lane.admit(job))?.1;
+            job = blocker.when_ended((self.clone(), job), |(scheduler, job)| scheduler.admit(job))?.1;
         }
         Some(job)
     }
@@ -165,8 +187,8 @@ impl Lane {
         if let Some(job) = self.hold_until_ready(job) {
             let mut state = self.state();
             state.jobs.push_back(job);
-            let haste = if state.running == 0 { Haste::Now } else { Haste::Soon };
-            self.list(&mut state, haste);
+            let priority = if state.running == 0 { Priority::Now } else { Priority::Soon };
+            self.list(&mut state, priority);
         }
     }
 
@@ -174,17 +196,17 @@ impl Lane {
         let mut state = self.state();
         let last = state.enqueued;
         state.flushed = last;
-        self.list(&mut self.feed(state, last), Haste::Now);
+        self.list(&mut self.feed(state, last), Priority::Now);
     }
 
     /// A flush that leaves all work to a runner.
-    pub fn hasten(self: &Arc<Self>) {
+    pub fn flush_in_background(self: &Arc<Self>) {
         let mut state = self.state();
         state.flushed = state.enqueued;
-        self.list(&mut state, Haste::Now);
+        self.list(&mut state, Priority::Now);
     }
 
-    /// Lets an idle lane, and so perhaps its context, end with its queue.
+    /// Lets an idle scheduler, and so perhaps its context, end with its queue.
     pub fn retire(self: &Arc<Self>) {
         let mut state = self.state();
         if state.jobs.is_empty() {
@@ -234,8 +256,8 @@ impl Lane {
     fn reach<'a>(self: &'a Arc<Self>, mut state: Locked<'a>, goal: Goal, depth: u32) -> Locked<'a> {
         loop {
             state = self.run_jobs(state, goal);
-            let haste = if state.wake_at.is_some() { Haste::Now } else { Haste::Soon };
-            self.list(&mut state, haste);
+            let priority = if state.wake_at.is_some() { Priority::Now } else { Priority::Soon };
+            self.list(&mut state, priority);
             if state.has_reached(goal) {
                 return state;
             }
@@ -245,7 +267,7 @@ impl Lane {
                 drop(blocker);
                 state = self.state();
             } else {
-                self.list(&mut state, Haste::Now);
+                self.list(&mut state, Priority::Now);
                 let wanted = match goal {
                     Goal::Job(_) if state.unordered.is_some() => 0,
                     Goal::Job(number) | Goal::Through(number) => number,
@@ -270,9 +292,9 @@ impl Lane {
         let (Goal::Job(last) | Goal::Through(last)) = goal;
         if state.pipeline.is_some() {
             let known = last.min(state.enqueued);
-            state = self.mark_through(self.feed(state, known), last);
+            state = self.fence_through(self.feed(state, known), last);
             // The lock may have been given up meanwhile.
-            if !state.can_start(goal) || state.pipeline.as_ref().is_some_and(Pipeline::needs_mark) {
+            if !state.can_start(goal) || state.pipeline.as_ref().is_some_and(Pipeline::needs_fence) {
                 return state;
             }
         }
@@ -280,7 +302,7 @@ impl Lane {
             return self.run_batch(state, last);
         }
         let Some(mut job) = state.start() else { return state };
-        self.list(&mut state, Haste::Soon);
+        self.list(&mut state, Priority::Soon);
         drop(state);
         let number = job.number;
         job.run(self);
@@ -323,11 +345,20 @@ impl Lane {
         loop {
             while state.can_start(ALL) {
                 let (start, known) = (Instant::now(), state.enqueued);
-                state = self.run_next(state, ALL);
+                let goal = match self.poll_first(&state) {
+                    Completion::Unknown => ALL,
+                    // Later jobs may have later fences.
+                    Completion::Reached => Goal::Through(state.jobs[0].number),
+                    Completion::Pending => {
+                        state.is_parked = true;
+                        return;
+                    }
+                };
+                state = self.run_next(state, goal);
                 // Keeping close behind a thread that enqueues short jobs would only slow both down.
                 let is_urgent = state.wake_at.is_some() || state.flushed.max(known) > state.finished;
                 if state.runs_batches() && !is_urgent && start.elapsed() < GRACE {
-                    return self.list(&mut state, Haste::Soon);
+                    return self.list(&mut state, Priority::Soon);
                 }
             }
             if state.is_parked || !state.has_vacancy() {
@@ -342,14 +373,14 @@ impl Lane {
     fn resume(self: Arc<Self>) {
         let mut state = self.state();
         state.is_parked = false;
-        self.list(&mut state, Haste::Now);
+        self.list(&mut state, Priority::Now);
     }
 
     /// Makes sure that a runner comes, if there is a job for it.
-    fn list(self: &Arc<Self>, state: &mut State, haste: Haste) {
+    fn list(self: &Arc<Self>, state: &mut State, priority: Priority) {
         if state.has_vacancy() && !state.is_parked {
-            let haste = if state.is_unwatched() { Haste::Later } else { haste };
-            state.listing.raise(self, haste);
+            let priority = if state.is_unwatched() { Priority::Later } else { priority };
+            state.listing.raise(self, priority);
         }
     }
 }

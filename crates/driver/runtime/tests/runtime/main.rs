@@ -1,4 +1,7 @@
-//! Tests contexts of several devices on stand-ins, since no machine that runs the tests need have a GPU.
+//! Tests the runtime on stand-in devices, since no machine that runs the tests need have a GPU.
 
+mod addressed;
+mod any_device;
 mod migration;
-mod stand_in;
+mod opaque;
+mod rig;

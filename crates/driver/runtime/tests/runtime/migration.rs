@@ -1,12 +1,10 @@
 //! A buffer's bytes follow its commands from device to device.
 
-use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use ferrocl_abi::program as abi;
-use ferrocl_device::{Backend, DeviceKind};
+use ferrocl_device::DeviceKind;
 use ferrocl_runtime::memory::Rectangle;
 use ferrocl_runtime::memory::transfer::{self, Side};
 use ferrocl_runtime::*;
@@ -14,16 +12,16 @@ use opencl_sys::*;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::stand_in::{StandIn, stepped};
+use crate::addressed::StandIn;
+use crate::opaque::Opaque;
+use crate::rig::{self, stepped};
 
 const SIZE: u64 = 512;
 const PART: u64 = 128;
-
-thread_local!(static TO_DISCOVER: RefCell<Vec<StandIn>> = const { RefCell::new(Vec::new()) });
+const KINDS: [DeviceKind; 3] = [DeviceKind::Cpu, DeviceKind::Gpu, DeviceKind::Accelerator];
 
 /// A context with one buffer, and on each device an in-order and an out-of-order queue.
 struct Rig {
-    stand_ins: Vec<StandIn>,
     queues: Vec<Arc<Queue>>,
     kernel: Arc<Kernel>,
     buffer: Arc<Memory>,
@@ -32,21 +30,13 @@ struct Rig {
     _host: Vec<u8>,
 }
 
-fn signature() -> abi::Program {
-    let argument = abi::Argument { kind: abi::ArgumentKind::Global, offset: 0, size: 8, info: None };
-    let kernel =
-        abi::Kernel { name: "step".into(), arguments: vec![argument], arguments_size: 8, ..Default::default() };
-    let (options, ir, variables) = Default::default();
-    abi::Program { kind: abi::ProgramKind::Executable, options, ir, kernels: vec![kernel], variables }
+fn stand_in(kind: DeviceKind) -> Arc<dyn ferrocl_device::Device> {
+    if kind == DeviceKind::Accelerator { Arc::new(Opaque::new()) } else { Arc::new(StandIn::new(kind)) }
 }
 
 impl Rig {
-    fn new(kinds: &[DeviceKind], flags: cl_mem_flags, mut host: Vec<u8>) -> Self {
-        let stand_ins: Vec<_> = kinds.iter().map(|&kind| StandIn::new(kind)).collect();
-        TO_DISCOVER.set(stand_ins.clone());
-        let discover = || TO_DISCOVER.take().into_iter().map(|device| Arc::new(device) as _).collect();
-        let devices =
-            Platform::new(&[Backend { kind: DeviceKind::Gpu, discover }]).devices(CL_DEVICE_TYPE_ALL).unwrap();
+    fn new(stand_ins: rig::StandIns, flags: cl_mem_flags, mut host: Vec<u8>) -> Self {
+        let devices = rig::devices(stand_ins);
         let context = Context::new(devices.clone(), Vec::new(), None, None).unwrap();
         let mut queues = Vec::new();
         for properties in [0, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE] {
@@ -55,13 +45,13 @@ impl Rig {
                 devices.iter().map(|device| Queue::new(context.clone(), device.clone(), settings.clone()).unwrap()),
             );
         }
-        let binaries = vec![Ok(Arc::new(signature())); devices.len()];
+        let binaries = vec![Ok(Arc::new(rig::program(&["step"]))); devices.len()];
         let program = Program::from_binaries(context.clone(), devices, &binaries).unwrap();
         program.build(&[], b"", None).unwrap();
         // SAFETY: the rig keeps `host`.
         let buffer =
             unsafe { Memory::buffer(context, flags, SIZE, host.as_mut_ptr() as u64, Vec::new(), false) }.unwrap();
-        Self { stand_ins, queues, kernel: Kernel::new(program, b"step").unwrap(), buffer, last: None, _host: host }
+        Self { queues, kernel: Kernel::new(program, b"step").unwrap(), buffer, last: None, _host: host }
     }
 
     fn enqueue(&mut self, queue: &Arc<Queue>, work: Result<Work>, is_blocking: bool) {
@@ -162,12 +152,12 @@ proptest! {
 
     #[test]
     fn any_commands_on_any_devices_act_as_on_one_array(
-        kinds in prop::collection::vec(prop::sample::select(&[DeviceKind::Cpu, DeviceKind::Gpu][..]), 1..=3),
+        kinds in prop::collection::vec(prop::sample::select(&KINDS[..]), 1..=3),
         flags in prop::sample::select(&[CL_MEM_COPY_HOST_PTR, CL_MEM_USE_HOST_PTR][..]),
         steps in prop::collection::vec((0..6_usize, step()), 1..40),
     ) {
         let mut model: Vec<_> = (0..SIZE).map(|index| (index % 251) as u8).collect();
-        let mut rig = Rig::new(&kinds, flags, model.clone());
+        let mut rig = Rig::new(kinds.into_iter().map(stand_in).collect(), flags, model.clone());
         for (queue, step) in steps.into_iter().chain([(0, Step::Read(0..SIZE))]) {
             rig.take(queue, step, &mut model);
         }
@@ -179,7 +169,8 @@ fn only_stale_bytes_that_are_needed_move() {
     const CPU: usize = 0;
     const GPU: usize = 1;
     let mut model = vec![1; SIZE as usize];
-    let mut rig = Rig::new(&[DeviceKind::Cpu, DeviceKind::Gpu], CL_MEM_COPY_HOST_PTR, model.clone());
+    let gpu = StandIn::new(DeviceKind::Gpu);
+    let mut rig = Rig::new(vec![stand_in(DeviceKind::Cpu), Arc::new(gpu.clone())], CL_MEM_COPY_HOST_PTR, model.clone());
     let steps = [
         (GPU, Step::Launch(0..1), PART),
         (GPU, Step::Launch(0..2), PART),
@@ -192,6 +183,6 @@ fn only_stale_bytes_that_are_needed_move() {
     for (queue, step, traffic) in steps {
         rig.take(queue, step.clone(), &mut model);
         rig.queues[queue].finish().unwrap();
-        assert_eq!(rig.stand_ins[GPU].traffic.swap(0, Relaxed), traffic, "{step:?}");
+        assert_eq!(gpu.traffic.swap(0, Relaxed), traffic, "{step:?}");
     }
 }

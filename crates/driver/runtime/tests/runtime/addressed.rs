@@ -1,17 +1,15 @@
-//! Devices that are strict about where memory lies. One with memory of its own also has streams, which do nothing
-//! until a mark is waited for, so that any missing wait gives a wrong result.
+//! Devices with addresses, which are strict about where memory lies. One with memory of its own also has streams, which do nothing
+//! until a fence is waited for, so that any missing wait gives a wrong result.
 
 use std::any::Any;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex};
 
-use ferrocl_abi::launch::Image;
-use ferrocl_abi::program::{ImageShape, Program};
+use ferrocl_abi::program::Program;
 use ferrocl_device::*;
 
-/// What new memory holds.
-const POISON: u8 = 0xA5;
+use crate::rig::{POISON, description, kernel_limits, stepped};
 
 /// The addresses that each stand-in has allocated in memory of its own.
 type Ranges = Arc<Mutex<Vec<Range<u64>>>>;
@@ -26,40 +24,14 @@ pub struct StandIn {
 
 impl StandIn {
     pub fn new(kind: DeviceKind) -> Self {
-        let description = Description {
-            kind,
-            name: String::new(),
-            vendor: String::new(),
-            vendor_id: 0,
-            uuid: [0; 16],
-            dialect: Default::default(),
-            compute_units: 2,
-            clock_megahertz: 0,
-            shares_host_memory: kind == DeviceKind::Cpu,
-            has_managed_memory: false,
-            global_memory_bytes: 1 << 20,
-            max_allocation_bytes: 1 << 20,
-            cache_bytes: 0,
-            cache_line_bytes: 0,
-            local_memory_bytes: 0,
-            constant_buffer_bytes: 0,
-            printf_buffer_bytes: 0,
-            max_parameter_bytes: 0,
-            max_group_size: 1,
-            max_group_sides: [1; 3],
-            preferred_group_multiple: 1,
-            vector_bytes: 0,
-            has_fma: false,
-            sub_group_sizes: Vec::new(),
-            images: ImageLimits {
-                max_side_2d: 0,
-                max_side_3d: 0,
-                max_layers: 0,
-                max_buffer_pixels: 0,
-                row_alignment: 1,
-            },
-        };
+        let addressing = if kind == DeviceKind::Cpu { Addressing::Host } else { Addressing::Shared("stand-in") };
+        let description =
+            description(kind, MemoryModel { addressing, svm: Svm::COARSE_GRAIN_BUFFER, ..Default::default() });
         Self { description, own: Ranges::default(), traffic: Arc::default() }
+    }
+
+    fn is_discrete(&self) -> bool {
+        self.description.memory.addressing != Addressing::Host
     }
 
     fn owns(&self, address: u64) -> bool {
@@ -67,7 +39,8 @@ impl StandIn {
     }
 
     /// The address of each byte, in order.
-    fn bytes(&self, place: Place, [width, rows, slices]: Extent) -> Vec<u64> {
+    fn bytes(&self, place: Place<'_>, [width, rows, slices]: Extent) -> Vec<u64> {
+        let place = place.addressed();
         assert_eq!(self.owns(place.address), !place.on_host);
         let starts = (0..slices * rows).map(|row| row / rows * place.slice_pitch + row % rows * place.row_pitch);
         starts.flat_map(|start| (0..width).map(move |x| place.address + start + x)).collect()
@@ -77,7 +50,10 @@ impl StandIn {
     fn prepare(&self, command: &Command<'_>) -> Step {
         let (to, values): (Vec<_>, Vec<_>) = match *command {
             Command::Copy { from, to, extent } => {
-                self.traffic.fetch_add(u64::from(from.on_host != to.on_host) * extent.iter().product::<u64>(), Relaxed);
+                self.traffic.fetch_add(
+                    u64::from(from.is_on_host() != to.is_on_host()) * extent.iter().product::<u64>(),
+                    Relaxed,
+                );
                 (self.bytes(to, extent), self.bytes(from, extent).into_iter().map(Value::At).collect())
             }
             Command::Fill { to, extent, pattern } => {
@@ -86,9 +62,9 @@ impl StandIn {
                 (to, values)
             }
             Command::Launch(launch) => {
-                let Span { start, end } = launch.spans[0];
+                let Span { start, end } = launch.memory[0].span().unwrap();
                 assert_eq!(launch.arguments, start.to_ne_bytes());
-                assert_eq!(self.owns(start), !self.description.shares_host_memory);
+                assert_eq!(self.owns(start), self.is_discrete());
                 (start..end).map(|address| (address, Value::Stepped(address))).unzip()
             }
         };
@@ -107,10 +83,6 @@ impl StandIn {
     }
 }
 
-pub fn stepped(byte: u8) -> u8 {
-    byte.wrapping_mul(3).wrapping_add(1)
-}
-
 enum Value {
     Given(u8),
     At(u64),
@@ -125,12 +97,6 @@ struct Block {
     listed_in: Ranges,
 }
 
-impl Resource for Block {
-    fn address(&self) -> u64 {
-        self.range.start
-    }
-}
-
 impl Drop for Block {
     fn drop(&mut self) {
         self.listed_in.lock().unwrap().retain(|range| *range != self.range);
@@ -142,17 +108,13 @@ impl Device for StandIn {
         &self.description
     }
 
-    fn allocate(&self, MemoryRequest { size, alignment, residence, .. }: MemoryRequest) -> Result<Box<dyn Resource>> {
+    fn allocate(&self, MemoryRequest { size, alignment, residence, .. }: MemoryRequest) -> Result<Resource> {
         let mut bytes = vec![POISON; (size + alignment) as usize];
         let start = (bytes.as_mut_ptr() as u64).next_multiple_of(alignment);
-        if residence == Residence::Device && !self.description.shares_host_memory {
+        if residence == Residence::Device && self.is_discrete() {
             self.own.lock().unwrap().push(start..start + size);
         }
-        Ok(Box::new(Block { _bytes: bytes, range: start..start + size, listed_in: self.own.clone() }))
-    }
-
-    fn view_image(&self, _: &Image, _: ImageShape) -> Result<Box<dyn Resource>> {
-        Err(Error::OutOfResources("a stand-in has no images".into()))
+        Ok(Resource::at(start, Block { _bytes: bytes, range: start..start + size, listed_in: self.own.clone() }))
     }
 
     fn load(&self, _: Arc<Program>, _: ferrocl_device::Owner) -> Result<Arc<dyn Executable>> {
@@ -166,7 +128,7 @@ impl Device for StandIn {
 
     fn open_stream(&self) -> Result<Option<Box<dyn Stream>>> {
         let stream = Lazy { device: self.clone(), backlog: Vec::new() };
-        Ok((!self.description.shares_host_memory).then(|| Box::new(stream) as _))
+        Ok(self.is_discrete().then(|| Box::new(stream) as _))
     }
 }
 
@@ -180,13 +142,7 @@ impl Executable for OnlyKernel {
 
 impl Kernel for OnlyKernel {
     fn limits(&self) -> Result<KernelLimits> {
-        Ok(KernelLimits {
-            max_group_size: 1,
-            preferred_group_multiple: 1,
-            sub_group_size: 1,
-            local_bytes: 0,
-            private_bytes: 0,
-        })
+        Ok(kernel_limits())
     }
 
     fn suggest_local_size(&self, _: [u64; 3], _: bool) -> [u64; 3] {
@@ -217,17 +173,17 @@ impl Stream for Lazy {
         self.push(self.device.prepare(command))
     }
 
-    fn mark(&mut self, _: bool) -> Result<Arc<dyn Mark>> {
+    fn fence(&mut self, _: bool) -> Result<Arc<dyn Fence>> {
         Ok(Arc::new(Point(self.backlog.clone())))
     }
 
-    fn wait_for(&mut self, mark: &dyn Mark) -> Result<()> {
-        let point = (mark as &dyn Any).downcast_ref::<Point>().unwrap().clone();
+    fn wait_for(&mut self, fence: &dyn Fence) -> Result<()> {
+        let point = (fence as &dyn Any).downcast_ref::<Point>().unwrap().clone();
         self.push(Box::new(move || point.wait().unwrap()))
     }
 }
 
-impl Mark for Point {
+impl Fence for Point {
     fn wait(&self) -> Result<()> {
         self.0.iter().for_each(|step| *LazyLock::force(step));
         Ok(())
