@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_char, c_void};
 
 use ferrocl_llvm::sys::prelude::{LLVMContextRef, LLVMModuleRef, LLVMValueRef};
-use ferrocl_llvm::{Context, Module, Value, ffi};
+use ferrocl_llvm::{Context, Module, Value};
 
 use crate::clang::{Files, extensions};
 
@@ -96,64 +96,76 @@ pub fn clang(context: Context, arguments: &[CString], name: &str, files: &mut Fi
     let (arguments, name, files) = (pointers(arguments), name.as_bytes().into(), (&raw mut *files).cast());
     let mut uses_time = false;
     let (module, log) = with_text(|log| {
-        ffi!(ferrocl_clang(context.0, arguments.as_ptr(), arguments.len(), name, files, log, &mut uses_time))
+        // SAFETY: the arguments are C strings, and the files and the log outlive the call.
+        unsafe { ferrocl_clang(context.0, arguments.as_ptr(), arguments.len(), name, files, log, &mut uses_time) }
     });
     Translation { module: (!module.is_null()).then_some(Module(module)), log, uses_time }
 }
 
 pub fn lld(arguments: &[CString]) -> Result<(), String> {
     let arguments = pointers(arguments);
-    let (linked, log) = with_text(|log| ffi!(ferrocl_lld(arguments.as_ptr(), arguments.len(), log)));
+    // SAFETY: the arguments are C strings, and the log outlives the call.
+    let (linked, log) = with_text(|log| unsafe { ferrocl_lld(arguments.as_ptr(), arguments.len(), log) });
     if linked { Ok(()) } else { Err(log) }
 }
 
 /// Moves what `into` declares, and all that this needs, out of `from`, and frees the rest.
 pub fn link_needed(into: Module, from: Module) -> Result<(), String> {
-    if ffi!(ferrocl_link_needed(into.0, from.0)) { Ok(()) } else { Err(into.context().take_errors()) }
+    // SAFETY: both modules are alive, and the caller gives up the second.
+    if unsafe { ferrocl_link_needed(into.0, from.0) } { Ok(()) } else { Err(into.context().take_errors()) }
 }
 
 /// Turns the constant expressions through which instructions use `constants` into instructions.
 pub fn expand_constant_users(constants: &[Value]) {
-    ffi!(ferrocl_expand_constant_users(constants.as_ptr().cast(), constants.len() as u32));
+    // SAFETY: a `Value` is the handle itself, and each is a live constant.
+    unsafe { ferrocl_expand_constant_users(constants.as_ptr().cast(), constants.len() as u32) };
 }
 
 /// Makes address space `n` into `spaces[n]`. All functions and variables are replaced.
 pub fn renumber_spaces(module: Module, spaces: &[u32]) {
-    ffi!(ferrocl_renumber_spaces(module.0, spaces.as_ptr(), spaces.len()));
+    // SAFETY: the module is alive, and the list is only read.
+    unsafe { ferrocl_renumber_spaces(module.0, spaces.as_ptr(), spaces.len()) };
 }
 
 /// Asks for loops to be unrolled completely if they then have at most `budget` instructions, or `array_budget` where
 /// they index a private array. Short loops with more steps are unrolled in part.
 pub fn choose_unrolling(function: Value, budget: u64, array_budget: u64) {
-    ffi!(ferrocl_choose_unrolling(function.0, budget, array_budget));
+    // SAFETY: the handle is that of a live function.
+    unsafe { ferrocl_choose_unrolling(function.0, budget, array_budget) };
 }
 
 /// LLVM 22's loop vectorizer drops its test that a short counter, such as `(i + 3) % 64`, does not wrap round, if it
 /// also tests a longer one.
 pub fn keep_wrapping_loops_scalar(function: Value) {
-    ffi!(ferrocl_keep_wrapping_loops_scalar(function.0));
+    // SAFETY: the handle is that of a live function.
+    unsafe { ferrocl_keep_wrapping_loops_scalar(function.0) };
 }
 
 pub fn copy_function(function: Value) -> Value {
-    Value(ffi!(ferrocl_copy_function(function.0)))
+    // SAFETY: the handle is that of a live function.
+    Value(unsafe { ferrocl_copy_function(function.0) })
 }
 
 /// Control must reach all the function's blocks.
 pub fn promote_variables(function: Value) {
-    ffi!(ferrocl_promote_variables(function.0));
+    // SAFETY: the handle is that of a live function.
+    unsafe { ferrocl_promote_variables(function.0) };
 }
 
 /// Moves pieces that weigh about `piece` into new functions at the module's end. An instruction weighs one.
 pub fn outline(function: Value, piece: u64, block_weight: u64) {
-    ffi!(ferrocl_outline(function.0, piece, block_weight));
+    // SAFETY: the handle is that of a live function.
+    unsafe { ferrocl_outline(function.0, piece, block_weight) };
 }
 
 /// Inlines all calls of a function that has no other use, and erases it.
 pub fn dissolve(function: Value) {
-    ffi!(ferrocl_dissolve(function.0));
+    // SAFETY: the handle is that of a live function.
+    unsafe { ferrocl_dissolve(function.0) };
 }
 
 /// A symbol as the source spells it.
 pub fn demangle(name: &str) -> String {
-    with_text(|result| ffi!(ferrocl_demangle(name.as_bytes().into(), result))).1
+    // SAFETY: the name is only read, and the result outlives the call.
+    with_text(|result| unsafe { ferrocl_demangle(name.as_bytes().into(), result) }).1
 }

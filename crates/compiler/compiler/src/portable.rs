@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 
 use ferrocl_llvm::sys::LLVMCallConv;
-use ferrocl_llvm::sys::core::*;
-use ferrocl_llvm::{Module, Type, Value, ffi};
+use ferrocl_llvm::{Module, Value};
 
 pub const PRIVATE: u32 = 0;
 pub const GLOBAL: u32 = 1;
@@ -27,17 +26,6 @@ pub fn kernels(module: Module) -> Vec<Value> {
     module.functions().into_iter().filter(is_kernel).collect()
 }
 
-/// The operands of one kind of a function's metadata.
-pub fn description(function: Value, kind: &str) -> Option<Vec<Value>> {
-    let context = function.context();
-    let (kind, mut count) = (context.metadata_kind(kind), 0);
-    let entries = ffi!(LLVMGlobalCopyAllMetadata(function.0, &mut count));
-    let index = (0..count as u32).find(|&index| ffi!(LLVMValueMetadataEntriesGetKind(entries, index)) == kind);
-    let node = index.map(|index| ffi!(LLVMValueMetadataEntriesGetMetadata(entries, index)));
-    ffi!(LLVMDisposeValueMetadataEntries(entries));
-    node.map(|node| Value(ffi!(LLVMMetadataAsValue(context.0, node))).operands().collect())
-}
-
 /// The functions and variables that a function's instructions or a variable's initializer name, each once.
 pub fn references(global: Value) -> Vec<Value> {
     let mut pending: Vec<_> = if global.is_function() {
@@ -56,14 +44,4 @@ pub fn references(global: Value) -> Vec<Value> {
         }
     }
     found
-}
-
-/// Makes a C++ definition an ordinary one, once nothing more will be linked with it.
-pub fn leave_comdat(global: Value) {
-    ffi!(ferrocl_llvm::sys::comdat::LLVMSetComdat(global.0, std::ptr::null_mut()));
-}
-
-/// The type that a call takes its function to have.
-pub fn called_type(call: Value) -> Type {
-    Type(ffi!(LLVMGetCalledFunctionType(call.0)))
 }

@@ -229,6 +229,10 @@ impl Builder {
         self.intrinsic(name, &[arguments[0].ty()], arguments)
     }
 
+    pub fn fence(&self, ordering: crate::Ordering, scope: u32) {
+        ffi!(LLVMBuildFenceSyncScope(self.0, ordering, scope, UNNAMED));
+    }
+
     /// Keeps the optimizer from moving or merging accesses, and costs nothing at run time.
     pub fn compiler_fence(&self) {
         ffi!(LLVMBuildFence(self.0, crate::Ordering::LLVMAtomicOrderingSequentiallyConsistent, 1, UNNAMED));

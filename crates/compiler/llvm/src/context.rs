@@ -133,6 +133,11 @@ impl Context {
         Value(ffi!(LLVMConstStringInContext2(self.0, bytes.as_ptr().cast(), bytes.len(), 1)))
     }
 
+    /// The number of a scope of atomic operations, such as `workgroup`.
+    pub fn sync_scope(self, name: &str) -> u32 {
+        ffi!(LLVMGetSyncScopeID(self.0, name.as_ptr().cast(), name.len()))
+    }
+
     pub fn metadata_kind(self, name: &str) -> u32 {
         ffi!(LLVMGetMDKindIDInContext(self.0, name.as_ptr().cast(), name.len() as u32))
     }

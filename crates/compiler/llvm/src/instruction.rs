@@ -1,8 +1,6 @@
 //! Reading and changing instructions.
 
 use llvm_sys::core::*;
-use llvm_sys::debuginfo::*;
-use llvm_sys::prelude::LLVMMetadataRef;
 
 use crate::{AtomicOp, Block, FloatPredicate, IntPredicate, Opcode, Ordering, Type, Value};
 
@@ -38,22 +36,6 @@ impl Value {
         self
     }
 
-    /// The file and line of an instruction, and then those of each call that it was inlined through.
-    pub fn locations(self) -> Vec<(LLVMMetadataRef, u32)> {
-        let present = |location: LLVMMetadataRef| (!location.is_null()).then_some(location);
-        let own = present(ffi!(LLVMInstructionGetDebugLoc(self.0)));
-        std::iter::successors(own, |&inner| present(ffi!(LLVMDILocationGetInlinedAt(inner))))
-            .map(|at| ffi!((LLVMDIScopeGetFile(LLVMDILocationGetScope(at)), LLVMDILocationGetLine(at))))
-            .collect()
-    }
-
-    /// The line in the function's own file, or zero. Code from a header counts for the line that calls it.
-    pub fn line(self) -> u32 {
-        let locations = self.locations();
-        let own_file = locations.last().map(|&(file, _)| file);
-        locations.into_iter().find(|&(file, line)| Some(file) == own_file && line > 0).map_or(0, |(_, line)| line)
-    }
-
     pub fn metadata(self, kind: &str) -> Option<Self> {
         Self::from_nullable(ffi!(LLVMGetMetadata(self.0, self.context().metadata_kind(kind))))
     }
@@ -80,6 +62,11 @@ impl Value {
             crate::borrowed_text(start, length)
         });
         Some((text, constraints))
+    }
+
+    /// The type that a call takes its function to have.
+    pub fn called_type(self) -> Type {
+        Type(ffi!(LLVMGetCalledFunctionType(self.0)))
     }
 
     pub fn arguments(self) -> Vec<Self> {
@@ -150,13 +137,24 @@ impl Value {
         ffi!(LLVMIsAtomic(self.0)) != 0
     }
 
+    /// For a compare-and-swap, that of its success.
     pub fn ordering(self) -> Ordering {
-        ffi!(LLVMGetOrdering(self.0))
+        let get = if self.is(Opcode::LLVMAtomicCmpXchg) { LLVMGetCmpXchgSuccessOrdering } else { LLVMGetOrdering };
+        ffi!(get(self.0))
+    }
+
+    /// The [scope](crate::Context::sync_scope) of an atomic instruction.
+    pub fn sync_scope(self) -> u32 {
+        ffi!(LLVMGetAtomicSyncScopeID(self.0))
+    }
+
+    pub fn set_sync_scope(self, scope: u32) {
+        ffi!(LLVMSetAtomicSyncScopeID(self.0, scope));
     }
 
     /// Whether an atomic instruction's scope is the whole system, which is the one without a name.
     pub fn is_seen_by_host(self) -> bool {
-        ffi!(LLVMGetAtomicSyncScopeID(self.0)) == ffi!(LLVMGetSyncScopeID(self.context().0, c"".as_ptr(), 0))
+        self.sync_scope() == self.context().sync_scope("")
     }
 
     pub fn set_ordering(self, ordering: Ordering) {

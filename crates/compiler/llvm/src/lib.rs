@@ -3,8 +3,7 @@
 //! Handles are not checked: each must belong to a living [`Context`] and be of the kind that the method names. That is
 //! acceptable here alone, because the compiler is a process of its own whose crash is a build error.
 
-/// Calls into LLVM.
-#[macro_export]
+/// Calls into LLVM. It is private, since the contract above is all that makes it sound.
 macro_rules! ffi {
     ($call:expr) => {{
         // SAFETY: handles are live and of the right kind, by this crate's contract.
@@ -17,6 +16,7 @@ macro_rules! ffi {
 mod block;
 mod builder;
 mod context;
+mod debug;
 mod function;
 mod instruction;
 mod machine;
@@ -30,6 +30,7 @@ use std::ffi::{CStr, CString, c_char};
 pub use block::Block;
 pub use builder::Builder;
 pub use context::{Context, OwnedContext};
+pub use debug::SourceFile;
 pub use function::Place;
 pub use llvm_sys as sys;
 pub use llvm_sys::{

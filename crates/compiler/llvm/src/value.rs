@@ -212,6 +212,22 @@ impl Value {
         ffi!(LLVMSetGlobalConstant(self.0, read_only.into()));
     }
 
+    /// The operands of one kind of metadata.
+    pub fn description(self, kind: &str) -> Option<Vec<Self>> {
+        let context = self.context();
+        let (kind, mut count) = (context.metadata_kind(kind), 0);
+        let entries = ffi!(LLVMGlobalCopyAllMetadata(self.0, &mut count));
+        let index = (0..count as u32).find(|&index| ffi!(LLVMValueMetadataEntriesGetKind(entries, index)) == kind);
+        let node = index.map(|index| ffi!(LLVMValueMetadataEntriesGetMetadata(entries, index)));
+        ffi!(LLVMDisposeValueMetadataEntries(entries));
+        node.map(|node| Self(ffi!(LLVMMetadataAsValue(context.0, node))).operands().collect())
+    }
+
+    /// Makes a C++ definition an ordinary one, once nothing more will be linked with it.
+    pub fn leave_comdat(self) {
+        ffi!(llvm_sys::comdat::LLVMSetComdat(self.0, std::ptr::null_mut()));
+    }
+
     /// Deletes an instruction, function or variable that nothing uses.
     pub fn erase(self) {
         match self.kind() {

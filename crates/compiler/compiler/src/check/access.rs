@@ -1,8 +1,7 @@
 //! The instructions that touch memory, and how one is kept from happening.
 
 use ferrocl_abi::check::{Operation, Site, Uses};
-use ferrocl_llvm::sys::core::{LLVMGetCmpXchgSuccessOrdering, LLVMGetOrdering};
-use ferrocl_llvm::{Builder, Opcode, Ordering, Value, ffi};
+use ferrocl_llvm::{Builder, Opcode, Ordering, Value};
 
 use super::driver::{ADDRESS, AMOUNT, Driver, ORIGIN, SITE};
 
@@ -73,11 +72,7 @@ impl Access {
 
 fn releases(atomic: Value) -> bool {
     use Ordering::*;
-    let ordering = match atomic.is(Opcode::LLVMAtomicCmpXchg) {
-        true => ffi!(LLVMGetCmpXchgSuccessOrdering(atomic.0)),
-        false => ffi!(LLVMGetOrdering(atomic.0)),
-    };
-    !matches!(ordering, LLVMAtomicOrderingUnordered | LLVMAtomicOrderingMonotonic | LLVMAtomicOrderingAcquire)
+    !matches!(atomic.ordering(), LLVMAtomicOrderingUnordered | LLVMAtomicOrderingMonotonic | LLVMAtomicOrderingAcquire)
 }
 
 fn uses(load: Value) -> Uses {

@@ -13,8 +13,7 @@ use driver::Driver;
 use ferrocl_abi::check::{MOST_SITES, Operation, Plan, Site};
 use ferrocl_abi::program::{Kernel, Program};
 use ferrocl_abi::wire;
-use ferrocl_llvm::sys::core::LLVMGEPSetNoWrapFlags;
-use ferrocl_llvm::{Builder, Linkage, Module, Opcode, Place, Value, ffi};
+use ferrocl_llvm::{Builder, Linkage, Module, Opcode, Place, Value};
 use lines::Lines;
 use origins::Origins;
 
@@ -85,7 +84,7 @@ fn flatten(kernel: Value) {
     module.optimize("always-inline,globaldce,function(unreachableblockelim,mem2reg)");
     native::expand_constant_users(&module.variables());
     for step in kernel.instructions().into_iter().filter(|instruction| instruction.is(Opcode::LLVMGetElementPtr)) {
-        ffi!(LLVMGEPSetNoWrapFlags(step.0, 0));
+        step.drop_promises();
     }
 }
 

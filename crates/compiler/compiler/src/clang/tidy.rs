@@ -29,7 +29,7 @@ pub fn tidy(module: Module, language: Language) {
             kernel.set_property(UNIFORM_GROUPS, "");
         }
         // The kernel of an enqueued block has no source of its own.
-        if portable::description(kernel, "kernel_arg_addr_space").is_none() {
+        if kernel.description("kernel_arg_addr_space").is_none() {
             kernel.set_property(HIDDEN, "");
             kernel.set_linkage(Linkage::LLVMInternalLinkage);
         }

@@ -10,7 +10,7 @@ struct Column(Vec<Value>);
 
 impl Column {
     fn of(kernel: Value, kind: &str) -> Self {
-        Self(portable::description(kernel, &format!("kernel_arg_{kind}")).unwrap_or_default())
+        Self(kernel.description(&format!("kernel_arg_{kind}")).unwrap_or_default())
     }
 
     fn get(&self, index: usize) -> Option<String> {

@@ -72,7 +72,7 @@ fn check_calls(function: Value, path: &mut Vec<Value>, finished: &mut HashMap<Va
         let Some(callee) = call.callee() else {
             return Err(format!("`{}` uses inline assembly or calls through a pointer", source_name(function)));
         };
-        if portable::called_type(call) != callee.content_type() {
+        if call.called_type() != callee.content_type() {
             let (caller, callee) = (source_name(function), source_name(callee));
             return Err(format!("`{caller}` calls `{callee}` with other types than its definition has"));
         }

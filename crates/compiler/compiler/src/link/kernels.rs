@@ -72,7 +72,7 @@ fn frame_bytes(function: Value) -> u64 {
 }
 
 fn numbers(kernel: Value, attribute: &str) -> Option<Vec<u32>> {
-    portable::description(kernel, attribute)?.into_iter().map(|number| number.as_unsigned()?.try_into().ok()).collect()
+    kernel.description(attribute)?.into_iter().map(|number| number.as_unsigned()?.try_into().ok()).collect()
 }
 
 fn attributes(kernel: Value) -> String {
@@ -85,7 +85,7 @@ fn attributes(kernel: Value) -> String {
 }
 
 fn type_hint(kernel: Value) -> Option<String> {
-    let [example, signed] = portable::description(kernel, "vec_type_hint")?[..] else { return None };
+    let [example, signed] = kernel.description("vec_type_hint")?[..] else { return None };
     let (ty, scalar) = (example.ty(), example.ty().scalar());
     let name = match (scalar.is_float(), scalar.bits()) {
         (true, 16) => "half",

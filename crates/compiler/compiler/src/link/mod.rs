@@ -63,14 +63,14 @@ fn keep_only_kernels(module: Module) {
     for function in module.functions().into_iter().filter(|function| !function.is_declaration()) {
         let is_kernel = function.calling_convention() == portable::KERNEL_CONVENTION;
         function.set_linkage(if is_kernel { Linkage::LLVMExternalLinkage } else { Linkage::LLVMInternalLinkage });
-        portable::leave_comdat(function);
+        function.leave_comdat();
     }
     for variable in module.variables().into_iter().filter(|variable| !variable.is_declaration()) {
         if variable.name().starts_with("llvm.") {
             variable.erase();
         } else if variable.is_read_only() || variable.ty().address_space() != portable::GLOBAL {
             variable.set_linkage(Linkage::LLVMInternalLinkage);
-            portable::leave_comdat(variable);
+            variable.leave_comdat();
         }
     }
     module.optimize("globaldce");

@@ -1,7 +1,6 @@
 //! Makes atomics and null pointers mean in PTX what they mean in OpenCL.
 
-use ferrocl_llvm::sys::core::*;
-use ferrocl_llvm::{Builder, Module, Opcode, Ordering, Value, ffi};
+use ferrocl_llvm::{Builder, Module, Opcode, Ordering, Value};
 
 use crate::portable::LOCAL;
 
@@ -11,15 +10,15 @@ fn instructions(module: Module) -> impl Iterator<Item = Value> {
 
 /// PTX calls a work-group a block. LLVM drops the order of a read-modify-write, so fences supply it.
 pub fn order_atomics(module: Module) {
-    let scope = |name: &str| ffi!(LLVMGetSyncScopeID(module.context().0, name.as_ptr().cast(), name.len()));
+    let scope = |name: &str| module.context().sync_scope(name);
     let (groups, block) = (["workgroup", "subgroup"].map(scope), scope("block"));
     for atomic in instructions(module).filter(|at| at.is_atomic()) {
-        let own = ffi!(LLVMGetAtomicSyncScopeID(atomic.0));
+        let own = atomic.sync_scope();
         let own = if groups.contains(&own) { block } else { own };
-        ffi!(LLVMSetAtomicSyncScopeID(atomic.0, own));
+        atomic.set_sync_scope(own);
         let relaxed = Ordering::LLVMAtomicOrderingMonotonic;
         if atomic.is(Opcode::LLVMAtomicRMW) && atomic.ordering() != relaxed {
-            let fence = |at, order| ffi!(LLVMBuildFenceSyncScope(Builder::before(at).0, order, own, c"".as_ptr()));
+            let fence = |at, order| Builder::before(at).fence(order, own);
             fence(atomic, Ordering::LLVMAtomicOrderingSequentiallyConsistent);
             fence(atomic.next().expect("a block ends in a terminator"), Ordering::LLVMAtomicOrderingAcquireRelease);
             atomic.set_ordering(relaxed);
@@ -29,7 +28,7 @@ pub fn order_atomics(module: Module) {
 
 /// Those that only hold the optimizer back have no form in PTX.
 pub fn drop_compiler_fences(module: Module) {
-    let is_compiler_fence = |at: &Value| at.is(Opcode::LLVMFence) && ffi!(LLVMIsAtomicSingleThread(at.0)) != 0;
+    let is_compiler_fence = |at: &Value| at.is(Opcode::LLVMFence) && at.sync_scope() == at.context().sync_scope("singlethread");
     instructions(module).filter(is_compiler_fence).for_each(Value::erase);
 }
 

@@ -1,0 +1,47 @@
+//! Where instructions come from in the source.
+
+use std::ffi::c_char;
+
+use llvm_sys::debuginfo::*;
+use llvm_sys::prelude::LLVMMetadataRef;
+
+use crate::{Value, borrowed_text};
+
+/// A source file, as the line tables know it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct SourceFile(LLVMMetadataRef);
+
+impl SourceFile {
+    pub fn name(self) -> String {
+        self.read(LLVMDIFileGetFilename)
+    }
+
+    /// Empty unless the program has embedded it.
+    pub fn text(self) -> String {
+        self.read(LLVMDIFileGetSource)
+    }
+
+    fn read(self, get: unsafe extern "C" fn(LLVMMetadataRef, *mut u32) -> *const c_char) -> String {
+        let mut length = 0;
+        let start = ffi!(get(self.0, &mut length));
+        borrowed_text(start, length as usize)
+    }
+}
+
+impl Value {
+    /// The file and line of an instruction, and then those of each call that it was inlined through.
+    pub fn locations(self) -> Vec<(SourceFile, u32)> {
+        let present = |location: LLVMMetadataRef| (!location.is_null()).then_some(location);
+        let own = present(ffi!(LLVMInstructionGetDebugLoc(self.0)));
+        std::iter::successors(own, |&inner| present(ffi!(LLVMDILocationGetInlinedAt(inner))))
+            .map(|at| ffi!((SourceFile(LLVMDIScopeGetFile(LLVMDILocationGetScope(at))), LLVMDILocationGetLine(at))))
+            .collect()
+    }
+
+    /// The line in the function's own file, or zero. Code from a header counts for the line that calls it.
+    pub fn line(self) -> u32 {
+        let locations = self.locations();
+        let own_file = locations.last().map(|&(file, _)| file);
+        locations.into_iter().find(|&(file, line)| Some(file) == own_file && line > 0).map_or(0, |(_, line)| line)
+    }
+}
