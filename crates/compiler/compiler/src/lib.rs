@@ -1,39 +1,53 @@
 //! The Ferrocl compiler: OpenCL C, C++ for OpenCL and SPIR-V in, machine code or PTX out.
 //!
-//! It runs as a child of the driver, and takes three requests. *Compile* and *link* make portable IR, and *generate*
-//! makes one version of one kernel from it.
+//! It runs as a process of its own, and takes three requests. *Compile* and *link* make portable IR, and *generate*
+//! makes one version of one kernel from it. Data flows one way, and a back end imports the middle and nothing of
+//! another:
+//!
+//! ```text
+//! front ─ link ─ middle ─┬─ cpu
+//!                        └─ nvidia
+//! ```
+//!
+//! The middle and each back end are a list of [named passes](ferrocl_llvm::pipeline), at the top of their `mod.rs`.
+//! Each pass has a test in `filetests`.
 
-mod check;
-mod clang;
-mod compile;
 mod cpu;
-mod generate;
-mod inspect;
+mod front;
 pub mod limits;
 mod link;
+mod middle;
 mod native;
 mod nvidia;
-pub mod options;
 mod portable;
-mod prepare;
 pub mod server;
 pub mod shared_object;
-mod spirv;
 
-use ferrocl_abi::message::{Cause, Failure, Request, Response};
-use ferrocl_llvm::OwnedContext;
+use ferrocl_abi::code::Code;
+use ferrocl_abi::message::{Cause, Failure, Generate, Request, Response};
+use ferrocl_abi::target::Target;
+use ferrocl_llvm::{Context, OwnedContext};
+pub use front::options;
 
 /// Answers a request. The context holds all the IR that it made.
 pub fn answer(context: &OwnedContext, request: &Request) -> Response {
     let context = **context;
     let result = match request {
-        Request::Compile(request) => compile::compile(context, request).map(Response::Built),
+        Request::Compile(request) => front::compile::compile(context, request).map(Response::Built),
         Request::Link(request) => link::link(context, request).map(Response::Built),
         Request::Generate(request) => {
-            generate::generate(context, request).map(Response::Generated).map_err(|log| failure(Cause::Program, &log))
+            generate(context, request).map(Response::Generated).map_err(|log| failure(Cause::Program, &log))
         }
     };
     result.unwrap_or_else(Response::Failed)
+}
+
+fn generate(context: Context, request: &Generate) -> Result<Code, String> {
+    let unit = middle::run(context, request)?;
+    match request.target {
+        Target::Cpu(processor) => cpu::generate(unit, processor, request.format),
+        Target::Nvidia { compute_capability } => nvidia::generate(unit, compute_capability, request.format),
+    }
 }
 
 fn failure(cause: Cause, message: &str) -> Failure {

@@ -5,7 +5,7 @@ use std::ffi::{CString, c_char, c_void};
 use ferrocl_llvm::sys::prelude::{LLVMContextRef, LLVMModuleRef, LLVMValueRef};
 use ferrocl_llvm::{Context, Module, Value};
 
-use crate::clang::{Files, extensions};
+use crate::front::clang::{Files, extensions};
 
 #[repr(C)]
 #[derive(Clone, Copy)]

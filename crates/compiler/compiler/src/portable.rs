@@ -21,6 +21,9 @@ pub const FLUSHES_DENORMALS: &str = "ferrocl-flushes-denormals";
 /// Returns the address of the block of program-scope variables.
 pub const VARIABLES: &str = "__ferrocl_variables";
 
+/// Makes a sampler of its flags.
+pub const SAMPLER_CONSTANT: &str = "__translate_sampler_initializer";
+
 pub fn kernels(module: Module) -> Vec<Value> {
     let is_kernel = |function: &Value| function.calling_convention() == KERNEL_CONVENTION && !function.is_declaration();
     module.functions().into_iter().filter(is_kernel).collect()

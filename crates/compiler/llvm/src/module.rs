@@ -70,6 +70,15 @@ impl Module {
         list(ffi!(LLVMGetFirstFunction(self.0)), LLVMGetNextFunction, Value)
     }
 
+    pub fn defined_functions(self) -> impl Iterator<Item = Value> {
+        self.functions().into_iter().filter(|function| !function.is_declaration())
+    }
+
+    /// Those of each function are listed when it is reached, so the ones that are met may be replaced.
+    pub fn instructions(self) -> impl Iterator<Item = Value> {
+        self.functions().into_iter().flat_map(Value::instructions)
+    }
+
     pub fn function(self, name: &str) -> Option<Value> {
         Value::from_nullable(ffi!(LLVMGetNamedFunctionWithLength(self.0, name.as_ptr().cast(), name.len())))
     }

@@ -17,8 +17,29 @@ use crate::Module;
 
 /// A step of a back end whose state is `S`.
 pub struct Pass<S> {
-    pub name: &'static str,
-    pub run: fn(&mut S) -> Result<(), String>,
+    name: &'static str,
+    work: Work<S>,
+    applies: fn(&S) -> bool,
+}
+
+enum Work<S> {
+    Certain(fn(&mut S)),
+    Fallible(fn(&mut S) -> Result<(), String>),
+}
+
+impl<S> Pass<S> {
+    pub fn new(name: &'static str, work: fn(&mut S)) -> Self {
+        Self { name, work: Work::Certain(work), applies: |_| true }
+    }
+
+    /// An error is the text of the build log.
+    pub fn fallible(name: &'static str, work: fn(&mut S) -> Result<(), String>) -> Self {
+        Self { name, work: Work::Fallible(work), applies: |_| true }
+    }
+
+    pub fn when(self, applies: fn(&S) -> bool) -> Self {
+        Self { applies, ..self }
+    }
 }
 
 #[derive(Default)]
@@ -51,7 +72,13 @@ pub fn begin(kernel: &str) {
 
 pub fn run_all<S>(passes: &[Pass<S>], module: Module, state: &mut S) -> Result<(), String> {
     for pass in passes {
-        run(pass.name, module, || (pass.run)(state)).unwrap_or(Ok(()))?;
+        if !(pass.applies)(state) {
+            continue;
+        }
+        match pass.work {
+            Work::Certain(work) => drop(run(pass.name, module, || work(state))),
+            Work::Fallible(work) => run(pass.name, module, || work(state)).unwrap_or(Ok(()))?,
+        }
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use ferrocl_abi::code::PrivatizableCounters;
 use ferrocl_abi::optimization::Optimization;
 use ferrocl_abi::program::ArgumentKind;
 use ferrocl_llvm::{AtomicOp, Opcode, Ordering, Value};
-use ferrocl_spmd::{Reach, applied, object_of, provenance};
+use ferrocl_spmd::{applied, object_of, provenance};
 
 use super::item::{Input, Item};
 use crate::portable::{LOCAL, PRIVATE};
@@ -13,14 +13,15 @@ pub fn unaliased(item: &Item) -> Vec<u32> {
     if !provenance::keeps_offsets_in_objects(item.function) {
         return Vec::new();
     }
-    let is_alone = !item.function.instructions().into_iter().any(talks_to_other_groups) && !item.kernel.enqueues;
+    let is_isolated =
+        !item.function.instructions().into_iter().any(talks_to_other_groups) && !item.unit.kernel.enqueues;
     let is_disjoint = has_disjoint_buffers(item);
-    applied::record_each(item.function.module(), &[(Optimization::DisjointBuffers, is_alone && is_disjoint)]);
+    applied::record_each(item.function.module(), &[(Optimization::DisjointBuffers, is_isolated && is_disjoint)]);
     let stands_apart = |input: Input| match input {
         Input::Local(_) => true,
-        Input::Argument(index) => match &item.kernel.arguments[index] {
+        Input::Argument(index) => match &item.unit.kernel.arguments[index] {
             argument if matches!(argument.kind, ArgumentKind::Global | ArgumentKind::Constant) => {
-                is_alone && is_disjoint
+                is_isolated && is_disjoint
             }
             argument => argument.kind == ArgumentKind::Local || item.record(index).is_some(),
         },
@@ -29,14 +30,16 @@ pub fn unaliased(item: &Item) -> Vec<u32> {
     (0..).zip(&item.inputs).filter(|&(_, &input)| stands_apart(input)).map(|(index, _)| index).collect()
 }
 
-/// There are none in a kernel that could wait for an answer to its additions, or announce them.
-pub fn counters(item: &Item) -> Vec<PrivatizableCounters> {
-    let is_blind = |at: Value| {
+/// The buffers of counters that allow privatization. There are none in a kernel that could wait for an answer to its additions, or announce them.
+pub fn privatizable(item: &Item) -> Vec<PrivatizableCounters> {
+    let is_unobserved = |at: Value| {
         let is_relaxed = at.is(Opcode::LLVMAtomicRMW) && at.ordering() == Ordering::LLVMAtomicOrderingMonotonic;
         is_relaxed && !at.is_used() && !at.is_seen_by_host()
     };
-    let is_harmless = |at: Value| is_blind(at) || !(talks_to_other_groups(at) || at.is(Opcode::LLVMFence));
-    if item.kernel.enqueues || !item.function.instructions().into_iter().all(is_harmless) || !has_disjoint_buffers(item)
+    let is_harmless = |at: Value| is_unobserved(at) || !(talks_to_other_groups(at) || at.is(Opcode::LLVMFence));
+    if item.unit.kernel.enqueues
+        || !item.function.instructions().into_iter().all(is_harmless)
+        || !has_disjoint_buffers(item)
     {
         return Vec::new();
     }
@@ -45,13 +48,17 @@ pub fn counters(item: &Item) -> Vec<PrivatizableCounters> {
         let ty = accesses.first()?.ty();
         let adds = |at: &Value| {
             use AtomicOp::*;
-            is_blind(*at) && at.ty() == ty && matches!(at.atomic_op(), LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpSub)
+            is_unobserved(*at)
+                && at.ty() == ty
+                && matches!(at.atomic_op(), LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpSub)
         };
         let are_counters = accesses.iter().all(adds) && matches!(ty.bits(), 32 | 64);
         are_counters.then(|| PrivatizableCounters { argument: argument as u32, bits: ty.bits() })
     };
-    let is_buffer = |&index: &usize| item.kernel.arguments[index].kind == ArgumentKind::Global;
-    (0..item.kernel.arguments.len()).filter(is_buffer).filter_map(counters_in).collect()
+    let is_buffer = |&index: &usize| item.unit.kernel.arguments[index].kind == ArgumentKind::Global;
+    let found: Vec<_> = (0..item.unit.kernel.arguments.len()).filter(is_buffer).filter_map(counters_in).collect();
+    applied::record_each(item.unit.module, &[(Optimization::PrivateCounters, !found.is_empty())]);
+    found
 }
 
 /// What uses a pointer, or an address made from it.
@@ -67,9 +74,7 @@ fn final_users(pointer: Value) -> Vec<Value> {
 }
 
 fn has_disjoint_buffers(item: &Item) -> bool {
-    item.version.facts.disjoint
-        && provenance::traces_pointers(item.function, Reach::Buffers)
-        && !item.get(Input::Variables).is_used()
+    item.unit.has_disjoint_buffers(item.function) && !item.get(Input::Variables).is_used()
 }
 
 fn talks_to_other_groups(at: Value) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use ferrocl_llvm::{Block, Builder, Opcode, Value};
+use ferrocl_llvm::{Block, Builder, Module, Opcode, Value};
 
 /// In cycles. Anything else takes one.
 const LOAD_LATENCY: u32 = 5;
@@ -10,8 +10,8 @@ const LOAD_LATENCY: u32 = 5;
 const LONG_CHAIN: u32 = 12;
 
 /// This must run last, since the optimizer has an order of its own.
-pub fn shorten(function: Value) {
-    function.blocks().into_iter().for_each(shorten_block);
+pub fn shorten(module: Module) {
+    module.defined_functions().flat_map(Value::blocks).for_each(shorten_block);
 }
 
 fn shorten_block(block: Block) {

@@ -3,9 +3,9 @@
 use ferrocl_llvm::{Builder, Machine, Module, Value};
 use ferrocl_spmd::target::CpuTarget;
 
-use super::passes::{force_inlining, is_rare_path};
-use super::{defined_functions, sharing};
-use crate::generate::BY_COMPONENTS;
+use super::shared_calls;
+use crate::middle::builtins::BY_COMPONENTS;
+use crate::middle::inline::{self, is_rare_path};
 
 const SHORT: usize = 16;
 
@@ -27,11 +27,11 @@ pub fn widen_all(module: Module, target: &CpuTarget, machine: &Machine) {
 /// Those that are a few instructions, so that they do not stand in the way of keeping vectors whole.
 pub fn widen_short(module: Module, target: &CpuTarget, machine: &Machine) {
     let is_short = |scalar: Value| scalar.blocks().len() == 1 && scalar.instructions().len() <= SHORT;
-    widen(module, target, machine, |scalar, _| is_short(scalar) && !sharing::is_marked(scalar));
+    widen(module, target, machine, |scalar, _| is_short(scalar) && !shared_calls::is_marked(scalar));
 }
 
 fn widen(module: Module, target: &CpuTarget, machine: &Machine, suits: impl Fn(Value, u32) -> bool) {
-    let pairs = defined_functions(module).filter_map(|function| Some((function, scalar_of(function)?)));
+    let pairs = module.defined_functions().filter_map(|function| Some((function, scalar_of(function)?)));
     for (function, scalar) in pairs.collect::<Vec<_>>() {
         let lanes = function.content_type().result().length() as u32;
         if !lanes.is_power_of_two() || !suits(scalar, lanes) || !scalar.instructions().into_iter().all(is_flat) {
@@ -49,10 +49,10 @@ fn widen(module: Module, target: &CpuTarget, machine: &Machine, suits: impl Fn(V
         let old = function.instructions().into_iter().filter(|at| at.callee() == Some(scalar));
         old.for_each(|old| old.replace_and_erase(old.ty().poison()));
         machine.optimize_function(function, "adce");
-        if sharing::is_marked(scalar) {
-            sharing::mark(wide);
+        if shared_calls::is_marked(scalar) {
+            shared_calls::mark(wide);
         } else {
-            force_inlining(wide);
+            inline::force(wide);
         }
     }
 }

@@ -4,7 +4,7 @@
 
 use ferrocl_llvm::{Builder, FloatPredicate, Module, Opcode, Value};
 
-use crate::prepare::conversions::saturating_sign;
+use crate::middle::prepare::conversions::saturating_sign;
 
 pub fn lower(module: Module) {
     for call in module.functions().into_iter().filter(|function| function.is_intrinsic()).flat_map(Value::users) {

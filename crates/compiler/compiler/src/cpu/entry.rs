@@ -6,6 +6,7 @@ use ferrocl_abi::launch::Launch;
 use ferrocl_abi::program::ArgumentKind;
 use ferrocl_llvm::{Builder, Linkage, Place, Type, Value};
 
+use super::arch::x86;
 use super::item::{Input, Item};
 use super::primitives::GLOBAL_SIZE;
 
@@ -16,7 +17,7 @@ struct Writer<'a> {
     memory: Value,
 }
 
-/// A second group function is the one that runs work-items alone.
+/// A second group function is the one that runs one work-item at a time.
 pub fn write(item: &Item, groups: &[Value]) -> Value {
     let (group, context) = (groups[0], groups[0].context());
     let (word, pointer) = (context.int(64), context.pointer(0));
@@ -26,7 +27,8 @@ pub fn write(item: &Item, groups: &[Value]) -> Value {
     }
     item.function.set_linkage(Linkage::LLVMInternalLinkage);
     let ty = context.void().function(&[pointer, word, word, pointer]);
-    let entry = group.module().add_function(&format!("ferrocl_entry_{}", item.kernel.name), ty);
+    let entry = group.module().add_function(&format!("ferrocl_entry_{}", item.unit.kernel.name), ty);
+    entry.add_attribute(Place::Function, "nounwind", 0);
     let [launch, first, end, memory] = [0, 1, 2, 3].map(|index| entry.parameter(index));
     let writer = Writer { item, builder: context.builder(), launch, memory };
     let builder = &writer.builder;
@@ -87,8 +89,7 @@ pub fn write(item: &Item, groups: &[Value]) -> Value {
     builder.branch(builder.below(next, end), each, done);
 
     builder.move_to_end(done);
-    // Stores that went past the cache are in no order with others.
-    builder.intrinsic("llvm.x86.sse.sfence", &[], &[]);
+    x86::fence_non_temporal_stores(builder);
     builder.ret(None);
     entry
 }
@@ -121,7 +122,8 @@ impl Writer<'_> {
     }
 
     fn argument(&self, index: usize, ty: Type) -> Value {
-        let (builder, context, argument) = (&self.builder, self.builder.context(), &self.item.kernel.arguments[index]);
+        let (builder, context, argument) =
+            (&self.builder, self.builder.context(), &self.item.unit.kernel.arguments[index]);
         let address =
             builder.offset_by(self.field(context.pointer(0), offset_of!(Launch, arguments)), argument.offset.into());
         if let Some((structure, (_, alignment))) = self.item.structs[index].zip(self.item.record(index)) {

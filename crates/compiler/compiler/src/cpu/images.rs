@@ -28,7 +28,7 @@ pub fn name_texels(item: &Item) {
 }
 
 /// With the sizes at hand from the start, one check for a gang can settle all its clamps and bounds tests.
-pub fn read_records_first(item: &Item) {
+pub fn hoist_records(item: &Item) {
     let is_field = |user: &Value| user.is(Opcode::LLVMGetElementPtr) && user.operands().skip(1).all(Value::is_constant);
     for field in images(item).flat_map(|(record, _)| record.users()).filter(is_field) {
         let moved: Vec<_> = [field].into_iter().chain(loads_from(field)).map(Value::detach).collect();

@@ -1,12 +1,12 @@
 //! The item function: the kernel, with all that it can ask about its launch as parameters.
 
-use ferrocl_abi::code::{NARROW_LIMIT, Version};
+use ferrocl_abi::code::NARROW_LIMIT;
 use ferrocl_abi::launch::Image;
-use ferrocl_abi::program::{ArgumentKind, Kernel};
+use ferrocl_abi::program::ArgumentKind;
 use ferrocl_llvm::{Place, Type, Value};
 use ferrocl_spmd::provenance;
 
-use super::add_attributes;
+use crate::middle::Unit;
 use crate::native;
 use crate::portable::{GLOBAL, LOCAL};
 
@@ -38,8 +38,7 @@ pub enum Input {
 
 pub struct Item<'a> {
     pub function: Value,
-    pub kernel: &'a Kernel,
-    pub version: &'a Version,
+    pub unit: Unit<'a>,
     pub inputs: Vec<Input>,
     /// Of the arguments that are passed as the address of a copy.
     pub structs: Vec<Option<Type>>,
@@ -50,8 +49,9 @@ pub struct Item<'a> {
 }
 
 impl<'a> Item<'a> {
-    pub fn wrap(body: Value, kernel: &'a Kernel, version: &'a Version, sub_group_size: u32) -> Self {
-        let (module, context) = (body.module(), body.context());
+    pub fn wrap(unit: Unit<'a>, sub_group_size: u32) -> Self {
+        let (Unit { module, kernel, .. }, body) = (unit, unit.function());
+        let context = module.context();
         let mut local_bytes = 0_u64;
         let mut reserve = |size: u64, alignment: u32| {
             // Whole cache lines suit vectors.
@@ -101,7 +101,7 @@ impl<'a> Item<'a> {
         let structs = (0..kernel.arguments.len() as u32)
             .map(|index| body.attribute_type(Place::Parameter(index), "byval"))
             .collect();
-        let item = Self { function, kernel, version, inputs, structs, local_bytes, local_variables, scratch };
+        let item = Self { function, unit, inputs, structs, local_bytes, local_variables, scratch };
         item.describe_records_of(function);
         item
     }
@@ -117,7 +117,7 @@ impl<'a> Item<'a> {
     /// The size and alignment of what an argument points to, if that never changes.
     pub fn record(&self, argument: usize) -> Option<(u64, u64)> {
         let module = self.function.module();
-        match (self.structs[argument], self.kernel.arguments[argument].kind) {
+        match (self.structs[argument], self.unit.kernel.arguments[argument].kind) {
             (Some(ty), _) => Some((module.size_of(ty).max(1), 128)),
             (_, ArgumentKind::Image { .. }) => Some((size_of::<Image>() as u64, align_of::<Image>() as u64)),
             _ => None,
@@ -128,29 +128,27 @@ impl<'a> Item<'a> {
     pub fn describe_records_of(&self, function: Value) {
         for argument in 0..self.structs.len() {
             if let Some((size, alignment)) = self.record(argument) {
-                let attributes = [("noalias", 0), ("readonly", 0), ("dereferenceable", size), ("align", alignment)];
-                add_attributes(function, self.index_of(Input::Argument(argument)), &attributes);
+                for (name, value) in [("noalias", 0), ("readonly", 0), ("dereferenceable", size), ("align", alignment)]
+                {
+                    function.add_attribute(Place::Parameter(self.index_of(Input::Argument(argument))), name, value);
+                }
             }
         }
     }
 
-    /// Puts the version's values in place of arguments, and parameters in place of local variables.
-    pub fn fix_values(&self) {
-        let context = self.function.context();
-        for (index, bytes) in &self.version.facts.values {
-            let parameter = self.get(Input::Argument(*index as usize));
-            let ty = parameter.ty();
-            if self.structs[*index as usize].is_none() && ty.is_scalar() && ty.bits() as usize == 8 * bytes.len() {
-                let number = bytes.iter().rev().fold(0, |number, &byte| number << 8 | i64::from(byte));
-                let builder = ferrocl_llvm::Builder::before(self.function.entry().terminator());
-                parameter.replace_uses(builder.reinterpret(context.int(ty.bits()).constant(number), ty));
-            }
-        }
+    /// The parameters that stand for the kernel's arguments.
+    pub fn arguments(&self) -> Vec<Value> {
+        (0..self.unit.kernel.arguments.len()).map(|index| self.get(Input::Argument(index))).collect()
+    }
+
+    /// Puts parameters in place of local variables, since generated code owns no writable data.
+    pub fn place_local_variables(&self) {
         for &(ref name, offset) in &self.local_variables {
             let Some(variable) = self.function.module().variable(name) else { continue };
             native::expand_constant_users(&[variable]);
-            let users = variable.users().into_iter().filter(|user| user.is_instruction());
-            users.for_each(|user| user.replace_operand(variable, self.get(Input::Local(offset))));
+            for user in variable.users().into_iter().filter(|user| user.is_instruction()) {
+                user.replace_operand(variable, self.get(Input::Local(offset)));
+            }
         }
     }
 
@@ -162,13 +160,14 @@ impl<'a> Item<'a> {
         let is_small = |input: Input| match input {
             Input::Local(_) => self.local_bytes < NARROW_LIMIT,
             Input::Texels(index) => self
+                .unit
                 .version
                 .facts
                 .image_formats
                 .iter()
                 .any(|&(at, format)| at as usize == index && format & Image::COMPACT != 0),
-            Input::Argument(index) => match self.kernel.arguments[index].kind {
-                ArgumentKind::Global | ArgumentKind::Constant => self.version.facts.narrow,
+            Input::Argument(index) => match self.unit.kernel.arguments[index].kind {
+                ArgumentKind::Global | ArgumentKind::Constant => self.unit.version.facts.narrow,
                 ArgumentKind::Local => true,
                 _ => self.record(index).is_some(),
             },

@@ -3,7 +3,7 @@
 //! InstCombine in LLVM 22 folds `select(mask, masked.load(p, mask), other)` into a new load at the `select`, even past
 //! a store to `p`. A `freeze` between the two hides the pattern for as long as that pass may run.
 
-use ferrocl_llvm::{Builder, Module, Opcode, Value};
+use ferrocl_llvm::{Builder, Module, Opcode, Value, pipeline};
 
 fn all(module: Module) -> Vec<Value> {
     let is_masked_load = |function: &Value| function.name().starts_with("llvm.masked.load.");
@@ -11,6 +11,9 @@ fn all(module: Module) -> Vec<Value> {
 }
 
 pub fn pin(module: Module) {
+    if !pipeline::allows("pin-masked-loads") {
+        return;
+    }
     for load in all(module) {
         let users = load.users();
         if users.iter().all(|user| user.is(Opcode::LLVMFreeze)) {

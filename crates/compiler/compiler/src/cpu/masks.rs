@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use ferrocl_llvm::{Builder, IntPredicate, Opcode, Value};
+use ferrocl_llvm::{Builder, IntPredicate, Module, Opcode, Value};
 
 fn is_mask(value: Value) -> bool {
     value.is_instruction() && value.ty().is_vector() && value.ty().element().is_bool()
@@ -75,7 +75,11 @@ impl Widener {
     }
 }
 
-pub fn widen(function: Value) {
+pub fn widen(module: Module) {
+    module.defined_functions().for_each(widen_in);
+}
+
+fn widen_in(function: Value) {
     let (mut widener, instructions) = (Widener::default(), function.instructions());
     for &mask in instructions.iter().filter(|&&at| is_mask(at)) {
         let meets_wide = is_logic(mask) && mask.operands().any(|operand| widener.arrives_wide(operand, mask));

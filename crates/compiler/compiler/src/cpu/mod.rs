@@ -1,215 +1,209 @@
-//! Makes x86-64 code: flattens the kernel, has it vectorized, and wraps it in a loop over tiles.
+//! The CPU back end: flattens the kernel into the code of one work-item, has [`ferrocl_spmd`] make vector code for a
+//! whole work-group of that, and wraps the result in a loop over tiles. All that names an instruction set is in
+//! [`arch`].
 
 mod aliasing;
-mod alignment;
-mod alone;
 mod arch;
 mod chains;
 mod components;
 mod conversions;
-mod elementwise;
 mod entry;
-mod hints;
 mod images;
 mod item;
+mod long_kernels;
 mod masked_loads;
 mod masks;
-mod passes;
-mod pieces;
+mod optimize;
+mod outline;
 mod primitives;
-mod sharing;
+mod shared_calls;
+mod tiling;
 mod traps;
+mod vectorize;
 
-use ferrocl_abi::code::{Code, CpuNeeds, Form, Format, Forms, Headroom, Needs, Tier, Version};
-use ferrocl_abi::message::Generate;
-use ferrocl_abi::optimization::Optimization;
-use ferrocl_abi::program::Kernel;
-use ferrocl_abi::target::{CpuLevel, Processor};
-use ferrocl_llvm::{Effort, Linkage, Machine, Module, Output, Place, Value};
-use ferrocl_spmd::{Options, Vectorized, applied};
+use ferrocl_abi::code::{Code, CpuNeeds, Format, Headroom, Needs, PrivatizableCounters, Tier};
+use ferrocl_abi::target::Processor;
+use ferrocl_llvm::pipeline::{self, Pass};
+use ferrocl_llvm::{Machine, Module, Output};
+use ferrocl_spmd::applied;
+use ferrocl_spmd::target::CpuTarget;
 
+use self::arch::x86;
 use self::item::Item;
-use crate::prepare::Floats;
-use crate::{inspect, native, prepare, shared_object};
+use self::tiling::Tiling;
+use self::vectorize::Groups;
+use crate::middle::prepare::{self, Floats};
+use crate::middle::{self, Unit, specializable, specialize};
+use crate::shared_object;
 
-/// What a group's sizes are taken to be when nothing is known.
-const USUAL_GROUP: [u32; 3] = [32, 1, 1];
-/// A tile's sides can be chosen to suit the gangs.
-const USUAL_TILE: u32 = 64;
+/// From the kernel and its callees to one flat function, whose arithmetic is the same in every version.
+fn flattening<'a>() -> [Pass<Compilation<'a>>; 10] {
+    type Step<'a> = Pass<Compilation<'a>>;
+    [
+        Step::new("settle-arithmetic", |it| prepare::arithmetic::settle(it.module, it.floats)),
+        Step::new("flush-denormals", |it| prepare::denormals::flush_operands(it.module, it.floats)),
+        Step::new("fold-constants", Compilation::fold_constants),
+        Step::new("share-built-ins", |it| shared_calls::mark_candidates(it.module)),
+        Step::new("keep-long-kernels-scalar", Compilation::keep_if_long).when(|it| it.unit.version.width.is_none()),
+        Step::new("widen-built-ins", |it| components::widen_short(it.module, &it.target, &it.machine))
+            .when(|it| it.is_full_tier() && it.scalar_reason.is_none()),
+        Step::new("inline", |it| optimize::inline(&it.item, &it.machine)),
+        Step::new("settle-zeros", |it| prepare::zeros::settle_ties(it.module)),
+        Step::new("trust-indices", |it| prepare::overflow::trust_indices(it.module)),
+        Step::new("lower-traps", |it| traps::lower(it.item.function)),
+    ]
+}
 
-pub fn generate(function: Value, kernel: &Kernel, request: &Generate, processor: Processor) -> Result<Code, String> {
-    let (module, version) = (function.module(), &request.version);
-    let (level, target) = (processor.level, arch::x86::target::describe(processor));
-    let machine = machine_for(level, version.tier == Tier::Full);
-    let sub_group_size = kernel.required_sub_group_size.unwrap_or(request.target.sub_group_size());
+/// Uses the version's facts, and finds those that the vectorizer needs.
+fn specializing<'a>() -> [Pass<Compilation<'a>>; 13] {
+    type Step<'a> = Pass<Compilation<'a>>;
+    [
+        Step::new("find-specializable", |it| {
+            it.specializable = specializable::find(it.unit.kernel, &it.item.arguments())
+        }),
+        Step::new("place-local-variables", |it| it.item.place_local_variables()),
+        Step::new("fix-arguments", Compilation::fix_arguments),
+        Step::new("inline-built-ins", |it| shared_calls::inline_some(it.module, &it.machine, it.tier)),
+        Step::new("free-tiling", |it| it.tiling = Tiling::of(&it.item)),
+        Step::new("fold-image-formats", |it| specialize::fold_image_formats(&it.unit, &it.item.arguments())),
+        Step::new("lower-primitives", |it| primitives::lower(&it.item, it.tiling.sizes)),
+        Step::new("name-texels", |it| images::name_texels(&it.item)),
+        Step::new("optimize-callees", |it| long_kernels::optimize_callees(it.module, &it.machine))
+            .when(Compilation::has_callees),
+        Step::new("find-unaliased", |it| it.unaliased = aliasing::unaliased(&it.item)).when(|it| !it.has_callees()),
+        Step::new("optimize-item", |it| optimize::item(&it.item, &it.unaliased, &it.machine))
+            .when(Compilation::is_full_tier),
+        Step::new("privatize-counters", |it| it.counters = aliasing::privatizable(&it.item))
+            .when(|it| !it.has_callees()),
+        Step::new("hoist-image-records", |it| images::hoist_records(&it.item)),
+    ]
+}
 
-    let floats = Floats {
-        // Processors that fuse floats still lack the instruction for halves.
-        narrowest_fused_bits: target.has_fma.then_some(32),
-        flushed_bits: if kernel.flushes_denormals { &[32, 64] } else { &[] },
-        orders_zeros: false,
-    };
+/// From the code of one work-item to that of a range of work-groups. The last three must come last, since LLVM's
+/// optimizer would undo them.
+fn finishing<'a>() -> [Pass<Compilation<'a>>; 10] {
+    type Step<'a> = Pass<Compilation<'a>>;
+    [
+        Step::new("vectorize", |it| it.groups = vectorize::run(it)),
+        Step::new("lower-elementwise", |it| x86::elementwise::lower(it.module, it.processor.level)),
+        Step::new("lower-conversions", |it| conversions::lower(it.module)),
+        Step::new("relax-alignment", |it| x86::alignment::relax(it.module)),
+        Step::new("describe-functions", |it| x86::describe_functions(it.module, it.unit.kernel, &it.machine)),
+        Step::new("optimize-groups", |it| optimize::groups(it.module, &it.machine, it.tier)),
+        Step::new("vectorize-loops", |it| optimize::scalar_loops(it.module, &it.machine))
+            .when(Compilation::is_full_tier),
+        Step::new("shorten-chains", |it| chains::shorten(it.module)).when(Compilation::is_full_tier),
+        Step::new("widen-masks", |it| masks::widen(it.module))
+            .when(|it| it.is_full_tier() && !it.target.has_mask_registers),
+        Step::new("finish-denormals", |it| prepare::denormals::finish(it.module, it.floats)),
+    ]
+}
 
-    prepare::linked(module, floats);
-    machine.adopt(module);
-    primitives::fold_constants(module, level, sub_group_size);
-    let item = Item::wrap(function, kernel, version, sub_group_size);
-    sharing::mark_candidates(module);
-    let alone = version.width.is_none().then(|| alone::choose(item.function, &target, &machine)).flatten();
-    // A quick version of such a kernel would save little time, since it is not widened.
-    let skips_quick = alone.is_some() || kernel.required_local_size == Some([1; 3]);
-    let is_thorough = version.tier == Tier::Full || skips_quick;
-    let machine = if skips_quick { machine_for(level, true) } else { machine };
-    if is_thorough && alone.is_none() {
-        components::widen_short(module, &target, &machine);
+/// What the passes work on, and what they have found.
+struct Compilation<'a> {
+    unit: Unit<'a>,
+    module: Module,
+    processor: Processor,
+    target: CpuTarget,
+    machine: Machine,
+    floats: Floats,
+    sub_group_size: u32,
+    item: Item<'a>,
+    /// Full for some kernels that were asked for in the quick tier.
+    tier: Tier,
+    /// Why the kernel is not widened, if that is decided ahead of the vectorizer.
+    scalar_reason: Option<&'static str>,
+    specializable: Vec<u32>,
+    tiling: Tiling,
+    /// Parameters of the item function.
+    unaliased: Vec<u32>,
+    counters: Vec<PrivatizableCounters>,
+    groups: Groups,
+}
+
+pub fn generate(unit: Unit<'_>, processor: Processor, format: Format) -> Result<Code, String> {
+    let mut compilation = Compilation::new(unit, processor);
+    for passes in [&flattening()[..], &specializing(), &finishing()] {
+        pipeline::run_all(passes, unit.module, &mut compilation)?;
     }
-    passes::inline_all(module, item.function, kernel);
-    pieces::optimize(module, passes::FLATTEN, &machine);
-    prepare::inlined(module, floats);
-    traps::lower(item.function);
-    inspect::stage(module, kernel, "flat")?;
-    let worth_specializing = hints::worth_specializing(&item);
-    item.fix_values();
-    machine.optimize_function(item.function, passes::FOLD);
-    sharing::inline_some(module, &machine, is_thorough);
+    compilation.emit(format)
+}
 
-    let is_free = primitives::ignores_groups(&item);
-    let sizes = if is_free { tile_sizes(version) } else { group_sizes(kernel, version) };
-    let asks_for_rows = primitives::asks_for_id(&item, 1);
-    primitives::lower(&item, sizes);
-    images::name_texels(&item);
-    let has_callees = alone::improve_callees(module, &machine);
-    let unaliased = if has_callees { Vec::new() } else { aliasing::unaliased(&item) };
-    if is_thorough {
-        passes::improve_item(&item, &unaliased, &machine);
+impl<'a> Compilation<'a> {
+    fn new(unit: Unit<'a>, processor: Processor) -> Self {
+        let (kernel, target) = (unit.kernel, x86::target::describe(processor));
+        // Quick code for groups of one would save little time, since it is not widened.
+        let tier = if kernel.required_local_size == Some([1; 3]) { Tier::Full } else { unit.version.tier };
+        let machine = x86::machine(processor.level, tier);
+        machine.adopt(unit.module);
+        let sub_group_size = kernel.required_sub_group_size.unwrap_or(target.lanes);
+        Self {
+            unit,
+            module: unit.module,
+            processor,
+            floats: x86::floats(&target, kernel),
+            target,
+            machine,
+            sub_group_size,
+            item: Item::wrap(unit, sub_group_size),
+            tier,
+            scalar_reason: None,
+            specializable: Vec::new(),
+            tiling: Tiling::by_groups(&unit),
+            unaliased: Vec::new(),
+            counters: Vec::new(),
+            groups: Groups::default(),
+        }
     }
-    let counters = if has_callees { Vec::new() } else { aliasing::counters(&item) };
-    images::read_records_first(&item);
-    inspect::stage(module, kernel, "item")?;
-    let options = Options {
-        target,
-        tier: if is_thorough { Tier::Full } else { Tier::Quick },
-        width: version.width,
-        scalar_reason: alone,
-        sub_group_size,
-        sizes,
-        likely_sizes: likely_sizes(kernel, version, is_free, asks_for_rows),
-        may_be_few: is_free
-            && version.facts.local_size.is_some_and(|sizes| sizes.iter().product::<u32>() < level.lanes()),
-        small: item.small_pointers(),
-        unaliased,
-    };
-    let (forms, rival) = vectorize(item.function, &machine, options);
-    let group = &forms[0];
-    let entry = entry::write(&item, &forms.iter().map(|form| form.function).collect::<Vec<_>>());
-    forms.iter().filter(|form| form.is_scalar).for_each(|form| form.function.set_property(passes::SCALAR, "true"));
-    elementwise::lower(module, level);
-    conversions::lower(module);
-    alignment::relax(module);
-    inspect::stage(module, kernel, "vectorized")?;
-    passes::finish(module, entry, kernel, &machine, is_thorough);
-    if is_thorough {
-        defined_functions(module).for_each(chains::shorten);
+
+    fn is_full_tier(&self) -> bool {
+        self.tier == Tier::Full
     }
-    if is_thorough && level < CpuLevel::V4 {
-        defined_functions(module).for_each(masks::widen);
+
+    /// Whether some of the program's functions have stayed calls, which the analyses of the item do not follow.
+    fn has_callees(&self) -> bool {
+        self.module.defined_functions().any(long_kernels::is_kept)
     }
-    prepare::denormals::finish(module, floats);
-    inspect::stage(module, kernel, "final")?;
-    inspect::write(kernel, "remarks", || group.remarks.iter().map(|remark| remark.text.clone() + "\n").collect())?;
-    let stack_bytes = defined_functions(module).map(ferrocl_spmd::stack_bytes).fold(0, u64::saturating_add);
 
-    let bytes = match request.format {
-        Format::LlvmIr => module.to_string().into_bytes(),
-        Format::Assembly => passes::emit(module, &machine, Output::LLVMAssemblyFile)?,
-        Format::Loadable => shared_object::link(&passes::emit(module, &machine, Output::LLVMObjectFile)?)?,
-    };
-    applied::record_each(
-        module,
-        &[
-            (Optimization::FreeTiling, is_free),
-            (Optimization::FixedArguments, !version.facts.values.is_empty()),
-            (Optimization::ScalarForm, rival.is_some()),
-            (Optimization::LongKernel, alone.is_some()),
-            (Optimization::PrivateCounters, !counters.is_empty()),
-        ],
-    );
-    let needs = Needs::Cpu(CpuNeeds {
-        local_bytes: item.local_bytes,
-        private_bytes: forms.iter().map(|form| form.arena_bytes).fold(0, u64::max),
-        private_bytes_per_item: forms.iter().map(|form| form.arena_bytes_per_item).fold(0, u64::max),
-        item_multiple: forms.iter().map(|form| form.item_multiple).fold(1, u32::max),
-        forms: match rival {
-            Some(true) => Forms::Both { first: Form::Scalar },
-            Some(false) => Forms::Both { first: Form::Vector },
-            None if group.is_scalar => Forms::Scalar,
-            None => Forms::Vector,
-        },
-        free_tiling: is_free.then_some(group.block),
-        privatizable: counters,
-        stack_bytes,
-    });
-    let tier = if is_thorough { Tier::Full } else { Tier::Quick };
-    let headroom = Headroom { tier, is_final: alone.is_some(), worth_specializing };
-    Ok(Code {
-        bytes,
-        entry: entry.name(),
-        needs,
-        headroom,
-        remarks: group.remarks.clone(),
-        optimizations: applied::list(module),
-    })
-}
+    fn fold_constants(&mut self) {
+        let constants = x86::constants(self.processor.level, &self.target, self.sub_group_size);
+        middle::primitives::fold_constants(self.module, &constants);
+        x86::elementwise::declare(self.module);
+    }
 
-/// The group function, and a second that runs work-items alone if only timing can tell which is faster.
-fn vectorize(item: Value, machine: &Machine, options: Options) -> (Vec<Vectorized>, Option<bool>) {
-    let copy = (options.tier == Tier::Full && options.scalar_reason.is_none()).then(|| native::copy_function(item));
-    copy.iter().for_each(|copy| copy.set_linkage(Linkage::LLVMInternalLinkage));
-    let first = ferrocl_spmd::vectorize(item, machine, options.clone());
-    let rival = first.rival;
-    let second = rival.and(copy).map(|copy| {
-        ferrocl_spmd::vectorize(copy, machine, Options { scalar_reason: Some("this is the scalar form"), ..options })
-    });
-    ([first].into_iter().chain(second).collect(), rival)
-}
+    fn keep_if_long(&mut self) {
+        self.scalar_reason = long_kernels::choose(self.item.function, &self.target, &self.machine);
+        if self.scalar_reason.is_some() {
+            (self.tier, self.machine) = (Tier::Full, x86::machine(self.processor.level, Tier::Full));
+        }
+    }
 
-fn machine_for(level: CpuLevel, is_thorough: bool) -> Machine {
-    let effort = if is_thorough { Effort::LLVMCodeGenLevelDefault } else { Effort::LLVMCodeGenLevelNone };
-    // `bextr` takes one cycle on AMD's processors, and no longer than a shift and a mask on Intel's.
-    let features = match level {
-        CpuLevel::V2 => "",
-        CpuLevel::V3 => "+fast-bextr",
-        CpuLevel::V4 => "+fast-bextr,+prfchw",
-    };
-    Machine::new("x86_64-unknown-linux-gnu", level.name(), features, effort)
-}
+    fn fix_arguments(&mut self) {
+        specialize::fix_arguments(&self.unit, &self.item.arguments());
+        optimize::fold(self.item.function, &self.machine);
+    }
 
-fn tile_sizes(version: &Version) -> [Option<u32>; 3] {
-    let beyond_first = version.facts.one_dimensional.then_some(1);
-    [None, beyond_first, beyond_first]
-}
-
-fn group_sizes(kernel: &Kernel, version: &Version) -> [Option<u32>; 3] {
-    let known = version.facts.local_size.or(kernel.required_local_size.filter(|_| kernel.uniform_groups));
-    known.map_or(tile_sizes(version), |sizes| sizes.map(Some))
-}
-
-fn likely_sizes(kernel: &Kernel, version: &Version, is_free: bool, asks_for_rows: bool) -> [u32; 3] {
-    let local = version.facts.local_size.or(kernel.required_local_size);
-    let usual = match local {
-        _ if !is_free => return local.unwrap_or(USUAL_GROUP),
-        _ if version.facts.one_dimensional || !asks_for_rows => [USUAL_TILE, 1, 1],
-        // A dimension in which a group is flat may be short.
-        Some([_, y, z]) => [USUAL_TILE, if y > 1 { USUAL_TILE } else { 4 }, if z >= 4 { USUAL_TILE } else { 1 }],
-        None => [USUAL_TILE, USUAL_TILE, 1],
-    };
-    [0, 1, 2].map(|axis| version.facts.short_sides[axis].map_or(usual[axis], |side| side.min(usual[axis])))
-}
-
-fn add_attributes(function: Value, index: u32, attributes: &[(&str, u64)]) {
-    attributes.iter().for_each(|&(name, value)| function.add_attribute(Place::Parameter(index), name, value));
-}
-
-fn defined_functions(module: Module) -> impl Iterator<Item = Value> {
-    module.functions().into_iter().filter(|function| !function.is_declaration())
+    fn emit(self, format: Format) -> Result<Code, String> {
+        let Self { module, machine, groups, .. } = self;
+        let needs = CpuNeeds {
+            local_bytes: self.item.local_bytes,
+            stack_bytes: module.defined_functions().map(ferrocl_spmd::stack_bytes).fold(0, u64::saturating_add),
+            privatizable: self.counters,
+            ..groups.needs
+        };
+        let bytes = match format {
+            Format::LlvmIr => module.to_string().into_bytes(),
+            Format::Assembly => optimize::emit(module, &machine, Output::LLVMAssemblyFile)?,
+            Format::Loadable => shared_object::link(&optimize::emit(module, &machine, Output::LLVMObjectFile)?)?,
+        };
+        let is_final = self.scalar_reason.is_some();
+        Ok(Code {
+            bytes,
+            entry: groups.entry,
+            needs: Needs::Cpu(needs),
+            headroom: Headroom { tier: self.tier, is_final, worth_specializing: self.specializable },
+            remarks: groups.remarks,
+            optimizations: applied::list(module),
+        })
+    }
 }

@@ -3,7 +3,7 @@
 use ferrocl_abi::program::{Access, Argument, ArgumentInfo, ArgumentKind, ImageShape};
 use ferrocl_llvm::{Place, Type, Value};
 
-use crate::portable::{self, CONSTANT, LOCAL};
+use crate::portable::{CONSTANT, LOCAL};
 
 /// One kind of Clang's `kernel_arg_*` metadata, which SPIR-V may lack.
 struct Column(Vec<Value>);

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use ferrocl_llvm::{Module, Opcode, Value};
 
-use crate::generate::is_provided;
+use crate::middle::builtins::is_provided;
 use crate::native::demangle;
 use crate::portable;
 

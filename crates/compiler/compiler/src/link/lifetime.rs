@@ -54,7 +54,7 @@ fn as_procedure(pointer: Value) -> Option<Value> {
 fn finalizer(module: Module) -> Option<Value> {
     let atexit = module.function("atexit").filter(|function| function.is_declaration());
     let registrations: Vec<_> = match atexit {
-        Some(_) => module.functions().into_iter().flat_map(Value::instructions).collect(),
+        Some(_) => module.instructions().collect(),
         None => Vec::new(),
     };
     let registered = registrations.into_iter().filter(|call| call.callee() == atexit && call.arguments().len() == 1);

@@ -11,8 +11,9 @@ use ferrocl_abi::program::{Program, ProgramKind, Variables};
 use ferrocl_llvm::{Context, Linkage, Module};
 
 use self::graph::Graph;
-use crate::options::Options;
-use crate::{compile, failure, portable};
+use crate::front::compile;
+use crate::front::options::Options;
+use crate::{failure, portable};
 
 pub fn link(context: Context, request: &Link) -> Result<Built, Failure> {
     let options = Options::for_linking(&request.options).map_err(|cause| failure(Cause::Options, &cause))?;
@@ -60,7 +61,7 @@ pub fn executable(module: Module, options: &[u8]) -> Result<Program, String> {
 
 /// Variables stay even if they are unused, since a program may ask for their size.
 fn keep_only_kernels(module: Module) {
-    for function in module.functions().into_iter().filter(|function| !function.is_declaration()) {
+    for function in module.defined_functions() {
         let is_kernel = function.calling_convention() == portable::KERNEL_CONVENTION;
         function.set_linkage(if is_kernel { Linkage::LLVMExternalLinkage } else { Linkage::LLVMInternalLinkage });
         function.leave_comdat();

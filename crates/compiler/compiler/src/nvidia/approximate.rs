@@ -8,6 +8,7 @@ use ferrocl_llvm::sys::{LLVMFastMathAllowReassoc, LLVMFastMathApproxFunc};
 use ferrocl_llvm::{Builder, Module, Opcode, Value};
 
 use super::entry::Entry;
+use crate::middle::builtins::is_provided;
 use crate::native::demangle;
 
 /// With `-cl-fast-relaxed-math`, the `native_` forms of these are accurate enough.
@@ -55,13 +56,13 @@ fn divide(builder: &Builder, [dividend, divisor]: [Value; 2], roughly: bool, flu
 
 /// Clang marks a division or a square root with `!fpmath` unless it must be rounded correctly.
 pub fn replace_calls(module: Module, kernel: &Kernel) {
-    for at in module.functions().into_iter().flat_map(Value::instructions).filter(|&at| is_single(at)) {
+    for at in module.instructions().filter(|&at| is_single(at)) {
         let (relaxed, inexact) = (is_relaxed(at), at.metadata("fpmath").is_some());
         let flushes = relaxed || kernel.flushes_denormals;
         if at.is(Opcode::LLVMFDiv) && inexact {
             let operands = [at.operand(0), at.operand(1)];
             by_components(at, &operands, |builder, x| divide(builder, [x[0], x[1]], relaxed, flushes));
-        } else if let Some(callee) = at.callee().filter(|callee| crate::generate::is_provided(*callee)) {
+        } else if let Some(callee) = at.callee().filter(|callee| is_provided(*callee)) {
             let (name, arguments) = (demangle(&callee.name()), at.arguments());
             let name = name.split('(').next().unwrap_or_default();
             let single = |name| by_components(at, &arguments, |builder, x| approximation(builder, name, flushes, x));

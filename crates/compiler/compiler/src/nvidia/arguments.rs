@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use ferrocl_abi::optimization::Optimization;
 use ferrocl_abi::program::ArgumentKind;
 use ferrocl_llvm::{Block, Builder, Opcode, Place, Value};
-use ferrocl_spmd::{Reach, applied, provenance};
+use ferrocl_spmd::applied;
 
 use super::entry::Entry;
 
@@ -15,19 +15,21 @@ fn synchronizes(at: Value) -> bool {
 
 /// Marks the arguments that nothing else reaches, and returns the buffers among them that are only read. LLVM reads
 /// those with `ld.global.nc`, which the assembler may move past stores and barriers.
-pub fn describe_aliasing(entry: &Entry<'_>) -> Vec<u32> {
+pub fn mark_unaliased(entry: &Entry<'_>) -> Vec<u32> {
     let (function, instructions) = (entry.function, entry.function.instructions());
-    let disjoint = entry.version.facts.disjoint && provenance::traces_pointers(function, Reach::Buffers);
+    let disjoint = entry.unit.has_disjoint_buffers(function);
     let shares_writes = instructions.iter().any(|&at| synchronizes(at));
     let mut read_only = Vec::new();
-    for (index, argument) in (0..).zip(&entry.kernel.arguments) {
+    for (index, argument) in (0..).zip(&entry.unit.kernel.arguments) {
         let place = Place::Parameter(index);
         let only_read = function.has_attribute(place, "readonly");
         let apart = disjoint || entry.restricted[index as usize];
         match argument.kind {
             ArgumentKind::Global | ArgumentKind::Constant if apart && (only_read || !shares_writes) => {
                 applied::record(function.module(), Optimization::DisjointBuffers);
-                read_only.extend(only_read.then_some(index));
+                if only_read {
+                    read_only.push(index);
+                }
             }
             ArgumentKind::Constant if only_read => read_only.push(index),
             // An image's record never changes.
@@ -39,11 +41,11 @@ pub fn describe_aliasing(entry: &Entry<'_>) -> Vec<u32> {
     read_only
 }
 
-/// Lets the kernel be launched while the one before it ends, and tells whether that was done.
+/// Programmatic dependent launch: lets the kernel be launched while the one before it ends. Tells whether it may.
 ///
 /// The kernel then waits by itself, which hides the gap between the two. Reads that are free to move might pass that
 /// wait, so a kernel gets one or the other.
-pub fn start_early(entry: &Entry<'_>, read_only: &[u32]) -> bool {
+pub fn allow_dependent_launch(entry: &Entry<'_>, read_only: &[u32]) -> bool {
     let function = entry.function;
     let uses_textures = !function.module().calls(super::primitives::FILTER).is_empty();
     if uses_textures || !read_only.is_empty() && loads_after_writing(function) {

@@ -1,13 +1,14 @@
 //! The function that CUDA launches. It takes the kernel's arguments and then the grid.
 
-use ferrocl_abi::code::{Facts, Version};
+use ferrocl_abi::code::Facts;
 use ferrocl_abi::launch::Grid;
 use ferrocl_abi::program::{Argument, ArgumentKind, Kernel};
 use ferrocl_abi::target::{GPU_REGISTERS, WARP};
 use ferrocl_llvm::sys::LLVMCallConv;
-use ferrocl_llvm::{Builder, Linkage, Module, Place, Type, Value};
+use ferrocl_llvm::{Builder, Linkage, Place, Value};
 
 use super::primitives;
+use crate::middle::{Unit, specialize};
 use crate::portable::{LOCAL, PRIVATE};
 
 const LOCAL_ALIGNMENT: u32 = 128;
@@ -16,8 +17,7 @@ const SCRATCH_BYTES: u64 = 256;
 
 pub struct Entry<'a> {
     pub function: Value,
-    pub kernel: &'a Kernel,
-    pub version: &'a Version,
+    pub unit: Unit<'a>,
     /// The size of every block.
     pub fixed_size: Option<[u32; 3]>,
     /// The local memory that a launch adds: `scratch_bytes` for work-group functions, and then the local arguments.
@@ -25,47 +25,39 @@ pub struct Entry<'a> {
     pub scratch_bytes: u64,
     pub is_free_of_groups: bool,
     /// The work-items of each thread.
-    pub copies: u32,
+    pub coarsening_factor: u32,
     /// The arguments that the source calls `restrict`.
     pub restricted: Vec<bool>,
 }
 
 impl<'a> Entry<'a> {
-    /// Blocks may reach past the range if the kernel is free of its groups, or interleaved.
-    pub fn wrap(module: Module, kernel: &'a Kernel, version: &'a Version, is_free_of_groups: bool) -> Self {
+    /// Blocks may reach past the range if the kernel is free of its groups, or coarsened.
+    pub fn wrap(unit: Unit<'a>, is_free_of_groups: bool) -> Self {
+        let (Unit { module, kernel, version, .. }, body) = (unit, unit.function());
         let context = module.context();
-        let body = module.function(&kernel.name).expect("the kernel was loaded");
         body.set_name("");
         body.set_linkage(Linkage::LLVMInternalLinkage);
         let dynamic_memory = module.add_variable("__local_arguments", context.int(8).array(0), LOCAL);
         let entry = Self {
             function: declare(body, kernel),
-            kernel,
-            version,
-            fixed_size: version.facts.local_size.or(kernel.required_local_size.filter(|_| kernel.uniform_groups)),
+            unit,
+            fixed_size: specialize::local_size(&unit),
             dynamic_memory: dynamic_memory.aligned(LOCAL_ALIGNMENT),
             scratch_bytes: if module.calls(primitives::SCRATCH).is_empty() { 0 } else { SCRATCH_BYTES },
             is_free_of_groups,
-            copies: version.width.unwrap_or(1),
+            coarsening_factor: version.width.unwrap_or(1),
             restricted: (0..kernel.arguments.len() as u32)
                 .map(|index| body.has_attribute(Place::Parameter(index), "noalias"))
                 .collect(),
         };
         entry.state_bounds();
-        // LLVM would take `restrict` to hold across barriers.
-        for function in module.functions().into_iter().filter(|function| !function.is_declaration()) {
-            for index in 0..function.parameters().len() as u32 {
-                function.remove_attribute(Place::Parameter(index), "noalias");
-            }
-        }
 
         let builder = context.builder();
         let [start, work, end] = [(); 3].map(|()| context.append_block(entry.function, ""));
         builder.move_to_end(start);
         builder.branch(builder.is_not_zero(builder.call(primitives::is_in_range(module), &[])), work, end);
         builder.move_to_end(work);
-        let arguments: Vec<_> =
-            (0..).zip(body.parameters()).map(|(index, to)| entry.pass(&builder, index, to.ty())).collect();
+        let arguments: Vec<_> = (0..kernel.arguments.len() as u32).map(|index| entry.pass(&builder, index)).collect();
         builder.call(body, &arguments);
         builder.jump(end);
         builder.move_to_end(end);
@@ -74,36 +66,31 @@ impl<'a> Entry<'a> {
     }
 
     pub fn grid(&self) -> Value {
-        self.function.parameter(self.kernel.arguments.len() as u32)
+        self.function.parameter(self.unit.kernel.arguments.len() as u32)
     }
 
     fn state_bounds(&self) {
         let text = |[x, y, z]: [u32; 3]| format!("{x},{y},{z}");
-        match (self.fixed_size, self.kernel.required_local_size) {
+        match (self.fixed_size, self.unit.kernel.required_local_size) {
             (Some(size), _) => self.function.set_property("nvvm.reqntid", &text(size)),
             (None, Some(size)) => self.function.set_property("nvvm.maxntid", &text(size)),
             (None, None) => {}
         }
-        if let (Some(registers), Some([x, y, z])) = (self.version.registers, self.fixed_size) {
+        if let (Some(registers), Some([x, y, z])) = (self.unit.version.registers, self.fixed_size) {
             const MOST_RESIDENT_BLOCKS: u32 = 16;
             let blocks = GPU_REGISTERS / (registers * (x * y * z).next_multiple_of(WARP)).max(1);
             self.function.set_property("nvvm.minctasm", &blocks.clamp(1, MOST_RESIDENT_BLOCKS).to_string());
         }
     }
 
-    fn pass(&self, builder: &Builder, index: u32, ty: Type) -> Value {
+    fn pass(&self, builder: &Builder, index: u32) -> Value {
         let (context, parameter) = (builder.context(), self.function.parameter(index));
-        let fixed = self.version.facts.values.iter().find(|(fixed, _)| *fixed == index).map(|(_, bytes)| bytes);
-        match (self.kernel.arguments[index as usize].kind, fixed) {
-            (ArgumentKind::Local, _) => {
+        match self.unit.kernel.arguments[index as usize].kind {
+            ArgumentKind::Local => {
                 let offset = builder.and(parameter, context.i64(i64::from(i32::MAX) & -i64::from(LOCAL_ALIGNMENT)));
                 builder.offset(builder.offset_by(self.dynamic_memory, self.scratch_bytes as i64), offset)
             }
-            (ArgumentKind::Sampler | ArgumentKind::Value { integer: true }, Some(bytes)) => {
-                let number = bytes.iter().rev().fold(0, |number, &byte| number << 8 | i64::from(byte));
-                builder.reinterpret(context.int(ty.bits()).constant(number), ty)
-            }
-            (ArgumentKind::Global | ArgumentKind::Constant, _) if self.version.facts.aligned => {
+            ArgumentKind::Global | ArgumentKind::Constant if self.unit.version.facts.aligned => {
                 self.function.add_attribute(Place::Parameter(index), "align", Facts::ALIGNMENT);
                 parameter
             }

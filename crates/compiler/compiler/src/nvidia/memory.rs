@@ -4,15 +4,11 @@ use ferrocl_llvm::{Builder, Module, Opcode, Ordering, Value};
 
 use crate::portable::LOCAL;
 
-fn instructions(module: Module) -> impl Iterator<Item = Value> {
-    module.functions().into_iter().flat_map(Value::instructions)
-}
-
 /// PTX calls a work-group a block. LLVM drops the order of a read-modify-write, so fences supply it.
 pub fn order_atomics(module: Module) {
     let scope = |name: &str| module.context().sync_scope(name);
     let (groups, block) = (["workgroup", "subgroup"].map(scope), scope("block"));
-    for atomic in instructions(module).filter(|at| at.is_atomic()) {
+    for atomic in module.instructions().filter(|at| at.is_atomic()) {
         let own = atomic.sync_scope();
         let own = if groups.contains(&own) { block } else { own };
         atomic.set_sync_scope(own);
@@ -28,13 +24,14 @@ pub fn order_atomics(module: Module) {
 
 /// Those that only hold the optimizer back have no form in PTX.
 pub fn drop_compiler_fences(module: Module) {
-    let is_compiler_fence = |at: &Value| at.is(Opcode::LLVMFence) && at.sync_scope() == at.context().sync_scope("singlethread");
-    instructions(module).filter(is_compiler_fence).for_each(Value::erase);
+    let is_compiler_fence =
+        |at: &Value| at.is(Opcode::LLVMFence) && at.sync_scope() == at.context().sync_scope("singlethread");
+    module.instructions().filter(is_compiler_fence).for_each(Value::erase);
 }
 
 /// A conversion between local and generic addresses adds a base, even to a null pointer.
 pub fn keep_null_pointers(module: Module) {
-    for at in instructions(module) {
+    for at in module.instructions() {
         for (index, operand) in (0..).zip(at.operands()) {
             if operand.constant_opcode() == Some(Opcode::LLVMAddrSpaceCast) && operand.operand(0).is_zero() {
                 at.set_operand(index, operand.ty().zero());

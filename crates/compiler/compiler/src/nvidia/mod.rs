@@ -1,28 +1,29 @@
-//! Makes PTX. A work-item is a thread, a work-group a block and a sub-group a warp.
+//! The NVIDIA back end, which makes PTX. A work-item is a thread, a work-group a block and a sub-group a warp.
 
 mod alignment;
 mod approximate;
 mod arguments;
+mod coarsen;
 mod conversions;
 mod entry;
-mod interleave;
 mod memory;
+mod optimize;
 mod primitives;
 mod stores;
 mod traps;
 
 use ferrocl_abi::code::{Code, Format, GpuNeeds, Headroom, Needs};
-use ferrocl_abi::message::Generate;
 use ferrocl_abi::optimization::Optimization;
-use ferrocl_abi::program::Kernel;
 use ferrocl_abi::target::OLDEST_COMPUTE_CAPABILITY;
-use ferrocl_llvm::{Effort, Machine, Module, Opcode, Output, Place, Type, Value};
+use ferrocl_llvm::pipeline::{self, Pass};
+use ferrocl_llvm::{Effort, Machine, Module, Output};
 use ferrocl_spmd::applied;
 
 use self::entry::Entry;
+use crate::middle::prepare::{self, Floats};
+use crate::middle::{Unit, specialize};
+use crate::native;
 use crate::portable::{GLOBAL, LOCAL, PRIVATE};
-use crate::prepare::Floats;
-use crate::{generate, inspect, native, prepare};
 
 /// Later GPUs run the PTX of the last of these, which needs no driver newer than CUDA 12.0.
 const ARCHITECTURES: [u32; 6] = [OLDEST_COMPUTE_CAPABILITY, 75, 80, 86, 89, HOPPER];
@@ -31,121 +32,120 @@ const HOPPER: u32 = 90;
 /// By portable number: constant memory is global, and PTX's generic space holds private memory.
 const SPACES: [u32; 5] = [PRIVATE, GLOBAL, GLOBAL, LOCAL, PRIVATE];
 
-const FLATTEN: &str = "always-inline,globaldce,function(sroa,early-cse,instsimplify,simplifycfg,sroa)";
+/// From portable IR to the GPU's own built-in functions and address spaces.
+fn retargeting<'a>() -> [Pass<Unit<'a>>; 4] {
+    type Step<'a> = Pass<Unit<'a>>;
+    [
+        Step::new("approximate-calls", |unit| approximate::replace_calls(unit.module, unit.kernel)),
+        Step::fallible("link-gpu-built-ins", |unit| primitives::link(unit)),
+        Step::new("approximate-intrinsics", |unit| approximate::replace_intrinsics(unit.module, unit.kernel)),
+        Step::new("renumber-spaces", |unit| native::renumber_spaces(unit.module, &SPACES)),
+    ]
+}
 
-const CANONICAL_LOOPS: &str = "function(instcombine<no-verify-fixpoint>,simplifycfg,loop(loop-rotate))";
-const UNROLLED_INSTRUCTIONS: u64 = 1500;
-const UNROLLED_INSTRUCTIONS_FOR_ARRAYS: u64 = 10_000;
+/// From the kernel and its callees to one flat function, with the version's facts in it.
+fn flattening<'a>() -> [Pass<Compilation<'a>>; 12] {
+    type Step<'a> = Pass<Compilation<'a>>;
+    [
+        Step::new("settle-arithmetic", |it| prepare::arithmetic::settle(it.module, it.floats)),
+        Step::new("flush-denormals", |it| prepare::denormals::flush_operands(it.module, it.floats)),
+        Step::new("fix-arguments", |it| specialize::fix_arguments(&it.entry.unit, &it.entry.function.parameters())),
+        Step::new("fold-constants", |it| primitives::fold_constants(&it.entry)),
+        Step::new("inline", |it| optimize::inline(&it.entry, &it.machine)),
+        Step::new("trust-indices", |it| prepare::overflow::trust_indices(it.module)),
+        Step::new("align-arrays", |it| alignment::settle(it.entry.function)),
+        Step::new("bind-grid", |it| primitives::bind_grid(&it.entry)),
+        Step::new("fold-image-formats", |it| {
+            specialize::fold_image_formats(&it.entry.unit, &it.entry.function.parameters())
+        }),
+        Step::new("order-atomics", |it| memory::order_atomics(it.module)),
+        Step::new("infer-spaces", |it| optimize::infer_spaces(it.module, &it.machine)),
+        // Before Hopper, a local variable may lie at address zero.
+        Step::new("keep-null-pointers", |it| memory::keep_null_pointers(it.module)).when(Compilation::is_hopper),
+    ]
+}
 
-pub fn generate(module: Module, kernel: &Kernel, request: &Generate, capability: u32) -> Result<Code, String> {
+/// Optimizes, and then writes what LLVM's optimizer would undo or NVIDIA's assembler would get wrong.
+fn finishing<'a>() -> [Pass<Compilation<'a>>; 12] {
+    type Step<'a> = Pass<Compilation<'a>>;
+    [
+        Step::new("mark-unaliased", |it| it.read_only = arguments::mark_unaliased(&it.entry)),
+        Step::new("choose-unrolling", |it| optimize::choose_unrolling(it.entry.function, &it.machine)),
+        Step::fallible("coarsen", |it| coarsen::run(&it.entry, &it.machine)).when(|it| it.entry.coarsening_factor > 1),
+        Step::new("optimize", |it| it.machine.optimize(it.module, "default<O3>")),
+        Step::new("make-reducible", |it| optimize::make_reducible(it.module, &it.machine)),
+        Step::new("scalarize-short-integers", |it| optimize::scalarize_short_integers(it.module, &it.machine))
+            .when(Compilation::is_hopper),
+        Step::new("finish-denormals", |it| prepare::denormals::finish(it.module, it.floats)),
+        Step::new("use-saturating-conversions", |it| conversions::lower(it.module)),
+        Step::new("drop-compiler-fences", |it| memory::drop_compiler_fences(it.module)),
+        Step::new("hide-constants", |it| approximate::hide_constants(&it.entry)),
+        Step::new("dependent-launch", |it| {
+            it.needs.dependent_launch = arguments::allow_dependent_launch(&it.entry, &it.read_only)
+        })
+        .when(Compilation::is_hopper),
+        Step::new("flag-traps", |it| it.needs.may_trap = traps::lower(&it.entry)),
+    ]
+}
+
+/// What the passes work on, and what they have found.
+struct Compilation<'a> {
+    module: Module,
+    architecture: u32,
+    machine: Machine,
+    floats: Floats,
+    entry: Entry<'a>,
+    /// The buffers that nothing writes during the launch, by argument.
+    read_only: Vec<u32>,
+    needs: GpuNeeds,
+}
+
+pub fn generate(mut unit: Unit<'_>, capability: u32, format: Format) -> Result<Code, String> {
     let architecture = ARCHITECTURES.into_iter().rfind(|&known| known <= capability);
     let architecture = architecture.ok_or_else(|| format!("sm_{capability} is older than sm_{}", ARCHITECTURES[0]))?;
-    let machine = Machine::new(
-        "nvptx64-nvidia-cuda",
-        &format!("sm_{architecture}"),
-        "+ptx80",
-        Effort::LLVMCodeGenLevelAggressive,
-    );
-    let is_free = primitives::ignores_groups(module, kernel);
-
+    let (module, free_tiling) = (unit.module, primitives::ignores_groups(&unit));
     module.strip_debug_info();
-    approximate::replace_calls(module, kernel);
-    primitives::redirect(module);
-    generate::complete(module, kernel)?;
-    approximate::replace_intrinsics(module, kernel);
-    native::renumber_spaces(module, &SPACES);
+    pipeline::run_all(&retargeting(), module, &mut unit)?;
+
+    let processor = format!("sm_{architecture}");
+    let machine = Machine::new("nvptx64-nvidia-cuda", &processor, "+ptx80", Effort::LLVMCodeGenLevelAggressive);
     machine.adopt(module);
-    let flushed_bits: &[u32] = if kernel.flushes_denormals { &[32] } else { &[] };
-    let floats = Floats { narrowest_fused_bits: Some(16), flushed_bits, orders_zeros: true };
-    prepare::linked(module, floats);
-
-    let entry = Entry::wrap(module, kernel, &request.version, is_free);
-    primitives::fold_constants(module, &entry);
-    set_attributes(module, entry.function, kernel);
-    machine.optimize(module, FLATTEN);
-    prepare::inlined(module, floats);
-    alignment::settle(entry.function);
-    primitives::fold_launch(module, &entry);
-    memory::order_atomics(module);
-    machine.optimize(module, "function(instsimplify,simplifycfg,infer-address-spaces),cgscc(function-attrs)");
-    // Before Hopper, a local variable may lie at address zero.
-    if architecture >= HOPPER {
-        memory::keep_null_pointers(module);
+    let flushed_bits: &[u32] = if unit.kernel.flushes_denormals { &[32] } else { &[] };
+    let floats = Floats { narrowest_fused_bits: Some(16), flushed_bits };
+    let entry = Entry::wrap(unit, free_tiling);
+    let needs = GpuNeeds { local_bytes: entry.scratch_bytes, free_tiling, ..GpuNeeds::default() };
+    let mut compilation = Compilation { module, architecture, machine, floats, entry, read_only: Vec::new(), needs };
+    for passes in [flattening(), finishing()] {
+        pipeline::run_all(&passes, module, &mut compilation)?;
     }
-    inspect::stage(module, kernel, "flat")?;
-    let read_only = arguments::describe_aliasing(&entry);
-    machine.optimize(module, CANONICAL_LOOPS);
-    native::choose_unrolling(entry.function, UNROLLED_INSTRUCTIONS, UNROLLED_INSTRUCTIONS_FOR_ARRAYS);
-    if entry.copies > 1 {
-        interleave::separate_local_memory(module, &entry);
-        machine.optimize(module, "thinlto-pre-link<O3>");
-        interleave::interleave(module, &entry)?;
-        inspect::stage(module, kernel, "interleaved")?;
-    }
-    machine.optimize(module, "default<O3>");
-    // NVIDIA's assembler gets some loops with several entries wrong.
-    machine.optimize(module, "function(lower-switch,fix-irreducible)");
-    if architecture >= HOPPER && has_packed_integer_arithmetic(module) {
-        machine.optimize(module, "function(scalarizer)");
-    }
-    prepare::denormals::finish(module, floats);
-    conversions::lower(module);
-    memory::drop_compiler_fences(module);
-    approximate::hide_constants(&entry);
-    let dependent_launch = architecture >= HOPPER && arguments::start_early(&entry, &read_only);
-    let may_trap = traps::lower(&entry);
-    inspect::stage(module, kernel, "final")?;
-    applied::record_each(
-        module,
-        &[
-            (Optimization::FreeTiling, is_free),
-            (Optimization::FixedArguments, !request.version.facts.values.is_empty()),
-            (Optimization::ThreadCoarsening, entry.copies > 1),
-            (Optimization::EarlyLaunch, dependent_launch),
-        ],
-    );
-
-    let bytes = match request.format {
-        Format::LlvmIr => module.to_string().into_bytes(),
-        Format::Loadable | Format::Assembly => {
-            let ptx = machine.emit(module, Output::LLVMAssemblyFile)?;
-            stores::narrow_registers(&String::from_utf8_lossy(&ptx)).into_bytes()
-        }
-    };
-    let needs =
-        Needs::Gpu(GpuNeeds { local_bytes: entry.scratch_bytes, free_tiling: is_free, dependent_launch, may_trap });
-    let headroom = Headroom { tier: request.version.tier, ..Headroom::default() };
-    Ok(Code {
-        bytes,
-        entry: entry.function.name(),
-        needs,
-        headroom,
-        remarks: Vec::new(),
-        optimizations: applied::list(module),
-    })
+    compilation.emit(format)
 }
 
-/// Only the entry can read the grid, so all is inlined into it but the long built-in functions.
-fn set_attributes(module: Module, entry: Value, kernel: &Kernel) {
-    for function in module.functions().into_iter().filter(|function| !function.is_declaration()) {
-        if kernel.flushes_denormals {
-            function.set_property("denormal-fp-math-f32", "preserve-sign,preserve-sign");
-        }
-        if function != entry && !function.name().starts_with("__clc_") {
-            for place in function.users().into_iter().filter(|user| user.callee().is_some()).chain([function]) {
-                place.remove_attribute(Place::Function, "noinline");
+impl Compilation<'_> {
+    fn is_hopper(&self) -> bool {
+        self.architecture >= HOPPER
+    }
+
+    fn emit(self, format: Format) -> Result<Code, String> {
+        let Self { module, needs, .. } = self;
+        applied::record_each(
+            module,
+            &[(Optimization::FreeTiling, needs.free_tiling), (Optimization::EarlyLaunch, needs.dependent_launch)],
+        );
+        let text = match format {
+            Format::LlvmIr => module.to_string(),
+            Format::Loadable | Format::Assembly => {
+                let ptx = String::from_utf8_lossy(&self.machine.emit(module, Output::LLVMAssemblyFile)?).into_owned();
+                if pipeline::allows("narrow-stores") { stores::narrow_registers(&ptx) } else { ptx }
             }
-            function.remove_attribute(Place::Function, "optnone");
-            function.add_attribute(Place::Function, "alwaysinline", 0);
-        }
+        };
+        Ok(Code {
+            bytes: text.into_bytes(),
+            entry: self.entry.function.name(),
+            needs: Needs::Gpu(needs),
+            headroom: Headroom { tier: self.entry.unit.version.tier, ..Headroom::default() },
+            remarks: Vec::new(),
+            optimizations: applied::list(module),
+        })
     }
-}
-
-/// NVIDIA's assembler can lose the constant of an `add.s16x2`, which is what vectors of small integers become.
-fn has_packed_integer_arithmetic(module: Module) -> bool {
-    use Opcode::*;
-    let is_packed = |ty: Type| ty.is_vector() && ty.scalar().is_int() && (8..=16).contains(&ty.scalar().bits());
-    let mut instructions = module.functions().into_iter().flat_map(Value::instructions);
-    let arithmetic = [LLVMAdd, LLVMSub, LLVMMul, LLVMSDiv, LLVMUDiv, LLVMSRem, LLVMURem, LLVMCall];
-    instructions.any(|at| is_packed(at.ty()) && arithmetic.iter().any(|&opcode| at.is(opcode)))
 }

@@ -83,6 +83,7 @@ fn output(name: &str, compiler: &Compiler, code: &Result<Code, String>) -> Resul
         ("remarks", _) => code.as_ref()?.remarks.iter().map(|remark| remark.text.clone() + "\n").collect(),
         ("optimizations", _) => code.as_ref()?.optimizations.iter().map(|it| format!("{}\n", it.name())).collect(),
         ("needs", _) => format!("{:#?}", code.as_ref()?.needs),
+        ("headroom", _) => format!("{:?}", code.as_ref()?.headroom),
         _ => panic!("there is no output `{name}`"),
     })
 }

@@ -1,0 +1,73 @@
+//! Hands the item function to the vectorizer, and writes the entry around the group functions that come back.
+
+use ferrocl_abi::code::{CpuNeeds, Form, Forms, Remark, Tier};
+use ferrocl_abi::optimization::Optimization;
+use ferrocl_llvm::{Linkage, pipeline};
+use ferrocl_spmd::{Options, Vectorized, applied};
+
+use super::{Compilation, entry, optimize};
+use crate::native;
+
+#[derive(Default)]
+pub struct Groups {
+    /// The symbol that the driver calls.
+    pub entry: String,
+    /// What the group functions ask of a launch.
+    pub needs: CpuNeeds,
+    pub remarks: Vec<Remark>,
+}
+
+pub(super) fn run(compilation: &Compilation) -> Groups {
+    let Compilation { item, machine, tiling, .. } = compilation;
+    let options = options(compilation);
+    // The vectorizer consumes its input, so the scalar form needs a copy from before.
+    let may_need_copy = options.tier == Tier::Full && options.scalar_reason.is_none();
+    let copy = may_need_copy.then(|| native::copy_function(item.function));
+    if let Some(copy) = copy {
+        copy.set_linkage(Linkage::LLVMInternalLinkage);
+    }
+    let first = ferrocl_spmd::vectorize(item.function, machine, options.clone());
+    let mut forms = if first.is_scalar { Forms::Scalar } else { Forms::Vector };
+    let mut scalar = None;
+    if let Some((is_scalar_first, copy)) = first.rival.zip(copy)
+        && pipeline::allows("add-scalar-form")
+    {
+        applied::record(compilation.module, Optimization::ScalarForm);
+        forms = Forms::Both { first: if is_scalar_first { Form::Scalar } else { Form::Vector } };
+        let options = Options { scalar_reason: Some("this is the scalar form"), ..options };
+        scalar = Some(ferrocl_spmd::vectorize(copy, machine, options));
+    }
+
+    let all: Vec<&Vectorized> = [&first].into_iter().chain(&scalar).collect();
+    for form in all.iter().filter(|form| form.is_scalar) {
+        form.function.set_property(optimize::SCALAR, "true");
+    }
+    let needs = CpuNeeds {
+        private_bytes: all.iter().map(|form| form.arena_bytes).fold(0, u64::max),
+        private_bytes_per_item: all.iter().map(|form| form.arena_bytes_per_item).fold(0, u64::max),
+        item_multiple: all.iter().map(|form| form.item_multiple).fold(1, u32::max),
+        forms,
+        free_tiling: tiling.is_free.then_some(first.block),
+        ..CpuNeeds::default()
+    };
+    let entry = entry::write(item, &all.iter().map(|form| form.function).collect::<Vec<_>>());
+    Groups { entry: entry.name(), needs, remarks: first.remarks }
+}
+
+fn options(compilation: &Compilation) -> Options {
+    let &Compilation { ref item, ref tiling, target, tier, scalar_reason, sub_group_size, .. } = compilation;
+    let version = item.unit.version;
+    let is_short = |sizes: [u32; 3]| sizes.iter().product::<u32>() < target.lanes;
+    Options {
+        target,
+        tier,
+        width: version.width,
+        scalar_reason,
+        sub_group_size,
+        sizes: tiling.sizes,
+        likely_sizes: tiling.likely_sizes,
+        may_be_few: tiling.is_free && version.facts.local_size.is_some_and(is_short),
+        small: item.small_pointers(),
+        unaliased: compilation.unaliased.clone(),
+    }
+}
