@@ -59,7 +59,9 @@ calls!(
     fn clGetDeviceAndHostTimer(device: Ref<Device>, device_time: Out<u64>, host_time: Out<u64>) -> Result<()> {
         device.get()?;
         let now = clock::now();
-        [device_time.required()?, host_time.required()?].into_iter().for_each(|place| place.put(now));
+        for place in [device_time.required()?, host_time.required()?] {
+            place.put(now);
+        }
         Ok(())
     }
 

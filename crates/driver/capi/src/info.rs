@@ -90,7 +90,9 @@ impl<T: Plain> From<T> for Info {
 impl Info {
     pub fn list<T: Plain>(items: impl IntoIterator<Item = T>) -> Self {
         let mut bytes = Vec::new();
-        items.into_iter().for_each(|item| item.append_to(&mut bytes));
+        for item in items {
+            item.append_to(&mut bytes);
+        }
         Self::Bytes(bytes)
     }
 

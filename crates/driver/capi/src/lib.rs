@@ -1,4 +1,5 @@
 //! The C entry points. Here handles, pointers and lengths become Rust values, errors become codes, and panics stop.
+//! Only what must hold before a pointer can be read is checked here. The rules of OpenCL are the runtime's.
 //!
 //! `size_t` and addresses are written as `u64`. The macros of [`entry`] add the parameters that all functions of a
 //! kind end with.

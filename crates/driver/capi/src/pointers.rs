@@ -32,7 +32,7 @@ impl<T: Object> Ref<T> {
     }
 
     pub fn optional(self) -> Result<Option<Arc<T>>> {
-        (self.0 != Handle::NULL).then(|| self.get()).transpose()
+        if self.0 == Handle::NULL { Ok(None) } else { self.get().map(Some) }
     }
 }
 

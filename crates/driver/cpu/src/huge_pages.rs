@@ -81,6 +81,8 @@ pub fn catch_up() {
     if ANY_PUT_OFF.load(Ordering::Relaxed) {
         let mut ranges = lock(put_off());
         ANY_PUT_OFF.store(false, Ordering::Relaxed);
-        ranges.drain(..).for_each(make_huge);
+        for range in ranges.drain(..) {
+            make_huge(range);
+        }
     }
 }

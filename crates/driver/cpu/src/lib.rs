@@ -1,4 +1,8 @@
 //! The CPU device: it keeps memory on the host, and runs generated code on a pool of threads.
+//!
+//! It has no streams. Each command runs within [`Device::run`], on the calling thread and on as many of the `pool`'s
+//! workers as it is worth: copies and fills in `transfer`, and launches in `program` and `kernel`. A running kernel
+//! calls back through `services`, to print or to `enqueue` another. Code that names an instruction set is under `arch`.
 
 mod arch;
 mod description;

@@ -60,8 +60,11 @@ fn for_each_run(to: AddressedPlace, extent: Extent, units: Range<u32>, action: i
     let piece = if total >= 4 * HUGE_PAGE as u64 * units.len() as u64 { HUGE_PAGE as u64 } else { SMALL_PIECE };
     let lead = to.address % piece;
     let offset = |index: u64| (index * piece).saturating_sub(lead).min(total);
-    Job { pieces: (lead + total).div_ceil(piece), units, cost: None }
-        .run(&|chunks| chunks.for_each(|chunk| cover(offset(chunk.pieces.start)..offset(chunk.pieces.end))));
+    Job { pieces: (lead + total).div_ceil(piece), units, cost: None }.run(&|chunks| {
+        for chunk in chunks {
+            cover(offset(chunk.pieces.start)..offset(chunk.pieces.end));
+        }
+    });
 }
 
 /// # Safety
@@ -88,12 +91,18 @@ pub unsafe fn fill(to: AddressedPlace, extent: Extent, pattern: &[u8], units: Ra
 fn repeat(bytes: &mut [u8], pattern: &[u8], phase: usize) {
     const LARGEST_STEP: usize = 8 << 10;
     let mut cycle = pattern[phase..].iter().chain(pattern.iter().cycle());
-    let mut write = |bytes: &mut [u8]| bytes.iter_mut().zip(&mut cycle).for_each(|(byte, value)| *byte = *value);
+    let mut write = |bytes: &mut [u8]| {
+        for (byte, value) in bytes.iter_mut().zip(&mut cycle) {
+            *byte = *value;
+        }
+    };
     if bytes.len() >= 1024 && 8_usize.is_multiple_of(pattern.len()) {
         // SAFETY: any bytes are valid words.
         let (head, words, tail) = unsafe { bytes.align_to_mut::<u64>() };
         let mut word = [0; 8];
-        [head, &mut word, tail].into_iter().for_each(write);
+        write(head);
+        write(&mut word);
+        write(tail);
         return arch::fill_words(words, u64::from_ne_bytes(word));
     }
     let mut done = pattern.len().min(bytes.len());

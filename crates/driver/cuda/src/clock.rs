@@ -33,14 +33,14 @@ pub fn anchor(gpu: &'static Gpu) -> Result<Arc<Anchor>> {
     if let Some(anchor) = latest.as_ref().filter(|anchor| clock::now() < anchor.time + ANCHOR_NANOSECONDS) {
         return Ok(anchor.clone());
     }
-    let anchor = gpu.do_now(|work| {
-        work.queue.finish(work.current()?)?;
+    let anchor = gpu.do_now(|encoder| {
+        encoder.stream.finish(encoder.current()?)?;
         let before = clock::now();
-        let event = work.queue.mark(work.current()?, true)?;
-        event.wait(work.current()?)?;
+        let event = encoder.stream.record_event(encoder.current()?, true)?;
+        event.wait(encoder.current()?)?;
         let after = clock::now();
         // Going on from the last anchor keeps durations exact, for as long as the two clocks agree.
-        let continued = latest.as_ref().map(|last| last.time_of(work.current()?, &event)).transpose()?;
+        let continued = latest.as_ref().map(|last| last.time_of(encoder.current()?, &event)).transpose()?;
         Ok(Anchor { event, time: continued.unwrap_or(after).clamp(before, after) })
     })?;
     Ok(latest.insert(Arc::new(anchor)).clone())

@@ -4,15 +4,15 @@ use ferrocl_device::{AddressedPlace, Extent, Result};
 
 use crate::driver::is_reachable;
 use crate::staging;
-use crate::stream::Work;
+use crate::stream::Encoder;
 
 /// The copy engines take no larger pitch.
 const MAX_PITCH: u64 = i32::MAX as u64;
 
 /// # Safety
-/// Both boxes must be valid until the queue has made the copy.
+/// Both boxes must be valid until the stream has made the copy.
 pub unsafe fn submit(
-    work: &Work<'_>,
+    encoder: &Encoder<'_>,
     mut from: AddressedPlace,
     mut to: AddressedPlace,
     mut extent: Extent,
@@ -30,13 +30,15 @@ pub unsafe fn submit(
     // SAFETY: each copy stays inside the two boxes.
     unsafe {
         if from.on_host && to.on_host {
-            work.queue.finish(work.current()?)?;
-            rows().for_each(|(from, to)| std::ptr::copy_nonoverlapping(from as *const u8, to as _, width as usize));
+            encoder.stream.finish(encoder.current()?)?;
+            for (from, to) in rows() {
+                std::ptr::copy_nonoverlapping(from as *const u8, to as _, width as usize);
+            }
             Ok(())
         } else if height == 1 || !pitched(from) || !pitched(to) {
             let row = |(source, target)| {
                 copy_row(
-                    work,
+                    encoder,
                     AddressedPlace { address: source, ..from },
                     AddressedPlace { address: target, ..to },
                     width,
@@ -44,24 +46,30 @@ pub unsafe fn submit(
             };
             rows().try_for_each(row)
         } else if depth == 1 || stacked(from) && stacked(to) {
-            work.queue.copy_box(work.current()?, from, to, extent)
+            encoder.stream.copy_box(encoder.current()?, from, to, extent)
         } else {
             let one = [width, height, 1];
-            (0..depth)
-                .try_for_each(|index| work.queue.copy_box(work.current()?, slice(from, index), slice(to, index), one))
+            (0..depth).try_for_each(|index| {
+                encoder.stream.copy_box(encoder.current()?, slice(from, index), slice(to, index), one)
+            })
         }
     }
 }
 
-unsafe fn copy_row(work: &Work<'_>, from: AddressedPlace, to: AddressedPlace, bytes: u64) -> Result<()> {
-    let current = work.current()?;
+/// # Safety
+/// As for [`submit`].
+unsafe fn copy_row(encoder: &Encoder<'_>, from: AddressedPlace, to: AddressedPlace, bytes: u64) -> Result<()> {
+    let current = encoder.current()?;
+    let is_large = bytes >= staging::LEAST_BYTES;
     let pageable = |place: AddressedPlace| place.on_host && !is_reachable(current, place.address);
     // SAFETY: by the promise of `submit`'s caller.
     unsafe {
-        match bytes >= staging::LEAST_BYTES {
-            true if pageable(from) => staging::upload(work, from.address, to.address, bytes),
-            true if pageable(to) => staging::download(work, from.address, to.address, bytes),
-            _ => work.queue.copy(work.current()?, from.address, to.address, bytes),
+        if is_large && pageable(from) {
+            staging::upload(encoder, from.address, to.address, bytes)
+        } else if is_large && pageable(to) {
+            staging::download(encoder, from.address, to.address, bytes)
+        } else {
+            encoder.stream.copy(encoder.current()?, from.address, to.address, bytes)
         }
     }
 }
@@ -76,7 +84,9 @@ pub fn flatten(places: &mut [&mut AddressedPlace], [width, height, depth]: &mut 
     for _ in 0..2 {
         if *height == 1 || places.iter().all(|place| place.row_pitch == *width) {
             (*width, *height, *depth) = (*width * *height, *depth, 1);
-            places.iter_mut().for_each(|place| place.row_pitch = place.slice_pitch);
+            for place in places.iter_mut() {
+                place.row_pitch = place.slice_pitch;
+            }
         }
     }
 }
@@ -95,7 +105,8 @@ mod tests {
         #[test]
         fn flattening_keeps_the_bytes(extent in [1..4_u64, 1..4, 1..4], gaps in [0..2_u64, 0..2]) {
             let row_pitch = extent[0] + gaps[0];
-            let place = AddressedPlace { address: 7, row_pitch, slice_pitch: row_pitch * extent[1] + gaps[1], on_host: false };
+            let slice_pitch = row_pitch * extent[1] + gaps[1];
+            let place = AddressedPlace { address: 7, row_pitch, slice_pitch, on_host: false };
             let (mut flat_place, mut flat) = (place, extent);
             flatten(&mut [&mut flat_place], &mut flat);
             prop_assert_eq!(bytes(flat_place, flat), bytes(place, extent));

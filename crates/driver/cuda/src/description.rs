@@ -7,7 +7,7 @@ use ferrocl_device::{
     MemoryModel, Result, Svm, Usm, UsmAccess,
 };
 
-use crate::driver::{Attribute, Card};
+use crate::driver::{Attribute, CudaDevice};
 
 /// These are the same on every GPU since Volta.
 pub const MAX_GROUP_SIZE: u64 = 1024;
@@ -19,18 +19,18 @@ const MAX_PARAMETER_BYTES: u64 = 3072;
 const MAX_SPARE_BYTES: u64 = 1 << 30;
 const SPARE_PART: u64 = 16;
 
-pub fn describe(card: &Card, target: &Target) -> Result<Description> {
-    let memory = card.memory_bytes()?;
+pub fn describe(cuda_device: &CudaDevice, target: &Target) -> Result<Description> {
+    let memory = cuda_device.memory_bytes()?;
     // Atomics do not reach across the bus.
     let over_bus = UsmAccess::ACCESS | UsmAccess::CONCURRENT;
     Ok(Description {
         kind: DeviceKind::Gpu,
-        name: card.name()?,
+        name: cuda_device.name()?,
         vendor: "NVIDIA Corporation".into(),
         vendor_id: 0x10de,
-        uuid: card.uuid()?,
-        compute_units: card.attribute(Attribute::Multiprocessors)?,
-        clock_megahertz: card.attribute(Attribute::ClockKilohertz)? / 1000,
+        uuid: cuda_device.uuid()?,
+        compute_units: cuda_device.attribute(Attribute::Multiprocessors)?,
+        clock_megahertz: cuda_device.attribute(Attribute::ClockKilohertz)? / 1000,
         features: target.features(),
         capabilities: Capabilities::NON_UNIFORM_GROUPS | Capabilities::SPIRV | Capabilities::CXX,
         single_precision: FloatCapabilities::all(),
@@ -45,14 +45,14 @@ pub fn describe(card: &Card, target: &Target) -> Result<Description> {
                 shared: over_bus,
                 system: UsmAccess::empty(),
             }),
-            has_managed_memory: card.attribute(Attribute::ConcurrentManagedAccess)? != 0,
+            has_managed_memory: cuda_device.attribute(Attribute::ConcurrentManagedAccess)? != 0,
             allocates_zeros: false,
             max_spare_bytes: MAX_SPARE_BYTES.min(memory / SPARE_PART),
         },
         limits: Limits {
             global_memory_bytes: memory,
             max_allocation_bytes: memory / 4,
-            cache_bytes: card.attribute(Attribute::CacheBytes)?.into(),
+            cache_bytes: cuda_device.attribute(Attribute::CacheBytes)?.into(),
             cache_line_bytes: 128,
             local_memory_bytes: LOCAL_MEMORY_BYTES,
             constant_buffer_bytes: 64 << 10,
@@ -70,7 +70,7 @@ pub fn describe(card: &Card, target: &Target) -> Result<Description> {
             max_side_3d: 16384,
             max_layers: 2048,
             max_buffer_pixels: 1 << 28,
-            row_alignment: card.attribute(Attribute::TexturePitchAlignment)?.into(),
+            row_alignment: cuda_device.attribute(Attribute::TexturePitchAlignment)?.into(),
         },
     })
 }

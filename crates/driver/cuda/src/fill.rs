@@ -10,7 +10,7 @@ use ferrocl_os::process::lock;
 use crate::copy;
 use crate::driver::Context;
 use crate::program::{GpuExecutable, GpuKernel};
-use crate::stream::Work;
+use crate::stream::Encoder;
 
 const MAX_PATTERN_BYTES: usize = 128;
 
@@ -22,8 +22,8 @@ pub struct Fillers {
 }
 
 /// They stay loaded for as long as their context lasts.
-fn fillers(work: &Work<'_>) -> Result<Arc<Fillers>> {
-    let gpu = work.gpu;
+fn fillers(encoder: &Encoder<'_>) -> Result<Arc<Fillers>> {
+    let gpu = encoder.gpu;
     let mut known = lock(&gpu.fillers);
     if let Some(fillers) = known.as_ref().filter(|fillers| !fillers.context.is_gone()) {
         return Ok(fillers.clone());
@@ -39,42 +39,46 @@ fn fillers(work: &Work<'_>) -> Result<Arc<Fillers>> {
     let built = compiler::compile(&request).map_err(|failure| Error::OutOfResources(failure.log))?;
     let executable = Arc::new(GpuExecutable::new(gpu, Arc::new(built.program)));
     let (bytes, words) = (GpuKernel::new(executable.clone(), 0)?, GpuKernel::new(executable, 1)?);
-    Ok(known.insert(Arc::new(Fillers { context: work.cuda.context, bytes, words })).clone())
+    Ok(known.insert(Arc::new(Fillers { context: encoder.cuda.context, bytes, words })).clone())
 }
 
 /// # Safety
-/// The box must be valid until the queue has filled it.
-pub unsafe fn submit(work: &Work<'_>, mut to: AddressedPlace, mut extent: Extent, pattern: &[u8]) -> Result<()> {
+/// The box must be valid until the stream has filled it.
+pub unsafe fn submit(encoder: &Encoder<'_>, mut to: AddressedPlace, mut extent: Extent, pattern: &[u8]) -> Result<()> {
     copy::flatten(&mut [&mut to], &mut extent);
     let [width, height, _] = extent;
     let repeats = |period: usize| pattern.iter().cycle().skip(period).zip(pattern).all(|(later, byte)| later == byte);
     // SAFETY: each of these writes the box and nothing else.
     unsafe {
         if to.on_host {
-            work.queue.finish(work.current()?)?;
+            encoder.stream.finish(encoder.current()?)?;
             for row in copy::rows(to, extent) {
                 let row = std::slice::from_raw_parts_mut(row as *mut u8, width as usize);
-                row.chunks_exact_mut(pattern.len()).for_each(|part| part.copy_from_slice(pattern));
+                for part in row.chunks_exact_mut(pattern.len()) {
+                    part.copy_from_slice(pattern);
+                }
             }
             Ok(())
         } else if height == 1 && repeats(1) {
-            work.queue.set_bytes(work.current()?, to.address, pattern[0], width)
+            encoder.stream.set_bytes(encoder.current()?, to.address, pattern[0], width)
         } else if height == 1 && repeats(4) && (to.address | width).is_multiple_of(4) {
             let word = u32::from_le_bytes(std::array::from_fn(|index| pattern[index % pattern.len()]));
-            work.queue.set_words(work.current()?, to.address, word, width / 4)
+            encoder.stream.set_words(encoder.current()?, to.address, word, width / 4)
         } else {
-            launch_filler(work, to, extent, pattern)
+            launch_filler(encoder, to, extent, pattern)
         }
     }
 }
 
+/// # Safety
+/// As for [`submit`].
 unsafe fn launch_filler(
-    work: &Work<'_>,
+    encoder: &Encoder<'_>,
     to: AddressedPlace,
     [width, height, depth]: Extent,
     pattern: &[u8],
 ) -> Result<()> {
-    let fillers = fillers(work)?;
+    let fillers = fillers(encoder)?;
     let in_words = (to.address | to.row_pitch | to.slice_pitch | pattern.len() as u64).is_multiple_of(8);
     let (kernel, unit) = if in_words { (&fillers.words, 8) } else { (&fillers.bytes, 1) };
     let mut arguments = pattern.to_vec();
@@ -84,5 +88,5 @@ unsafe fn launch_filler(
     let range = NdRange { dimensions: 3, offset: [0; 3], global: [width / unit, height, depth], local: [1; 3] };
     let launch = Launch::internal(kernel, range, &arguments);
     // SAFETY: by the promise of `submit`'s caller.
-    unsafe { kernel.submit(work, &launch) }
+    unsafe { kernel.submit(encoder, &launch) }
 }

@@ -13,14 +13,14 @@ use ferrocl_device::{
 use ferrocl_os::process::lock;
 
 use crate::clock::Clock;
-use crate::driver::{Attribute, Card, Context, Current, LazyCurrent, Memory, Queue, Registration};
+use crate::driver::{Attribute, Context, CudaDevice, CudaStream, Current, LazyCurrent, Memory, Registration};
 use crate::fill::Fillers;
 use crate::program::GpuExecutable;
-use crate::stream::{GpuStream, OpenStreams, Work};
+use crate::stream::{Encoder, GpuStream, OpenStreams};
 use crate::{description, image, memory, staging};
 
 pub struct Gpu {
-    pub card: Card,
+    pub cuda_device: CudaDevice,
     pub description: Description,
     pub target: Target,
     pub clock: Clock,
@@ -30,12 +30,12 @@ pub struct Gpu {
     pub streams: OpenStreams,
     pub spare_stages: Pool<staging::Stage>,
     pub spare_outputs: Pool<Memory>,
-    spare_queues: Pool<Queue>,
+    spare_streams: Pool<CudaStream>,
 }
 
 impl Gpu {
-    pub fn new(card: Card) -> std::result::Result<Self, String> {
-        let gpu = Self::examine(card).map_err(|error| error.to_string())?;
+    pub fn new(cuda_device: CudaDevice) -> std::result::Result<Self, String> {
+        let gpu = Self::examine(cuda_device).map_err(|error| error.to_string())?;
         match gpu.target {
             Target::Nvidia { compute_capability: found } if found < OLDEST_COMPUTE_CAPABILITY => {
                 let (name, major, minor) = (&gpu.description.name, found / 10, found % 10);
@@ -45,37 +45,38 @@ impl Gpu {
         }
     }
 
-    fn examine(card: Card) -> Result<Self> {
-        let (major, minor) = (card.attribute(Attribute::CapabilityMajor)?, card.attribute(Attribute::CapabilityMinor)?);
+    fn examine(cuda_device: CudaDevice) -> Result<Self> {
+        let (major, minor) =
+            (cuda_device.attribute(Attribute::CapabilityMajor)?, cuda_device.attribute(Attribute::CapabilityMinor)?);
         let target = Target::Nvidia { compute_capability: major * 10 + minor };
-        let description = description::describe(&card, &target)?;
+        let description = description::describe(&cuda_device, &target)?;
         Ok(Self {
             image_records: Heap::new(&description.memory),
             description,
             target,
-            card,
+            cuda_device,
             clock: Clock::default(),
             fillers: Mutex::default(),
             streams: OpenStreams::default(),
             spare_stages: Pool::default(),
             spare_outputs: Pool::default(),
-            spare_queues: Pool::default(),
+            spare_streams: Pool::default(),
         })
     }
 
     pub fn enter(&'static self) -> Result<Current> {
-        self.card.enter()
+        self.cuda_device.enter()
     }
 
-    /// Gives `submit` a queue of its own, and waits for all that it sent there.
-    pub fn do_now<T>(&'static self, submit: impl FnOnce(&Work<'_>) -> Result<T>) -> Result<T> {
+    /// Gives `submit` a stream of its own, and waits for all that it sent there.
+    pub fn do_now<T>(&'static self, submit: impl FnOnce(&Encoder<'_>) -> Result<T>) -> Result<T> {
         let cuda = &LazyCurrent::from(self.enter()?);
         let current = cuda.get()?;
-        let work = |queue: &mut Queue| {
-            let result = submit(&Work { gpu: self, cuda, queue, recording: None });
-            queue.checkpoint(current, false)?.wait(current).and(result)
+        let encoder = |stream: &mut CudaStream| {
+            let result = submit(&Encoder { gpu: self, cuda, stream, recording: None });
+            stream.checkpoint(current, false)?.wait(current).and(result)
         };
-        self.spare_queues.lend(current, || Queue::new(current), work)
+        self.spare_streams.lend(current, || CudaStream::new(current), encoder)
     }
 }
 
@@ -103,9 +104,11 @@ impl Device for &'static Gpu {
     }
 
     fn prefetch(&self, bytes: Range<u64>, to_host: bool) {
-        let target = (!to_host).then_some(&self.card);
+        let target = (!to_host).then_some(&self.cuda_device);
         // If this fails, the pages still move when they are touched.
-        let _ = self.do_now(|work| work.queue.prefetch(work.current()?, bytes.start, bytes.end - bytes.start, target));
+        let _ = self.do_now(|encoder| {
+            encoder.stream.prefetch(encoder.current()?, bytes.start, bytes.end - bytes.start, target)
+        });
     }
 
     fn view_image(&self, image: &ImageView<'_>) -> Result<Token> {
@@ -124,7 +127,7 @@ impl Device for &'static Gpu {
             memory::context_of(variables).enter()?;
         }
         // SAFETY: the caller keeps the memory valid, and `do_now` waits.
-        self.do_now(|work| unsafe { work.submit(command) })
+        self.do_now(|encoder| unsafe { encoder.submit(command) })
     }
 
     fn open_stream(&self) -> Result<Option<Box<dyn Stream>>> {
@@ -146,11 +149,11 @@ impl<T> Pool<T> {
         &self,
         current: &Current,
         make: impl FnOnce() -> Result<T>,
-        work: impl FnOnce(&mut T) -> Result<R>,
+        encoder: impl FnOnce(&mut T) -> Result<R>,
     ) -> Result<R> {
         let spare = std::iter::from_fn(|| lock(&self.0).pop()).find(|(context, _)| !context.is_gone());
         let mut item = spare.map_or_else(make, |(_, item)| Ok(item))?;
-        let result = work(&mut item);
+        let result = encoder(&mut item);
         lock(&self.0).push((current.context, item));
         result
     }

@@ -11,7 +11,7 @@ use ferrocl_os::process::lock;
 use crate::driver::{Attribute, Texture, TextureFormat, Wrap};
 use crate::gpu::Gpu;
 use crate::memory::context_of;
-use crate::stream::Work;
+use crate::stream::Encoder;
 
 /// The format in the record at each address, which the host cannot read.
 static FORMATS: Mutex<BTreeMap<u64, u32>> = Mutex::new(BTreeMap::new());
@@ -28,8 +28,8 @@ struct View {
 /// The token is the address of the image's record.
 pub fn view(gpu: &'static Gpu, view: &ImageView<'_>) -> Result<Token> {
     let (image, shape) = (&view.record(), view.shape);
-    gpu.do_now(|work| {
-        let textures = if shape == ImageShape::Image2d { textures(work, image)? } else { Vec::new() };
+    gpu.do_now(|encoder| {
+        let textures = if shape == ImageShape::Image2d { textures(encoder, image)? } else { Vec::new() };
         let ids = std::array::from_fn(|index| textures.get(index).map_or(0, |texture| texture.id));
         let mut content = TexturedImage { image: image.with_hints(), textures: ids };
         if !textures.is_empty() {
@@ -40,7 +40,7 @@ pub fn view(gpu: &'static Gpu, view: &ImageView<'_>) -> Result<Token> {
         let record = gpu.image_records.allocate(&gpu, request, Owner::DRIVER)?;
         let address = record.known_address();
         // SAFETY: both places have the size of the record, and `content` is not pinned.
-        unsafe { work.queue.copy(work.current()?, &raw const content as u64, address, bytes) }?;
+        unsafe { encoder.stream.copy(encoder.current()?, &raw const content as u64, address, bytes) }?;
         lock(&FORMATS).insert(address, content.image.format);
         Ok(Token::new(address, View { record, _textures: textures }))
     })
@@ -56,15 +56,15 @@ impl Drop for View {
 }
 
 /// None if the texture units cannot filter this image, which the kernel then does by itself.
-fn textures(work: &Work<'_>, image: &Image) -> Result<Vec<Texture>> {
-    let card = &work.gpu.card;
-    let aligned = (image.data as u64).is_multiple_of(card.attribute(Attribute::TextureAlignment)?.into())
-        && image.row_pitch.is_multiple_of(card.attribute(Attribute::TexturePitchAlignment)?.into());
+fn textures(encoder: &Encoder<'_>, image: &Image) -> Result<Vec<Texture>> {
+    let cuda_device = &encoder.gpu.cuda_device;
+    let aligned = (image.data as u64).is_multiple_of(cuda_device.attribute(Attribute::TextureAlignment)?.into())
+        && image.row_pitch.is_multiple_of(cuda_device.attribute(Attribute::TexturePitchAlignment)?.into());
     const MAX_PITCH: u64 = 1 << 20;
     let usable = filterable(image.format).filter(|_| aligned && image.row_pitch <= MAX_PITCH);
     let Some((format, channels)) = usable else { return Ok(Vec::new()) };
     let wraps = [Wrap::Edge, Wrap::Border, Wrap::Repeat, Wrap::Mirror];
-    wraps.into_iter().map(|wrap| Texture::new(work.current()?, image, format, channels, wrap)).collect()
+    wraps.into_iter().map(|wrap| Texture::new(encoder.current()?, image, format, channels, wrap)).collect()
 }
 
 fn filterable(format: u32) -> Option<(TextureFormat, u32)> {

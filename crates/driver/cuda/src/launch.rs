@@ -5,18 +5,18 @@ use ferrocl_device::{ALIGNMENT, Launch, Result};
 
 use crate::driver::Parameters;
 use crate::loader::GpuCode;
-use crate::stream::Work;
+use crate::stream::Encoder;
 use crate::versions::Versions;
 use crate::{autotuner, grid, printf};
 
 /// A kernel that prints has finished when this returns.
 ///
 /// # Safety
-/// All memory that the launch names must be valid until the queue has done it.
-pub unsafe fn submit(work: &Work<'_>, versions: &Versions, launch: &Launch<'_>, variables: u64) -> Result<()> {
-    let mut choice = versions.choose(work.cuda.context, launch)?;
+/// All memory that the launch names must be valid until the stream has done it.
+pub unsafe fn submit(encoder: &Encoder<'_>, versions: &Versions, launch: &Launch<'_>, variables: u64) -> Result<()> {
+    let mut choice = versions.choose(encoder.cuda.context, launch)?;
     let launch = &Launch { range: choice.range, ..*launch };
-    match work.recording {
+    match encoder.recording {
         Some(recorded) => {
             versions.recall(&mut choice, launch);
             recorded.borrow_mut().extend(versions.recorded(&choice, launch));
@@ -25,18 +25,18 @@ pub unsafe fn submit(work: &Work<'_>, versions: &Versions, launch: &Launch<'_>, 
     }
     if versions.kernel().prints {
         // SAFETY: by the caller's promise.
-        return printf::collecting(work, |output| unsafe {
-            start(work, versions, &choice.loaded.native, launch, [variables, output])
+        return printf::collecting(encoder, |output| unsafe {
+            start(encoder, versions, &choice.loaded.native, launch, [variables, output])
         });
     }
     // SAFETY: by the caller's promise.
-    autotuner::run(work, versions, &choice, launch, |code| unsafe {
-        start(work, versions, code, launch, [variables, 0])
+    autotuner::run(encoder, versions, &choice, launch, |code| unsafe {
+        start(encoder, versions, code, launch, [variables, 0])
     })
 }
 
 unsafe fn start(
-    work: &Work<'_>,
+    encoder: &Encoder<'_>,
     versions: &Versions,
     code: &GpuCode,
     launch: &Launch<'_>,
@@ -44,11 +44,12 @@ unsafe fn start(
 ) -> Result<()> {
     let range = &launch.range;
     let trap_flag =
-        if code.needs.may_trap { work.queue.trap_flag(work.current()?, &versions.kernel().name)? } else { 0 };
+        if code.needs.may_trap { encoder.stream.trap_flag(encoder.current()?, &versions.kernel().name)? } else { 0 };
     let local_bytes = (code.needs.local_bytes + launch.local_bytes).next_multiple_of(ALIGNMENT);
     let (width, mut coarsening) = (u64::from(code.version.width.unwrap_or(1)), [1; 3]);
     coarsening[code.version.facts.coarsened_axis()] = width;
-    let (shared_bytes, early) = ((local_bytes * width) as u32, code.needs.dependent_launch && work.recording.is_none());
+    let (shared_bytes, early) =
+        ((local_bytes * width) as u32, code.needs.dependent_launch && encoder.recording.is_none());
     grid::each_part(range, code.needs.free_tiling || width > 1, coarsening, |part| {
         let grid = Grid {
             first_id: [0, 1, 2].map(|axis| range.offset[axis] + part.first_group[axis] * range.local[axis]),
@@ -65,6 +66,6 @@ unsafe fn start(
         };
         let parameters = Parameters { block: launch.arguments, offsets: &versions.argument_offsets, grid: &grid };
         // SAFETY: the kernel takes its arguments and then the grid, and the caller keeps the memory valid.
-        unsafe { code.function.launch(work.cuda, work.queue, part.shape, shared_bytes, early, parameters) }
+        unsafe { code.function.launch(encoder.cuda, encoder.stream, part.shape, shared_bytes, early, parameters) }
     })
 }

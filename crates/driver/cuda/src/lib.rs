@@ -1,4 +1,14 @@
 //! NVIDIA GPUs as devices. Only `libcuda` is needed, and it is loaded when a program first asks for a GPU.
+//!
+//! | Of the device layer | In CUDA | Here |
+//! | --- | --- | --- |
+//! | a device | a device, and its primary context | `gpu`, `description` |
+//! | a resource | device, pinned or managed memory, all in the host's address space | `memory` |
+//! | a stream, a fence, a graph | a stream, an event, a graph | `stream` |
+//! | a command | `cuMemcpy*`, `cuMemset*` or one or more launches | `copy`, `fill`, `launch` |
+//! | a kernel | a module for each version, assembled from PTX | `program`, `versions`, `loader` |
+//!
+//! Only `driver` calls `libcuda`.
 
 mod autotuner;
 mod clock;
@@ -59,6 +69,7 @@ pub fn obstacles() -> Vec<String> {
 }
 
 fn survey() -> impl Iterator<Item = Result<Gpu, String>> {
-    let (cards, failure) = driver::cards().map_or_else(|cause| (Vec::new(), Some(cause)), |cards| (cards, None));
-    cards.into_iter().map(Gpu::new).chain(failure.map(Err))
+    let (cuda_devices, failure) =
+        driver::devices().map_or_else(|cause| (Vec::new(), Some(cause)), |cuda_devices| (cuda_devices, None));
+    cuda_devices.into_iter().map(Gpu::new).chain(failure.map(Err))
 }

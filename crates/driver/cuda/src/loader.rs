@@ -68,7 +68,7 @@ impl GpuLoader {
     }
 
     fn machine_code_key(self, generator: &Generator, version: &Version, registers: Option<u32>) -> cache::Key {
-        generator.key(&("machine code", version, registers, self.gpu.card.driver_version))
+        generator.key(&("machine code", version, registers, self.gpu.cuda_device.driver_version))
     }
 }
 

@@ -40,14 +40,16 @@ pub unsafe fn clear(gpu: &'static Gpu, resource: &Resource, request: MemoryReque
             // A copy, unlike a fill, does not wait for a free multiprocessor.
             let zeros = vec![0_u8; size as usize];
             // SAFETY: both have this size, and `do_now` waits.
-            gpu.do_now(|work| unsafe { work.queue.copy(work.current()?, zeros.as_ptr() as u64, address, size) })
+            gpu.do_now(|encoder| unsafe {
+                encoder.stream.copy(encoder.current()?, zeros.as_ptr() as u64, address, size)
+            })
         }
-        (Residence::Device | Residence::Managed, false) => gpu.do_now(|work| {
+        (Residence::Device | Residence::Managed, false) => gpu.do_now(|encoder| {
             if request.residence == Residence::Managed {
-                work.queue.prefetch(work.current()?, address, size, Some(&gpu.card))?;
+                encoder.stream.prefetch(encoder.current()?, address, size, Some(&gpu.cuda_device))?;
             }
             // SAFETY: the allocation has this size, and `do_now` waits.
-            unsafe { work.queue.set_bytes(work.current()?, address, 0, size) }
+            unsafe { encoder.stream.set_bytes(encoder.current()?, address, 0, size) }
         }),
     }
 }

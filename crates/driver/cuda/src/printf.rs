@@ -8,20 +8,20 @@ use ferrocl_device::{ALIGNMENT, Residence, Result};
 use ferrocl_printf as printf;
 
 use crate::driver::{Memory, is_reachable};
-use crate::stream::Work;
+use crate::stream::Encoder;
 
-/// Calls `launch` with the address of an empty buffer, and prints its content once the queue has finished.
-pub fn collecting(work: &Work<'_>, launch: impl FnOnce(u64) -> Result<()>) -> Result<()> {
-    let make = || Memory::new(work.current()?, 8 * Grid::OUTPUT_WORDS, ALIGNMENT, Residence::Device);
-    work.gpu.spare_outputs.lend(work.current()?, make, |buffer| {
-        // SAFETY: the buffer has this size, and is lent until the queue has finished.
-        unsafe { work.queue.set_bytes(work.current()?, buffer.address(), 0, 8 * Grid::OUTPUT_WORDS) }?;
+/// Calls `launch` with the address of an empty buffer, and prints its content once the stream has finished.
+pub fn collecting(encoder: &Encoder<'_>, launch: impl FnOnce(u64) -> Result<()>) -> Result<()> {
+    let make = || Memory::new(encoder.current()?, 8 * Grid::OUTPUT_WORDS, ALIGNMENT, Residence::Device);
+    encoder.gpu.spare_outputs.lend(encoder.current()?, make, |buffer| {
+        // SAFETY: the buffer has this size, and is lent until the stream has finished.
+        unsafe { encoder.stream.set_bytes(encoder.current()?, buffer.address(), 0, 8 * Grid::OUTPUT_WORDS) }?;
         let launched = launch(buffer.address());
-        work.queue.finish(work.current()?).and(launched)?;
-        let used = read::<u64>(work, buffer.address(), 1)?[0].min(Grid::OUTPUT_WORDS - 1);
-        let words = read(work, buffer.address() + 8, used as usize)?;
+        encoder.stream.finish(encoder.current()?).and(launched)?;
+        let used = read::<u64>(encoder, buffer.address(), 1)?[0].min(Grid::OUTPUT_WORDS - 1);
+        let words = read(encoder, buffer.address() + 8, used as usize)?;
         let texts = RefCell::new(HashMap::new());
-        let text = |address| texts.borrow_mut().entry(address).or_insert_with(|| read_text(work, address)).clone();
+        let text = |address| texts.borrow_mut().entry(address).or_insert_with(|| read_text(encoder, address)).clone();
         let mut out = Vec::new();
         for record in records(&words) {
             printf::format(record, &text, &mut out);
@@ -39,19 +39,21 @@ fn records(mut words: &[u64]) -> impl Iterator<Item = &[u64]> {
     })
 }
 
-fn read<T: Copy + Default>(work: &Work<'_>, address: u64, count: usize) -> Result<Vec<T>> {
+fn read<T: Copy + Default>(encoder: &Encoder<'_>, address: u64, count: usize) -> Result<Vec<T>> {
     let mut values = vec![T::default(); count];
     // SAFETY: the driver refuses a range that the device does not have, and `values` is not pinned.
-    unsafe { work.queue.copy(work.current()?, address, values.as_mut_ptr() as u64, size_of_val(&values[..]) as u64) }?;
+    unsafe {
+        encoder.stream.copy(encoder.current()?, address, values.as_mut_ptr() as u64, size_of_val(&values[..]) as u64)
+    }?;
     Ok(values)
 }
 
 /// The driver refuses to read past the end of a variable, so the steps shrink there.
-fn read_text(work: &Work<'_>, address: u64) -> Vec<u8> {
+fn read_text(encoder: &Encoder<'_>, address: u64) -> Vec<u8> {
     let (mut text, mut step) = (Vec::new(), 256);
-    let Ok(current) = work.current() else { return text };
+    let Ok(current) = encoder.current() else { return text };
     while step > 0 && is_reachable(current, address + text.len() as u64) {
-        match read::<u8>(work, address + text.len() as u64, step) {
+        match read::<u8>(encoder, address + text.len() as u64, step) {
             Ok(part) if part.contains(&0) => {
                 text.extend(part.into_iter().take_while(|&byte| byte != 0));
                 break;

@@ -10,7 +10,7 @@ use ferrocl_jit::compiler::Module;
 
 use crate::description::MAX_GROUP_SIZE;
 use crate::gpu::Gpu;
-use crate::stream::Work;
+use crate::stream::Encoder;
 use crate::versions::Versions;
 use crate::{grid, launch, memory};
 
@@ -46,13 +46,13 @@ impl GpuKernel {
     }
 
     /// # Safety
-    /// All memory that the launch names must be valid until the queue has done it.
-    pub unsafe fn submit(&self, work: &Work<'_>, launch: &Launch<'_>) -> Result<()> {
+    /// All memory that the launch names must be valid until the stream has done it.
+    pub unsafe fn submit(&self, encoder: &Encoder<'_>, launch: &Launch<'_>) -> Result<()> {
         if let Some(variables) = launch.variables {
             memory::context_of(variables).check()?;
         }
         // SAFETY: by the caller's promise.
-        unsafe { launch::submit(work, &self.versions, launch, launch.variables_address()) }
+        unsafe { launch::submit(encoder, &self.versions, launch, launch.variables_address()) }
     }
 }
 

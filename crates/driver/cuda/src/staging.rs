@@ -10,7 +10,7 @@ use ferrocl_device::{ALIGNMENT, Residence, Result};
 use ferrocl_os::{cores, process};
 
 use crate::driver::{Current, Event, LazyCurrent, Memory};
-use crate::stream::Work;
+use crate::stream::Encoder;
 
 const CHUNK_BYTES: u64 = 1 << 20;
 /// Below this, the driver's own staging is as fast.
@@ -30,15 +30,15 @@ impl Slot {
         Ok(Self { memory: Memory::new(current, CHUNK_BYTES, ALIGNMENT, Residence::Host)?, transfer: None })
     }
 
-    fn wait(&mut self, work: &Work<'_>) -> Result<u64> {
-        self.transfer.take().map_or(Ok(()), |transfer| transfer.wait(work.current()?))?;
+    fn wait(&mut self, encoder: &Encoder<'_>) -> Result<u64> {
+        self.transfer.take().map_or(Ok(()), |transfer| transfer.wait(encoder.current()?))?;
         Ok(self.memory.address())
     }
 
-    unsafe fn transfer(&mut self, work: &Work<'_>, from: u64, to: u64, bytes: u64) -> Result<()> {
+    unsafe fn transfer(&mut self, encoder: &Encoder<'_>, from: u64, to: u64, bytes: u64) -> Result<()> {
         // SAFETY: the caller's end is valid, and the slot is not used again before the event.
-        unsafe { work.queue.copy(work.current()?, from, to, bytes) }?;
-        self.transfer = Some(work.queue.mark(work.current()?, false)?);
+        unsafe { encoder.stream.copy(encoder.current()?, from, to, bytes) }?;
+        self.transfer = Some(encoder.stream.record_event(encoder.current()?, false)?);
         Ok(())
     }
 }
@@ -59,15 +59,15 @@ impl Chunks {
 /// The host's memory has been read when this returns.
 ///
 /// # Safety
-/// Both ranges must be valid until the queue has made the copy.
-pub unsafe fn upload(work: &Work<'_>, from: u64, to: u64, bytes: u64) -> Result<()> {
-    share_out(work, bytes, |work, chunks, [mut slot, mut other]| {
+/// Both ranges must be valid until the stream has made the copy.
+pub unsafe fn upload(encoder: &Encoder<'_>, from: u64, to: u64, bytes: u64) -> Result<()> {
+    share_out(encoder, bytes, |encoder, chunks, [mut slot, mut other]| {
         while let Some((offset, length)) = chunks.take() {
-            let pinned = slot.wait(work)?;
+            let pinned = slot.wait(encoder)?;
             // SAFETY: the chunk lies in both ranges, and fits the slot.
             unsafe {
                 ptr::copy_nonoverlapping((from + offset) as *const u8, pinned as _, length as usize);
-                slot.transfer(work, pinned, to + offset, length)?;
+                slot.transfer(encoder, pinned, to + offset, length)?;
             }
             (slot, other) = (other, slot);
         }
@@ -79,20 +79,20 @@ pub unsafe fn upload(work: &Work<'_>, from: u64, to: u64, bytes: u64) -> Result<
 ///
 /// # Safety
 /// Both ranges must be valid.
-pub unsafe fn download(work: &Work<'_>, from: u64, to: u64, bytes: u64) -> Result<()> {
-    share_out(work, bytes, |work, chunks, [mut slot, mut other]| {
+pub unsafe fn download(encoder: &Encoder<'_>, from: u64, to: u64, bytes: u64) -> Result<()> {
+    share_out(encoder, bytes, |encoder, chunks, [mut slot, mut other]| {
         let mut arriving = None;
         loop {
             let next = chunks.take();
             if let Some((offset, length)) = next {
-                let pinned = slot.wait(work)?;
+                let pinned = slot.wait(encoder)?;
                 // SAFETY: the chunk lies in the range, and fits the slot.
-                unsafe { slot.transfer(work, from + offset, pinned, length) }?;
+                unsafe { slot.transfer(encoder, from + offset, pinned, length) }?;
             }
             if let Some((offset, length)) = arriving {
                 // SAFETY: as above.
                 unsafe {
-                    ptr::copy_nonoverlapping(other.wait(work)? as *const u8, (to + offset) as _, length as usize)
+                    ptr::copy_nonoverlapping(other.wait(encoder)? as *const u8, (to + offset) as _, length as usize)
                 };
             }
             if next.is_none() {
@@ -104,20 +104,20 @@ pub unsafe fn download(work: &Work<'_>, from: u64, to: u64, bytes: u64) -> Resul
 }
 
 fn share_out(
-    work: &Work<'_>,
+    encoder: &Encoder<'_>,
     bytes: u64,
-    carry: impl Fn(&Work<'_>, &Chunks, [&mut Slot; 2]) -> Result<()> + Sync,
+    carry: impl Fn(&Encoder<'_>, &Chunks, [&mut Slot; 2]) -> Result<()> + Sync,
 ) -> Result<()> {
     let threads = cores::count().min(MOST_THREADS).min((bytes / (2 * CHUNK_BYTES)) as usize);
-    let (gpu, queue, chunks) = (work.gpu, work.queue, Chunks { taken: 0.into(), bytes });
+    let (gpu, stream, chunks) = (encoder.gpu, encoder.stream, Chunks { taken: 0.into(), bytes });
     // One thread waits for earlier commands, in place of all.
-    queue.finish(work.current()?)?;
+    stream.finish(encoder.current()?)?;
     let help = || {
-        let cuda = &LazyCurrent::new(queue.context);
+        let cuda = &LazyCurrent::new(stream.context);
         let current = cuda.get()?;
-        let work = Work { gpu, cuda, queue, recording: None };
+        let encoder = Encoder { gpu, cuda, stream, recording: None };
         let make = || Ok([Slot::new(current)?, Slot::new(current)?]);
-        gpu.spare_stages.lend(current, make, |stage| carry(&work, &chunks, stage.each_mut()))
+        gpu.spare_stages.lend(current, make, |stage| carry(&encoder, &chunks, stage.each_mut()))
     };
     thread::scope(|scope| {
         // Those that start take the share of any that does not.

@@ -9,28 +9,28 @@ use ferrocl_device::{Command, Fence, Graph, Result, Stream};
 use ferrocl_os::process::lock;
 
 use crate::clock::{self, Anchor};
-use crate::driver::{Checkpoint, Current, LazyCurrent, Queue, Replay};
+use crate::driver::{Checkpoint, CudaStream, Current, LazyCurrent, Replay};
 use crate::gpu::Gpu;
 use crate::program::GpuKernel;
 use crate::versions::RecordedLaunch;
 use crate::{copy, exit, fill};
 
-/// Where commands are being sent.
-pub struct Work<'a> {
+/// Turns commands into calls on a CUDA stream, or into the nodes of a graph.
+pub struct Encoder<'a> {
     pub gpu: &'static Gpu,
     pub cuda: &'a LazyCurrent,
-    pub queue: &'a Queue,
-    /// Present while the queue is making a graph. It takes the launches that may get better code later.
+    pub stream: &'a CudaStream,
+    /// Present while the stream is making a graph. It takes the launches that may get better code later.
     pub recording: Option<&'a RefCell<Vec<RecordedLaunch>>>,
 }
 
-impl Work<'_> {
+impl Encoder<'_> {
     pub fn current(&self) -> Result<&Current> {
         self.cuda.get()
     }
 
     /// # Safety
-    /// All memory that the command names must be valid until the queue has done it.
+    /// All memory that the command names must be valid until the stream has done it.
     pub unsafe fn submit(&self, command: &Command<'_>) -> Result<()> {
         // SAFETY: by the caller's promise.
         unsafe {
@@ -60,27 +60,27 @@ impl OpenStreams {
 
 pub struct GpuStream {
     gpu: &'static Gpu,
-    queue: Queue,
+    stream: CudaStream,
 }
 
 impl GpuStream {
     pub fn new(gpu: &'static Gpu) -> Result<Self> {
         exit::watch();
-        let queue = Queue::new(&gpu.enter()?)?;
+        let stream = CudaStream::new(&gpu.enter()?)?;
         gpu.streams.count.fetch_add(1, Ordering::SeqCst);
-        Ok(Self { gpu, queue })
+        Ok(Self { gpu, stream })
     }
 
     fn enter(&self) -> Result<Current> {
-        self.queue.context.enter()
+        self.stream.context.enter()
     }
 
     fn record_graph(&self, commands: &[Command<'_>]) -> Result<Recorded> {
-        let (cuda, on_quick_code) = (&LazyCurrent::new(self.queue.context), RefCell::default());
-        let replay = Queue::record(cuda.get()?, |queue| {
-            let work = Work { gpu: self.gpu, cuda, queue, recording: Some(&on_quick_code) };
-            // SAFETY: nothing runs while the queue records.
-            commands.iter().try_for_each(|command| unsafe { work.submit(command) })
+        let (cuda, on_quick_code) = (&LazyCurrent::new(self.stream.context), RefCell::default());
+        let replay = CudaStream::record(cuda.get()?, |stream| {
+            let encoder = Encoder { gpu: self.gpu, cuda, stream, recording: Some(&on_quick_code) };
+            // SAFETY: nothing runs while the stream records.
+            commands.iter().try_for_each(|command| unsafe { encoder.submit(command) })
         })?;
         Ok(Recorded { replay, on_quick_code: on_quick_code.into_inner() })
     }
@@ -88,7 +88,7 @@ impl GpuStream {
 
 impl Drop for GpuStream {
     fn drop(&mut self) {
-        if self.gpu.streams.count.fetch_sub(1, Ordering::SeqCst) == 1 && !self.queue.context.is_gone() {
+        if self.gpu.streams.count.fetch_sub(1, Ordering::SeqCst) == 1 && !self.stream.context.is_gone() {
             drop(self.gpu.streams.in_use.write());
         }
     }
@@ -96,25 +96,25 @@ impl Drop for GpuStream {
 
 impl Stream for GpuStream {
     unsafe fn submit(&mut self, command: &Command<'_>) -> Result<()> {
-        let cuda = &LazyCurrent::new(self.queue.context);
-        let work = Work { gpu: self.gpu, cuda, queue: &self.queue, recording: None };
+        let cuda = &LazyCurrent::new(self.stream.context);
+        let encoder = Encoder { gpu: self.gpu, cuda, stream: &self.stream, recording: None };
         // SAFETY: by the caller's promise.
-        unsafe { work.submit(command) }
+        unsafe { encoder.submit(command) }
     }
 
     fn flush(&mut self) {
-        self.queue.flush();
+        self.stream.flush();
     }
 
     fn fence(&mut self, timed: bool) -> Result<Arc<dyn Fence>> {
         let current = &self.enter()?;
-        let anchor = timed.then(|| clock::anchor(self.gpu)).transpose()?;
-        Ok(Arc::new(GpuFence { checkpoint: self.queue.checkpoint(current, timed)?, anchor, outcome: OnceLock::new() }))
+        let anchor = if timed { Some(clock::anchor(self.gpu)?) } else { None };
+        Ok(Arc::new(GpuFence { checkpoint: self.stream.checkpoint(current, timed)?, anchor, outcome: OnceLock::new() }))
     }
 
     fn wait_for(&mut self, fence: &dyn Fence) -> Result<()> {
         let fence: &GpuFence = (fence as &dyn Any).downcast_ref().expect("the fence is of this device");
-        self.queue.wait_for(&self.enter()?, &fence.checkpoint.event)
+        self.stream.wait_for(&self.enter()?, &fence.checkpoint.event)
     }
 
     fn record(&mut self, commands: &[Command<'_>]) -> Result<Option<Box<dyn Graph>>> {
@@ -174,6 +174,6 @@ impl Graph for GpuGraph {
             }
         }
         // SAFETY: by the caller's promise.
-        unsafe { stream.queue.replay(&stream.enter()?, &mut recorded.replay) }
+        unsafe { stream.stream.replay(&stream.enter()?, &mut recorded.replay) }
     }
 }

@@ -10,7 +10,8 @@ use crate::{Launch, Result};
 /// A device's own compiler, such as another vendor's. Its log becomes the build log.
 ///
 /// The [`Program`](ferrocl_abi::program::Program) that it returns describes the kernels as usual. Its `ir` may hold any
-/// bytes, which go into program binaries, and come back to [`Compiler::link`] and [`Device::load`](crate::Device::load).
+/// bytes, which go into program binaries, and come back to [`Compiler::link`] and
+/// [`Device::load`](crate::Device::load).
 pub trait Compiler: Send + Sync {
     /// Compiles OpenCL C or SPIR-V, and links it too if the request says so.
     fn compile(&self, request: &Compile) -> std::result::Result<Built, Failure>;

@@ -67,7 +67,7 @@ pub struct Share {
     requests: mpsc::Sender<Request>,
     thread: Option<JoinHandle<()>>,
     finish: unsafe extern "C" fn(),
-    /// Of the process that has the thread. A forked child does not.
+    /// The generation of the process that has the thread. A forked child does not.
     generation: u32,
 }
 

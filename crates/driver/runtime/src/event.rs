@@ -25,7 +25,7 @@ pub struct Event {
     /// Falls from `CL_QUEUED` to `CL_COMPLETE`, or below it to an error code.
     status: AtomicI32,
     pub(crate) is_timed: bool,
-    /// Of the process that made it.
+    /// The generation of the process that made it.
     generation: u32,
     /// The command's place in its queue.
     pub(crate) number: AtomicU64,
@@ -254,7 +254,9 @@ impl Event {
         if status <= CL_COMPLETE {
             let dependants = mem::take(&mut watchers.dependants);
             drop(watchers);
-            dependants.into_iter().for_each(|wake| wake());
+            for wake in dependants {
+                wake();
+            }
         }
     }
 

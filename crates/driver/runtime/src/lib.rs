@@ -3,6 +3,15 @@
 //! A call that enqueues is split in two: a function checks its arguments and makes a [`Work`], and then a [`Queue`]
 //! takes that, or a [`CommandBuffer`] keeps it for later.
 //!
+//! | Module | Job |
+//! | --- | --- |
+//! | `platform`, `device`, [`extensions`] | Choose back ends, and derive from each device's description what it offers |
+//! | [`handle`] | The names by which a program knows objects, and their reference counts |
+//! | [`memory`] | Buffers, images and shared memory, and which device has a valid copy of which bytes |
+//! | `program`, `kernel` | Builds, program-scope variables, arguments and the rules of a launch |
+//! | `work` | A valid command, which keeps alive all that it names |
+//! | `queue`, `event`, `schedule` | When a command runs, on which thread, and who hears of its failure |
+//!
 //! # Locks
 //!
 //! A thread takes locks only in this order, and calls the program back with none held:
@@ -10,9 +19,10 @@
 //! 1. One of an object's own: a kernel's arguments, a program's builds or entries, a command buffer, a list of maps.
 //! 2. A queue's state, and never two of them. It is held briefly: nothing compiles, copies or waits under it.
 //! 3. A storage's validity, which is held during a migration, and so never taken under 2.
-//! 4. A device's own, such as a kernel's versions, which is held during a compile, and so never taken under 2.
+//! 4. A program's variables, and then a device's own, such as a kernel's versions. They are held during a compile, and
+//!    so never taken under 2.
 //! 5. An event's watchers, a queue's losses, or a context's lists.
-//! 6. The runners' run queue, the pending callbacks, or a handle's slot.
+//! 6. The runners' run queue, the pending callbacks, a heap's spare blocks, a fence that is polled, or a handle's slot.
 //!
 //! A forked child inherits objects, so their locks are [`ferrocl_os::mutex::Mutex`]. Those of the process as a whole
 //! are [`PerProcess`](ferrocl_os::process::PerProcess).

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use ferrocl_device::Result;
 
 use crate::driver::{Current, Event};
-use crate::stream::Work;
+use crate::stream::Encoder;
 
 /// Steady times end a comparison after the least turns if those took long enough, and else after a few more.
 const LEAST_TURNS: usize = 6;
@@ -36,10 +36,15 @@ impl Comparison {
     }
 
     /// Times `start`, which is told whether it is the candidate's turn.
-    pub fn take_turn(&mut self, work: &Work<'_>, items: u64, start: impl FnOnce(bool) -> Result<()>) -> Result<()> {
-        let before = work.queue.mark(work.current()?, true)?;
+    pub fn take_turn(
+        &mut self,
+        encoder: &Encoder<'_>,
+        items: u64,
+        start: impl FnOnce(bool) -> Result<()>,
+    ) -> Result<()> {
+        let before = encoder.stream.record_event(encoder.current()?, true)?;
         start(is_candidates_turn(self.turns()))?;
-        self.running.push_back(([before, work.queue.mark(work.current()?, true)?], items));
+        self.running.push_back(([before, encoder.stream.record_event(encoder.current()?, true)?], items));
         Ok(())
     }
 

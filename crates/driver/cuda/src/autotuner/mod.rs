@@ -21,7 +21,7 @@ use crate::description::LOCAL_MEMORY_BYTES;
 use crate::driver::LazyCurrent;
 use crate::grid;
 use crate::loader::{GpuCode, GpuLoader};
-use crate::stream::Work;
+use crate::stream::Encoder;
 use crate::versions::{Choice, Versions};
 
 const THREADS_PER_MULTIPROCESSOR: u64 = 2048;
@@ -70,7 +70,7 @@ enum Candidate {
 
 /// Calls `start` with the chosen version or with one of its variants.
 pub fn run(
-    work: &Work<'_>,
+    encoder: &Encoder<'_>,
     versions: &Versions,
     choice: &Choice<'_>,
     launch: &Launch<'_>,
@@ -85,16 +85,16 @@ pub fn run(
     if autotuner.tried.is_none() {
         step.recall(&mut autotuner);
     }
-    let can_time = work.recording.is_none();
+    let can_time = encoder.recording.is_none();
     if can_time && settings::forced_width().is_none() && settings::forced_tier().is_none() {
-        step.judge_candidate(&mut autotuner, work.cuda)?;
+        step.judge_candidate(&mut autotuner, encoder.cuda)?;
         step.compile_next_candidate(&mut autotuner);
     }
     let Autotuner { best, candidate, .. } = &mut *autotuner;
     let best = best.as_ref().filter(|code| step.admits(code)).unwrap_or(baseline);
     match candidate {
         Candidate::Timed { code, comparison, .. } if can_time && comparison.needs_turns() && step.admits(code) => {
-            comparison.take_turn(work, items, |is_candidates| start(if is_candidates { code } else { best }))
+            comparison.take_turn(encoder, items, |is_candidates| start(if is_candidates { code } else { best }))
         }
         _ => start(best),
     }

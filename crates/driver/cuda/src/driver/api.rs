@@ -14,36 +14,37 @@ const OLDEST_VERSION: i32 = 12_000;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Handle(usize);
 
+/// A `CUresult`.
 #[repr(transparent)]
 #[must_use]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Status(u32);
 
 impl Status {
-    pub const SUCCESS: Self = Self(0);
-    const ERROR_OUT_OF_MEMORY: Self = Self(2);
-    pub const ERROR_NO_DEVICE: Self = Self(100);
-    pub const ERROR_INVALID_CONTEXT: Self = Self(201);
-    pub const ERROR_NOT_READY: Self = Self(600);
-    const ERROR_ILLEGAL_ADDRESS: Self = Self(700);
-    const ERROR_LAUNCH_TIMEOUT: Self = Self(702);
-    pub const ERROR_CONTEXT_IS_DESTROYED: Self = Self(709);
-    const ERROR_ASSERT: Self = Self(710);
-    const ERROR_HARDWARE_STACK_ERROR: Self = Self(714);
-    const ERROR_LAUNCH_FAILED: Self = Self(719);
+    pub const CUDA_SUCCESS: Self = Self(0);
+    const CUDA_ERROR_OUT_OF_MEMORY: Self = Self(2);
+    pub const CUDA_ERROR_NO_DEVICE: Self = Self(100);
+    pub const CUDA_ERROR_INVALID_CONTEXT: Self = Self(201);
+    pub const CUDA_ERROR_NOT_READY: Self = Self(600);
+    const CUDA_ERROR_ILLEGAL_ADDRESS: Self = Self(700);
+    const CUDA_ERROR_LAUNCH_TIMEOUT: Self = Self(702);
+    pub const CUDA_ERROR_CONTEXT_IS_DESTROYED: Self = Self(709);
+    const CUDA_ERROR_ASSERT: Self = Self(710);
+    const CUDA_ERROR_HARDWARE_STACK_ERROR: Self = Self(714);
+    const CUDA_ERROR_LAUNCH_FAILED: Self = Self(719);
 
     pub fn check(self) -> Result<()> {
         match self {
-            Self::SUCCESS => Ok(()),
-            Self::ERROR_OUT_OF_MEMORY => Err(Error::OutOfMemory),
+            Self::CUDA_SUCCESS => Ok(()),
+            Self::CUDA_ERROR_OUT_OF_MEMORY => Err(Error::OutOfMemory),
             _ if self.is_fault() => Err(Error::Fault(format!("a kernel faulted on the GPU: {}", self.text()))),
             _ => Err(Error::OutOfResources(format!("NVIDIA's driver reports: {}", self.text()))),
         }
     }
 
     fn is_fault(self) -> bool {
-        matches!(self, Self::ERROR_ILLEGAL_ADDRESS | Self::ERROR_LAUNCH_TIMEOUT | Self::ERROR_ASSERT)
-            || (Self::ERROR_HARDWARE_STACK_ERROR.0..=Self::ERROR_LAUNCH_FAILED.0).contains(&self.0)
+        matches!(self, Self::CUDA_ERROR_ILLEGAL_ADDRESS | Self::CUDA_ERROR_LAUNCH_TIMEOUT | Self::CUDA_ERROR_ASSERT)
+            || (Self::CUDA_ERROR_HARDWARE_STACK_ERROR.0..=Self::CUDA_ERROR_LAUNCH_FAILED.0).contains(&self.0)
     }
 
     /// For releasing things, which fails only if the context is lost and they are gone anyway.
@@ -52,7 +53,7 @@ impl Status {
     fn text(self) -> String {
         let mut text = c"unknown error".as_ptr();
         // SAFETY: the driver stores the address of a static string, or null.
-        let known = unsafe { cuGetErrorString(self, &mut text) } == Self::SUCCESS;
+        let known = unsafe { cuGetErrorString(self, &mut text) } == Self::CUDA_SUCCESS;
         // SAFETY: as above.
         let text = if known { unsafe { CStr::from_ptr(text) } } else { c"unknown error" };
         format!("{} (error {})", text.to_string_lossy(), self.0)
@@ -67,11 +68,13 @@ pub struct CopyEnd {
     pub memory_type: u32,
     pub host: u64,
     pub device: u64,
+    /// The array, and the reserved word.
     pub unused: [u64; 2],
     pub pitch: u64,
     pub rows: u64,
 }
 
+/// A `CUDA_MEMCPY3D`.
 #[repr(C)]
 pub struct BoxCopy {
     pub from: CopyEnd,
@@ -90,18 +93,22 @@ pub struct PitchedResource {
     pub width: u64,
     pub height: u64,
     pub pitch: u64,
+    /// The rest of the union, and `flags`.
     pub unused: [u64; 12],
 }
 
+/// A `CUDA_TEXTURE_DESC`.
 #[repr(C)]
 #[derive(Default)]
 pub struct Sampling {
     pub address_modes: [u32; 3],
     pub filter: u32,
     pub flags: u32,
+    /// From `maxAnisotropy` to `borderColor`, and twelve reserved words.
     pub unused: [u32; 21],
 }
 
+/// A `CUlaunchConfig`.
 #[repr(C)]
 pub struct LaunchConfiguration {
     pub blocks: [u32; 3],
@@ -120,6 +127,7 @@ pub struct KernelNode {
     pub threads: [u32; 3],
     pub shared_bytes: u32,
     pub parameters: *const *const u8,
+    /// `extra`, `kern` and `ctx`.
     pub unused: [u64; 3],
 }
 
@@ -140,6 +148,7 @@ impl MemsetNode {
     }
 }
 
+/// A `CUlaunchAttribute`.
 #[repr(C)]
 pub struct LaunchAttribute {
     pub id: u32,

@@ -102,8 +102,9 @@ impl Context {
         let mut id = self.id;
         // SAFETY: the driver keeps the handle of a primary context, even while that is destroyed.
         let status = unsafe { api::cuCtxGetId(self.handle, &mut id) };
-        let is_destroyed = matches!(status, Status::ERROR_CONTEXT_IS_DESTROYED | Status::ERROR_INVALID_CONTEXT);
-        if is_destroyed || status == Status::SUCCESS && id != self.id {
+        let is_destroyed =
+            matches!(status, Status::CUDA_ERROR_CONTEXT_IS_DESTROYED | Status::CUDA_ERROR_INVALID_CONTEXT);
+        if is_destroyed || status == Status::CUDA_SUCCESS && id != self.id {
             self.was_reset.store(true, Ordering::Relaxed);
         }
     }

@@ -13,7 +13,7 @@ use super::{Context, Current};
 /// A wait polls for this long, and then takes naps that are short beside the time that it has lasted.
 const POLLING: Duration = Duration::from_millis(4);
 /// Each poll holds up a thread that launches, so polls are this far apart while one does.
-const COURTESY: Duration = Duration::from_micros(20);
+const POLL_INTERVAL: Duration = Duration::from_micros(20);
 const NAPS_PER_WAIT: u32 = 128;
 const LONGEST_NAP: Duration = Duration::from_millis(2);
 
@@ -40,7 +40,7 @@ impl Event {
         self.context.check()?;
         // SAFETY: the event is live.
         let status = unsafe { api::cuEventQuery(self.handle) };
-        if status == Status::ERROR_NOT_READY { Ok(false) } else { status.check().map(|()| true) }
+        if status == Status::CUDA_ERROR_NOT_READY { Ok(false) } else { status.check().map(|()| true) }
     }
 
     /// The driver's own wait either spins for ever or wakes late.
@@ -52,7 +52,7 @@ impl Event {
             if waited > POLLING {
                 thread::sleep(LONGEST_NAP.min(waited / NAPS_PER_WAIT));
             } else if mem::replace(&mut seen, launches()) != seen {
-                while start.elapsed() < waited + COURTESY {
+                while start.elapsed() < waited + POLL_INTERVAL {
                     hint::spin_loop();
                 }
             }

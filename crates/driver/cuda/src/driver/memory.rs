@@ -81,11 +81,12 @@ impl Drop for Registration {
 
 /// Whether this address is in pinned, managed or device memory.
 pub fn is_reachable(_: &Current, address: u64) -> bool {
-    const MEMORY_TYPE: u32 = 2;
+    const CU_POINTER_ATTRIBUTE_MEMORY_TYPE: u32 = 2;
     // SAFETY: the attribute has four bytes, and any address may be asked about.
-    unsafe { api::cuPointerGetAttribute(&mut 0, MEMORY_TYPE, address) == Status::SUCCESS }
+    unsafe { api::cuPointerGetAttribute(&mut 0, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) == Status::CUDA_SUCCESS }
 }
 
+/// `CUarray_format`: each is a `CU_AD_FORMAT_*`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TextureFormat {
     Unsigned8 = 0x01,
@@ -96,6 +97,7 @@ pub enum TextureFormat {
     Float = 0x20,
 }
 
+/// `CUaddress_mode`: `CU_TR_ADDRESS_MODE_WRAP`, `CLAMP`, `MIRROR` and `BORDER`.
 #[derive(Clone, Copy)]
 pub enum Wrap {
     Repeat = 0,
@@ -112,11 +114,11 @@ pub struct Texture {
 
 impl Texture {
     pub fn new(current: &Current, image: &Image, format: TextureFormat, channels: u32, wrap: Wrap) -> Result<Self> {
-        const PITCHED: u32 = 3;
-        const LINEAR: u32 = 1;
-        const NORMALIZED: u32 = 2;
+        const CU_RESOURCE_TYPE_PITCH2D: u32 = 3;
+        const CU_TR_FILTER_MODE_LINEAR: u32 = 1;
+        const CU_TRSF_NORMALIZED_COORDINATES: u32 = 2;
         let resource = PitchedResource {
-            kind: PITCHED,
+            kind: CU_RESOURCE_TYPE_PITCH2D,
             address: image.data as u64,
             format: format as u32,
             channels,
@@ -125,8 +127,9 @@ impl Texture {
             pitch: image.row_pitch,
             ..Default::default()
         };
-        let flags = if matches!(wrap, Wrap::Repeat | Wrap::Mirror) { NORMALIZED } else { 0 };
-        let sampling = Sampling { address_modes: [wrap as u32; 3], filter: LINEAR, flags, ..Default::default() };
+        let flags = if matches!(wrap, Wrap::Repeat | Wrap::Mirror) { CU_TRSF_NORMALIZED_COORDINATES } else { 0 };
+        let sampling =
+            Sampling { address_modes: [wrap as u32; 3], filter: CU_TR_FILTER_MODE_LINEAR, flags, ..Default::default() };
         // SAFETY: both records are complete, and the view is optional.
         let id = fetch(|id| unsafe { api::cuTexObjectCreate(id, &resource, &sampling, null()) })?;
         Ok(Self { context: current.context, id })

@@ -1,22 +1,22 @@
 //! Owning wrappers around the CUDA driver API. What takes a [`Current`] needs its context to be the thread's own.
 
 mod api;
-mod burst;
-mod card;
 mod context;
+mod device;
 mod event;
 mod graph;
+mod graph_batch;
 mod launch;
 mod memory;
 mod module;
-mod queue;
+mod stream;
 mod trap;
 
-pub use card::{Attribute, Card, cards};
 pub use context::{Context, Current, LazyCurrent};
+pub use device::{Attribute, CudaDevice, devices};
 pub use event::Event;
 pub use graph::Replay;
 pub use launch::{Parameters, Shape};
 pub use memory::{Memory, Registration, Texture, TextureFormat, Wrap, is_reachable};
 pub use module::{Function, assemble};
-pub use queue::{Checkpoint, Queue};
+pub use stream::{Checkpoint, CudaStream};

@@ -8,17 +8,17 @@ use ferrocl_device::{Error, Result};
 
 use super::api::{self, Handle, fetch};
 use super::launch::{KernelLaunch, Parameters, Shape};
-use super::{Context, Current, LazyCurrent, Queue};
+use super::{Context, CudaStream, Current, LazyCurrent};
 
 /// Runs the driver's assembler, with a limit on the registers of a thread if one is given.
 pub fn assemble(_: &Current, ptx: &[u8], registers: Option<u32>) -> Result<Vec<u8>> {
-    const MAX_REGISTERS: u32 = 0;
-    const ERROR_LOG: u32 = 5;
-    const ERROR_LOG_BYTES: u32 = 6;
-    const PTX: u32 = 1;
+    const CU_JIT_MAX_REGISTERS: u32 = 0;
+    const CU_JIT_ERROR_LOG_BUFFER: u32 = 5;
+    const CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES: u32 = 6;
+    const CU_JIT_INPUT_PTX: u32 = 1;
     let text = [ptx, b"\0"].concat();
     let mut log = [0_u8; 4096];
-    let options = [ERROR_LOG, ERROR_LOG_BYTES, MAX_REGISTERS];
+    let options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CU_JIT_MAX_REGISTERS];
     let mut values = [log.as_mut_ptr() as usize, log.len() - 1, registers.unwrap_or(0) as usize];
     let count = 2 + u32::from(registers.is_some());
     // SAFETY: the options, their values and the log outlive the linker.
@@ -26,10 +26,11 @@ pub fn assemble(_: &Current, ptx: &[u8], registers: Option<u32>) -> Result<Vec<u
     let (mut image, mut bytes) = (null(), 0);
     // SAFETY: the text ends in a NUL, and the image is copied before the linker that owns it is destroyed.
     let result = unsafe {
-        let result = api::cuLinkAddData_v2(linker, PTX, text.as_ptr(), text.len(), null(), 0, null(), null_mut())
-            .check()
-            .and_then(|()| api::cuLinkComplete(linker, &mut image, &mut bytes).check())
-            .map(|()| std::slice::from_raw_parts(image, bytes).to_vec());
+        let result =
+            api::cuLinkAddData_v2(linker, CU_JIT_INPUT_PTX, text.as_ptr(), text.len(), null(), 0, null(), null_mut())
+                .check()
+                .and_then(|()| api::cuLinkComplete(linker, &mut image, &mut bytes).check())
+                .map(|()| std::slice::from_raw_parts(image, bytes).to_vec());
         api::cuLinkDestroy(linker).ignore();
         result
     };
@@ -49,8 +50,8 @@ pub struct Function {
     is_proven: AtomicBool,
 }
 
-const MAX_THREADS: u32 = 0;
-const MAX_DYNAMIC_SHARED_BYTES: u32 = 8;
+const CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: u32 = 0;
+const CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: u32 = 8;
 
 impl Function {
     /// `image` is what [`assemble`] made.
@@ -63,8 +64,8 @@ impl Function {
         let mut function = Self { context, module, handle, max_threads: 0, allowed_shared_bytes, is_proven };
         // SAFETY: the module is loaded.
         function.handle = fetch(|handle| unsafe { api::cuModuleGetFunction(handle, module, name.as_ptr()) })?;
-        function.max_threads = function.attribute(MAX_THREADS)?.into();
-        function.allowed_shared_bytes = function.attribute(MAX_DYNAMIC_SHARED_BYTES)?.into();
+        function.max_threads = function.attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?.into();
+        function.allowed_shared_bytes = function.attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)?.into();
         Ok(function)
     }
 
@@ -74,13 +75,14 @@ impl Function {
     }
 
     /// With `is_early`, the kernel may start before the one ahead of it has ended, and must wait for that by itself.
+    /// CUDA calls this a programmatic dependent launch.
     ///
     /// # Safety
     /// `parameters` must be the kernel's, and what they name must outlive the launch. So must the function.
     pub unsafe fn launch(
         &self,
         current: &LazyCurrent,
-        queue: &Queue,
+        stream: &CudaStream,
         shape: Shape,
         shared_bytes: u32,
         is_early: bool,
@@ -94,14 +96,17 @@ impl Function {
             let raised = allowed + SPARE_SHARED_BYTES;
             current.get()?;
             // SAFETY: the module is loaded, and its context is current.
-            unsafe { api::cuFuncSetAttribute(self.handle, MAX_DYNAMIC_SHARED_BYTES, raised as i32) }.check()?;
+            unsafe {
+                api::cuFuncSetAttribute(self.handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, raised as i32)
+            }
+            .check()?;
             self.allowed_shared_bytes.store(raised, Ordering::Release);
         }
         let launch = KernelLaunch { function: self.handle, shape, shared_bytes, is_early };
         let is_proven = self.is_proven.load(Ordering::Relaxed);
         // SAFETY: by the caller's promise.
-        unsafe { queue.launch(current, launch, parameters, is_proven) }?;
-        if !is_proven && !queue.is_recording() {
+        unsafe { stream.launch(current, launch, parameters, is_proven) }?;
+        if !is_proven && !stream.is_recording() {
             self.is_proven.store(true, Ordering::Relaxed);
         }
         Ok(())

@@ -66,7 +66,8 @@ impl Memory {
             Layout::Pixels(pixels) | Layout::Texels { pixels, .. } => {
                 let [width, height, depth] = pixels.size.map(|side| side as u64);
                 let layers = if object_type == CL_MEM_OBJECT_IMAGE1D_ARRAY { height } else { depth };
-                let parent = matches!(layout, Layout::Texels { .. }).then(|| buffer(pixels.row_bytes())).transpose()?;
+                let parent =
+                    if matches!(layout, Layout::Texels { .. }) { Some(buffer(pixels.row_bytes())?) } else { None };
                 let request = ImageRequest { object_type, width, height, depth, layers, parent, ..Default::default() };
                 let format = Format { order: pixels.format.order, data_type: pixels.format.data_type };
                 // SAFETY: there is no host pointer.

@@ -197,7 +197,8 @@ impl Image {
 
 impl Memory {
     /// # Safety
-    /// `host_pointer` must be zero, or the address of pixels as `request` describes them, valid as long as the flags require.
+    /// `host_pointer` must be zero, or the address of pixels as `request` describes them, valid as long as the flags
+    /// require.
     pub unsafe fn new_image(
         context: Arc<Context>,
         flags: cl_mem_flags,

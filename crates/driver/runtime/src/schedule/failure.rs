@@ -1,9 +1,9 @@
 //! How a failure reaches whoever waits.
 //!
 //! A command that goes wrong starts a [`Failure`]. That fails the commands which wait for its event, and those which
-//! follow it in an in-order queue or behind a barrier. Once a call has reported it, commands that are enqueued from then
-//! on run again. Time is counted in *epochs*, of which each first report begins one, so the outcome of a command depends
-//! on when it was enqueued and not on when its turn came.
+//! follow it in an in-order queue or behind a barrier. Once a call has reported it, commands that are enqueued from
+//! then on run again. Time is counted in *epochs*, of which each first report begins one, so the outcome of a command
+//! depends on when it was enqueued and not on when its turn came.
 //!
 //! A thread that did not hear the report still lost its commands, so its next wait on that queue fails too.
 
@@ -236,7 +236,9 @@ fn tell(entries: &mut [Entry], is_chosen: impl Fn(&Entry) -> bool) -> Result<()>
     let thread = Caller::now().thread;
     for failure in &failures {
         failure.report();
-        entries.iter_mut().for_each(|entry| entry.is_told |= entry.is_of(failure, thread));
+        for entry in entries.iter_mut() {
+            entry.is_told |= entry.is_of(failure, thread);
+        }
     }
     failures.first().map_or(Ok(()), |failure| Err(failure.error))
 }

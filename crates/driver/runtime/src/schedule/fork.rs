@@ -1,7 +1,7 @@
 //! What becomes of a scheduler in a child process.
 //!
-//! The child has none of the threads that were running the scheduler's jobs, and cannot tell how far those had come. So it
-//! starts with an empty scheduler, and jobs that had not ended count as a failure there.
+//! The child has none of the threads that were running the scheduler's jobs, and cannot tell how far those had come. So
+//! it starts with an empty scheduler, and jobs that had not ended count as a failure there.
 
 use std::mem;
 use std::sync::Arc;

@@ -19,7 +19,7 @@ pub(super) struct Job {
     /// The program's wait list, then events that only give order. Those that have ended are dropped from the back.
     pub waits: Vec<Arc<Event>>,
     listed_waits: usize,
-    /// Of an event of the wait list. The work must not run then.
+    /// The failure of an event of the wait list. The work must not run then.
     pub failed_wait: Option<Arc<Failure>>,
     /// Whether it depends on all earlier jobs, and whether all later ones depend on it.
     pub joins: bool,

@@ -1,8 +1,8 @@
 //! When commands run, and on which thread.
 //!
-//! Each queue has a [`QueueScheduler`], which holds its commands as numbered jobs. Enqueueing only adds a job and puts the
-//! scheduler in the run queue of the [`runners`], who leave it alone for a moment. If the program makes a blocking call
-//! meanwhile, its own thread runs the jobs that it waits for, and no thread is woken.
+//! Each queue has a [`QueueScheduler`], which holds its commands as numbered jobs. Enqueueing only adds a job and puts
+//! the scheduler in the run queue of the [`runners`], who leave it alone for a moment. If the program makes a blocking
+//! call meanwhile, its own thread runs the jobs that it waits for, and no thread is woken.
 //!
 //! # Example
 //!
@@ -19,8 +19,8 @@
 //! whose end lists it again.
 //!
 //! On a device with a stream, job 2 goes to the device during the enqueue, and running it only means waiting for its
-//! fence: see [`pipeline`]. In an out-of-order queue a job joins the others only when its events have ended, and several
-//! threads may each run one.
+//! fence: see [`pipeline`]. In an out-of-order queue a job joins the others only when its events have ended, and
+//! several threads may each run one.
 //!
 //! [`failure`] tells who hears of a job that fails, and [`fork`] what a child process inherits. The order of the locks
 //! is at the top of the crate.

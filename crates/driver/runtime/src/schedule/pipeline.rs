@@ -1,10 +1,10 @@
 //! Keeps a device that works by itself ahead of the host.
 //!
-//! Jobs go to the device's stream as early as they can. They stay in their scheduler, where running one then means waiting
-//! for a fence. Any other job runs in the usual way, and nothing overtakes it.
+//! Jobs go to the device's stream as early as they can. They stay in their scheduler, where running one then means
+//! waiting for a fence. Any other job runs in the usual way, and nothing overtakes it.
 //!
-//! A call of the stream may compile a kernel or wait for the device. So a thread takes the stream out of the scheduler, and
-//! uses it without the lock. Meanwhile others can enqueue, and can run the jobs that already have a fence.
+//! A call of the stream may compile a kernel or wait for the device. So a thread takes the stream out of the scheduler,
+//! and uses it without the lock. Meanwhile others can enqueue, and can run the jobs that already have a fence.
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -1,6 +1,7 @@
 //! The threads that run jobs for which no caller is waiting.
 //!
-//! A job may spin until one in another queue has run, so a listed scheduler never waits for a busy runner: another starts.
+//! A job may spin until one in another queue has run, so a listed scheduler never waits for a busy runner: another
+//! starts.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};

@@ -1,5 +1,5 @@
-//! Devices with addresses, which are strict about where memory lies. One with memory of its own also has streams, which do nothing
-//! until a fence is waited for, so that any missing wait gives a wrong result.
+//! Devices with addresses, which are strict about where memory lies. One with memory of its own also has streams, which
+//! do nothing until a fence is waited for, so that any missing wait gives a wrong result.
 
 use std::any::Any;
 use std::ops::Range;

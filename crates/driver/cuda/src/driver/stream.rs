@@ -7,25 +7,26 @@ use ferrocl_device::{AddressedPlace, Error, Extent, Result};
 use ferrocl_os::process::lock;
 
 use super::api::{self, BoxCopy, CopyEnd, Handle, MemsetNode, fetch};
-use super::burst::Burst;
 use super::graph::{Graph, Replay};
+use super::graph_batch::GraphBatch;
 use super::launch::{KernelLaunch, Parameters};
 use super::trap::TrapFlag;
-use super::{Card, Context, Current, Event, LazyCurrent};
+use super::{Context, CudaDevice, Current, Event, LazyCurrent};
 
-pub struct Queue {
+/// One that records stands for a stream under capture: it takes the same calls, and adds nodes to a graph.
+pub struct CudaStream {
     pub context: &'static Context,
     target: Target,
 }
 
 enum Target {
-    Stream(Stream),
+    Stream(LiveStream),
     Graph(Mutex<Graph>),
 }
 
-struct Stream {
+struct LiveStream {
     handle: Handle,
-    burst: Mutex<Burst>,
+    batch: Mutex<GraphBatch>,
     trap_flag: Mutex<Option<TrapFlag>>,
 }
 
@@ -46,25 +47,25 @@ impl Checkpoint {
     }
 }
 
-impl Queue {
+impl CudaStream {
     pub fn new(current: &Current) -> Result<Self> {
         const CU_STREAM_NON_BLOCKING: u32 = 1;
         // SAFETY: a context is current.
         let handle = fetch(|stream| unsafe { api::cuStreamCreate(stream, CU_STREAM_NON_BLOCKING) })?;
-        let stream = Stream { handle, burst: Mutex::default(), trap_flag: Mutex::default() };
+        let stream = LiveStream { handle, batch: Mutex::default(), trap_flag: Mutex::default() };
         Ok(Self { context: current.context, target: Target::Stream(stream) })
     }
 
-    /// Records what `submit` sends to the queue that it is given. That takes launches that cannot trap, and copies and
+    /// Records what `submit` sends to the stream that it is given. That takes launches that cannot trap, and copies and
     /// fills within the GPU's memory.
     pub fn record(current: &Current, submit: impl FnOnce(&Self) -> Result<()>) -> Result<Replay> {
-        let queue = Self { context: current.context, target: Target::Graph(Graph::new(current)?.into()) };
-        submit(&queue)?;
-        let Target::Graph(graph) = &queue.target else { unreachable!("the queue was made with a graph") };
+        let stream = Self { context: current.context, target: Target::Graph(Graph::new(current)?.into()) };
+        submit(&stream)?;
+        let Target::Graph(graph) = &stream.target else { unreachable!("the stream was made with a graph") };
         lock(graph).instantiate(current)
     }
 
-    fn stream(&self) -> Result<&Stream> {
+    fn live(&self) -> Result<&LiveStream> {
         match &self.target {
             Target::Stream(stream) => Ok(stream),
             Target::Graph(_) => Err(Error::OutOfResources("a graph cannot hold the command".into())),
@@ -73,12 +74,12 @@ impl Queue {
 
     /// The stream, once it has all launches so far.
     fn handle(&self, current: &Current) -> Result<Handle> {
-        let stream = self.stream()?;
-        lock(&stream.burst).end(current, stream.handle)?;
+        let stream = self.live()?;
+        lock(&stream.batch).end(current, stream.handle)?;
         Ok(stream.handle)
     }
 
-    /// A launch that `may_wait` can be held back until the queue is flushed or given anything else, such as a mark.
+    /// A launch that `may_wait` can be held back until the stream is flushed or given anything else, such as an event.
     ///
     /// # Safety
     /// As for [`KernelLaunch::send`].
@@ -90,10 +91,10 @@ impl Queue {
         may_wait: bool,
     ) -> Result<()> {
         self.context.launches.fetch_add(1, Ordering::Relaxed);
-        // SAFETY: by the caller's promise. Nobody can know that the launch is done before a mark ends the burst.
+        // SAFETY: by the caller's promise. Nobody can know that the launch is done before an event ends the batch.
         unsafe {
             match &self.target {
-                Target::Stream(it) => lock(&it.burst).launch(current, it.handle, launch, parameters, may_wait),
+                Target::Stream(it) => lock(&it.batch).launch(current, it.handle, launch, parameters, may_wait),
                 Target::Graph(graph) => lock(graph).add_launch(current.get()?, &launch, parameters),
             }
         }
@@ -105,18 +106,18 @@ impl Queue {
 
     /// Sends the launches that were held back. The next checkpoint tells if one is refused.
     pub fn flush(&self) {
-        let Ok(stream) = self.stream() else { return };
-        let mut burst = lock(&stream.burst);
-        if burst.is_holding()
+        let Ok(stream) = self.live() else { return };
+        let mut batch = lock(&stream.batch);
+        if batch.is_holding()
             && let Ok(current) = self.context.enter()
         {
-            _ = burst.flush(&current, stream.handle);
+            _ = batch.flush(&current, stream.handle);
         }
     }
 
     /// The address of the flag that the next checkpoint will look at.
     pub fn trap_flag(&self, current: &Current, kernel: &str) -> Result<u64> {
-        let mut flag = lock(&self.stream()?.trap_flag);
+        let mut flag = lock(&self.live()?.trap_flag);
         let flag = match &mut *flag {
             Some(flag) => flag,
             None => flag.insert(TrapFlag::new(current)?),
@@ -140,7 +141,7 @@ impl Queue {
     }
 
     /// # Safety
-    /// As for [`Queue::copy`]. Each slice pitch must be a multiple of its row pitch, which is no less than a row.
+    /// As for [`CudaStream::copy`]. Each slice pitch must be a multiple of its row pitch, which is no less than a row.
     pub unsafe fn copy_box(
         &self,
         current: &Current,
@@ -187,29 +188,29 @@ impl Queue {
     }
 
     /// Moves pages of managed memory to a GPU, or else to the host.
-    pub fn prefetch(&self, current: &Current, address: u64, bytes: u64, to: Option<&Card>) -> Result<()> {
+    pub fn prefetch(&self, current: &Current, address: u64, bytes: u64, to: Option<&CudaDevice>) -> Result<()> {
         const CU_DEVICE_CPU: i32 = -1;
-        let device = to.map_or(CU_DEVICE_CPU, |card| card.device);
+        let device = to.map_or(CU_DEVICE_CPU, |device| device.device);
         // SAFETY: the call changes no content, and the driver checks the range.
         unsafe { api::cuMemPrefetchAsync(address, bytes, device, self.handle(current)?) }.check()
     }
 
-    pub fn mark(&self, current: &Current, timed: bool) -> Result<Event> {
+    pub fn record_event(&self, current: &Current, timed: bool) -> Result<Event> {
         Event::record(current, self.handle(current)?, timed)
     }
 
-    /// After a refused launch, this lets the queue go on.
+    /// After a refused launch, this lets the stream go on.
     pub fn checkpoint(&self, current: &Current, timed: bool) -> Result<Checkpoint> {
-        let stream = self.stream()?;
-        let mut burst = lock(&stream.burst);
-        let refusal = burst.end(current, stream.handle).err().and_then(|_| burst.take_refusal());
+        let stream = self.live()?;
+        let mut batch = lock(&stream.batch);
+        let refusal = batch.end(current, stream.handle).err().and_then(|_| batch.take_refusal());
         let event = Event::record(current, stream.handle, timed)?;
         Ok(Checkpoint { event, trap_flag: lock(&stream.trap_flag).take(), refusal })
     }
 
     /// Waits for all commands so far, and leaves their outcome to the next checkpoint.
     pub fn finish(&self, current: &Current) -> Result<()> {
-        self.mark(current, false)?.wait(current)
+        self.record_event(current, false)?.wait(current)
     }
 
     pub fn wait_for(&self, current: &Current, event: &Event) -> Result<()> {
@@ -226,7 +227,7 @@ impl Queue {
     }
 }
 
-impl Drop for Queue {
+impl Drop for CudaStream {
     fn drop(&mut self) {
         if let Target::Stream(stream) = &self.target {
             // SAFETY: the stream is this value's own.

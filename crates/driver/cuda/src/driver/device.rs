@@ -12,43 +12,51 @@ use super::{Context, Current};
 
 #[derive(Clone, Copy)]
 pub enum Attribute {
+    /// `CU_DEVICE_ATTRIBUTE_CLOCK_RATE`
     ClockKilohertz = 13,
+    /// `CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT`
     TextureAlignment = 14,
+    /// `CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT`
     Multiprocessors = 16,
+    /// `CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE`
     CacheBytes = 38,
+    /// `CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT`
     TexturePitchAlignment = 51,
+    /// `CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR`
     CapabilityMajor = 75,
+    /// `CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR`
     CapabilityMinor = 76,
+    /// `CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS`
     ConcurrentManagedAccess = 89,
 }
 
-pub struct Card {
+pub struct CudaDevice {
     pub(super) device: i32,
     pub driver_version: i32,
-    /// Of the process that started the driver.
+    /// The [generation](process::generation) of the process that started the driver.
     generation: u32,
     context: Mutex<Option<&'static Context>>,
 }
 
 /// All GPUs, or why NVIDIA's driver cannot be used although it is installed.
-pub fn cards() -> std::result::Result<Vec<Card>, String> {
+pub fn devices() -> std::result::Result<Vec<CudaDevice>, String> {
     let Some(driver_version) = api::load()? else { return Ok(Vec::new()) };
     // SAFETY: the call has no preconditions.
     let started = unsafe { api::cuInit(0) };
-    if started == Status::ERROR_NO_DEVICE {
+    if started == Status::CUDA_ERROR_NO_DEVICE {
         return Ok(Vec::new());
     }
-    let card = |ordinal| {
+    let open = |ordinal| {
         // SAFETY: the driver has started.
         let device = fetch(|device| unsafe { api::cuDeviceGet(device, ordinal) })?;
-        Ok(Card { device, driver_version, generation: process::generation(), context: Mutex::default() })
+        Ok(CudaDevice { device, driver_version, generation: process::generation(), context: Mutex::default() })
     };
     // SAFETY: the driver has started.
     let count = started.check().and_then(|()| fetch(|count| unsafe { api::cuDeviceGetCount(count) }));
-    count.and_then(|count| (0..count).map(card).collect()).map_err(|error| error.to_string())
+    count.and_then(|count| (0..count).map(open).collect()).map_err(|error| error.to_string())
 }
 
-impl Card {
+impl CudaDevice {
     pub fn attribute(&self, attribute: Attribute) -> Result<u32> {
         // SAFETY: the driver named this device.
         Ok(fetch(|value| unsafe { api::cuDeviceGetAttribute(value, attribute as u32, self.device) })? as u32)

@@ -21,7 +21,7 @@ const NODES: usize = 32;
 
 /// The launches on a stream since it was last given anything else.
 #[derive(Default)]
-pub struct Burst {
+pub struct GraphBatch {
     direct: u32,
     held: HeldLaunches,
     graph: Option<(Graph, Replay)>,
@@ -65,11 +65,11 @@ impl HeldLaunches {
     }
 }
 
-impl Burst {
+impl GraphBatch {
     /// Only a launch that `may_wait` is held back, until [`Self::flush`].
     ///
     /// # Safety
-    /// As for [`KernelLaunch::send`]. The function must also stay loaded until the burst has ended.
+    /// As for [`KernelLaunch::send`]. The function must also stay loaded until the batch has ended.
     pub unsafe fn launch(
         &mut self,
         current: &LazyCurrent,
