@@ -163,6 +163,8 @@ static void fine_svm_is_pinned(void)
     EXPECT(CL_INVALID_OPERATION, clEnqueueTask(session.queue, kernel, NO_EVENTS));
 }
 
+static void program_variables(void) { check_program_variables(on_one_gpu); }
+
 SCENES(SCENE(slips), SCENE(released_data), SCENE(pointer_arguments), SCENE(clearing_only_between_contexts),
        SCENE(buffers_lie_where_they_are_used), SCENE(small_maps_pin_nothing), SCENE(large_maps_are_pinned),
-       SCENE(coarse_svm_is_managed), SCENE(fine_svm_is_pinned))
+       SCENE(coarse_svm_is_managed), SCENE(fine_svm_is_pinned), SCENE(program_variables))

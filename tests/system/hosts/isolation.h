@@ -129,3 +129,29 @@ static inline void check_pointer_arguments(Session (*open)(void))
         release(block), release(apart);
     }
 }
+
+/* Each build has variables of its own, which are constructed once and destroyed with its last kernel. */
+static inline void check_program_variables(Session (*open)(void))
+{
+    const char *source = "struct Counter { uint count; global uint *last; Counter() { count = 10; } "
+                         "~Counter() { *last = count; } }; global Counter counter; global uint large[40000]; "
+                         "kernel void k(global uint *x) { counter.last = x + 1; "
+                         "*x = ++counter.count + large[39999]++; }";
+    session = open();
+    cl_uint *words = allocate(FINE_SVM, 2).pointer;
+    EACH(build, 2) {
+        cl_program program = MAKE(clCreateProgramWithSource, session.context, 1, &source, NULL);
+        OK(clBuildProgram(program, 0, NULL, "-cl-std=CLC++", NULL, NULL));
+        cl_kernel counting = MAKE(clCreateKernel, program, "k");
+        OK(clReleaseProgram(program));
+        OK(clSetKernelArgSVMPointer(counting, 0, words));
+        words[1] = 0;
+        EACH(turn, 3) {
+            launch(counting, 1);
+            OK(clFinish(session.queue));
+            REQUIRE(words[0] == 11 + 2 * turn && words[1] == 0);
+        }
+        OK(clReleaseKernel(counting));
+        REQUIRE(words[1] == 13);
+    }
+}

@@ -204,6 +204,25 @@ static void pointer_arguments(void)
     check_pointer_arguments(open_session);
 }
 
+static void program_variables(void) { check_program_variables(open_session); }
+
+static void enqueued_blocks_share_the_variables(void)
+{
+    session = open_session();
+    const cl_queue_properties on_device[] = {
+        CL_QUEUE_PROPERTIES, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT, 0};
+    MAKE(clCreateCommandQueueWithProperties, session.context, session.device, on_device);
+    cl_kernel kernel = kernel_of("global uint total = 5; kernel void k(global uint *x) { total *= 2; "
+                                 "enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_WAIT_KERNEL, ndrange_1D(1), "
+                                 "^{ *x = ++total; }); }", "k");
+    cl_mem buffer = counting_buffer();
+    OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
+    launch(kernel, 1);
+    launch(kernel, 1);
+    REQUIRE(word_at(buffer, 0) == 23);
+}
+
 SCENES(SCENE(rectangles), SCENE(sub_buffers_and_maps), SCENE(host_pointers), SCENE(image_transfers), SCENE(image_fills),
        SCENE(images_from_buffers), SCENE(destructors), SCENE(shared_virtual_memory), SCENE(slips),
-       SCENE(released_data), SCENE(pointer_arguments))
+       SCENE(released_data), SCENE(pointer_arguments), SCENE(program_variables),
+       SCENE(enqueued_blocks_share_the_variables))

@@ -47,10 +47,11 @@ scenes!(guest: fork_beside_busy_threads, reap_or_ignore_children, close_all_desc
 scenes!(process: wait_for_all_children, wait_as_a_reaper, pinned_threads, pin_after_opening, keep_to_given_cores,
     main_thread_leaves, barriers_over_all_groups);
 scenes!(memory: rectangles, sub_buffers_and_maps, host_pointers, image_transfers, image_fills, images_from_buffers,
-    destructors, shared_virtual_memory, slips, released_data, pointer_arguments);
+    destructors, shared_virtual_memory, slips, released_data, pointer_arguments, program_variables,
+    enqueued_blocks_share_the_variables);
 scenes!(gpu_memory: slips, released_data, pointer_arguments, clearing_only_between_contexts,
     buffers_lie_where_they_are_used, small_maps_pin_nothing, large_maps_are_pinned, coarse_svm_is_managed,
-    fine_svm_is_pinned);
+    fine_svm_is_pinned, program_variables);
 scenes!(scheduling: user_events_hold_commands_back, failures_spread, barriers_order_an_unordered_queue, callbacks,
     profiling, progress_without_a_flush, long_chains_across_queues, threads_share_queues,
     native_kernels, sub_devices);
