@@ -80,6 +80,7 @@ pub trait Backend: Send + Sync {
 
 /// One device. Any number of threads may use it at once.
 pub trait Device: Send + Sync {
+    /// The same on every call.
     fn description(&self) -> &Description;
 
     /// Whether the device has gone for good, as after a broken link. Its calls then give [`Error::Lost`].

@@ -12,6 +12,8 @@ use crate::handle::{Identity, object};
 pub struct Device {
     identity: Identity,
     pub(crate) backend: Arc<dyn ferrocl_device::Device>,
+    /// A copy, so that a launch reads it without a dynamic call.
+    description: Arc<Description>,
     /// All memory of the root device comes from here.
     pub(crate) heap: Arc<Heap>,
     /// The compute units of the root device that this one may use.
@@ -32,13 +34,14 @@ pub enum Partition {
 
 impl Device {
     pub(crate) fn root(backend: Arc<dyn ferrocl_device::Device>) -> Arc<Self> {
-        let units = 0..backend.description().compute_units;
-        let heap = Heap::new(&backend.description().memory);
-        Arc::new(Self { identity: Identity::default(), backend, heap, units, parent: None })
+        let description = Arc::new(backend.description().clone());
+        let units = 0..description.compute_units;
+        let heap = Heap::new(&description.memory);
+        Arc::new(Self { identity: Identity::default(), backend, description, heap, units, parent: None })
     }
 
     pub fn description(&self) -> &Description {
-        self.backend.description()
+        &self.description
     }
 
     pub fn device_type(&self) -> cl_device_type {
@@ -119,6 +122,7 @@ impl Device {
             Arc::new(Self {
                 identity: Identity::default(),
                 backend: self.backend.clone(),
+                description: self.description.clone(),
                 heap: self.heap.clone(),
                 units,
                 parent,
