@@ -5,6 +5,7 @@ pub mod check;
 pub mod code;
 pub mod dialect;
 pub mod launch;
+pub mod ledger;
 pub mod message;
 pub mod optimization;
 pub mod program;

@@ -19,6 +19,7 @@ pub const PROTOCOL: u64 = fingerprint(&[
     include_bytes!("check.rs"),
     include_bytes!("code.rs"),
     include_bytes!("launch.rs"),
+    include_bytes!("ledger.rs"),
     include_bytes!("message.rs"),
     include_bytes!("optimization.rs"),
     include_bytes!("program.rs"),
@@ -46,9 +47,11 @@ pub struct Greeting {
     pub build: BuildId,
 }
 
-/// Sends the greeting of the running executable.
-pub fn greet(stream: &mut impl Write) -> io::Result<()> {
-    send(stream, &Greeting { protocol: PROTOCOL, build: BuildId::of(Path::new("/proc/self/exe"))? })
+impl Greeting {
+    /// The greeting of the running executable.
+    pub fn own() -> io::Result<Self> {
+        Ok(Self { protocol: PROTOCOL, build: BuildId::of(Path::new("/proc/self/exe"))? })
+    }
 }
 
 /// The linker's hash of an executable.

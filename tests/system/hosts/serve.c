@@ -2,6 +2,7 @@
  *
  *     run SEED       builds and runs a kernel
  *     build PATH     builds a file
+ *     spin STEPS     launches one group of a kernel that loops, built when first asked for
  *
  * The answer is "ok", or an error code and the build log. */
 #include "host.h"
@@ -28,12 +29,45 @@ static void print_failure(Session session, cl_program program, cl_int status)
     free(log);
 }
 
+static void spin(Session session, cl_uint steps)
+{
+    static const char source[] =
+        "kernel void spin(global uint *data) {\n"
+        "    uint value = 1;\n"
+        "    for (uint step = 0, steps = data[0]; step < steps; step++)\n"
+        "        value = value * value + step;\n"
+        "    data[1 + get_local_id(0)] = value;\n"
+        "}\n";
+    static cl_kernel kernel;
+    if (!kernel) {
+        cl_program program;
+        OK(build(session, source, 0, &program));
+        kernel = MAKE(clCreateKernel, program, "spin");
+    }
+    cl_uint data[3] = {steps}, value = 1;
+    size_t items = 2;
+    for (cl_uint step = 0; step < steps; step++)
+        value = value * value + step;
+    cl_mem buffer = MAKE(clCreateBuffer, session.context, CL_MEM_COPY_HOST_PTR, sizeof data, data);
+    OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
+    OK(clEnqueueNDRangeKernel(session.queue, kernel, 1, NULL, &items, &items, NO_EVENTS));
+    OK(clEnqueueReadBuffer(session.queue, buffer, CL_TRUE, 0, sizeof data, data, NO_EVENTS));
+    REQUIRE(data[1] == value && data[2] == value);
+    OK(clReleaseMemObject(buffer));
+}
+
 int main(void)
 {
     Session session = open_session();
     char line[4200], path[4096];
     while (fgets(line, sizeof line, stdin)) {
-        cl_uint seed = 0;
+        cl_uint seed = 0, steps;
+        if (sscanf(line, "spin %u", &steps) == 1) {
+            spin(session, steps);
+            puts("ok");
+            fflush(stdout);
+            continue;
+        }
         cl_program program;
         char *text = sscanf(line, "build %4095[^\n]", path) == 1 ? read_text(path) : NULL;
         REQUIRE(text || sscanf(line, "run %u", &seed) == 1);

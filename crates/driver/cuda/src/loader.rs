@@ -101,6 +101,11 @@ impl Loader for GpuLoader {
         self.threads <= code.function.max_threads
     }
 
+    /// PTX is not enough, since NVIDIA's assembler takes as long as a compile.
+    fn is_cached(self, generator: &Generator, version: &Version) -> bool {
+        generator.is_cached(version) && cache::contains(self.machine_code_key(generator, version, None))
+    }
+
     fn load(self, generator: &Generator, version: &Version, code: Code) -> Result<Arc<GpuCode>> {
         self.assemble(&Hold::awaited(), generator, version, code)
     }

@@ -6,7 +6,8 @@
 //! - A launch that no version suits *waits* for one, and falls back to quick code if the full tier fails.
 //! - The device *charges* the time of its launches. When the [policy](crate::policy) says so, a better version is made
 //!   in the background, one at a time. If that fails, the kernel gets no further ones.
-//! - Full versions are *remembered* in the disk cache, so that the next process starts with them.
+//! - A launch on quick code that is expected to outlast the compile waits for a full version too.
+//! - The kernel's *history* is kept in the disk cache, so that the next process goes on where this one left off.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
@@ -20,7 +21,7 @@ use ferrocl_os::{clock, settings};
 
 use crate::compiler::{Generator, Urgency, in_background};
 use crate::facts::LaunchFacts;
-use crate::policy::{Accounting, Charge, Forced, MOST_NEEDED, MOST_OPTIONAL, Policy, Sample};
+use crate::policy::{Accounting, Charge, Forced, MOST_NEEDED, MOST_OPTIONAL, Policy, Sample, worth_waiting_from};
 
 /// A device may turn down even the version that relies on nothing, and then needs it loaded in another way.
 const SPARE_SLOTS: usize = 4;
@@ -45,6 +46,16 @@ pub trait Loader: Copy + Send + 'static {
         true
     }
 
+    /// The nanoseconds that the launch is expected to take with this code, if the device can tell.
+    fn expected_time(self, _native: &Self::Native, _launch: &LaunchFacts<'_>) -> Option<u64> {
+        None
+    }
+
+    /// Whether the version can be loaded with no compiler at all.
+    fn is_cached(self, generator: &Generator, version: &Version) -> bool {
+        generator.is_cached(version)
+    }
+
     fn load(self, generator: &Generator, version: &Version, code: Code) -> Result<Self::Native>;
 
     /// Called on the launching thread, before a compile in the background.
@@ -67,6 +78,8 @@ pub struct Loaded<Native> {
     pub version: Version,
     pub native: Native,
     headroom: Headroom,
+    /// A launch that is expected to take this many nanoseconds waits for better code. None if the code is optimized.
+    worth_waiting_from: Option<u64>,
     rank: (Tier, usize),
     /// Nanoseconds of running that the policy has not heard of.
     unsampled: AtomicU64,
@@ -82,8 +95,20 @@ pub struct Versions<L: Loader> {
 
 struct State {
     policy: Policy,
-    /// What is being made in the background, and the nanoseconds that quick code has run meanwhile.
-    pending: Option<(Version, u64)>,
+    /// What is being made in the background.
+    pending: Option<Arc<Compile>>,
+}
+
+/// A compile that is done once, by whichever comes first: a background thread, or a launch that waits for it.
+struct Compile {
+    version: Version,
+    code: OnceLock<Result<Code>>,
+}
+
+impl Compile {
+    fn finish(&self, generator: &Generator, urgency: Urgency) -> Result<Code> {
+        self.code.get_or_init(|| generator.generate(&self.version, urgency)).clone()
+    }
 }
 
 impl<L: Loader> Versions<L> {
@@ -123,12 +148,16 @@ impl<L: Loader> Versions<L> {
         usable.max_by_key(|loaded| loaded.rank)
     }
 
-    /// The version for a launch. This waits for the compiler if none of those at hand suits.
+    /// The version for a launch. This waits for the compiler if none of those at hand suits, or if the launch gains
+    /// more than it waits.
     pub fn choose(&self, loader: L, launch: &LaunchFacts<'_>) -> Result<&Loaded<L::Native>> {
-        match self.best(loader, launch) {
-            Some(loaded) => Ok(loaded),
-            None => self.make_needed(loader, &L::sample(launch)),
+        let Some(loaded) = self.best(loader, launch) else { return self.make_needed(loader, &L::sample(launch)) };
+        if let Some(least) = loaded.worth_waiting_from
+            && loader.expected_time(&loaded.native, launch).is_some_and(|time| time >= least)
+        {
+            return Ok(self.wait_for_full(loader, &L::sample(launch)).unwrap_or(loaded));
         }
+        Ok(loaded)
     }
 
     #[cold]
@@ -138,7 +167,7 @@ impl<L: Loader> Versions<L> {
         if let Some(loaded) = self.best_for_sample(loader, launch) {
             return Ok(loaded);
         }
-        let mut version = state.policy.recall(launch, None).unwrap_or_else(|| state.policy.needed(launch));
+        let mut version = state.policy.first_version(launch, |version| loader.is_cached(&self.generator, version));
         let mut code = self.generator.generate(&version, Urgency::Awaited);
         if code.is_err()
             && let Some(fallback) = state.policy.fallback(launch, &version)
@@ -146,7 +175,24 @@ impl<L: Loader> Versions<L> {
             version = fallback;
             code = self.generator.generate(&version, Urgency::Awaited);
         }
-        self.load(state, loader, version, code?)
+        self.load(state, loader, &version, code?)
+    }
+
+    /// None if the launch has to stay on quick code.
+    #[cold]
+    fn wait_for_full(&self, loader: L, launch: &Sample) -> Option<&Loaded<L::Native>> {
+        let state = &mut *lock(self.state());
+        if let Some(loaded) = self.best_for_sample(loader, launch).filter(|best| best.version.tier == Tier::Full) {
+            return Some(loaded);
+        }
+        let compile = match state.pending.take_if(|pending| launch.facts.implies(&pending.version.facts)) {
+            Some(pending) => pending,
+            None => Arc::new(Compile { version: state.policy.tier_up_now(launch)?, code: OnceLock::new() }),
+        };
+        settings::log(format_args!("a long launch of {} waits for a full version", self.kernel().name));
+        let code = compile.finish(&self.generator, Urgency::Awaited);
+        let outcome = code.and_then(|code| self.load(state, loader, &compile.version, code));
+        self.or_give_up(state, &compile.version, outcome).filter(|loaded| loader.admits(&loaded.native))
     }
 
     /// Counts running time on a version, which may make the kernel tier up. `sample` is called only now and then.
@@ -182,13 +228,7 @@ impl<L: Loader> Versions<L> {
         // The holder may be waiting for the compiler, and this launch has code to run.
         let Ok(mut state) = self.state().try_lock() else { return true };
         let state = &mut *state;
-        if let Some((version, waited)) = &mut state.pending {
-            if loaded.version.tier == Tier::Quick {
-                *waited = waited.saturating_add(nanoseconds);
-            }
-            if let Some(remembered) = state.policy.still_compiling(version, *waited) {
-                self.generator.remember(remembered);
-            }
+        if state.pending.is_some() {
             return true;
         }
         if !state.policy.may_improve() {
@@ -197,10 +237,12 @@ impl<L: Loader> Versions<L> {
         let launch = &sample();
         let Loaded { version, headroom, .. } = self.best_for_sample(loader, launch).unwrap_or(loaded);
         let charge = Charge { launch, version, headroom, nanoseconds, now: clock::now() };
-        if let Some(recalled) = state.policy.recall(launch, Some(version)) {
-            self.fetch(state, loader, recalled);
-        } else if let Some(earned) = state.policy.tier_up(charge) {
-            self.start_in_background(state, loader, earned);
+        if !self.fetch_remembered(state, loader, version, launch) {
+            let earned = state.policy.tier_up(charge);
+            self.save_history(state);
+            if let Some(earned) = earned {
+                self.start_in_background(state, loader, earned);
+            }
         }
         true
     }
@@ -210,63 +252,86 @@ impl<L: Loader> Versions<L> {
     pub fn recall(self: &Arc<Self>, loader: L, current: &Loaded<L::Native>, launch: &Sample) {
         if let Ok(mut state) = self.state().try_lock()
             && state.pending.is_none()
-            && let Some(recalled) = state.policy.recall(launch, Some(&current.version))
         {
-            self.fetch(&mut state, loader, recalled);
+            self.fetch_remembered(&mut state, loader, &current.version, launch);
         }
     }
 
-    /// Loads an optional version at once if the cache has it, and else has it made.
-    fn fetch(self: &Arc<Self>, state: &mut State, loader: L, version: Version) {
-        let Some(code) = self.generator.cached(&version) else {
-            return self.start_in_background(state, loader, version);
+    /// Loads a better version from the cache, or else has one made that an earlier process earned. Tells whether there
+    /// was either.
+    fn fetch_remembered(self: &Arc<Self>, state: &mut State, loader: L, current: &Version, launch: &Sample) -> bool {
+        let is_cached = |version: &Version| loader.is_cached(&self.generator, version);
+        let cached = state.policy.recall(launch, Some(current), is_cached);
+        let code = cached.as_ref().and_then(|version| self.generator.cached(version));
+        let Some(version) = cached.or_else(|| state.policy.recall(launch, Some(current), |_| true)) else {
+            return false;
         };
-        let outcome = self.load(state, loader, version, code);
-        self.give_up_on_error(state, outcome);
+        match code {
+            Some(code) => {
+                let outcome = self.load(state, loader, &version, code);
+                self.or_give_up(state, &version, outcome);
+            }
+            None => self.start_in_background(state, loader, version),
+        }
+        true
     }
 
     fn start_in_background(self: &Arc<Self>, state: &mut State, loader: L, version: Version) {
-        state.pending = Some((version.clone(), 0));
-        let versions = Arc::downgrade(self);
-        make_in_background(loader, &self.generator, version.clone(), move |made| {
+        self.generator.order(&version);
+        let compile = Arc::new(Compile { version, code: OnceLock::new() });
+        state.pending = Some(compile.clone());
+        let (versions, job) = (Arc::downgrade(self), compile.clone());
+        let make = move |generator: &Generator| {
+            let code = job.finish(generator, Urgency::Background);
+            generator.close_order(&job.version);
+            code
+        };
+        run_in_background(loader, &self.generator, compile.version.clone(), make, move |made| {
             let Some(versions) = versions.upgrade() else { return };
             let state = &mut *lock(versions.state());
-            state.pending = None;
-            if let Some(made) = made {
-                let outcome = made.and_then(|(native, headroom)| versions.publish(state, version, native, headroom));
-                versions.give_up_on_error(state, outcome);
+            // A launch that waited for this version has loaded it by itself.
+            if state.pending.take_if(|pending| Arc::ptr_eq(pending, &compile)).is_some()
+                && let Some(made) = made
+            {
+                let outcome = made.and_then(|made| versions.publish(state, &compile.version, made));
+                versions.or_give_up(state, &compile.version, outcome);
             }
         });
     }
 
-    fn give_up_on_error<T>(&self, state: &mut State, outcome: Result<T>) {
-        if let Err(error) = outcome {
-            state.policy.give_up();
+    fn or_give_up<T>(&self, state: &mut State, version: &Version, outcome: Result<T>) -> Option<T> {
+        if let Err(error) = &outcome {
+            state.policy.give_up(version);
+            self.save_history(state);
             settings::log(format_args!("{} gets no further versions: {error}", self.kernel().name));
         }
+        outcome.ok()
     }
 
-    fn load(&self, state: &mut State, loader: L, version: Version, code: Code) -> Result<&Loaded<L::Native>> {
-        let headroom = code.headroom.clone();
-        let native = loader.load(&self.generator, &version, code)?;
-        self.publish(state, version, native, headroom)
+    fn load(&self, state: &mut State, loader: L, version: &Version, code: Code) -> Result<&Loaded<L::Native>> {
+        let (headroom, code_bytes) = (code.headroom.clone(), code.bytes.len());
+        let native = loader.load(&self.generator, version, code)?;
+        self.publish(state, version, Made { native, headroom, code_bytes })
     }
 
     /// Lets launches see a version. The lock on the state makes this thread the only one that fills a slot.
-    fn publish(
-        &self,
-        state: &mut State,
-        version: Version,
-        native: L::Native,
-        headroom: Headroom,
-    ) -> Result<&Loaded<L::Native>> {
+    fn publish(&self, state: &mut State, version: &Version, made: Made<L::Native>) -> Result<&Loaded<L::Native>> {
+        let (name, Made { native, headroom, code_bytes }) = (&self.kernel().name, made);
         let Some(slot) = self.slots.get(self.count()) else {
-            return Err(Error::OutOfResources(format!("{} has too many versions", self.kernel().name)));
+            return Err(Error::OutOfResources(format!("{name} has too many versions")));
         };
-        if let Some(remembered) = state.policy.loaded(&version, &headroom) {
-            self.generator.remember(remembered);
-        }
-        let loaded = Box::new(Loaded { rank: version.rank(), version, native, headroom, unsampled: AtomicU64::new(0) });
+        state.policy.loaded(version, &headroom);
+        self.save_history(state);
+        let tier = if version.tier == Tier::Full { "full" } else { "quick" };
+        settings::log(format_args!("loaded a {tier} version of {name}"));
+        let loaded = Box::new(Loaded {
+            version: version.clone(),
+            native,
+            worth_waiting_from: (headroom.tier == Tier::Quick).then(|| worth_waiting_from(code_bytes)),
+            headroom,
+            rank: version.rank(),
+            unsampled: AtomicU64::new(0),
+        });
         // A child must not find the slot half filled, or filled and not counted.
         Ok(between_forks(|| {
             let loaded = slot.get_or_init(|| loaded);
@@ -275,31 +340,57 @@ impl<L: Loader> Versions<L> {
         }))
     }
 
+    fn save_history(&self, state: &mut State) {
+        if let Some(history) = state.policy.history_to_save() {
+            self.generator.save_history(history);
+        }
+    }
+
     fn state(&self) -> &Mutex<State> {
         self.state.get_or_init(|| {
-            let policy = Policy::new(L::ACCOUNTING, L::forced(), self.generator.remembered(), self.count());
+            let policy = Policy::new(L::ACCOUNTING, L::forced(), self.generator.history(), self.count());
             Mutex::new(State { policy, pending: None })
         })
     }
 }
 
-/// Makes and loads a version on another thread. `then` gets nothing if the program is done with the device. It may not
-/// be called at all once the kernel has been released.
+/// Loaded code that launches cannot see yet.
+struct Made<Native> {
+    native: Native,
+    headroom: Headroom,
+    code_bytes: usize,
+}
+
+/// Makes and loads a version on another thread, for an autotuner. `then` gets nothing if the program is done with the
+/// device. It may not be called at all once the kernel has been released.
 pub fn make_in_background<L: Loader>(
     loader: L,
     generator: &Arc<Generator>,
     version: Version,
-    then: impl FnOnce(Option<Result<(L::Native, Headroom)>>) + Send + 'static,
+    then: impl FnOnce(Option<Result<L::Native>>) + Send + 'static,
+) {
+    let wanted = version.clone();
+    let make = move |generator: &Generator| generator.generate(&wanted, Urgency::Background);
+    run_in_background(loader, generator, version, make, |made| then(made.map(|made| Ok(made?.native))));
+}
+
+/// A kernel that is released before its turn is passed over, so that it holds up none that still runs.
+fn run_in_background<L: Loader>(
+    loader: L,
+    generator: &Arc<Generator>,
+    version: Version,
+    make: impl FnOnce(&Generator) -> Result<Code> + Send + 'static,
+    then: impl FnOnce(Option<Result<Made<L::Native>>>) + Send + 'static,
 ) {
     loader.prepare_background();
     let weak = Arc::downgrade(generator);
     in_background(move || {
-        let Some(code) = weak.upgrade().map(|generator| generator.generate(&version, Urgency::Background)) else {
-            return;
-        };
+        let Some(code) = weak.upgrade().map(|generator| make(&generator)) else { return };
         let Some(generator) = weak.upgrade() else { return };
-        let headroom = code.as_ref().map(|code| code.headroom.clone()).unwrap_or_default();
-        let finish = |native: Option<Result<_>>| then(native.map(|native| Ok((native?, headroom))));
-        loader.load_in_background(&generator, &version, code, finish);
+        let (headroom, code_bytes) =
+            code.as_ref().map(|code| (code.headroom.clone(), code.bytes.len())).unwrap_or_default();
+        loader.load_in_background(&generator, &version, code, |native| {
+            then(native.map(|native| Ok(Made { native: native?, headroom, code_bytes })));
+        });
     });
 }

@@ -56,7 +56,7 @@ fn a_killed_compiler_is_replaced() {
 }
 
 #[test]
-fn compilers_end_with_their_program() {
+fn a_compiler_with_nothing_left_to_do_ends_with_its_program() {
     let sandbox = Sandbox::new();
     let mut server = Server::start(&sandbox);
     server.run(1);

@@ -17,3 +17,4 @@ mod server;
 mod stage;
 mod stress;
 mod support;
+mod tiers;

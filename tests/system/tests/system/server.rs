@@ -2,8 +2,11 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
+use std::os::fd::AsRawFd;
 use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use crate::support::{Sandbox, host};
 
@@ -28,7 +31,8 @@ impl<'a> Server<'a> {
         static STARTED: AtomicU32 = AtomicU32::new(0);
         let id = format!("{}.{}", std::process::id(), STARTED.fetch_add(1, Ordering::Relaxed));
         let mut command = sandbox.command(host("serve"));
-        command.env(ID_VARIABLE, &id);
+        // A launch that a busy machine holds up would otherwise earn a compile that no test expects.
+        command.env(ID_VARIABLE, &id).env("FERROCL_TIER", "quick");
         let mut child = adjust(command.stdin(Stdio::piped()).stdout(Stdio::piped())).spawn().unwrap();
         Self { sandbox, id, answers: BufReader::new(child.stdout.take().unwrap()), child }
     }
@@ -53,6 +57,18 @@ impl<'a> Server<'a> {
     #[track_caller]
     pub fn run(&mut self, seed: u32) {
         assert_eq!(self.try_run(seed), "ok");
+    }
+
+    #[track_caller]
+    pub fn spin(&mut self, steps: u32) {
+        self.send(&format!("spin {steps}"));
+        assert_eq!(self.answer(), "ok");
+    }
+
+    pub fn has_answered_within_a_moment(&self) -> bool {
+        let mut watch = libc::pollfd { fd: self.answers.get_ref().as_raw_fd(), events: libc::POLLIN, revents: 0 };
+        // SAFETY: `watch` is one valid entry.
+        unsafe { libc::poll(&mut watch, 1, 20) > 0 }
     }
 
     pub fn build(&mut self, source: &str) -> String {
@@ -91,6 +107,20 @@ impl<'a> Server<'a> {
         }
     }
 
+    /// Returns when the program's compilers have all ended.
+    pub fn wait_for_compilers(&self) {
+        let start = Instant::now();
+        while !self.compilers().is_empty() {
+            assert!(start.elapsed() < Duration::from_secs(300), "a compiler never ends");
+            thread::sleep(Duration::from_millis(50));
+        }
+    }
+
+    pub fn kill(&mut self) {
+        self.child.kill().unwrap();
+        self.end();
+    }
+
     pub fn mapped_files(&self) -> String {
         fs::read_to_string(format!("/proc/{}/maps", self.child.id())).unwrap()
     }
@@ -103,6 +133,6 @@ impl<'a> Server<'a> {
 impl Drop for Server<'_> {
     fn drop(&mut self) {
         let status = self.end();
-        assert!(status.code().is_none_or(|code| code == 0) || std::thread::panicking(), "the program found a fault");
+        assert!(status.code().is_none_or(|code| code == 0) || thread::panicking(), "the program found a fault");
     }
 }

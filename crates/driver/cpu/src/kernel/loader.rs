@@ -6,12 +6,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use ferrocl_abi::code::{Code, CpuNeeds, Forms, Needs, Tier, Version};
 use ferrocl_device::{Error, Result};
 use ferrocl_jit::compiler::Generator;
+use ferrocl_jit::facts::LaunchFacts;
 use ferrocl_jit::policy::{Accounting, Forced, MOST_OPTIONAL};
 use ferrocl_jit::versions::{self, Loader};
 use ferrocl_os::settings;
 
 use super::autotuner::Autotuner;
 use super::library::Library;
+use super::shape::product;
 
 pub type Versions = versions::Versions<CpuLoader>;
 pub type Compiled = versions::Loaded<CpuCode>;
@@ -22,18 +24,23 @@ pub struct CpuCode {
     pub stack_bytes: usize,
     /// Present if the code has both forms.
     pub autotuner: Option<Autotuner>,
-    /// The bits of [`Self::cost`], or zero.
-    cost: AtomicU32,
+    /// What one thread took for each of its work-items in the last launch.
+    pub cost: TimePerItem,
+    /// What the whole of that launch took, over all its work-items.
+    pub elapsed: TimePerItem,
 }
 
-impl CpuCode {
-    /// The nanoseconds that one thread took for a work-item last time.
-    pub fn cost(&self) -> Option<f32> {
-        Some(f32::from_bits(self.cost.load(Relaxed))).filter(|&cost| cost > 0.0)
+/// The bits of a number of nanoseconds, or zero.
+#[derive(Default)]
+pub struct TimePerItem(AtomicU32);
+
+impl TimePerItem {
+    pub fn get(&self) -> Option<f32> {
+        Some(f32::from_bits(self.0.load(Relaxed))).filter(|&time| time > 0.0)
     }
 
-    pub fn set_cost(&self, cost: f32) {
-        self.cost.store(cost.to_bits(), Relaxed);
+    pub fn set(&self, nanoseconds: f32) {
+        self.0.store(nanoseconds.to_bits(), Relaxed);
     }
 }
 
@@ -59,6 +66,10 @@ impl Loader for CpuLoader {
         }
     }
 
+    fn expected_time(self, code: &CpuCode, launch: &LaunchFacts<'_>) -> Option<u64> {
+        Some((code.elapsed.get()? * product(launch.launch.range.global) as f32) as u64)
+    }
+
     fn load(self, generator: &Generator, _: &Version, code: Code) -> Result<CpuCode> {
         let name = &generator.kernel().name;
         let cannot_load = |cause: String| Error::OutOfResources(format!("cannot load the code of {name}: {cause}"));
@@ -70,6 +81,13 @@ impl Loader for CpuLoader {
             Forms::Both { first } => Some(Autotuner::new(first)),
             Forms::Vector | Forms::Scalar => None,
         };
-        Ok(CpuCode { library, needs, stack_bytes, autotuner, cost: AtomicU32::new(0) })
+        Ok(CpuCode {
+            library,
+            needs,
+            stack_bytes,
+            autotuner,
+            cost: TimePerItem::default(),
+            elapsed: TimePerItem::default(),
+        })
     }
 }

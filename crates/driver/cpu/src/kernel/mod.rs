@@ -14,6 +14,7 @@ mod thread;
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use ferrocl_abi::code::{Form, PrivatizableCounters};
@@ -56,25 +57,39 @@ pub unsafe fn run(call: &Call<'_>, units: Range<u32>) -> Result<()> {
     let tiles = count_of(range.global, tile_size);
     let pieces = tiles.into_iter().try_fold(1, u64::checked_mul);
     let pieces = pieces.ok_or_else(|| Error::OutOfResources("the range has more than 2^64 work-groups".into()))?;
-    let share = first.native.cost().unwrap_or(1.0) * product(range.global) as f32 / units.len() as f32;
+    let share = first.native.cost.get().unwrap_or(1.0) * product(range.global) as f32 / units.len() as f32;
     let share = (units.len() > 1 && pieces > 1).then_some(share);
     let has_few_tiles = pieces < 2 * units.len() as u64;
-    let run = Run { call, facts, known, first, tile_size, tiles, has_few_tiles, share, failure: OnceLock::new() };
+    let run = Run {
+        call,
+        facts,
+        known,
+        first,
+        tile_size,
+        tiles,
+        has_few_tiles,
+        share,
+        charged: AtomicU64::new(0),
+        failure: OnceLock::new(),
+    };
 
     let items = product(tile_size) as f32;
     // A program that launches a group for each unit may count on their running at once.
     let may_be_serial = first.native.needs.free_tiling.is_some() || pieces > units.len() as u64;
-    let cost = first.native.cost().filter(|_| may_be_serial).map(|cost| cost * items);
+    let cost = first.native.cost.get().filter(|_| may_be_serial).map(|cost| cost * items);
     let timing = Job { pieces, units, cost }.run(&|chunks| run.work(chunks));
     if let Some(fault) = call.services.fault.get() {
         return Err(Error::Fault(format!("{fault} in `{}`", call.versions.kernel().name)));
     }
-    match (run.failure.into_inner(), timing.cost) {
-        (Some(error), _) => return Err(error),
-        (None, Some(cost)) => first.native.set_cost(cost / items),
-        (None, None) => {}
+    if let Some(error) = run.failure.get() {
+        return Err(error.clone());
     }
-    call.versions.charge(CpuLoader, first, timing.nanoseconds % REPORT_EVERY, || run.facts.sample());
+    if let Some(cost) = timing.cost {
+        first.native.cost.set(cost / items);
+    }
+    first.native.elapsed.set(timing.nanoseconds as f32 / product(range.global) as f32);
+    // A launch with one chunk for each thread has told nothing so far, however long it took.
+    run.charge_until(timing.nanoseconds, 0, first);
     Ok(())
 }
 
@@ -102,6 +117,8 @@ struct Run<'a> {
     has_few_tiles: bool,
     /// The nanoseconds that each thread is likely to run, if there are several.
     share: Option<f32>,
+    /// The nanoseconds of the launch that the JIT has been told of. Only the calling thread tells.
+    charged: AtomicU64,
     failure: OnceLock<Error>,
 }
 
@@ -121,13 +138,9 @@ impl<'a> Run<'a> {
             Ok(ready) => ready,
             Err(error) => return drop(self.failure.set(error)),
         };
-        let (mut known, mut reported, mut half) = (self.known, 0, None);
+        let (mut known, mut half) = (self.known, None);
         for chunk in chunks {
-            if chunk.age >= reported + REPORT_EVERY {
-                let unreported = (chunk.age - reported) / REPORT_EVERY * REPORT_EVERY;
-                versions.charge(CpuLoader, ready.compiled, unreported, || self.facts.sample());
-                reported += unreported;
-            }
+            self.charge_until(chunk.age, REPORT_EVERY, ready.compiled);
             if known != versions.count() {
                 (known, half) = (versions.count(), None);
                 ready = self.better_than(ready.compiled).unwrap_or(ready);
@@ -150,6 +163,15 @@ impl<'a> Run<'a> {
             if self.call.services.fault.get().is_some() {
                 return;
             }
+        }
+    }
+
+    /// Charges the launch's time up to `age`, if at least `least` of that is new.
+    fn charge_until(&self, age: u64, least: u64, compiled: &Compiled) {
+        let charged = self.charged.load(Relaxed);
+        if age >= charged + least {
+            self.charged.store(age, Relaxed);
+            self.call.versions.charge(CpuLoader, compiled, age - charged, || self.facts.sample());
         }
     }
 

@@ -196,7 +196,7 @@ impl Step<'_> {
             let mut autotuner = lock(&baseline.autotuner);
             match made {
                 None => autotuner.candidate = Candidate::Absent,
-                Some(Ok((code, _))) => {
+                Some(Ok(code)) => {
                     autotuner.candidate = Candidate::Timed { change, code, comparison: Comparison::default() }
                 }
                 Some(Err(cause)) => {

@@ -8,14 +8,13 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use ferrocl_abi::sealed::Seal;
+use ferrocl_abi::ledger::{CACHE_ENTRY, Destination};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use ferrocl_os::process::{self, PerProcess};
 use ferrocl_os::{clock, settings};
 
-const SEAL: Seal = Seal { tag: *b"FERROCLc", version: 1 };
 const DEFAULT_MEBIBYTES: u64 = 1024;
 /// How often the folder is measured while as much as the limit is written.
 const CHECKS_PER_LIMIT: u64 = 32;
@@ -31,9 +30,18 @@ impl Key {
         Self(hasher.finalize().into())
     }
 
+    pub fn bytes(self) -> [u8; 32] {
+        self.0
+    }
+
     /// Half of the key, as a name that stays the same from run to run.
     pub fn uuid(self) -> [u8; 16] {
         std::array::from_fn(|index| self.0[index])
+    }
+
+    /// A key that no other writer of this entry has.
+    fn unique(self) -> Self {
+        Self::of(&(self, std::process::id(), clock::now()))
     }
 
     fn file_name(self, extension: &str) -> String {
@@ -44,6 +52,11 @@ impl Key {
 /// The entry from the cache that the environment names.
 pub fn load<T: DeserializeOwned>(key: Key) -> Option<T> {
     Cache::get()?.load(key)
+}
+
+/// Whether [`load`] is likely to succeed. The entry is not read, so it may yet prove damaged.
+pub fn contains(key: Key) -> bool {
+    Cache::get().is_some_and(|cache| cache.check_folder().is_ok() && cache.folder.join(key.file_name("entry")).exists())
 }
 
 pub fn store(key: Key, value: &impl Serialize) {
@@ -91,12 +104,25 @@ impl Cache {
 
     pub fn load<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
         let bytes = self.read(&key.file_name("entry")).ok()?;
-        let (stored_key, value): (Key, T) = SEAL.read(&bytes).ok()?;
+        let (stored_key, value): (Key, T) = CACHE_ENTRY.read(&bytes).ok()?;
         (stored_key == key).then_some(value)
     }
 
     pub fn store(&self, key: Key, value: &impl Serialize) -> io::Result<()> {
-        self.write(key, "entry", &SEAL.write(&(key, value))).map(drop)
+        self.write(key, "entry", &CACHE_ENTRY.write(&(key, value))).map(drop)
+    }
+
+    /// Where a compiler can store an entry by itself. Fails as [`Self::check_folder`] does.
+    pub fn destination(&self, key: Key) -> io::Result<Destination> {
+        self.check_folder()?;
+        Ok(Destination {
+            // A compiler has another working folder.
+            folder: std::path::absolute(&self.folder)?.into(),
+            draft_name: key.unique().file_name("draft"),
+            name: key.file_name("entry"),
+            key: key.0,
+            most_bytes: (self.limit / 2).min(process::limit_on(libc::RLIMIT_FSIZE).unwrap_or(u64::MAX)),
+        })
     }
 
     /// Keeps a shared object as a file of its own, for a loader or a profiler that needs one.
@@ -166,7 +192,7 @@ impl Cache {
         }
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
         self.check_folder()?;
-        let unique = Key::of(&(key, std::process::id(), clock::now()));
+        let unique = key.unique();
         self.trim_now_and_then(unique, bytes.len() as u64)?;
         let draft = self.folder.join(unique.file_name("draft"));
         let path = self.folder.join(key.file_name(extension));

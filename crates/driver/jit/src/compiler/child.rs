@@ -15,7 +15,7 @@ use super::Question;
 use super::cache::Key;
 use super::spawn::Process;
 use ferrocl_os::descriptor::{Held, above_standard_streams};
-use ferrocl_os::process::{limit_on, memory_file};
+use ferrocl_os::process::{PerProcess, limit_on, memory_file};
 use ferrocl_os::settings;
 
 const DEFAULT_SECONDS: u64 = 600;
@@ -69,18 +69,24 @@ pub struct Loss {
     pub worth_retrying: bool,
 }
 
+/// The seconds that one answer may take.
+pub fn time_limit() -> u64 {
+    static SECONDS: PerProcess<u64> = PerProcess::new();
+    let parse = |text: &str| text.parse().ok().filter(|&seconds| seconds > 0);
+    let read = || settings::parsed("FERROCL_COMPILE_SECONDS", "a positive number", parse).unwrap_or(DEFAULT_SECONDS);
+    *SECONDS.get_or_init(read)
+}
+
 impl Child {
     pub fn start(path: &Path) -> io::Result<Self> {
-        let parse = |text: &str| text.parse().ok().filter(|&seconds| seconds > 0);
-        let seconds =
-            settings::parsed("FERROCL_COMPILE_SECONDS", "a positive number", parse).unwrap_or(DEFAULT_SECONDS);
+        let seconds = time_limit();
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(Duration::from_secs(seconds)))?;
         ours.set_write_timeout(Some(Duration::from_secs(seconds)))?;
         let (socket, theirs) = (Held::new(ours.into())?, above_standard_streams(theirs.into())?);
         let last_words = Held::<File>::new(memory_file(c"ferrocl-compiler-errors")?.into())?;
         let errors = if settings::logging() { libc::STDERR_FILENO } else { last_words.as_raw_fd() };
-        let process = Process::start(path, theirs.as_raw_fd(), errors)?;
+        let process = Process::start(path, theirs.as_raw_fd(), errors, super::ledger::descriptor())?;
         Ok(Self { process, socket, last_words, seconds, greeting: None, programs: ProgramSlots::default() })
     }
 

@@ -8,10 +8,12 @@ use ferrocl_abi::program::{Kernel, Program};
 use ferrocl_abi::target::Target;
 use ferrocl_device::{Error, Result};
 use ferrocl_os::process::set_once;
+use ferrocl_os::settings;
 use serde::Serialize;
 
 use super::cache::{self, Key};
-use super::{Question, Urgency, ask_for_code, key_of};
+use super::{Question, Urgency, ask_for_code, key_of, ledger};
+use crate::policy::History;
 
 /// A built program that all of its kernels share. It may hold thousands, so it is hashed once, and each compiler gets
 /// it once.
@@ -58,6 +60,10 @@ impl Generator {
         self.key(&("code", version))
     }
 
+    pub fn is_cached(&self, version: &Version) -> bool {
+        cache::contains(self.code_key(version))
+    }
+
     /// The code, if no compiler is needed for it.
     pub fn cached(&self, version: &Version) -> Option<Code> {
         cache::load(self.code_key(version))
@@ -79,13 +85,25 @@ impl Generator {
         KernelVersion { kernel: self.kernel().name.clone(), target: self.target.clone(), version: version.clone() }
     }
 
-    /// The versions that an earlier process found useful.
-    pub(crate) fn remembered(&self) -> Vec<Version> {
-        cache::load(self.key(&"versions")).unwrap_or_default()
+    /// Sees to it that the version reaches the cache even if the program ends before the compile does.
+    pub(crate) fn order(&self, version: &Version) {
+        if !self.is_cached(version)
+            && let Err(error) = ledger::open_order(&self.module, self.describe(version), self.code_key(version))
+        {
+            settings::log(format_args!("the compile of {} will end with the program: {error}", self.kernel().name));
+        }
     }
 
-    pub(crate) fn remember(&self, versions: &[Version]) {
-        cache::store(self.key(&"versions"), &versions);
+    pub(crate) fn close_order(&self, version: &Version) {
+        ledger::close_order(self.code_key(version));
+    }
+
+    pub(crate) fn history(&self) -> History {
+        cache::load(self.key(&"history")).unwrap_or_default()
+    }
+
+    pub(crate) fn save_history(&self, history: &History) {
+        cache::store(self.key(&"history"), history);
     }
 }
 

@@ -5,6 +5,7 @@ pub mod cache;
 mod child;
 mod generator;
 mod install;
+mod ledger;
 mod pool;
 mod spawn;
 

@@ -1,5 +1,7 @@
 //! Keeps compilers for later requests, and limits how many run at once.
 
+use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use ferrocl_abi::message::Response;
@@ -23,6 +25,8 @@ pub enum Urgency {
 
 struct Pool {
     idle: Mutex<Vec<Child>>,
+    /// How many compilers are answering a question.
+    busy: AtomicUsize,
     free_permits: Mutex<usize>,
     permit_freed: Condvar,
 }
@@ -35,7 +39,12 @@ impl Pool {
         static POOL: PerProcess<Pool> = PerProcess::new();
         POOL.get_or_init(|| {
             let permits = cores::count().clamp(2, MOST_AWAITED);
-            Self { idle: Mutex::default(), free_permits: Mutex::new(permits), permit_freed: Condvar::new() }
+            Self {
+                idle: Mutex::default(),
+                busy: AtomicUsize::new(0),
+                free_permits: Mutex::new(permits),
+                permit_freed: Condvar::new(),
+            }
         })
     }
 
@@ -60,15 +69,32 @@ impl Drop for Permit<'_> {
     }
 }
 
+/// Starts a compiler unless there is one. It does not wait for that to be ready.
+pub fn keep_one_running(installed: &Installed) -> io::Result<()> {
+    let pool = Pool::get();
+    // A thread that is about to start one may not get that far, so only a compiler that exists counts.
+    if pool.busy.load(Ordering::SeqCst) == 0 {
+        let child = pool.take_idle().map_or_else(|| Child::start(&installed.path), Ok)?;
+        lock(&pool.idle).push(child);
+    }
+    Ok(())
+}
+
 pub fn ask(installed: &Installed, question: Question<'_>, urgency: Urgency) -> Result<(Response, Greeting), String> {
     let pool = Pool::get();
     let _permit = (urgency == Urgency::Awaited).then(|| pool.take_permit());
-    let outcome = match pool.take_idle().map(|child| child.ask(question)) {
+    let ask = |child: Child| {
+        pool.busy.fetch_add(1, Ordering::SeqCst);
+        let outcome = child.ask(question);
+        pool.busy.fetch_sub(1, Ordering::SeqCst);
+        outcome
+    };
+    let outcome = match pool.take_idle().map(ask) {
         Some(outcome) if !outcome.as_ref().is_err_and(|loss| loss.worth_retrying) => outcome,
         _ => {
             let path = &installed.path;
             let explain = |error| format!("cannot start {}: {error}{}", path.display(), memory_limits());
-            Child::start(path).map_err(explain)?.ask(question)
+            ask(Child::start(path).map_err(explain)?)
         }
     };
     let (child, response, greeting) = outcome.map_err(|loss| loss.cause)?;

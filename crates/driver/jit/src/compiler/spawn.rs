@@ -12,6 +12,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::{env, ptr};
 
+use ferrocl_abi::ledger::DESCRIPTOR as LEDGER;
 use ferrocl_os::{cores, process};
 
 const INHERITED_VARIABLES: [&str; 4] = ["LD_LIBRARY_PATH", "RUST_BACKTRACE", "TMPDIR", "TZ"];
@@ -40,8 +41,8 @@ pub struct Process {
 impl Process {
     /// The compiler gets none of the host's descriptors, signal settings or working folder. It has a process group of
     /// its own, so that Ctrl-C at an interactive prompt does not fail a build.
-    pub fn start(path: &Path, socket: RawFd, errors: RawFd) -> io::Result<Self> {
-        let command = Command::new(path, socket, errors)?;
+    pub fn start(path: &Path, socket: RawFd, errors: RawFd, ledger: Option<RawFd>) -> io::Result<Self> {
+        let command = Command::new(path, socket, errors, ledger)?;
         if is_under_valgrind() {
             return cores::unpinned(|| command.spawn_as_child());
         }
@@ -123,7 +124,7 @@ fn environment() -> Vec<CString> {
 }
 
 impl Command {
-    fn new(path: &Path, socket: RawFd, errors: RawFd) -> io::Result<Self> {
+    fn new(path: &Path, socket: RawFd, errors: RawFd, ledger: Option<RawFd>) -> io::Result<Self> {
         const FLAGS: i32 = libc::POSIX_SPAWN_SETPGROUP | libc::POSIX_SPAWN_SETSIGMASK | libc::POSIX_SPAWN_SETSIGDEF;
         let arguments = Strings::new(vec![CString::new(path.as_os_str().as_bytes())?]);
         // SAFETY: both records are plain data, which the calls below initialize.
@@ -139,7 +140,8 @@ impl Command {
                 libc::posix_spawn_file_actions_adddup2(actions, socket, libc::STDIN_FILENO),
                 libc::posix_spawn_file_actions_adddup2(actions, errors, libc::STDOUT_FILENO),
                 libc::posix_spawn_file_actions_adddup2(actions, errors, libc::STDERR_FILENO),
-                libc::posix_spawn_file_actions_addclosefrom_np(actions, libc::STDERR_FILENO + 1),
+                ledger.map_or(0, |ledger| libc::posix_spawn_file_actions_adddup2(actions, ledger, LEDGER)),
+                libc::posix_spawn_file_actions_addclosefrom_np(actions, LEDGER + c_int::from(ledger.is_some())),
                 libc::posix_spawn_file_actions_addchdir_np(actions, c"/".as_ptr()),
                 libc::posix_spawnattr_init(attributes),
                 libc::posix_spawnattr_setflags(attributes, FLAGS as libc::c_short),

@@ -11,25 +11,45 @@
 //! 4096 items, n = 20       45 ms         tier up to Full { narrow, disjoint, local size, n = 20 }
 //! ```
 //!
+//! Three rules weigh a compile against its gain:
+//!
+//! - All running time counts, and it adds up across processes through the kernel's [`History`].
+//! - A launch that has usable code, loaded or in the cache, does not wait for better code,
+//! - unless that very launch is expected to gain more than the compile takes: see [`worth_waiting_from`].
+//!
 //! The policy is a function of what it is told, the time included. It does no I/O, so its tests need no compiler.
 
 #[cfg(test)]
 mod tests;
 
 use ferrocl_abi::code::{Facts, Headroom, Tier, Version};
+use serde::{Deserialize, Serialize};
 
 /// Nanoseconds on quick code that earn a full version.
 pub const FULL_AFTER: u64 = 5_000_000;
 /// Nanoseconds on optimized code that earn a version with more facts.
 const SPECIALIZE_AFTER: u64 = 40_000_000;
-/// Nanoseconds on quick code during a background compile, after which the next process should wait for that version.
-const WORTH_WAITING: u64 = 50_000_000;
+/// Running time is first saved when it is this fraction of its price, and then whenever it has doubled.
+const FIRST_SAVE_DIVISOR: u64 = 16;
 const MOST_CANDIDATES: usize = 64;
 const MOST_REMEMBERED: usize = 24;
 /// The last version that launches have to wait for relies on nothing.
 pub const MOST_NEEDED: usize = 8;
 /// The most versions of a kernel that are loaded although launches could do without them.
 pub const MOST_OPTIONAL: usize = 24;
+
+/// The nanoseconds on quick code from which a launch gains more from a full version than it takes to make one.
+/// `code_bytes` is the size of the quick version.
+pub fn worth_waiting_from(code_bytes: usize) -> u64 {
+    /// A full compile: a fixed part, and one for each byte of quick code. They fit the processor time of kernels from
+    /// 4 to 200 KB to within a factor of about two.
+    const COMPILE_NANOSECONDS: u64 = 20_000_000;
+    const COMPILE_NANOSECONDS_PER_BYTE: u64 = 7_000;
+    /// On the cautious side, since a needless wait is what users notice.
+    const SPEED_UP: u64 = 3;
+    let compile = COMPILE_NANOSECONDS + COMPILE_NANOSECONDS_PER_BYTE * code_bytes as u64;
+    compile * SPEED_UP / (SPEED_UP - 1)
+}
 
 /// How a device's launches count towards a better version.
 #[derive(Clone, Copy, Debug)]
@@ -92,48 +112,67 @@ pub struct Charge<'a> {
     pub now: u64,
 }
 
+/// What one process hands on to the next about a kernel.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct History {
+    /// The full versions that were loaded or earned, the latest last. The cache need not have their code.
+    versions: Vec<Version>,
+    /// The time on quick code since the last full version was earned, and what those launches had in common.
+    quick_nanoseconds: u64,
+    quick_facts: Option<Facts>,
+    /// Versions that launches could have used, and the time of those launches. The latest is first.
+    candidates: Vec<(Version, u64)>,
+}
+
 /// The policy's state for one kernel in one process.
 pub struct Policy {
     accounting: Accounting,
     forced: Forced,
-    /// The full versions of this and earlier processes, the latest last.
-    remembered: Vec<Version>,
-    /// What the sampled launches have had in common.
+    history: History,
+    must_save: bool,
+    /// The nanoseconds that this process has added to the history, and how many of them are saved.
+    counted: u64,
+    saved: u64,
+    /// What the sampled launches of this process have had in common.
     common: Option<Facts>,
     /// The integer arguments that the compiler has found worth specializing for, in any version.
     specializable: Vec<u32>,
-    on_quick_code: Stretch,
-    /// Versions that launches could have used, and the time of those launches. The latest is first.
-    candidates: Vec<(Version, u64)>,
+    /// The samples on quick code since the last full version was earned, and the time of the first.
+    quick_samples: u32,
+    quick_since: Option<u64>,
     needed: usize,
     optional: usize,
     full_versions: usize,
 }
 
-/// The launches on quick code since the last full version was earned.
-#[derive(Default)]
-struct Stretch {
-    nanoseconds: u64,
-    samples: u32,
-    /// When the first of them was sampled.
-    since: Option<u64>,
-}
-
 impl Policy {
     /// `loaded` versions are there already, as in a child after `fork`.
-    pub fn new(accounting: Accounting, forced: Forced, remembered: Vec<Version>, loaded: usize) -> Self {
+    pub fn new(accounting: Accounting, forced: Forced, history: History, loaded: usize) -> Self {
         Self {
             accounting,
             forced,
-            remembered,
+            history,
+            must_save: false,
+            counted: 0,
+            saved: 0,
             common: None,
             specializable: Vec::new(),
-            on_quick_code: Stretch::default(),
-            candidates: Vec::new(),
+            quick_samples: 0,
+            quick_since: None,
             needed: 0,
             optional: loaded,
             full_versions: 0,
         }
+    }
+
+    /// The history, if it has changed enough to be worth a write. No process knows when it will end, so running time
+    /// is saved whenever it has doubled: that takes few writes, and loses at most half.
+    pub fn history_to_save(&mut self) -> Option<&History> {
+        if !std::mem::take(&mut self.must_save) {
+            return None;
+        }
+        self.saved = self.counted;
+        Some(&self.history)
     }
 
     /// Whether the kernel may get a version that no launch needs.
@@ -141,28 +180,47 @@ impl Policy {
         self.optional < self.accounting.most_optional && self.forced.tier != Some(Tier::Quick)
     }
 
-    /// Stops all optional compiles, after one has failed.
-    pub fn give_up(&mut self) {
+    /// Stops all optional compiles after one has failed. The next process has to earn that version anew.
+    pub fn give_up(&mut self, failed: &Version) {
         self.optional = self.accounting.most_optional;
+        self.history.versions.retain(|version| version != failed);
+        self.must_save = true;
     }
 
-    /// The best version for the launch that an earlier process found useful, if it beats `current`.
-    pub fn recall(&mut self, launch: &Sample, current: Option<&Version>) -> Option<Version> {
+    /// The best version in the history that suits the launch, beats `current`, and passes `is_available`.
+    pub fn recall(
+        &mut self,
+        launch: &Sample,
+        current: Option<&Version>,
+        is_available: impl Fn(&Version) -> bool,
+    ) -> Option<Version> {
         if !self.may_improve() {
             return None;
         }
+        let is_better = |version: &&Version| current.is_none_or(|current| version.rank() > current.rank());
         let suits = |version: &&Version| self.forced.allows(version) && launch.facts.implies(&version.facts);
-        let best = self.remembered.iter().filter(suits).max_by_key(|version| version.rank())?;
-        if current.is_some_and(|current| current.rank() >= best.rank()) {
-            return None;
-        }
+        let usable = self.history.versions.iter().filter(is_better).filter(suits);
+        let best = usable.filter(|version| is_available(version)).max_by_key(|version| version.rank())?;
         self.optional += 1;
         Some(best.clone())
     }
 
-    /// The version to make for a launch that can use none of those at hand. Each answer relies on less than the one
-    /// before, so that a kernel whose launches keep changing soon stops waiting.
-    pub fn needed(&mut self, launch: &Sample) -> Version {
+    /// The version for a launch that can use none of those that are loaded. One that `is_cached` goes before any that
+    /// would keep the launch waiting.
+    pub fn first_version(&mut self, launch: &Sample, is_cached: impl Fn(&Version) -> bool) -> Version {
+        if let Some(recalled) = self.recall(launch, None, &is_cached) {
+            return recalled;
+        }
+        let needed = self.needed(launch);
+        match self.fallback(launch, &needed) {
+            Some(quick) if !is_cached(&needed) && is_cached(&quick) => quick,
+            _ => needed,
+        }
+    }
+
+    /// Each answer relies on less than the one before, so that a kernel whose launches keep changing soon stops
+    /// waiting.
+    fn needed(&mut self, launch: &Sample) -> Version {
         let is_large = self.accounting.large_launch.is_some_and(|items| launch.items >= items);
         let tier = self.forced.tier.unwrap_or(if is_large { Tier::Full } else { Tier::Quick });
         let common = self.observe(launch);
@@ -194,54 +252,88 @@ impl Policy {
             Tier::Quick => self.charge_quick_code(charge, common),
             Tier::Full => self.charge_full_code(charge, common),
         }?;
+        Some(self.grant(earned))
+    }
+
+    /// The version for a launch on quick code that is [worth waiting for](worth_waiting_from).
+    pub fn tier_up_now(&mut self, launch: &Sample) -> Option<Version> {
+        if !self.may_improve() {
+            return None;
+        }
+        let common = self.observe(launch);
+        let version = self.leave_quick_code(common);
+        Some(self.grant(version))
+    }
+
+    /// The version is remembered before it exists, since it may reach the cache after this process has ended.
+    fn grant(&mut self, version: Version) -> Version {
         self.optional += 1;
-        Some(earned)
+        self.remember(&version);
+        self.must_save = true;
+        version
     }
 
     fn charge_quick_code(&mut self, charge: Charge<'_>, common: Facts) -> Option<Version> {
-        let stretch = &mut self.on_quick_code;
-        stretch.nanoseconds = stretch.nanoseconds.saturating_add(charge.nanoseconds);
-        stretch.samples = stretch.samples.saturating_add(1);
-        let age = charge.now.saturating_sub(*stretch.since.get_or_insert(charge.now));
+        let History { quick_nanoseconds, quick_facts, .. } = &mut self.history;
+        *quick_nanoseconds = quick_nanoseconds.saturating_add(charge.nanoseconds);
+        quick_facts.get_or_insert_with(|| charge.launch.facts.clone()).intersect(&charge.launch.facts);
+        self.quick_samples = self.quick_samples.saturating_add(1);
+        let age = charge.now.saturating_sub(*self.quick_since.get_or_insert(charge.now));
         // Code that was optimized after all gains only from more facts.
         let price = if charge.headroom.tier == Tier::Full { SPECIALIZE_AFTER } else { FULL_AFTER };
-        let is_due = stretch.nanoseconds >= price || self.accounting.patience.is_some_and(|patience| age >= patience);
-        if !is_due || stretch.samples < self.accounting.least_samples {
+        let is_due = *quick_nanoseconds >= price || self.accounting.patience.is_some_and(|patience| age >= patience);
+        self.count(charge.nanoseconds, price);
+        if !is_due || self.quick_samples < self.accounting.least_samples {
             return None;
         }
-        self.on_quick_code = Stretch::default();
+        Some(self.leave_quick_code(common))
+    }
+
+    /// The full version for all the launches that have paid for it, in this process and in earlier ones.
+    fn leave_quick_code(&mut self, mut common: Facts) -> Version {
+        if let Some(facts) = self.history.quick_facts.take() {
+            common.intersect(&facts);
+        }
+        (self.history.quick_nanoseconds, self.quick_samples, self.quick_since) = (0, 0, None);
         self.full_versions += 1;
         if self.full_versions < self.accounting.independent_versions {
             self.common = None;
         }
-        Some(self.forced.version(Tier::Full, common))
+        self.forced.version(Tier::Full, common)
+    }
+
+    /// Notes time that has been added to the history, towards a version that costs `price`.
+    fn count(&mut self, nanoseconds: u64, price: u64) {
+        self.counted = self.counted.saturating_add(nanoseconds);
+        self.must_save |= self.counted - self.saved >= self.saved.max(price / FIRST_SAVE_DIVISOR);
     }
 
     /// The time counts for a version with this launch's own facts, and for one with those that all launches share.
     fn charge_full_code(&mut self, charge: Charge<'_>, common: Facts) -> Option<Version> {
-        for mut facts in [charge.launch.facts.clone(), common] {
-            let samplers = &charge.launch.lasting.values;
+        let samplers = &charge.launch.lasting.values;
+        let mut candidates = Vec::from([charge.launch.facts.clone(), common].map(|mut facts| {
             facts.values.retain(|value| self.specializable.contains(&value.0) || samplers.contains(value));
-            let candidate = self.forced.version(Tier::Full, facts);
-            if candidate.rank() > charge.version.rank() && self.credit(&candidate, charge.nanoseconds) {
-                return Some(candidate);
-            }
+            self.forced.version(Tier::Full, facts)
+        }));
+        candidates.retain(|candidate| candidate.rank() > charge.version.rank());
+        if !candidates.is_empty() {
+            self.count(charge.nanoseconds, SPECIALIZE_AFTER);
         }
-        None
+        candidates.into_iter().find(|candidate| self.credit(candidate, charge.nanoseconds))
     }
 
     /// Tells whether the candidate has now been earned. The one that was credited longest ago is forgotten.
     fn credit(&mut self, candidate: &Version, nanoseconds: u64) -> bool {
-        let (candidate, before) = match self.candidates.iter().position(|(known, _)| known == candidate) {
-            Some(index) => self.candidates.remove(index),
+        let (candidate, before) = match self.history.candidates.iter().position(|(known, _)| known == candidate) {
+            Some(index) => self.history.candidates.remove(index),
             None => (candidate.clone(), 0),
         };
         let total = before.saturating_add(nanoseconds);
         if total >= SPECIALIZE_AFTER {
             return true;
         }
-        self.candidates.truncate(MOST_CANDIDATES - 1);
-        self.candidates.insert(0, (candidate, total));
+        self.history.candidates.truncate(MOST_CANDIDATES - 1);
+        self.history.candidates.insert(0, (candidate, total));
         false
     }
 
@@ -252,30 +344,22 @@ impl Policy {
         common.clone()
     }
 
-    /// Notes a version that has been loaded. Gives the list for the next process, if that has changed.
-    pub fn loaded(&mut self, version: &Version, headroom: &Headroom) -> Option<&[Version]> {
+    /// Notes a version that has been loaded.
+    pub fn loaded(&mut self, version: &Version, headroom: &Headroom) {
         for &argument in &headroom.worth_specializing {
             if !self.specializable.contains(&argument) {
                 self.specializable.push(argument);
             }
         }
-        self.remember(version)
+        self.remember(version);
     }
 
-    /// As [`Self::loaded`], for a version that is still being made after `nanoseconds` on quick code.
-    pub fn still_compiling(&mut self, version: &Version, nanoseconds: u64) -> Option<&[Version]> {
-        if nanoseconds < WORTH_WAITING {
-            return None;
+    fn remember(&mut self, version: &Version) {
+        let versions = &mut self.history.versions;
+        if version.tier == Tier::Full && !versions.contains(version) {
+            versions.push(version.clone());
+            versions.drain(..versions.len().saturating_sub(MOST_REMEMBERED));
+            self.must_save = true;
         }
-        self.remember(version)
-    }
-
-    fn remember(&mut self, version: &Version) -> Option<&[Version]> {
-        if version.tier == Tier::Quick || self.remembered.contains(version) {
-            return None;
-        }
-        self.remembered.push(version.clone());
-        self.remembered.drain(..self.remembered.len().saturating_sub(MOST_REMEMBERED));
-        Some(&self.remembered)
     }
 }

@@ -37,22 +37,28 @@ struct Process {
     policy: Policy,
     now: u64,
     loaded: Vec<Version>,
-    /// How many launches had to wait for a version.
+    /// The disk cache: the versions that have code, the history, and how often that was written.
+    cached: Vec<Version>,
+    saved: History,
+    writes: usize,
+    /// How many launches had to wait for the compiler.
     waits: usize,
 }
 
 impl Process {
     fn new(accounting: Accounting) -> Self {
-        Self::with(Policy::new(accounting, Forced::default(), Vec::new(), 0))
+        Self::with(Policy::new(accounting, Forced::default(), History::default(), 0))
     }
 
     fn with(policy: Policy) -> Self {
-        Self { policy, now: 7 * MS, loaded: Vec::new(), waits: 0 }
+        let saved = policy.history.clone();
+        Self { policy, now: 7 * MS, loaded: Vec::new(), cached: Vec::new(), saved, writes: 0, waits: 0 }
     }
 
     /// The program's next run.
     fn next(&self) -> Self {
-        Self::with(Policy::new(self.policy.accounting, self.policy.forced, self.policy.remembered.clone(), 0))
+        let policy = Policy::new(self.policy.accounting, self.policy.forced, self.saved.clone(), 0);
+        Self { cached: self.cached.clone(), ..Self::with(policy) }
     }
 
     fn headroom(version: &Version) -> Headroom {
@@ -62,6 +68,7 @@ impl Process {
     fn load(&mut self, version: Version) -> Version {
         self.policy.loaded(&version, &Self::headroom(&version));
         self.loaded.push(version.clone());
+        self.cached.push(version.clone());
         version
     }
 
@@ -69,8 +76,8 @@ impl Process {
     fn run(&mut self, launch: &Sample, nanoseconds: u64) -> Version {
         let usable = self.loaded.iter().filter(|version| launch.facts.implies(&version.facts));
         let version = usable.max_by_key(|version| version.rank()).cloned().unwrap_or_else(|| {
-            self.waits += 1;
-            let version = self.policy.recall(launch, None).unwrap_or_else(|| self.policy.needed(launch));
+            let version = self.policy.first_version(launch, |version| self.cached.contains(version));
+            self.waits += usize::from(!self.cached.contains(&version));
             self.load(version)
         });
         assert!(launch.facts.implies(&version.facts), "{version:?} does not suit {launch:?}");
@@ -81,8 +88,12 @@ impl Process {
         }
         let charge =
             Charge { launch, version: &version, headroom: &Self::headroom(&version), nanoseconds, now: self.now };
-        if let Some(earned) = self.policy.tier_up(charge) {
-            self.load(earned);
+        let recalled = self.policy.recall(launch, Some(&version), |_| true);
+        if let Some(better) = recalled.or_else(|| self.policy.tier_up(charge)) {
+            self.load(better);
+        }
+        if let Some(history) = self.policy.history_to_save() {
+            (self.saved, self.writes) = (history.clone(), self.writes + 1);
         }
         version
     }
@@ -186,7 +197,9 @@ fn the_next_process_starts_on_the_best_version_that_suits() {
 
 #[test]
 fn settings_fix_the_knobs() {
-    let forced = |forced| Process::with(Policy::new(TIMED, forced, vec![Process::new(TIMED).run(&large(1), 1)], 0));
+    let mut earlier = Process::new(TIMED);
+    earlier.run(&large(1), 1);
+    let forced = |forced| Process { policy: Policy::new(TIMED, forced, earlier.saved.clone(), 0), ..earlier.next() };
     let mut quick = forced(Forced { tier: Some(Tier::Quick), ..Forced::default() });
     assert_eq!([0; 3].map(|_| quick.run(&large(1), 1000 * MS).tier), [Tier::Quick; 3]);
 
@@ -206,6 +219,81 @@ fn a_failure_falls_back_once_and_ends_optional_compiles() {
     let quick = process.policy.fallback(&large(1), &full).unwrap();
     assert_eq!((quick.tier, process.policy.fallback(&large(1), &quick)), (Tier::Quick, None));
     process.load(quick);
-    process.policy.give_up();
+    process.policy.give_up(&full);
     assert_eq!([0; 3].map(|_| process.run(&large(1), 1000 * MS).tier), [Tier::Quick; 3]);
+}
+
+#[test]
+fn time_on_quick_code_adds_up_across_processes() {
+    let mut process = Process::new(TIMED);
+    for n in 0..5 {
+        assert_eq!(process.run(&small(n), MS).tier, Tier::Quick);
+        process = process.next();
+    }
+    let full = process.run(&small(9), MS);
+    assert_eq!((full.tier, full.facts.values, process.waits), (Tier::Full, Vec::new(), 0));
+}
+
+#[test]
+fn time_with_one_value_adds_up_across_processes() {
+    let mut process = Process::new(TIMED);
+    process.run(&small(1), MS);
+    process.run(&small(2), FULL_AFTER);
+    let mut runs = 0;
+    loop {
+        process = process.next();
+        process.run(&small(8), 1);
+        process.run(&small(7), 1);
+        if process.run(&small(7), 10 * MS).facts == small(7).facts {
+            break;
+        }
+        runs += 1;
+        assert!(runs <= 4);
+    }
+    assert_eq!((runs, process.waits), (4, 0));
+}
+
+#[test]
+fn few_writes_save_at_least_half_of_the_time() {
+    let mut process = Process::new(TIMED);
+    for quarters in 1..20 {
+        process.run(&small(1), MS / 4);
+        assert!(2 * process.saved.quick_nanoseconds >= quarters * MS / 4 || quarters == 1);
+    }
+    assert_eq!(process.writes, 4);
+
+    let mut settled = Process::new(TIMED);
+    for _ in 0..100 {
+        settled.run(&large(1), 100 * MS);
+    }
+    assert_eq!(settled.writes, 1);
+}
+
+#[test]
+fn a_launch_takes_cached_code_and_does_not_wait_for_better() {
+    let mut first = Process::new(TIMED);
+    first.run(&small(1), FULL_AFTER);
+    let mut with_other_facts = first.next();
+    assert_eq!((with_other_facts.run(&large(2), 1).tier, with_other_facts.waits), (Tier::Quick, 0));
+
+    let earned = first.cached.pop().unwrap();
+    let mut too_early = first.next();
+    assert_eq!(too_early.run(&large(1), 1).tier, Tier::Quick);
+    assert_eq!((too_early.run(&large(1), 1), too_early.waits), (earned, 0));
+}
+
+#[test]
+fn a_version_that_failed_is_not_handed_on() {
+    let mut process = Process::new(TIMED);
+    let version = process.policy.tier_up_now(&small(1)).unwrap();
+    assert_eq!(process.policy.history_to_save().unwrap().versions, std::slice::from_ref(&version));
+    process.policy.give_up(&version);
+    assert_eq!(process.policy.history_to_save().unwrap().versions, []);
+    assert_eq!(process.policy.tier_up_now(&small(1)), None);
+}
+
+#[test]
+fn only_a_launch_that_outlasts_the_compile_is_worth_waiting_for() {
+    let (short_kernel, long_kernel) = (worth_waiting_from(2_000), worth_waiting_from(200_000));
+    assert!((2 * FULL_AFTER..100 * MS).contains(&short_kernel) && long_kernel > 1000 * MS);
 }

@@ -1,13 +1,15 @@
 //! Answers the driver's requests until the socket closes, and holds each request to the limits.
 
+mod ledger;
+
 use std::borrow::Cow;
 use std::convert::Infallible;
-use std::fs;
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
-use std::panic::catch_unwind;
+use std::panic::{UnwindSafe, catch_unwind};
 use std::process::ExitStatus;
 use std::sync::Mutex;
 use std::thread::{self, Thread};
@@ -15,7 +17,7 @@ use std::time::Duration;
 
 use ferrocl_abi::message::{Message, PROGRAM_SLOTS, Request};
 use ferrocl_abi::program::Program;
-use ferrocl_abi::wire;
+use ferrocl_abi::wire::{self, Greeting};
 use ferrocl_llvm::OwnedContext;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::time::{ClockId, clock_gettime};
@@ -33,42 +35,57 @@ static BEGAN: Mutex<Option<Duration>> = Mutex::new(None);
 /// Ends the process, unless it cannot start.
 pub fn run() -> io::Result<Infallible> {
     keep_freed_memory();
+    let ledger = ledger::inherited();
     let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     socket.local_addr()?;
-    continue_in_child();
-    wire::greet(&mut socket)?;
-    let watcher = thread::current();
-    let name = format!("compiler, with a limit of {} MiB on its stack,", limits::STACK_BYTES >> 20);
-    let started = thread::Builder::new().name(name).stack_size(limits::STACK_BYTES).spawn(move || {
-        match catch_unwind(move || serve(&mut socket, &watcher)) {
-            Ok(Err(error)) if error.kind() != ErrorKind::UnexpectedEof => stop(&error.to_string()),
-            Ok(_) => leave(0),
-            Err(_) => leave(1),
-        }
-    });
-    if let Err(error) = started {
-        stop(&format!("cannot start a thread with a stack of {} MiB: {error}", limits::STACK_BYTES >> 20));
+    let greeting = Greeting::own()?;
+    // SAFETY: no other thread exists yet.
+    let child = unsafe { libc::fork() };
+    if child > 0 {
+        drop(socket);
+        supervise(child, ledger);
     }
+    // Without a child, the work is done here.
+    let watcher = thread::current();
+    start_worker(move || {
+        wire::send(&mut socket, &greeting)?;
+        serve(&mut socket, &watcher)
+    });
     loop {
         watch()?;
     }
 }
 
 /// The driver is not the compiler's parent, so this process stays behind to tell if a signal ends the child. It holds
-/// the socket open until it has. Without a child, the work is done here.
-fn continue_in_child() {
-    // SAFETY: no other thread exists yet.
-    let child = unsafe { libc::fork() };
-    if child <= 0 {
-        return;
-    }
+/// the socket open until it has. If the child has just had no more to do, this process turns to the ledger.
+fn supervise(child: libc::pid_t, ledger: Option<File>) -> ! {
     let mut status = 0;
     // SAFETY: `status` is a valid place for the result.
     unsafe { libc::waitpid(child, &mut status, 0) };
     if libc::WIFSIGNALED(status) {
         stop(&format!("the compiler was ended by {}", ExitStatus::from_raw(status)));
     }
-    leave(libc::WEXITSTATUS(status));
+    if let (0, Some(ledger)) = (status, ledger) {
+        // Nobody is left to tell. The next run that wants the code has it made.
+        let _ = ledger::work_off(&ledger);
+    }
+    leave(libc::WEXITSTATUS(status))
+}
+
+/// Runs `work` on a thread with a large stack, and ends the process after it.
+fn start_worker(work: impl FnOnce() -> io::Result<()> + Send + UnwindSafe + 'static) {
+    let is_hang_up =
+        |kind| matches!(kind, ErrorKind::UnexpectedEof | ErrorKind::BrokenPipe | ErrorKind::ConnectionReset);
+    let name = format!("compiler, with a limit of {} MiB on its stack,", limits::STACK_BYTES >> 20);
+    let started =
+        thread::Builder::new().name(name).stack_size(limits::STACK_BYTES).spawn(move || match catch_unwind(work) {
+            Ok(Err(error)) if !is_hang_up(error.kind()) => stop(&error.to_string()),
+            Ok(_) => leave(0),
+            Err(_) => leave(1),
+        });
+    if let Err(error) = started {
+        stop(&format!("cannot start a thread with a stack of {} MiB: {error}", limits::STACK_BYTES >> 20));
+    }
 }
 
 /// Each request would otherwise fault its heap in anew.
@@ -116,16 +133,21 @@ fn watch() -> io::Result<()> {
         thread::park();
         return Ok(());
     };
+    check_limits(began);
+    if wait_for(PollFlags::HUP, &WATCH_INTERVAL)? {
+        leave(0);
+    }
+    Ok(())
+}
+
+/// `began` is the processor time at which the work began.
+fn check_limits(began: Duration) {
     if processor_time() - began > limits::PROCESSOR_TIME {
         stop(&format!("the build is over the limit of {} seconds", limits::PROCESSOR_TIME.as_secs()));
     }
     if resident_bytes() > limits::MEMORY_BYTES {
         stop(&format!("the build is over the limit of {} GiB of memory", limits::MEMORY_BYTES >> 30));
     }
-    if wait_for(PollFlags::HUP, &WATCH_INTERVAL)? {
-        leave(0);
-    }
-    Ok(())
 }
 
 /// Whether the socket had the event, or was closed, in time.
