@@ -50,9 +50,9 @@ optimizations! {
     /// The lanes run along dimension 1 or 2.
     LanesAcrossRows "lanes-across-rows" Cpu,
     /// A gang has several vectors side by side.
-    Columns "columns" Cpu,
+    Interleaving "interleaving" Cpu,
     /// A gang has several rows.
-    Rows "rows" Cpu,
+    UnrollAndJam "unroll-and-jam" Cpu,
     /// The kernel's own vectors are not split into their components.
     WholeVectors "whole-vectors" Cpu,
     /// Addresses are computed in 32 bits.
@@ -70,7 +70,7 @@ optimizations! {
     /// A tile of local memory is filled by rows.
     Tile "tile" Cpu,
     /// Vectors find the work-items that pass an opening test.
-    Sieve "sieve" Cpu,
+    Compaction "compaction" Cpu,
     /// There is a scalar form beside the vector one, and timing chooses.
     ScalarForm "scalar-form" Cpu,
     /// The kernel is too long to widen, and may keep some of its calls.

@@ -16,7 +16,7 @@ pub enum Feature {
     /// Groups copy a tile with a border into local memory
     Tiles,
     /// The kernel begins by returning on a flag in memory
-    Sieves,
+    EarlyReturns,
     /// The only atomics are relaxed additions to global memory
     Counters,
     /// Most values are long vectors
@@ -69,7 +69,7 @@ impl Feature {
             Long => 1,
             Large => 2,
             Denormals | WideVectors | Counters => 4,
-            Tiles | Sieves | Locks | FarPointers => 6,
+            Tiles | EarlyReturns | Locks | FarPointers => 6,
             Waits | FloatAtomics | MisalignedCasts | Overflows | ReturnsBeforeBarriers => 8,
             Unions | Aliases | PointerLoops | SubGroups => 12,
             Casts | PackedStructs | Addresses | Structs => 16,
@@ -96,10 +96,10 @@ impl Feature {
     /// Those with which the kernel would take too long, seldom be valid, or lose the optimization that it aims at.
     fn conflicts(self) -> &'static [Self] {
         match self {
-            Long => &[Large, Tiles, Sieves, Waits, Casts, Unions],
+            Long => &[Large, Tiles, EarlyReturns, Waits, Casts, Unions],
             Large => &[Tiles, WideVectors, Waits, Locks, FloatAtomics, Calls, Structs, PrivateArrays, PointerLoops],
             Tiles => &[SubGroups, ReturnsBeforeBarriers],
-            Sieves => &[Barriers, SubGroups, PrivateArrays, Locks],
+            EarlyReturns => &[Barriers, SubGroups, PrivateArrays, Locks],
             Counters => &[Waits, Locks, FloatAtomics],
             SubGroups => &[ReturnsBeforeBarriers],
             _ => &[],

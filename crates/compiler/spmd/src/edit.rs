@@ -1,4 +1,4 @@
-//! Small changes to scalar code that several passes need.
+//! Small changes to scalar code, and structured control flow for a builder, which several passes need.
 
 use ferrocl_llvm::{Block, Builder, Opcode, Type, Value};
 

@@ -1,14 +1,26 @@
-//! The work-items that execute together.
+//! The *gang*: the work-items that execute together, as in ISPC.
+//!
+//! A gang is one vector of work-items, unrolled in two ways. Its *interleave count* is the vectors that lie side by
+//! side, and its *rows* come from unroll-and-jam along a second dimension. As in LLVM's loop vectorizer, each of the
+//! unrolled vectors is a *part*. This gang has 4 lanes, an interleave count of 2, and 2 rows:
+//!
+//! ```text
+//!         x = 0 1 2 3   4 5 6 7
+//! y = 0      [part 0]  [part 1]
+//! y = 1      [part 2]  [part 3]
+//! ```
 
 use std::fmt;
 
-/// `rows` runs of `columns` vectors of `lanes` work-items. Each vector is a *part*, numbered row by row.
+/// `rows` runs of `interleave_count` vectors of `lanes` work-items. Each vector is a *part*, numbered row by row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Gang {
     pub lanes: u32,
+    /// The vectors side by side.
     pub interleave_count: u32,
+    /// The factor of unroll-and-jam along the second dimension.
     pub rows: u32,
-    /// The dimension that lanes and columns run along, that of the rows, and the remaining one.
+    /// The dimension that the lanes run along, that of the rows, and the remaining one.
     pub dimensions: [usize; 3],
     /// Whether the program's own vectors stay whole, and are not split into their components.
     pub keeps_vectors: bool,
@@ -30,6 +42,7 @@ impl Gang {
         self.span() * self.rows
     }
 
+    /// The number of parts.
     pub fn unroll_factor(self) -> usize {
         (self.interleave_count * self.rows) as usize
     }

@@ -1,4 +1,8 @@
 //! The functions that have a meaning to the vectorizer.
+//!
+//! The back end lowers `get_local_id`, `barrier` and the sub-group functions to calls of these. The analyses know their
+//! shapes, barrier fission splits at the barriers and yields, and widening replaces the rest, but for the elementwise
+//! ones.
 
 use ferrocl_llvm::{Builder, Module, Place, Type, Value};
 

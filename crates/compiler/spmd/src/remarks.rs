@@ -1,4 +1,4 @@
-//! Tells what was decided, by source line.
+//! Optimization remarks: what the plans decided, by source line, for `ferrocl explain`.
 
 use std::collections::BTreeSet;
 
@@ -16,7 +16,9 @@ use crate::regions::stops::Kind;
 
 pub fn collect(regions: &[Region], gang_loops: &[GangLoop], reason: &str) -> Vec<Remark> {
     let mut remarks = BTreeSet::new();
-    let mut add = |line, kind, text: String| remarks.extend([Remark { line, kind, text }]);
+    let mut add = |line, kind, text: String| {
+        remarks.insert(Remark { line, kind, text });
+    };
     for (region, gang_loop) in regions.iter().zip(gang_loops) {
         let (plan, cfg) = (gang_loop.usual(), &gang_loop.body.cfg);
         match region.stop {
@@ -58,8 +60,9 @@ pub fn collect(regions: &[Region], gang_loops: &[GangLoop], reason: &str) -> Vec
                 let by_rows = gang_loop.tile.filter(|_| plan.accesses.leaders.contains_key(&at));
                 let by_rows =
                     by_rows.map(|_| (RemarkKind::Contiguous, "a tile moves by rows, away from the borders".into()));
-                let remark = by_rows.or_else(|| describe(at, plan, gang_loop.body.function));
-                remark.into_iter().for_each(|(kind, text)| add(at.line(), kind, text));
+                if let Some((kind, text)) = by_rows.or_else(|| describe(at, plan, gang_loop.body.function)) {
+                    add(at.line(), kind, text);
+                }
             }
         }
     }

@@ -64,8 +64,8 @@ impl CpuTarget {
     }
 }
 
-/// The weights of the cost model. A latency is in clock cycles. A cost is in *operations*: simple instructions, of which
-/// the processor starts [`operations_per_cycle`](Self::operations_per_cycle).
+/// The weights of the cost model. A latency is in clock cycles. A cost is in *operations*: simple instructions, of
+/// which the processor starts [`operations_per_cycle`](Self::operations_per_cycle).
 #[derive(Debug)]
 pub struct Costs {
     pub operations_per_cycle: f64,

@@ -120,7 +120,7 @@ impl Generator {
             random.between(60, 200)
         } else if features.has(Feature::Large) || features.has(Feature::WideVectors) && random.percent(50) {
             random.between(1, 4)
-        } else if features.has(Feature::Sieves) {
+        } else if features.has(Feature::EarlyReturns) {
             random.between(2, 8)
         } else {
             random.between(3, 20)
@@ -158,7 +158,7 @@ impl Generator {
         let together =
             self.has(Feature::SubGroups) || self.has(Feature::Barriers) && !self.has(Feature::ReturnsBeforeBarriers);
         scope.jumps.push((Jump::Return, together));
-        let mut body = if self.has(Feature::Sieves) { self.opening_tests() } else { Vec::new() };
+        let mut body = if self.has(Feature::EarlyReturns) { self.opening_tests() } else { Vec::new() };
         body.extend(self.declare_variables(&mut scope));
         // Each feature gets at least one statement of its own.
         let mut due: Vec<_> = self.features.iter().collect();

@@ -70,7 +70,7 @@ fn every_optimization_fires_and_agrees_with_the_host() {
         (40, &[], None),
         (8, &[Tiles], None),
         (4, &[Locks, SubGroups], None),
-        (16, &[Sieves], None),
+        (16, &[EarlyReturns], None),
         (3, &[Large, Counters], None),
         (12, &[WideVectors], Some(2)),
         (10, &[PrivateArrays], None),

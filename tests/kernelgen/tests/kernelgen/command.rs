@@ -31,7 +31,7 @@ fn a_run_counts_features_and_optimizations() {
     let (code, out, error) = kernelgen("run --count 2 --jobs 2 --width 4 --tier quick --with tiles".split(' '));
     assert_eq!((code, out.as_str()), (0, ""));
     let lines: Vec<_> = error.lines().map(str::trim).collect();
-    for line in ["2 tiles", "2 barrier-regions", "0 sieve", "2 kernels, 2 runs, 0 failures"] {
+    for line in ["2 tiles", "2 barrier-regions", "0 compaction", "2 kernels, 2 runs, 0 failures"] {
         assert!(lines.contains(&line), "{error}");
     }
     assert!(error.contains("never fired") && !error.contains("thread-coarsening"), "{error}");

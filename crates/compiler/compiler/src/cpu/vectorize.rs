@@ -1,6 +1,6 @@
 //! Hands the item function to the vectorizer, and writes the entry around the group functions that come back.
 
-use ferrocl_abi::code::{CpuNeeds, Form, Forms, Remark, Tier};
+use ferrocl_abi::code::{CpuNeeds, Forms, Remark, Tier};
 use ferrocl_abi::optimization::Optimization;
 use ferrocl_llvm::{Linkage, pipeline};
 use ferrocl_spmd::{Options, Vectorized, applied};
@@ -27,19 +27,22 @@ pub(super) fn run(compilation: &Compilation) -> Groups {
         copy.set_linkage(Linkage::LLVMInternalLinkage);
     }
     let first = ferrocl_spmd::vectorize(item.function, machine, options.clone());
-    let mut forms = if first.is_scalar { Forms::Scalar } else { Forms::Vector };
+    let mut forms = first.forms;
     let mut scalar = None;
-    if let Some((is_scalar_first, copy)) = first.rival.zip(copy)
-        && pipeline::allows("add-scalar-form")
-    {
-        applied::record(compilation.module, Optimization::ScalarForm);
-        forms = Forms::Both { first: if is_scalar_first { Form::Scalar } else { Form::Vector } };
-        let options = Options { scalar_reason: Some("this is the scalar form"), ..options };
-        scalar = Some(ferrocl_spmd::vectorize(copy, machine, options));
+    if let Forms::Both { .. } = forms {
+        if let Some(copy) = copy
+            && pipeline::allows("add-scalar-form")
+        {
+            applied::record(compilation.module, Optimization::ScalarForm);
+            let options = Options { scalar_reason: Some("this is the scalar form"), ..options };
+            scalar = Some(ferrocl_spmd::vectorize(copy, machine, options));
+        } else {
+            forms = Forms::Vector;
+        }
     }
 
     let all: Vec<&Vectorized> = [&first].into_iter().chain(&scalar).collect();
-    for form in all.iter().filter(|form| form.is_scalar) {
+    for form in all.iter().filter(|form| form.forms == Forms::Scalar) {
         form.function.set_property(optimize::SCALAR, "true");
     }
     let needs = CpuNeeds {

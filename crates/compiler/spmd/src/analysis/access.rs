@@ -1,7 +1,18 @@
-//! Bundles the loads and stores of a block that lie side by side, such as the components of a `float4`, and finds how
-//! each access group's lanes lie in memory.
+//! Interleaved access groups, which coalesce memory accesses.
+//!
+//! For each plan, this groups the loads or the stores of a block that lie side by side, such as the components of a
+//! `float4`, and finds how each group's lanes lie in memory: uniform, strided or scattered. Widening moves a group as
+//! one. So the loads of `a[2 * i]` and `a[2 * i + 1]` are one group with a stride of 2 elements, and become two vector
+//! loads and two shuffles where each alone would be a gather.
+//!
+//! A group's loads all happen at the first and its stores at the last, so it never reaches across an access that may
+//! alias.
+//!
+//! Work-items that each walk a row are scattered, and move 16 bytes at a time, which are transposed in registers. With
+//! 16 lanes they move whole lines if the rows lie a multiple of 512 bytes apart, and so compete for the same sets of
+//! the cache.
 
-use ferrocl_llvm::{Block, Opcode, Place, Type, Value};
+use ferrocl_llvm::{Block, Opcode, Place, Type, Value, pipeline};
 use rustc_hash::FxHashMap;
 
 use super::Body;
@@ -17,7 +28,9 @@ const LONGEST_STRIDE: i64 = 8;
 pub const CHUNK_BYTES: i64 = 16;
 pub const LINE_BYTES: i64 = 64;
 /// Rows that lie a multiple of this apart compete for a few sets of the cache.
-const CROWDING_STRIDE: i64 = 512;
+const CONFLICTING_STRIDE: i64 = 512;
+/// So many lanes evict each other's lines before a second visit, and come with the registers to take lines whole.
+const CONFLICTING_LANES: u32 = 16;
 /// Keeps the time for a long block linear.
 const MOST_OPEN_FAMILIES: usize = 32;
 
@@ -38,7 +51,7 @@ pub struct AccessGroup {
     pub offset: i64,
     /// The bytes of an element.
     pub size: i64,
-    /// Of the address, in bytes.
+    /// The shape of the address, with its stride in bytes.
     pub shape: Shape,
     /// Holds for certain if the stride is exact, and must otherwise be tested.
     pub pattern: Pattern,
@@ -56,6 +69,7 @@ impl AccessGroup {
         self.size * self.members.len() as i64
     }
 
+    /// Whether the pattern is only likely, so that a test at run time must confirm it.
     pub fn needs_test(&self) -> bool {
         self.pattern != Pattern::Scattered && !self.shape.stride.is_exact()
     }
@@ -65,7 +79,7 @@ impl AccessGroup {
 pub struct Accesses {
     /// Each access group under the member at which it is carried out: the first load or the last store.
     pub groups: FxHashMap<Value, AccessGroup>,
-    /// That member, for all.
+    /// That member, for each member of any access group.
     pub leaders: FxHashMap<Value, Value>,
 }
 
@@ -91,18 +105,24 @@ pub fn is_whole_element(ty: Type) -> bool {
 impl Accesses {
     pub fn new(body: &Body, shapes: &Shapes, gang: Gang) -> Self {
         let mut accesses = Self::default();
-        body.cfg.blocks().for_each(|(_, block)| accesses.scan(block, body, shapes, gang));
+        for (_, block) in body.cfg.blocks() {
+            accesses.scan(block, body, shapes, gang);
+        }
         accesses
     }
 
     fn scan(&mut self, block: Block, body: &Body, shapes: &Shapes, gang: Gang) {
+        let groups_accesses = pipeline::allows("group-accesses");
+        // The families that later accesses may still join.
         let mut open: Vec<Family> = Vec::new();
         for instruction in block.instructions() {
             let is_store = match effect(instruction) {
                 Effect::Load => false,
                 Effect::Store => true,
                 Effect::Other => {
-                    open.drain(..).for_each(|family| self.close(family, body, shapes, gang));
+                    for family in open.drain(..) {
+                        self.close(family, body, shapes, gang);
+                    }
                     continue;
                 }
                 _ => continue,
@@ -112,7 +132,7 @@ impl Accesses {
             let is_whole = gang.keeps_vectors && is_whole_element(ty);
             let is_vector_access = (is_element(ty) || is_whole) && shapes.stride(pointer) != Stride::UNIFORM;
             let address = is_vector_access.then(|| Address::of(pointer, body, shapes));
-            let is_ungrouped = instruction.is_volatile() || is_whole;
+            let is_ungrouped = instruction.is_volatile() || is_whole || !groups_accesses;
             let admits = |family: &Family| {
                 address.as_ref().is_some_and(|(address, offset)| {
                     let is_apart = |&(_, other): &(Value, i64)| other.abs_diff(*offset) >= size as u64;
@@ -136,9 +156,12 @@ impl Accesses {
                 None => open.push(family),
             }
         }
-        open.into_iter().for_each(|family| self.close(family, body, shapes, gang));
+        for family in open {
+            self.close(family, body, shapes, gang);
+        }
     }
 
+    /// Cuts a family into access groups.
     fn close(&mut self, mut family: Family, body: &Body, shapes: &Shapes, gang: Gang) {
         let (shape, size) = (family.address.shape(shapes), family.size);
         let pattern = match shape.stride.amount() {
@@ -148,10 +171,9 @@ impl Accesses {
             }
             _ => Pattern::Scattered,
         };
-        // So many lanes evict each other's lines before a second visit, and have the registers to take them whole.
-        let is_crowding =
-            shape.stride.is_exact() && shape.stride.amount().is_some_and(|stride| stride % CROWDING_STRIDE == 0);
-        let chunk_bytes = if is_crowding && gang.lanes >= 16 { LINE_BYTES } else { CHUNK_BYTES };
+        let is_conflicting =
+            shape.stride.is_exact() && shape.stride.amount().is_some_and(|stride| stride % CONFLICTING_STRIDE == 0);
+        let chunk_bytes = if is_conflicting && gang.lanes >= CONFLICTING_LANES { LINE_BYTES } else { CHUNK_BYTES };
         family.members.sort_by_key(|&(_, offset)| offset);
         let mut rest = &family.members[..];
         while let Some(&(_, start)) = rest.first() {
@@ -187,11 +209,13 @@ impl Accesses {
     }
 }
 
+/// Whether two objects may share memory. `None` is an object that is not known.
 pub fn may_overlap(first: Option<Value>, second: Option<Value>) -> bool {
     let (Some(first), Some(second)) = (first, second) else { return true };
     first == second || !(stands_apart(first) || stands_apart(second))
 }
 
+/// Whether no store through another object can change this one.
 pub fn stands_apart(object: Value) -> bool {
     if object.is_variable() {
         return object.is_read_only();

@@ -1,9 +1,10 @@
-//! Addresses as a root, a sum of scaled values and a constant.
+//! Addresses in affine form: a root, a sum of scaled values and a constant.
 //!
-//! Where the root lies in an object of less than 2 GiB, every valid offset from it fits 32 bits, and so it is enough to
-//! know the offset modulo 2³². Then `int` indices need no overflow checks, and gathers take 32-bit offsets.
+//! Access groups compare addresses in this form, and widening computes them from it. Where the root lies in an object
+//! of less than 2 GiB, every valid offset from it fits 32 bits, and so it is enough to know the offset modulo 2³². Then
+//! `int i = get_global_id(0)` needs no overflow check as an index, and gathers take 32-bit offsets.
 
-use ferrocl_llvm::{Opcode, Value};
+use ferrocl_llvm::{Opcode, Value, pipeline};
 use rustc_hash::FxHashSet;
 
 use super::Body;
@@ -26,7 +27,7 @@ pub struct Address {
 impl Address {
     /// The address, and its constant part.
     pub fn of(pointer: Value, body: &Body, shapes: &Shapes) -> (Self, i64) {
-        let object = object_of(pointer).filter(|&object| body.is_small(object));
+        let object = object_of(pointer).filter(|&object| body.is_small(object) && pipeline::allows("narrow-offsets"));
         let mut sum = Sum { bits: if object.is_some() { 32 } else { 64 }, terms: Vec::new(), constant: 0, steps: 0 };
         let mut base = pointer;
         loop {
@@ -35,7 +36,9 @@ impl Address {
                 Some(Opcode::LLVMGetElementPtr) => {
                     let (terms, constant) = gep_terms(base);
                     sum.constant = sum.constant.wrapping_add(constant);
-                    terms.into_iter().for_each(|(index, scale)| sum.add(index, scale));
+                    for (index, scale) in terms {
+                        sum.add(index, scale);
+                    }
                 }
                 _ => break,
             }
@@ -48,7 +51,9 @@ impl Address {
         };
         if root != Some(base) {
             sum.add_term(base, 1);
-            root.into_iter().for_each(|root| sum.add_term(root, -1));
+            if let Some(root) = root {
+                sum.add_term(root, -1);
+            }
         }
         let wrap = |number: i64| if object.is_some() { i64::from(number as i32) } else { number };
         let mut terms: Vec<_> = sum.terms.into_iter().map(|(value, scale)| (value, wrap(scale))).collect();

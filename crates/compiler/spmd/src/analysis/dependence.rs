@@ -1,4 +1,6 @@
-//! Whether the number of a loop's iterations depends on some values: through data, through branches, or through memory.
+//! Whether a loop's trip count depends on some values: through data, through branches, or through memory.
+//!
+//! [`progress`](super::progress) asks this about the values that a loop reads from other work-items.
 
 use ferrocl_llvm::{Opcode, Value};
 use rustc_hash::FxHashSet;

@@ -1,4 +1,4 @@
-//! What an instruction does besides giving a value.
+//! What an instruction does besides giving a value. The analyses and widening all sort instructions by this.
 
 use ferrocl_llvm::{Opcode, Place, Value};
 

@@ -1,7 +1,26 @@
-//! Where a gang goes when its work-items disagree: partial linearization, after Moll and Hack (PLDI 2018).
+//! Partial linearization: if-conversion of only those branches that diverge, after Moll and Hack, *Partial Control-Flow
+//! Linearization* (PLDI 2018).
 //!
-//! Work-items that take a branch *wait* at its target, and the gang always goes on to the lowest-numbered node at which
-//! any may wait. What may be waiting is known at compile time, so a branch that all take alike stays a branch.
+//! Where a gang's work-items disagree on a branch, it must run both sides under masks. Doing so for every branch would
+//! run all the code all the time. Here, work-items that take an edge *wait* at its target, and the gang always goes on
+//! to the lowest-numbered node at which any may wait. What may be waiting is known at compile time, so a uniform branch
+//! stays a branch, even inside divergent code:
+//!
+//! ```text
+//! before                                 after
+//! 0: if (varying) goto 1; else goto 4;   0: mask4 = !varying; goto 1;      some wait at 4
+//! 1: if (uniform) goto 2; else goto 3;   1: if (uniform) goto 2; else goto 3;
+//! 2: a; goto 5;                          2: a; goto 4;                     not 5, since 4 is lower
+//! 3: b; goto 5;                          3: b; goto 4;
+//! 4: c; goto 5;                          4: c under mask4; goto 5;
+//! 5: d;                                  5: d;                             all are active again
+//! ```
+//!
+//! In a divergent loop, the work-items that leave wait at the exit while the others iterate. The exit is numbered after
+//! the loop's end, so the gang gets there only when none is left inside.
+//!
+//! This runs together with the [uniformity analysis](super::shape), since each needs the other's result. It changes no
+//! code: widening asks it where each edge leads, and which nodes need a mask.
 
 use std::collections::BTreeMap;
 
@@ -49,7 +68,11 @@ impl Flow {
             Some(loop_id) if node.block.is_none() => return self.take_back_edge(number, loop_id, node.dominator),
             _ if node.successors.is_empty() => self.leave(number, &[DONE]),
             _ if diverges => self.leave(number, &node.successors),
-            _ => node.successors.iter().for_each(|&target| self.leave(number, &[target])),
+            _ => {
+                for &target in &node.successors {
+                    self.leave(number, &[target]);
+                }
+            }
         }
         false
     }

@@ -1,4 +1,6 @@
-//! What changes by a constant from one iteration of a loop to the next.
+//! Induction variables and trip counts: what changes by a constant *step* from one iteration of a loop to the next.
+//!
+//! The cost model, unrolling and prefetching use these to estimate, and never to prove.
 
 use ferrocl_llvm::{Opcode, Value};
 
@@ -8,7 +10,7 @@ use super::address::Address;
 use super::effect::{Effect, effect, inputs};
 
 impl Body {
-    /// Those of nested loops too.
+    /// The instructions of a loop, with those of nested loops.
     pub fn instructions_of(&self, loop_id: usize) -> impl Iterator<Item = Value> {
         let nodes = &self.cfg.nodes[self.cfg.loops[loop_id].header..self.cfg.loops[loop_id].end];
         nodes.iter().filter_map(|node| node.block).flat_map(|block| block.instructions())
@@ -23,7 +25,7 @@ impl Body {
         self.cfg.loops.iter().all(|other| other.parent != Some(loop_id))
     }
 
-    /// The first value and the increment of a counter of the loop.
+    /// The first value and the constant step of an induction variable.
     pub fn induction(&self, loop_id: usize, phi: Value) -> Option<(Value, i64)> {
         let (first, increment) = self.recurrence(loop_id, phi)?;
         Some((first, increment.as_int()?))
@@ -40,10 +42,13 @@ impl Body {
         Some((*first, next.operand(1 - place)))
     }
 
-    /// The iterations of a loop that counts from one constant to another, give or take one.
+    /// The trip count of a loop that counts from one constant to another, give or take one.
     pub fn trip_count(&self, loop_id: usize) -> Option<u64> {
         let trip_count = |test: Value| {
-            let counted = test.is(Opcode::LLVMICmp).then(|| test.operand(0))?;
+            if !test.is(Opcode::LLVMICmp) {
+                return None;
+            }
+            let counted = test.operand(0);
             let phi = if counted.is(Opcode::LLVMAdd) { counted.operand(0) } else { counted };
             let (first, step) = self.induction(loop_id, phi)?;
             u64::try_from(test.operand(1).as_int()?.checked_sub(first.as_int()?)?.checked_div(step)?).ok()
@@ -53,11 +58,11 @@ impl Body {
 
     /// The bytes by which an address moves in each iteration.
     pub fn address_step(&self, loop_id: usize, address: &Address) -> Option<i64> {
-        let advance = |&(term, scale): &(Value, i64)| match self.induction(loop_id, term) {
+        let step_of = |&(term, scale): &(Value, i64)| match self.induction(loop_id, term) {
             Some((_, step)) => step.checked_mul(scale),
             None => self.is_invariant(loop_id, term, 4).then_some(0),
         };
-        let sum = address.terms.iter().map(advance).try_fold(0_i64, |sum, advance| sum.checked_add(advance?));
+        let sum = address.terms.iter().map(step_of).try_fold(0_i64, |sum, step| sum.checked_add(step?));
         sum.filter(|_| address.root.is_none_or(|root| self.is_invariant(loop_id, root, 4)))
     }
 
@@ -67,11 +72,15 @@ impl Body {
         let bytes = access_group.bytes();
         let walks = access_group.pattern == Pattern::Scattered
             && self.address_step(loop_id, &access_group.address)?.abs() == bytes;
-        let is_small = || self.is_innermost(loop_id) && self.instructions_of(loop_id).nth(LONGEST_LOOP).is_none();
-        Some((access_group.chunk_bytes / bytes.max(2)).min(16))
-            .filter(|&iterations| walks && iterations > 1 && is_small())
+        let iterations = (access_group.chunk_bytes / bytes.max(2)).min(16);
+        if !walks || iterations <= 1 {
+            return None;
+        }
+        let is_small = self.is_innermost(loop_id) && self.instructions_of(loop_id).nth(LONGEST_LOOP).is_none();
+        is_small.then_some(iterations)
     }
 
+    /// Whether a value is the same in all iterations, as far as `depth` instructions show.
     pub fn is_invariant(&self, loop_id: usize, value: Value, depth: u32) -> bool {
         !self.is_in(loop_id, value)
             || (depth > 0

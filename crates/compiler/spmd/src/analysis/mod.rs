@@ -1,4 +1,8 @@
-//! What is known about scalar code before it is widened. Nothing here changes the code.
+//! What is known about scalar code before it is widened.
+//!
+//! A [`Body`] is a function with its control-flow graph and loops. A [`Plan`] adds what holds for one gang: the shape
+//! of each value, the linearized control flow, and the access groups. Both refer to instructions, so they are made anew
+//! after any change to the function. Only [`Body::new`] changes the code, to put it in normal form.
 
 pub mod access;
 pub mod address;
@@ -9,6 +13,7 @@ mod dependence;
 pub mod effect;
 pub mod flow;
 mod induction;
+mod print;
 pub mod progress;
 pub mod provenance;
 pub mod shape;
@@ -22,13 +27,13 @@ use rustc_hash::FxHashMap;
 
 use self::access::{Accesses, stands_apart};
 use self::address::object_of;
-use self::cfg::{Cfg, NORMAL_FORM};
+use self::cfg::{Cfg, put_in_normal_form};
 use self::effect::pointer_of;
 use self::flow::Flow;
 use self::shape::{Scope, Shapes};
 use crate::gang::Gang;
 
-/// A function in normal form.
+/// A function in [normal form](put_in_normal_form), with its control-flow graph.
 pub struct Body {
     pub function: Value,
     pub cfg: Cfg,
@@ -38,9 +43,10 @@ pub struct Body {
 }
 
 impl Body {
-    /// `small` lists the parameters that point into objects of less than [`NARROW_LIMIT`] bytes.
+    /// Puts the function in normal form. `small` lists the parameters that point into objects of less than
+    /// [`NARROW_LIMIT`] bytes.
     pub fn new(function: Value, small: &[u32]) -> Self {
-        function.optimize(NORMAL_FORM);
+        put_in_normal_form(function);
         let cfg = Cfg::new(function);
         let positions = function.parameters().into_iter().chain(cfg.instructions()).zip(1..).collect();
         let loads = cfg.instructions().filter(|at| at.is(Opcode::LLVMLoad));
@@ -87,6 +93,7 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// `given` holds the shapes of varying parameters, and those that a guard has checked.
     pub fn new(body: &Body, gang: Gang, given: &Shapes) -> Self {
         let (shapes, flow) = shape::analyse(&body.cfg, Scope::Gang(gang), given);
         let accesses = if gang.items() == 1 { Accesses::default() } else { Accesses::new(body, &shapes, gang) };

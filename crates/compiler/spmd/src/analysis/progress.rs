@@ -128,7 +128,8 @@ impl<'a> Iteration<'a> {
         test.is(Opcode::LLVMICmp) && (0..2).any(|side| approaches(side) || (differs && nears_end(side)))
     }
 
-    /// What each iteration adds to a phi. A stride that only the launch knows, such as its size, is taken to be positive.
+    /// What each iteration adds to a phi. A stride that only the launch knows, such as its size, is taken to be
+    /// positive.
     fn step_of_counter(&self, phi: Value) -> Option<i64> {
         let (base, step) = self.shifted(without_resizing(self.latest(phi)?))?;
         (base == phi).then_some(step)

@@ -1,5 +1,17 @@
-//! Finds how each value varies over a gang. Values decide which branches diverge, and those decide which phis vary, so
-//! this sweeps over the function together with [`Flow`] until nothing changes.
+//! Uniformity analysis: finds the *shape* of each value, which is how it varies over a gang or a whole group.
+//!
+//! A value is uniform, affine with a [stride](super::stride) from lane to lane, or varying. Widening keeps the first
+//! two kinds scalar, and turns an affine address into a vector access.
+//!
+//! ```text
+//! i = get_global_id(0)   stride 1
+//! n = width * 2          uniform
+//! p = &a[i + n]          stride 4, in bytes
+//! x = *p                 varying
+//! ```
+//!
+//! Values decide which branches diverge, and those decide which phis vary. So this sweeps over the function together
+//! with [`Flow`] until nothing changes.
 
 use ferrocl_llvm::{Opcode, Value};
 use rustc_hash::FxHashMap;
@@ -68,7 +80,8 @@ pub fn analyse(cfg: &Cfg, scope: Scope, given: &Shapes) -> (Shapes, Flow) {
     let mut flow = Flow::new(cfg);
     let is_single = matches!(scope, Scope::Gang(gang) if gang.items() == 1);
     let mut changed = true;
-    while std::mem::take(&mut changed) {
+    while changed {
+        changed = false;
         flow.restart(cfg);
         for (number, node) in cfg.nodes.iter().enumerate() {
             let block = node.block.filter(|_| !is_single);
@@ -102,6 +115,7 @@ impl Solver {
         Shape { stride: Stride::Varying, per_row: matches!(self.scope, Scope::Gang(gang) if gang.rows > 1) }
     }
 
+    /// Joins the shape that an edge brings into a phi. Tells whether that changed it.
     fn merge(&mut self, phi: Value, incoming: Option<Value>, blends: bool) -> bool {
         // A gang in which no lane sets the value must not save it for the whole group.
         let counts = |value: &Value| !value.is_undefined() || (blends && matches!(self.scope, Scope::Group));

@@ -1,4 +1,9 @@
-//! How a value changes from one lane to the next, and how integer arithmetic carries that along.
+//! The lattice of the uniformity analysis: a value's *stride* from one lane to the next, and how integer arithmetic
+//! carries that along.
+//!
+//! A stride may be certain for only the low bits of a value, as after an extension, or merely likely, as after a clamp.
+//! An access with such an address is tested at run time, unless [versioning](super::versioning) has settled it for the
+//! gang.
 
 use ferrocl_llvm::{FloatPredicate, Opcode, Type, Value};
 
@@ -8,7 +13,8 @@ use crate::primitive::Primitive;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stride {
-    /// Each lane holds `stride` more than the one before. That is certain for the lowest `bits` bits, and likely for all.
+    /// Each lane holds `amount` more than the one before. That is certain for the lowest `bits` bits, and likely for
+    /// all.
     Affine {
         amount: i64,
         bits: u32,
@@ -36,6 +42,7 @@ impl Stride {
         }
     }
 
+    /// Whether the stride is certain for the lowest `wanted` bits.
     pub fn holds_for(self, wanted: u32) -> bool {
         matches!(self, Self::Affine { bits, .. } if bits >= wanted)
     }
@@ -68,12 +75,12 @@ impl Stride {
         })
     }
 
-    /// Of a value that is, in all lanes, one or the other.
+    /// The stride of a value that is, in all lanes, one or the other.
     pub fn join(self, other: Self) -> Self {
         other.map(|amount, bits| if self.amount() == Some(amount) { self.limited_to(bits) } else { Self::Varying })
     }
 
-    /// In a type of `width` bits.
+    /// The stride in a type of `width` bits.
     pub fn truncated(self, width: u32) -> Self {
         let unused = ALL_BITS - width.min(ALL_BITS);
         self.map(|amount, bits| Self::Affine {
@@ -103,6 +110,7 @@ pub fn derive(instruction: Value, stride_of: &impl Fn(Value) -> Stride, span: u3
     stride
 }
 
+/// The transfer function of the analysis for one integer or pointer instruction.
 fn integer_rule(instruction: Value, stride_of: &impl Fn(Value) -> Stride, span: u64) -> Stride {
     use Opcode::*;
     let stride = |index| stride_of(instruction.operand(index));
@@ -176,7 +184,8 @@ fn integer_rule(instruction: Value, stride_of: &impl Fn(Value) -> Stride, span: 
     }
 }
 
-/// Of a floating-point number that may be an index, moved and clamped, such as a coordinate in an image.
+/// The stride of the integer part of a floating-point number that may be an index, moved and clamped, such as a
+/// coordinate in an image.
 fn whole_part(number: Value, stride_of: &impl Fn(Value) -> Stride, depth: u32) -> Stride {
     use Opcode::*;
     if stride_of(number).amount() == Some(0) {
@@ -207,7 +216,7 @@ fn is_bound_test(condition: Value, choice: Value) -> bool {
     }
 }
 
-/// These never wrap round.
+/// Whether a value is a position, which never wraps round.
 fn is_position(value: Value) -> bool {
     matches!(Primitive::of(value), Some(Primitive::Id(_) | Primitive::Slot | Primitive::Lane))
 }
@@ -218,7 +227,7 @@ pub fn is_about_position(condition: Value, stride_of: &impl Fn(Value) -> Stride)
         || (condition.is(Opcode::LLVMICmp) && condition.operands().all(|operand| stride_of(operand).amount().is_some()))
 }
 
-/// Of a choice between an index and its bound or its wrapped form.
+/// The stride of a choice between an index and its bound or its wrapped form.
 fn clamped(first: Stride, second: Stride) -> Stride {
     match (first.amount(), second.amount()) {
         (Some(amount), Some(0)) | (Some(0), Some(amount)) => Stride::likely(amount),
@@ -228,6 +237,7 @@ fn clamped(first: Stride, second: Stride) -> Stride {
     }
 }
 
+/// The stride of a value after an `and` with a constant.
 fn masked(stride: Stride, mask: u64, span: u64) -> Stride {
     let low = mask.trailing_zeros().min(62);
     let high = low + (mask >> low).trailing_ones();

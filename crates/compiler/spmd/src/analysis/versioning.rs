@@ -1,6 +1,9 @@
-//! Finds facts that hold for most gangs and can be checked before a gang starts: that all its work-items agree on a
-//! bounds test, or that an index made by a clamp, mask or remainder runs on without a break. Gangs that pass the check
-//! run a version without masks or gathers.
+//! Gang versioning: finds facts that hold for most gangs, and that a guard can check before a gang starts.
+//!
+//! One kind is that all the gang's work-items agree on a bounds test, as in `if (i < n)`. The other is that an index
+//! made by a clamp, mask or remainder runs on without a break, as in `a[min(i + 1, n - 1)]`. At the full tier, the
+//! region gets a second plan under these assumptions. Gangs that are full and pass the guard run that version, which
+//! needs no masks or gathers for them. The others take the general version.
 
 use ferrocl_llvm::{Opcode, Value};
 use rustc_hash::FxHashSet;
@@ -30,12 +33,16 @@ pub fn find(body: &Body, general: &Plan, spans_group: bool) -> Assumptions {
         spans_group,
     };
     // A test after the last loop is not worth the risk of running the loops with masks.
-    let last = body.cfg.loops.iter().map(|loop_id| loop_id.end).max().unwrap_or(usize::MAX);
+    let last = body.cfg.loops.iter().map(|it| it.end).max().unwrap_or(usize::MAX);
     for (number, block) in body.cfg.blocks().take_while(|&(number, _)| number <= last) {
-        body.cfg.condition(number).into_iter().for_each(|condition| finder.condition(condition));
+        if let Some(condition) = body.cfg.condition(number) {
+            finder.condition(condition);
+        }
         let access_groups = block.instructions().into_iter().filter_map(|access| general.accesses.groups.get(&access));
         for access_group in access_groups.filter(|access_group| access_group.needs_test()) {
-            access_group.address.terms.iter().for_each(|&(term, _)| finder.index(term, access_group.address.bits()));
+            for &(term, _) in &access_group.address.terms {
+                finder.index(term, access_group.address.bits());
+            }
         }
     }
     let mut slice = FxHashSet::default();
@@ -50,6 +57,7 @@ pub fn find(body: &Body, general: &Plan, spans_group: bool) -> Assumptions {
     Assumptions { shapes: finder.assumed, slice }
 }
 
+/// The values that a guard can compute before the gang starts, with no side effect and the same result.
 fn computable_at_entry(body: &Body, general: &Plan) -> FxHashSet<Value> {
     let (mut early, mut is_memory_fresh) = (FxHashSet::default(), true);
     for instruction in body.cfg.instructions() {
@@ -88,7 +96,9 @@ impl Finder<'_> {
             return;
         }
         if inputs(condition).all(|input| input.ty().is_bool()) && effect(condition) == Effect::Arithmetic {
-            inputs(condition).for_each(|input| self.condition(input));
+            for input in inputs(condition) {
+                self.condition(input);
+            }
         } else if self.early.contains(&condition) && is_about_position(condition, &|value| self.shapes.stride(value)) {
             let always_splits =
                 self.spans_group && self.shapes.stride(condition) != Stride::UNIFORM && is_fixed(condition, 8);
@@ -106,7 +116,9 @@ impl Finder<'_> {
         if self.early.contains(&value) {
             self.assumed.0.insert(value, Shape { stride: Stride::exact(stride), ..shape });
         } else if effect(value) == Effect::Arithmetic || value.is(Opcode::LLVMPHI) {
-            inputs(value).for_each(|input| self.index(input, bits));
+            for input in inputs(value) {
+                self.index(input, bits);
+            }
         }
     }
 }

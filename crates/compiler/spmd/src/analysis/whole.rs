@@ -1,5 +1,8 @@
-//! Weighs the two ways to widen the program's own vectors. Split into components they must be shuffled on their way
-//! from and to memory, and long ones spill. Kept whole, they are shuffled only where the program does so.
+//! Weighs the two ways to widen the program's own vectors, before they would be scalarized.
+//!
+//! Split into components, they must be shuffled on their way from and to memory, and long ones spill. Kept whole, those
+//! of neighbouring work-items stand end to end in the registers, and are shuffled only where the program does so. So
+//! they stay whole if the kernel does little but stream them through memory, or if their components would spill.
 
 use ferrocl_llvm::{Opcode, Value};
 
@@ -19,7 +22,7 @@ pub enum Treatment {
     Serial,
 }
 
-/// Of an instruction that takes or gives a vector.
+/// How an instruction that takes or gives a vector is widened, if vectors stay whole.
 pub fn treatment(at: Value) -> Treatment {
     use Opcode::*;
     let values = || at.operands().filter(|operand| !operand.is_function()).chain([at]);

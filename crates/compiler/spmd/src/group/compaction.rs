@@ -1,7 +1,8 @@
-//! Finds with vectors which work-items have anything to do, where the work itself is done one at a time.
+//! Compaction of the active work-items, in the scalar form at the full tier.
 //!
 //! Many kernels begin by returning unless a flag or a level in memory says otherwise. As a branch, that test is often
-//! mispredicted. The work-items that pass run from their start, and so repeat it, now predictably.
+//! mispredicted. So vectors run the opening tests and give a bit for each work-item, and only those whose bit is set
+//! run. They run from their start, and so repeat the tests, now predictably.
 
 use ferrocl_llvm::{Block, Linkage, Opcode, Value};
 use rustc_hash::FxHashMap;
@@ -104,9 +105,9 @@ fn copy_tests(blocks: &[Block]) -> Value {
         copies.extend(block.successors().into_iter().map(target));
         for at in block.instructions().into_iter().filter(|&at| effect(at) != Effect::Hint) {
             let copy = at.duplicate();
-            (0..)
-                .zip(at.operands())
-                .for_each(|(index, old)| copy.set_operand(index, *copies.get(&old).unwrap_or(&old)));
+            for (index, old) in (0..).zip(at.operands()) {
+                copy.set_operand(index, *copies.get(&old).unwrap_or(&old));
+            }
             copies.insert(at, builder.insert(copy));
         }
         builder.move_to_end(next);

@@ -1,4 +1,8 @@
 //! Runs the regions in the order in which the work-items reach them.
+//!
+//! Usually all work-items reach the same barrier, and each region leaves the number of the next for a switch. If they
+//! yield, or some may miss a barrier, each records where it waits, and a flag for each region tells whether any wait
+//! for it. Those that have returned stay masked off.
 
 use ferrocl_llvm::Value;
 
@@ -51,10 +55,9 @@ impl Dispatcher<'_> {
             self.clear(0);
             self.run(number);
             let switch = builder.switch(self.read(0), end);
-            region
-                .successors
-                .iter()
-                .for_each(|&next| switch.add_case(builder.context().i32(next as i64), starts[next]));
+            for &next in &region.successors {
+                switch.add_case(builder.context().i32(next as i64), starts[next]);
+            }
         }
         builder.move_to_end(end);
     }
@@ -62,13 +65,15 @@ impl Dispatcher<'_> {
     /// Those that have yielded take turns until all are at a barrier, or have returned.
     fn follow_flags(&self) {
         let builder = &self.group.builder;
-        (0..self.gang_loops.len()).for_each(|number| self.clear(number));
+        for number in 0..self.gang_loops.len() {
+            self.clear(number);
+        }
         self.run(0);
         let again = builder.new_block("again");
         builder.jump(again);
         builder.move_to_end(again);
         let is_barrier = |number: &usize| matches!(self.regions.all[*number].stop, Some((Kind::Barrier, _)));
-        let (barriers, turns): (Vec<_>, Vec<_>) = (1..self.gang_loops.len()).partition(is_barrier);
+        let (barriers, yields): (Vec<_>, Vec<_>) = (1..self.gang_loops.len()).partition(is_barrier);
         let run_if_wanted = |number: usize| {
             let is_wanted = self.read(number);
             self.clear(number);
@@ -80,7 +85,16 @@ impl Dispatcher<'_> {
             builder.branch(condition, again, next);
             builder.move_to_end(next);
         };
-        turns.into_iter().map(run_if_wanted).reduce(|a, b| builder.or(a, b)).into_iter().for_each(again_if);
-        barriers.into_iter().map(run_if_wanted).for_each(again_if);
+        let mut any_ran = None;
+        for number in yields {
+            let ran = run_if_wanted(number);
+            any_ran = Some(any_ran.map_or(ran, |earlier| builder.or(earlier, ran)));
+        }
+        if let Some(any_ran) = any_ran {
+            again_if(any_ran);
+        }
+        for number in barriers {
+            again_if(run_if_wanted(number));
+        }
     }
 }

@@ -1,8 +1,15 @@
-//! Runs one region for all the gangs of a group. Gangs that are full and pass a check take a fast version, and the
-//! others a general one with masks.
+//! The loop that runs one region for all the gangs of a group.
+//!
+//! Most gangs run without masks. Before a gang starts, one test tells whether it is full and its
+//! [assumptions](crate::analysis::versioning) hold:
+//!
+//! ```text
+//! for z, for y, for x in steps of the gang:
+//!     if (the gang is full && guard) fast version; else general version, with masks;
+//! ```
 
 use ferrocl_abi::optimization::Optimization;
-use ferrocl_llvm::Value;
+use ferrocl_llvm::{Value, pipeline};
 
 use super::Group;
 use super::compaction::Compaction;
@@ -17,16 +24,19 @@ use crate::{ARENA, LAUNCH_ITEMS, Options, applied};
 
 /// A larger region is not worth compiling twice.
 const LARGEST_VERSIONED: usize = 6000;
-/// In instructions times parts, for a region whose loops may be compiled twice again.
+/// In instructions times the unroll factor, for a region whose loops may be compiled twice again.
 const LARGEST_WITH_VERSIONED_LOOPS: usize = 3000;
 
 pub struct GangLoop {
     pub body: Body,
+    /// The plan that assumes nothing.
     general: Plan,
     /// Whether there is a version for full gangs besides the general one.
     has_fast_version: bool,
     assumptions: Assumptions,
+    /// The plan under the assumptions, if there are any.
     assuming: Option<Plan>,
+    /// Whether the gangs divide the group for certain.
     are_all_full: bool,
     versions_loops: bool,
     /// Is [tried first](crate::tile::write).
@@ -40,13 +50,16 @@ impl GangLoop {
         let general = Plan::new(&body, gang, &Shapes::default());
         let divides = |(extent, size): (u32, Option<u32>)| extent == 1 || size.is_some_and(|size| size % extent == 0);
         let are_all_full = gang.extent().into_iter().zip(options.sizes).all(divides);
-        let is_versioned = options.is_full_tier() && gang.items() > 1 && body.size() <= LARGEST_VERSIONED;
+        let may_version = options.is_full_tier() && gang.items() > 1 && body.size() <= LARGEST_VERSIONED;
+        let is_versioned = may_version && pipeline::allows("gang-versioning");
         let spans_group = options.sizes[gang.dimensions[0]].is_some_and(|size| size <= gang.span());
         let assumptions =
             if is_versioned { versioning::find(&body, &general, spans_group) } else { Assumptions::default() };
         let assuming = (!assumptions.slice.is_empty()).then(|| Plan::new(&body, gang, &assumptions.shapes));
         let has_fast_version = is_versioned && (assuming.is_some() || !are_all_full);
-        let versions_loops = is_versioned && body.size() * gang.unroll_factor() <= LARGEST_WITH_VERSIONED_LOOPS;
+        let versions_loops = may_version
+            && body.size() * gang.unroll_factor() <= LARGEST_WITH_VERSIONED_LOOPS
+            && pipeline::allows("loop-versioning");
         Self {
             body,
             general,
@@ -73,14 +86,14 @@ impl GangLoop {
             &[
                 (Optimization::Lanes, gang.lanes > 1),
                 (Optimization::LanesAcrossRows, gang.dimensions[0] != 0),
-                (Optimization::Columns, gang.interleave_count > 1),
-                (Optimization::Rows, gang.rows > 1),
+                (Optimization::Interleaving, gang.interleave_count > 1),
+                (Optimization::UnrollAndJam, gang.rows > 1),
                 (Optimization::WholeVectors, gang.keeps_vectors),
                 (Optimization::NarrowOffsets, access_groups().any(|access_group| access_group.address.is_narrow)),
                 (Optimization::ShuffledAccesses, access_groups().any(|access_group| is_shuffled(access_group.pattern))),
                 (Optimization::GangVersioning, self.assuming.is_some()),
                 (Optimization::Tile, self.tile.is_some()),
-                (Optimization::Sieve, self.compaction.is_some()),
+                (Optimization::Compaction, self.compaction.is_some()),
             ],
         );
     }
@@ -115,7 +128,8 @@ impl GangLoop {
                 let write_at =
                     |x| self.write_gang(group, arguments, site_at(x), [builder.sub(across, x), builder.sub(down, y)]);
                 let Some(compaction) = &self.compaction else {
-                    return repeat(builder, across, gang.span().into(), write_at);
+                    repeat(builder, across, gang.span().into(), write_at);
+                    return;
                 };
                 repeat(builder, across, compaction.plan.gang.span().into(), |x| {
                     let passed = compaction.write(group, arguments, site_at(x), builder.sub(across, x));
@@ -125,7 +139,7 @@ impl GangLoop {
         });
     }
 
-    /// `left` counts the columns and rows from the gang's first work-item to the end of the group.
+    /// `left` counts the work-items from the gang's first to the end of the group, along its lanes and its rows.
     fn write_gang(&self, group: &Group, arguments: &[Value], site: Site, left: [Value; 2]) {
         let (builder, gang) = (&group.builder, self.general.gang);
         let context = builder.context();
@@ -133,12 +147,15 @@ impl GangLoop {
         let has_row =
             |row: u32| if row == 0 { context.bool(true) } else { builder.below(context.i32(row.into()), left[1]) };
         let mask = |part: usize| {
-            let columns = builder.select(has_row(gang.row_of(part) as u32), left[0], context.i32(0));
-            group.lanes_below(gang, part, columns)
+            let count = builder.select(has_row(gang.row_of(part) as u32), left[0], context.i32(0));
+            group.lanes_below(gang, part, count)
         };
-        let general = || match self.are_all_full {
-            true => emitter(&self.general).versioning_loops(self.versions_loops && !self.has_fast_version).run(),
-            false => emitter(&self.general).with_mask((0..gang.unroll_factor()).map(mask).collect()).run(),
+        let general = || {
+            if self.are_all_full {
+                emitter(&self.general).versioning_loops(self.versions_loops && !self.has_fast_version).run()
+            } else {
+                emitter(&self.general).with_mask((0..gang.unroll_factor()).map(mask).collect()).run()
+            }
         };
         if !self.has_fast_version {
             general();

@@ -1,4 +1,5 @@
-//! Writes the function that runs a whole work-group.
+//! Writes the group function, which is the last phase: a [loop over gangs](gang_loop) for each region, and with several
+//! regions the [code that runs them in order](dispatch).
 
 pub mod compaction;
 mod dispatch;
@@ -51,7 +52,7 @@ pub fn write(
     function.take_subprogram(item);
     let arguments = function.parameters();
     let sizes = sizes(&builder, &arguments);
-    let pitch = (gang_loops.len() > 1).then(|| slots.pitch(&builder, sizes));
+    let pitch = if gang_loops.len() > 1 { Some(slots.pitch(&builder, sizes)) } else { None };
     let group = Group { builder, library, arguments, sizes, pitch };
     match gang_loops {
         [only] => only.write(&group, &group.arguments),

@@ -15,7 +15,7 @@ struct Copier<'a> {
     builder: Builder,
     /// The address of the group's state.
     state: Value,
-    /// Of values and blocks.
+    /// The copy of each value and block.
     copies: FxHashMap<Value, Value>,
     /// Hold the values that come from before the stop, and may be defined again after it.
     variables: FxHashMap<Value, Value>,
@@ -120,7 +120,7 @@ impl Copier<'_> {
             builder.move_to_end(admitted);
         };
         let is_behind = builder.below(builder.sub(waits_for, ty.constant(1)), ty.constant(number as i64 - 1));
-        let stragglers = (kind == Kind::Join).then(|| primitive::ballot(builder, is_behind));
+        let stragglers = if kind == Kind::Join { Some(primitive::ballot(builder, is_behind)) } else { None };
         let is_own = match entries.len() as i64 {
             1 => builder.equal(waits_for, ty.constant(number as i64)),
             count => builder.below(builder.sub(waits_for, ty.constant(number as i64)), ty.constant(count)),
@@ -163,7 +163,9 @@ impl Copier<'_> {
 
     fn copy(&self, instruction: Value) -> Value {
         let copy = instruction.duplicate();
-        (0..).zip(instruction.operands()).for_each(|(index, operand)| copy.set_operand(index, self.current(operand)));
+        for (index, operand) in (0..).zip(instruction.operands()) {
+            copy.set_operand(index, self.current(operand));
+        }
         self.builder.locate_at(instruction);
         self.builder.insert(copy)
     }
@@ -258,7 +260,9 @@ impl Copier<'_> {
     /// Returns the phis, with their copies that have no inputs yet.
     fn copy_block(&mut self, block: Block) -> Vec<(Value, Value)> {
         let phis: Vec<_> = block.phis().into_iter().map(|phi| (phi, self.builder.phi(phi.ty(), &[]))).collect();
-        phis.iter().for_each(|&(phi, copy)| self.define(phi, copy));
+        for &(phi, copy) in &phis {
+            self.define(phi, copy);
+        }
         for instruction in block.instructions().into_iter().skip(phis.len()) {
             if matches!(instruction.opcode(), Some(Opcode::LLVMRet | Opcode::LLVMUnreachable)) {
                 self.leave(0);
@@ -275,15 +279,20 @@ impl Copier<'_> {
             return;
         }
         match self.variables.get(&value) {
-            Some(&variable) => drop(self.builder.store(copy, variable)),
-            None => drop(self.copies.insert(value, copy)),
+            Some(&variable) => {
+                self.builder.store(copy, variable);
+            }
+            None => {
+                self.copies.insert(value, copy);
+            }
         }
     }
 
     /// Ends the region at a stop, or with zero for good.
     fn leave(&mut self, next: usize) {
         let (state, context) = (self.whole.state, self.builder.context());
-        for &value in next.checked_sub(1).iter().flat_map(|&stop| &state.crossings[stop].kept) {
+        let kept = if next == 0 { &[][..] } else { &state.crossings[next - 1].kept };
+        for &value in kept {
             match state.homes[&value] {
                 Home::Group(field) => self.set_field(field, self.current(value)),
                 Home::Item(_) if self.rows.contains_key(&value) => {}
@@ -301,6 +310,7 @@ impl Copier<'_> {
         self.builder.ret(None);
     }
 
+    /// A value that was restored from a row, and is saved to the same row unchanged, is there already.
     fn drop_needless_saves(&self) {
         for &(save, row) in &self.saves {
             let origin =

@@ -1,4 +1,19 @@
-//! Splits a function at its barriers into *regions*, each a function that runs from one *stop* to the next.
+//! Barrier fission: splits a function into *regions*, each a function that runs from one *stop* to the next.
+//!
+//! A stop is a barrier or a yield. One thread cannot hold all work-items at a barrier, but it can run each region for
+//! all of them before the next. These are PoCL's parallel regions.
+//!
+//! ```text
+//! before                      after
+//! x = in[id];                 region 0, for each gang:  x = in[id]; tile[id] = x; saved[id] = x;
+//! tile[id] = x;               region 1, for each gang:  x = saved[id]; out[id] = x + tile[id ^ 1];
+//! barrier();
+//! out[id] = x + tile[id ^ 1];
+//! ```
+//!
+//! A value that is live across a stop is [rematerialized or saved](state): here `id` is computed again, and `x` is
+//! saved for each work-item. A region holds a copy of all that can follow its stop, so a loop with a barrier is a
+//! region that names itself as the next.
 //!
 //! Region 0 starts at the entry, and each other one after a stop. All yields share a region, since each would otherwise
 //! have a copy of all the code that can follow it. A region takes the parameters of the whole function, the address of
@@ -42,12 +57,19 @@ pub struct Regions {
     pub is_tracked: bool,
 }
 
+impl Regions {
+    /// A function without stops is its own only region.
+    pub fn single(function: Value) -> Self {
+        let whole =
+            Region { function, stop: None, entries: 1, successors: Vec::new(), inputs: Vec::new(), item_bytes: 0 };
+        Self { all: vec![whole], state: State::default(), is_tracked: false }
+    }
+}
+
 /// `gang` tells the direction of the lanes.
 pub fn split(function: Value, gang: Gang, arena: &mut Arena) -> Regions {
     if !stops::has_any(function) {
-        let whole =
-            Region { function, stop: None, entries: 1, successors: Vec::new(), inputs: Vec::new(), item_bytes: 0 };
-        return Regions { all: vec![whole], state: State::default(), is_tracked: false };
+        return Regions::single(function);
     }
     let (body, stops) = stops::isolate(function);
     let (in_group, flow) = shape::analyse(&body.cfg, Scope::Group, &Shapes::default());
@@ -69,10 +91,11 @@ struct Whole<'a> {
     /// They are numbered from one, and the yields come first.
     stops: &'a [Stop],
     yields: usize,
-    /// Of the stop in each block that holds one.
+    /// The number of the stop in each block that holds one.
     numbers: FxHashMap<Block, usize>,
     state: &'a State,
     arena: &'a Arena,
+    /// The shapes in a gang of one vector, whose strides the restored values are likely to keep.
     in_gang: &'a Shapes,
 }
 

@@ -1,8 +1,11 @@
-//! Decides how each value gets across the stops: computed again, kept once for the group, or kept for each work-item.
+//! Decides how each live value gets across the stops, before the regions are extracted.
+//!
+//! A value that follows cheaply from the position and from uniform values is rematerialized. A uniform one is kept once
+//! for the group, and stays uniform. Any other is kept for each work-item, in a row of the arena.
 
 use std::collections::BTreeSet;
 
-use ferrocl_llvm::{Block, Opcode, Type, Value};
+use ferrocl_llvm::{Block, Opcode, Type, Value, pipeline};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::FEW_YIELDS;
@@ -60,7 +63,8 @@ impl State {
     pub fn new(body: &Body, stops: &[Stop], in_group: Option<&Shapes>, is_tracked: bool, arena: &mut Arena) -> Self {
         let resumes_in_memory = stops.iter().filter(|stop| stop.kind == Kind::Yield).count() > FEW_YIELDS;
         let is_shared = |value| in_group.is_some_and(|shapes| shapes.is_uniform(value));
-        let recomputable = recomputable(body, &is_shared);
+        let recomputable =
+            if pipeline::allows("rematerialize") { recomputable(body, &is_shared) } else { FxHashSet::default() };
         let crossings: Vec<_> =
             live_values(body, stops).into_iter().map(|live| crossing(body, live, &recomputable)).collect();
         let context = body.function.context();
@@ -95,7 +99,8 @@ impl State {
             occupied.entry(row).or_default().extend(&kept_at[&value]);
             homes.insert(value, Home::Item(row));
         }
-        Self { crossings, homes, fields, waits_for: is_tracked.then(|| arena.reserve(4, 4)), resumes_in_memory }
+        let waits_for = if is_tracked { Some(arena.reserve(4, 4)) } else { None };
+        Self { crossings, homes, fields, waits_for, resumes_in_memory }
     }
 }
 
@@ -118,7 +123,8 @@ fn relatives(value: Value) -> Vec<Value> {
 
 fn recomputable(body: &Body, is_shared: &impl Fn(Value) -> bool) -> FxHashSet<Value> {
     use Opcode::*;
-    // Of the values that follow from shared ones and the position alone.
+    // The instructions that it takes to compute each value again, if that follows from shared ones and the position
+    // alone.
     let mut costs: FxHashMap<Value, u32> = FxHashMap::default();
     let mut all = FxHashSet::default();
     for value in body.cfg.instructions().filter(|&value| effect(value) == Effect::Arithmetic) {
@@ -168,7 +174,9 @@ fn live_values(body: &Body, stops: &[Stop]) -> Vec<Vec<Value>> {
             let mut pending = numbered(value.users().into_iter().flat_map(|user| places_of_use(user, value)).collect());
             while let Some(node) = pending.pop() {
                 if node != home && visited_by[node].replace(value) != Some(value) {
-                    stop_at.get(&node).into_iter().for_each(|&stop| live[stop].push(value));
+                    if let Some(&stop) = stop_at.get(&node) {
+                        live[stop].push(value);
+                    }
                     pending.extend(&predecessors[node]);
                 }
             }

@@ -47,7 +47,9 @@ pub fn isolate(function: Value) -> (Body, Vec<Stop>) {
     }
     for &(call, _) in &calls {
         split_before(call);
-        call.next().into_iter().for_each(split_before);
+        if let Some(next) = call.next() {
+            split_before(next);
+        }
     }
     let body = Body::new(function, &[]);
     calls.retain(|(call, _)| body.cfg.index.contains_key(&call.block()));

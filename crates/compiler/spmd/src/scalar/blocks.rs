@@ -1,4 +1,7 @@
-//! Turns copies and fills of memory into loads and stores, which can be widened.
+//! Expands each `memcpy` and `memset` of a constant length into loads and stores.
+//!
+//! Those can be widened, where the call would run lane by lane. It comes before private arrays are laid out, since a
+//! call would let their addresses escape.
 
 use ferrocl_llvm::{Builder, Place, Value};
 
@@ -33,7 +36,9 @@ pub fn expand(function: Value) {
             builder.store(value, builder.offset(call.operand(0), offset)).set_volatile(is_volatile);
         };
         if bytes / size <= MOST_UNROLLED {
-            (0..bytes).step_by(size as usize).for_each(|offset| move_one(context.i64(offset as i64)));
+            for offset in (0..bytes).step_by(size as usize) {
+                move_one(context.i64(offset as i64));
+            }
         } else {
             builder.move_to_end(detach_head(call));
             repeat(&builder, context.i64(bytes as i64), size as i64, move_one);

@@ -1,4 +1,7 @@
-//! Splits the program's own vectors, such as `float4`, into scalars.
+//! Scalarization: splits the program's own vectors, such as `float4`, into scalars.
+//!
+//! Each component then becomes one vector across the work-items, so that all lanes are busy whatever the program's
+//! vector length. It is left out where the vectors [stay whole](crate::analysis::whole), and mostly in the scalar form.
 
 use ferrocl_llvm::{Builder, Machine, Opcode, Type, Value};
 
@@ -11,7 +14,9 @@ pub fn flatten(function: Value, machine: &Machine) {
     if !function.instructions().iter().any(has_vector) {
         return;
     }
-    function.instructions().into_iter().for_each(move_as_words);
+    for at in function.instructions() {
+        move_as_words(at);
+    }
     for cast in function.instructions().into_iter().filter(|at| at.is(Opcode::LLVMBitCast) && has_vector(at)) {
         regroup(cast);
     }

@@ -22,7 +22,9 @@ impl Lifetimes {
                 Some("lifetime.end") => false,
                 _ => continue,
             };
-            markers.extend(at.arguments().pop().filter(|it| it.is(Opcode::LLVMAlloca)).map(|it| (at, (it, begins))));
+            if let Some(array) = at.arguments().pop().filter(|it| it.is(Opcode::LLVMAlloca)) {
+                markers.insert(at, (array, begins));
+            }
         }
         let mut lifetimes = Self::default();
         for (&start, &(array, _)) in markers.iter().filter(|(_, (_, begins))| *begins) {
@@ -31,7 +33,9 @@ impl Lifetimes {
             while let Some(at) = pending.pop() {
                 match markers.get(&at) {
                     Some(&(own, _)) if own == array => continue,
-                    Some(&(other, true)) => drop(others.insert(other)),
+                    Some(&(other, true)) => {
+                        others.insert(other);
+                    }
                     _ => {}
                 }
                 match at.next() {

@@ -1,4 +1,7 @@
-//! Makes a work-group one row, so that a gang is a run of linear local ids as a sub-group must be.
+//! Linearizes the local ids, so that the work-group is one row.
+//!
+//! A sub-group is a run of linear local ids, and a gang runs along one dimension. So a kernel with sub-group functions
+//! needs this, unless its rows are whole sub-groups. Each id becomes a quotient or a remainder of the linear one.
 
 use ferrocl_llvm::{Builder, Value};
 
@@ -6,7 +9,7 @@ use crate::MOST_ITEMS;
 use crate::primitive::{self, Primitive};
 
 /// Afterwards, dimension 0 counts all the work-items of a group of the given sizes.
-pub fn straighten(function: Value, sizes: [Value; 3]) {
+pub fn linearize_ids(function: Value, sizes: [Value; 3]) {
     for call in function.instructions() {
         let Some(Primitive::Id(dimension)) = Primitive::of(call) else { continue };
         let builder = Builder::before(call);

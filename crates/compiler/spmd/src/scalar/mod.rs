@@ -1,4 +1,4 @@
-//! Brings the code of one work-item into the form that the analyses understand. It stays scalar code.
+//! The first phase: brings the code of one work-item into the form that the analyses understand. It stays scalar code.
 
 pub mod blocks;
 pub mod flatten;

@@ -1,4 +1,7 @@
 //! Pointers as integer offsets from the object that they point into.
+//!
+//! Normalization uses this to keep each address traceable to its object, and the interleaving of private arrays to find
+//! the element that an access means.
 
 use ferrocl_llvm::{Builder, Opcode, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -34,7 +37,9 @@ impl Offsets {
             Some(Opcode::LLVMPHI) => {
                 let phi = Builder::before(pointer).phi(self.ty, &[]);
                 self.known.insert(pointer, phi);
-                pointer.incoming().into_iter().for_each(|(value, block)| phi.add_incoming(self.of(value), block));
+                for (value, block) in pointer.incoming() {
+                    phi.add_incoming(self.of(value), block);
+                }
                 phi
             }
             _ if pointer.is_undefined() => self.ty.poison(),
@@ -82,7 +87,9 @@ fn is_only_followed(pointer: Value) -> bool {
         for user in pointer.users() {
             match user.opcode() {
                 Some(LLVMGetElementPtr | LLVMAddrSpaceCast | LLVMPHI | LLVMSelect) => {
-                    pending.extend(seen.insert(user).then_some(user));
+                    if seen.insert(user) {
+                        pending.push(user);
+                    }
                 }
                 Some(LLVMLoad | LLVMStore | LLVMAtomicRMW | LLVMAtomicCmpXchg) => {
                     let uses = user.operands().filter(|&operand| operand == pointer).count();

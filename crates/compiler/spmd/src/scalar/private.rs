@@ -5,7 +5,7 @@
 //! another's. Arrays that are never alive together share their memory.
 
 use ferrocl_abi::optimization::Optimization;
-use ferrocl_llvm::{Builder, Opcode, Value};
+use ferrocl_llvm::{Builder, Opcode, Value, pipeline};
 use rustc_hash::FxHashSet;
 
 use super::lifetimes::Lifetimes;
@@ -31,19 +31,24 @@ pub fn lay_out(function: Value, arena: &mut Arena, is_scalar_form: bool) {
         let count = alloca.operand(0).as_unsigned().expect("the linker refuses arrays of a variable size");
         let size = function.module().size_of(alloca.allocated_type()).saturating_mul(count).max(1);
         let uses = Uses::of(alloca);
-        let element = uses.element_size().filter(|_| !is_scalar_form && size <= LARGEST_VECTOR_ARRAYS);
+        let may_interleave = !is_scalar_form && size <= LARGEST_VECTOR_ARRAYS && pipeline::allows("interleave-arrays");
+        let element = if may_interleave { uses.element_size() } else { None };
         Array { alloca, size, uses, element }
     };
     let arrays = function.instructions().into_iter().filter(|at| at.is(Opcode::LLVMAlloca)).map(describe).collect();
     let groups = share(arrays, function);
     let hints: FxHashSet<_> = groups.iter().flatten().flat_map(|array| array.uses.hints.iter().copied()).collect();
-    hints.into_iter().for_each(Value::erase);
+    for hint in hints {
+        hint.erase();
+    }
     for sharers in groups {
         let size = sharers.iter().map(|array| array.size).fold(1, u64::max);
         match sharers[0].element {
             Some(element) => {
                 let start = arena.reserve(size, element);
-                sharers.iter().for_each(|array| interleave(&array.uses, start, element, arena));
+                for array in &sharers {
+                    interleave(&array.uses, start, element, arena);
+                }
             }
             None => place_whole(&sharers, size, arena),
         }
@@ -54,7 +59,8 @@ pub fn lay_out(function: Value, arena: &mut Arena, is_scalar_form: bool) {
 /// work-item: its neighbour may still be using the other array.
 fn share(arrays: Vec<Array>, function: Value) -> Vec<Vec<Array>> {
     let large = arrays.iter().filter(|array| array.size >= SMALLEST_SHARED).count();
-    let lifetimes = if large > 1 { Lifetimes::of(function) } else { Lifetimes::default() };
+    let lifetimes =
+        if large > 1 && pipeline::allows("share-arrays") { Lifetimes::of(function) } else { Lifetimes::default() };
     let mut groups: Vec<Vec<Array>> = Vec::new();
     for array in arrays {
         let suits = |other: &Array| {
@@ -90,7 +96,9 @@ impl Uses {
                     (Some(LLVMGetElementPtr | LLVMAddrSpaceCast | LLVMPHI | LLVMSelect), _)
                         if user.ty().is_pointer() =>
                     {
-                        pending.extend(uses.pointers.insert(user).then_some(user));
+                        if uses.pointers.insert(user) {
+                            pending.push(user);
+                        }
                     }
                     (_, Effect::Load | Effect::Store) if datum_of(user) != pointer => uses.accesses.push(user),
                     (_, Effect::Hint) => uses.hints.push(user),

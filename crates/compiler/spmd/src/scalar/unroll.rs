@@ -1,4 +1,9 @@
-//! Unrolls the loops for which that pays only in vector code, and so LLVM would not think of it.
+//! Unrolls the loops for which that pays only in vector code, so that LLVM would not think of it. Both kinds are for
+//! the full tier.
+//!
+//! A loop over a small private array is unrolled fully during normalization, and the array becomes registers. A loop in
+//! which each work-item walks a row is unrolled a few times before its region is planned, and the iterations' accesses
+//! then form one [access group](crate::analysis::access).
 
 use ferrocl_abi::optimization::Optimization;
 use ferrocl_llvm::{Machine, Opcode, Value};
@@ -17,13 +22,14 @@ const MOST_GROWTH: u64 = 8000;
 const UNROLL: &str = "loop-unroll<O1;no-partial;no-runtime;no-peeling;no-upperbound;no-profile-peeling>";
 const TIDY: &str = "instcombine<no-verify-fixpoint>,simplifycfg,early-cse<memssa>";
 
+/// Gives a loop a property that tells LLVM how to unroll it.
 fn request(body: &Body, loop_id: usize, property: &[Value]) {
     let nodes = &body.cfg.nodes[..body.cfg.loops[loop_id].end];
     let latch = nodes.iter().filter(|node| node.successors.contains(&nodes.len())).find_map(|node| node.block);
     let context = body.function.context();
-    latch
-        .into_iter()
-        .for_each(|latch| latch.terminator().set_metadata("llvm.loop", Some(context.loop_properties(property))));
+    if let Some(latch) = latch {
+        latch.terminator().set_metadata("llvm.loop", Some(context.loop_properties(property)));
+    }
 }
 
 /// Unrolls the loops that index small private arrays, which then become values.
@@ -43,7 +49,7 @@ pub fn for_arrays(function: Value, machine: &Machine) {
             let is_allowed = size <= LARGEST_UNROLLED.min(budget)
                 && inner_growth(&body, loop_id, trip_count) <= budget / 2
                 && !holds_chosen
-                && !body.instructions_of(loop_id).any(meets_others);
+                && !body.instructions_of(loop_id).any(is_barrier);
             if is_allowed && body.instructions_of(loop_id).any(|at| indexes_array(&body, loop_id, at)) {
                 request(&body, loop_id, &[function.context().metadata_string("llvm.loop.unroll.full")]);
                 chosen.push(loop_id);
@@ -67,7 +73,7 @@ fn inner_growth(body: &Body, loop_id: usize, trip_count: u64) -> u64 {
     over_arrays.map(|inner| body.instructions_of(inner).count() as u64 * trip_count * trip_count / 2).sum()
 }
 
-fn meets_others(at: Value) -> bool {
+fn is_barrier(at: Value) -> bool {
     Primitive::of(at) == Some(Primitive::Barrier)
 }
 

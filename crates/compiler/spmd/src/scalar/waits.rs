@@ -1,4 +1,8 @@
-//! Makes a loop that [may wait](crate::analysis::progress) for another work-item of its group yield now and then.
+//! Makes a loop that [may wait](crate::analysis::progress) for another work-item of its group yield every 256
+//! iterations.
+//!
+//! One thread runs the whole group, so such a loop would otherwise spin for ever. Barrier fission ends a region at each
+//! yield, and the other gangs get a turn. So sub-groups make progress independently.
 
 use ferrocl_abi::optimization::Optimization;
 use ferrocl_llvm::{Block, Builder, Opcode, Value};
@@ -49,7 +53,7 @@ pub fn insert_yields(function: Value) {
     }
 }
 
-/// The iterations since the loop was entered, modulo a turn.
+/// The iterations since the loop was entered, modulo [`ITERATIONS_PER_YIELD`].
 fn count_iterations(waiting: &WaitingLoop) -> Value {
     let builder = Builder::before(waiting.header.after_phis());
     let ty = builder.context().int(32);

@@ -1,7 +1,22 @@
 //! Fills a tile of local memory by rows, where the work-items would gather and scatter its elements.
 //!
-//! If positions alone decide where a region stores, it can be run for the whole group at compile time, on the bet that
-//! the tile lies inside its image. That gives a list of stores, whose neighbours are then packed into vectors.
+//! A tile with a border is larger than its group, so kernels fill it by divisions and clamps, which widen badly. But if
+//! positions alone decide where a region stores, it can be [run for the whole group at compile time](trace),
+//! speculating that the tile lies inside its image. That gives a list of stores, whose neighbours are then [packed into
+//! vectors](pack).
+//!
+//! ```text
+//! before, for each work-item of 16 × 16:
+//!     for (i = id; i < 18 * 18; i += 256)
+//!         tile[i / 18][i % 18] = in[clamp(y + i / 18, 0, h - 1) * w + clamp(x + i % 18, 0, w - 1)];
+//!
+//! after, once for the group:
+//!     if (no clamp changes its index) tile[0][0..18] = in[y * w + x ..]; and so on for 18 rows
+//!     else run the gangs;
+//! ```
+//!
+//! It is tried at the full tier, in a kernel with barriers and a known local size, for each region that scatters to
+//! local memory.
 
 mod pack;
 mod trace;
@@ -46,7 +61,7 @@ pub fn write(body: &Body, plan: &Plan, slots: Slots, options: &Options, machine:
     written
 }
 
-/// Fails unless that leaves less than an instruction for each element.
+/// Packs neighbouring stores into vectors. Fails unless that leaves less than an instruction for each element.
 fn pack_rows(function: Value, options: &Options) -> Option<Value> {
     let traced = Body::new(function, &options.small);
     let (stores, guards) = (last_stores(&traced)?, trace::take_guards(function));
@@ -63,13 +78,17 @@ fn pack_rows(function: Value, options: &Options) -> Option<Value> {
         let data: Vec<_> = row.iter().map(|store| store.instruction.operand(0)).collect();
         packer.builder.store(packer.pack(&data), pointer_of(row[0].instruction)).aligned(1);
     }
-    scalar_stores.into_iter().for_each(Value::erase);
-    branch_on_guards(function, holds)?;
+    for store in scalar_stores {
+        store.erase();
+    }
+    if !branch_on_guards(function, holds) {
+        return None;
+    }
     function.optimize("early-cse,adce");
     (function.instructions().len() <= elements).then_some(function)
 }
 
-/// So that all loads may come first, and stores to different objects in any order.
+/// If so, all loads may come first, and stores to different objects in any order.
 fn writes_only_what_it_does_not_read(body: &Body) -> bool {
     let objects = |kind: Effect| -> FxHashSet<_> {
         body.cfg.instructions().filter(|&at| effect(at) == kind).map(|at| object_of(pointer_of(at))).collect()
@@ -104,8 +123,9 @@ fn last_stores(body: &Body) -> Option<Vec<Store>> {
     stores.is_sorted_by(|a, b| a.root != b.root || a.end <= b.start).then_some(stores)
 }
 
-/// Makes all that depends on memory wait for `holds`, which must not be among it.
-fn branch_on_guards(function: Value, holds: Value) -> Option<()> {
+/// Makes all that depends on memory wait for `holds`. Tells whether that could be done, which it cannot if `holds`
+/// itself depends on memory.
+fn branch_on_guards(function: Value, holds: Value) -> bool {
     let (context, entry, builder) = (function.context(), function.entry(), function.context().builder());
     let [inside, outside] = ["inside", "outside"].map(|name| context.append_block(function, name));
     let mut guarded = FxHashSet::default();
@@ -119,5 +139,5 @@ fn branch_on_guards(function: Value, holds: Value) -> Option<()> {
     builder.branch(holds, inside, outside);
     builder.move_to_end(outside);
     builder.ret(Some(context.bool(false)));
-    (!guarded.contains(&holds)).then_some(())
+    !guarded.contains(&holds)
 }

@@ -1,4 +1,5 @@
-//! Computes a list of scalars of one block as a vector, as far as they are computed alike.
+//! Superword-level (SLP) vectorization of a trace: computes a list of scalars as one vector, as far as they are
+//! computed alike.
 
 use ferrocl_llvm::{Builder, Opcode, Value};
 use rustc_hash::FxHashSet;

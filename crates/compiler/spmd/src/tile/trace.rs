@@ -1,6 +1,7 @@
-//! Runs a region for each work-item at compile time, and writes what is left to do as one block.
+//! Partial evaluation: runs a region for each work-item at compile time, and writes what is left to do as one block.
 //!
-//! Where a clamp or a bounds test depends on the group's place, it *bets* that the index is in range.
+//! Where a clamp or a bounds test depends on the group's place, it speculates that the index is in range, and records
+//! that as a *guard*. It gives up on anything else that the positions do not decide.
 
 use ferrocl_llvm::{Block, Builder, IntPredicate, Opcode, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -13,7 +14,7 @@ use crate::primitive::Primitive;
 
 /// The instructions that all work-items together may run.
 const MOST_STEPS: usize = 50_000;
-/// A call of this function holds a bet while the trace is optimized.
+/// A call of this function holds a guard while the trace is optimized.
 const GUARD: &str = "ferrocl.guard";
 
 struct Tracer<'a> {
@@ -61,7 +62,7 @@ pub fn run(function: Value, body: &Body, sizes: [u32; 3], dimensions: [usize; 3]
     Some(())
 }
 
-/// Removes the bets from a trace, and gives their conditions.
+/// Removes the guards from a trace, and gives their conditions.
 pub fn take_guards(function: Value) -> Vec<Value> {
     let is_guard = |at: &Value| at.callee().is_some_and(|callee| callee.name() == GUARD);
     let take = |call: Value| {
@@ -99,7 +100,10 @@ impl Tracer<'_> {
         let mut block = self.body.function.entry();
         loop {
             for at in block.instructions() {
-                self.steps = Some(self.steps + 1).filter(|&steps| steps <= MOST_STEPS)?;
+                self.steps += 1;
+                if self.steps > MOST_STEPS {
+                    return None;
+                }
                 match effect(at) {
                     Effect::Hint | Effect::Control => {}
                     Effect::PureCall | Effect::Other => return None,
@@ -135,14 +139,18 @@ impl Tracer<'_> {
         }
         let depends_on_load =
             at.is(Opcode::LLVMLoad) || inputs(at).any(|input| self.loaded.contains(&self.value(input)));
-        self.loaded.extend(Some(result).filter(|result| depends_on_load && result.is_instruction()));
+        if depends_on_load && result.is_instruction() {
+            self.loaded.insert(result);
+        }
         self.values.insert(at, result);
         Some(())
     }
 
     fn copy(&self, at: Value) -> Value {
         let copy = at.duplicate();
-        (0..).zip(at.operands()).for_each(|(index, operand)| copy.set_operand(index, self.value(operand)));
+        for (index, operand) in (0..).zip(at.operands()) {
+            copy.set_operand(index, self.value(operand));
+        }
         copy.keep_only_location();
         self.builder.insert(copy)
     }
@@ -174,9 +182,14 @@ impl Tracer<'_> {
             let is_ahead = self.builder.compare(IntPredicate::LLVMIntSGE, index, index.ty().zero());
             return self.speculate(index, is_ahead, true);
         }
-        let test = if at.is(Opcode::LLVMSelect) { at.operand(0) } else { winning_test(at).map(|_| at)? };
-        let is_comparison = test == at || test.is(Opcode::LLVMICmp);
-        let (left, right) = is_comparison.then(|| (test.operand(0), test.operand(1)))?;
+        let test = if at.is(Opcode::LLVMSelect) && at.operand(0).is(Opcode::LLVMICmp) {
+            at.operand(0)
+        } else if winning_test(at).is_some() {
+            at
+        } else {
+            return None;
+        };
+        let (left, right) = (test.operand(0), test.operand(1));
         let (index, bound) = match [left, right].map(|side| self.in_group.is_uniform(side)) {
             [false, true] => (left, right),
             [true, false] => (right, left),
@@ -194,13 +207,16 @@ impl Tracer<'_> {
         }
     }
 
-    /// A bet that is known to be lost is not made.
+    /// Gives the index, under a guard that the condition has that outcome, unless the guard is known to fail.
     fn speculate(&mut self, index: Value, condition: Value, outcome: bool) -> Option<Value> {
-        condition.as_int().is_none_or(|known| (known != 0) == outcome).then(|| self.add_guard(condition, outcome))?;
+        if condition.as_int().is_some_and(|known| (known != 0) != outcome) {
+            return None;
+        }
+        self.add_guard(condition, outcome);
         Some(index)
     }
 
-    /// An open branch goes to the side that loads.
+    /// A branch whose outcome is not known goes to the side that loads, under a guard.
     fn choose(&mut self, condition: Value, then: Block, otherwise: Block) -> Option<Block> {
         let (cfg, traced) = (&self.body.cfg, self.value(condition));
         let loads = |side: Block| {
@@ -238,6 +254,8 @@ impl Tracer<'_> {
                 return;
             }
         };
-        parts.into_iter().for_each(|index| self.add_guard(condition.operand(index), outcome));
+        for index in parts {
+            self.add_guard(condition.operand(index), outcome);
+        }
     }
 }

@@ -1,6 +1,9 @@
 //! Widens instructions that only compute.
+//!
+//! Most become the same instruction on vectors, or stay scalar if their stride is exact. Integer division goes through
+//! floating point, since processors have no vector instruction for it, and so that inactive lanes cannot trap.
 
-use ferrocl_llvm::{Opcode, Type, Value};
+use ferrocl_llvm::{Opcode, Type, Value, pipeline};
 
 use super::Emitter;
 use super::serial::leaf_types;
@@ -24,10 +27,11 @@ impl Emitter<'_> {
             return;
         }
         if !takes_scalars {
-            return match self.rearranged(instruction) {
+            match self.rearranged(instruction) {
                 Some(leaves) => self.set_leaves(instruction, leaves),
                 None => self.emit_for_each_item(instruction),
-            };
+            }
+            return;
         }
         let results: Vec<_> = self.parts(shape.per_row).map(|part| self.vector_operation(instruction, part)).collect();
         let leaves = match instruction.ty() {
@@ -64,7 +68,11 @@ impl Emitter<'_> {
         let vector = |index| self.vector(instruction.operand(index), part);
         let opcode = instruction.opcode().expect("only instructions are widened");
         // With shorter vectors, scalar multiplications are faster.
-        if instruction.ty().is_int() && self.gang.lanes >= 8 && self.library.target.multiplies_by_halves {
+        if instruction.ty().is_int()
+            && self.gang.lanes >= 8
+            && self.library.target.multiplies_by_halves
+            && pipeline::allows("long-products")
+        {
             let by_halves = match opcode {
                 LLVMMul => self.long_product(instruction, part),
                 _ if is_division(opcode) => self.long_division(instruction, part),
@@ -114,9 +122,10 @@ impl Emitter<'_> {
         if is_harmless_divisor(divisor) {
             return builder.binary(opcode, dividend, divisor);
         }
+        let by_reciprocal = pipeline::allows("divide-by-reciprocal");
         let (float, excess) = match ty.scalar().bits() {
-            ..=16 => (builder.context().float(), -20),
-            17..=32 => (builder.context().double(), -40),
+            ..=16 if by_reciprocal => (builder.context().float(), -20),
+            17..=32 if by_reciprocal => (builder.context().double(), -40),
             _ => {
                 let dividend = builder.freeze(dividend);
                 return builder.binary(opcode, dividend, safe_divisor(builder, opcode, dividend, divisor));

@@ -1,8 +1,13 @@
-//! Atomic operations. One thread runs a whole group, so those on local memory are plain updates, and a gang whose
-//! work-items update one integer does so once.
+//! Widens atomic operations.
+//!
+//! - One thread runs a whole group, so those on local memory are plain updates.
+//! - A gang whose work-items update one global integer combines their operands, and does so with one instruction.
+//! - In a kernel without fences, a relaxed `min` or `max` that would change nothing is only a load.
+//!
+//! Any other runs lane by lane.
 
 use ferrocl_abi::optimization::Optimization;
-use ferrocl_llvm::{AtomicOp, Opcode, Ordering, Value};
+use ferrocl_llvm::{AtomicOp, Opcode, Ordering, Value, pipeline};
 
 use super::Emitter;
 use super::collectives::Operation;
@@ -24,6 +29,11 @@ fn operation_of(update: Value) -> Option<Operation> {
     })
 }
 
+/// Whether an atomic operation can be a plain load and store, since no other thread sees its memory.
+fn is_plain(atomic: Value) -> bool {
+    is_local(atomic) && pipeline::allows("plain-local-atomics")
+}
+
 impl Emitter<'_> {
     /// Writes a scalar instruction for one work-item.
     pub(super) fn perform(&self, instruction: Value, operand: &dyn Fn(Value) -> Value) -> Value {
@@ -31,7 +41,7 @@ impl Emitter<'_> {
         let argument = |index| operand(instruction.operand(index));
         match instruction.opcode() {
             Some(Opcode::LLVMAtomicRMW) => self.update(instruction, argument(0), argument(1)),
-            Some(Opcode::LLVMAtomicCmpXchg) if is_local(instruction) => {
+            Some(Opcode::LLVMAtomicCmpXchg) if is_plain(instruction) => {
                 let old = builder.load(instruction.operand(1).ty(), argument(0));
                 let matches = builder.equal(old, argument(1));
                 builder.store(builder.select(matches, argument(2), old), argument(0));
@@ -43,7 +53,7 @@ impl Emitter<'_> {
 
     fn update(&self, update: Value, address: Value, value: Value) -> Value {
         let is_exchange = update.atomic_op() == AtomicOp::LLVMAtomicRMWBinOpXchg;
-        if !is_local(update) || !(is_exchange || operation_of(update).is_some()) {
+        if !is_plain(update) || !(is_exchange || operation_of(update).is_some()) {
             return self.update_shared(update, address, value);
         }
         let old = self.builder.load(value.ty(), address);
@@ -63,7 +73,8 @@ impl Emitter<'_> {
         };
         let chooses =
             matches!(operation_of(update), Some(Operation::Min | Operation::Max | Operation::UMin | Operation::UMax));
-        if !(chooses && value.ty().is_int() && update.ordering() == relaxed) || self.library.has_fences {
+        let may_test = chooses && value.ty().is_int() && update.ordering() == relaxed && !self.library.has_fences;
+        if !may_test || !pipeline::allows("test-atomics") {
             return locked();
         }
         self.record(Optimization::TestedAtomics);
@@ -87,10 +98,14 @@ impl Emitter<'_> {
             return self.emit_once(update);
         }
         let (builder, ty, lanes) = (self.builder, update.ty(), self.gang.lanes);
-        let is_shared = ty.is_int() && self.plan.shapes.is_uniform(update.operand(0));
+        let is_shared =
+            ty.is_int() && self.plan.shapes.is_uniform(update.operand(0)) && pipeline::allows("combine-atomics");
         let Some(operation) = operation_of(update).filter(|_| is_shared) else {
             // A locked instruction keeps the next from even fetching its line.
-            self.parts(true).for_each(|part| self.prefetch_lanes(update, part));
+
+            for part in self.parts(true) {
+                self.prefetch_lanes(update, part);
+            }
             return self.emit_for_each_item(update);
         };
         self.record(Optimization::CombinedAtomics);
@@ -107,13 +122,13 @@ impl Emitter<'_> {
         let (address, total) = (self.first(update.operand(0), 0), builder.lane(self.scan(operation, all), lanes - 1));
         let apply = |is_active| vec![if is_active { self.update(update, address, total) } else { ty.zero() }];
         let mut old = either(builder, self.any(&self.mask), apply)[0];
-        let found_by_lanes = |operand: Value| {
+        // Each lane gets what it would have found if the lanes had gone in their order.
+        let mut results = Vec::new();
+        for operand in operands {
             let running = self.scan(operation, operand);
-            let found = self.updated(update, builder.splat(old, lanes), self.shifted_up(running, identity, 1));
+            results.push(self.updated(update, builder.splat(old, lanes), self.shifted_up(running, identity, 1)));
             old = self.updated(update, old, builder.lane(running, lanes - 1));
-            found
-        };
-        let results = operands.into_iter().map(found_by_lanes).collect();
+        }
         self.set_leaves(update, vec![results]);
     }
 }

@@ -1,7 +1,7 @@
 //! Calls of pure functions that were not inlined. Each is widened once, and takes vectors and a mask.
 
 use ferrocl_llvm::sys::LLVMCallConv;
-use ferrocl_llvm::{Linkage, Place, Value};
+use ferrocl_llvm::{Linkage, Place, Value, pipeline};
 
 use super::serial::leaf_types;
 use super::{Emitter, Library};
@@ -13,7 +13,11 @@ use crate::gang::Gang;
 
 impl Emitter<'_> {
     pub(super) fn emit_call(&mut self, call: Value) {
-        let Some(function) = call.callee().and_then(|callee| self.library.vector_form(callee, self.gang.lanes)) else {
+        let Some(function) = call
+            .callee()
+            .filter(|_| pipeline::allows("widen-calls"))
+            .and_then(|callee| self.library.vector_form(callee, self.gang.lanes))
+        else {
             return self.emit_for_each_item(call);
         };
         let per_row = self.shape(call).per_row;
@@ -28,7 +32,9 @@ impl Emitter<'_> {
                 .collect();
             arguments.push(self.demand(part, per_row));
             let result = self.builder.call(function, &arguments);
-            (0..).zip(&mut leaves).for_each(|(leaf, vectors)| vectors.push(self.builder.member(result, leaf)));
+            for (leaf, vectors) in (0..).zip(&mut leaves) {
+                vectors.push(self.builder.member(result, leaf));
+            }
         }
         self.set_leaves(call, leaves);
     }
@@ -40,8 +46,8 @@ impl Library {
             return known;
         }
         let only_reads = |instruction| !matches!(effect(instruction), Effect::Store | Effect::Other);
-        let widened = (!scalar.is_declaration() && scalar.instructions().into_iter().all(only_reads))
-            .then(|| self.widen(scalar, lanes));
+        let only_computes = !scalar.is_declaration() && scalar.instructions().into_iter().all(only_reads);
+        let widened = if only_computes { Some(self.widen(scalar, lanes)) } else { None };
         self.widened.borrow_mut().insert((scalar, lanes), widened);
         widened
     }

@@ -1,4 +1,6 @@
-//! The primitives: positions, and the operations across a sub-group, which is a gang of one vector.
+//! Widens the primitives: positions, and the operations across a sub-group.
+//!
+//! A sub-group is a gang of one vector, so its reductions, scans and shuffles are permutations of that vector.
 
 use ferrocl_llvm::{Builder, Value};
 

@@ -1,6 +1,10 @@
-//! Writes the blocks in the order that [`Flow`](crate::analysis::flow::Flow) found.
+//! Writes the blocks in the order that [partial linearization](crate::analysis::flow) found, each under its mask.
 //!
-//! Masks and phis are variables that each edge updates. The optimizer turns them into registers.
+//! Masks and phis are variables that each edge updates. The optimizer turns them into registers. A block with no active
+//! lane is skipped, unless it is short.
+//!
+//! A loop like `for (i = id; i < n; i += size)` is divergent only in its last iteration. At the full tier, loop
+//! versioning gives it a copy without masks for the iterations in which all lanes are active.
 
 use std::ops::Range;
 
@@ -21,10 +25,10 @@ const SHORT_BLOCK: usize = 12;
 struct Layout {
     blocks: Vec<Block>,
     exit: Block,
-    /// Of the nodes that have their own.
+    /// The mask of each node that has its own.
     mask_variables: Vec<Vec<Value>>,
     phi_variables: FxHashMap<Value, Wide>,
-    /// The nodes that each is the dominator of, apart from headers.
+    /// For each node, those whose dominator it is, apart from headers.
     dominated: Vec<Vec<usize>>,
     /// The mask of each node that has been written, and whether it is full.
     active: Vec<(Vec<Value>, bool)>,
@@ -59,11 +63,12 @@ impl Emitter<'_> {
         while number < nodes.end {
             if number > nodes.start {
                 self.builder.move_to_end(layout.blocks[number]);
-                (self.mask, self.is_full) = match flow.has_own_mask[number] {
-                    true => (read(self, &layout.mask_variables[number]), false),
-                    false => layout.active[cfg.nodes[number].dominator].clone(),
+                (self.mask, self.is_full) = if flow.has_own_mask[number] {
+                    (read(self, &layout.mask_variables[number]), false)
+                } else {
+                    layout.active[cfg.nodes[number].dominator].clone()
                 };
-                if let Some(end) = versions_loops.then(|| self.end_of_even_loop(number)).flatten() {
+                if versions_loops && let Some(end) = self.end_of_even_loop(number) {
                     self.write_versioned_loop(layout, number..end + 1);
                     number = end + 1;
                     continue;
@@ -75,16 +80,19 @@ impl Emitter<'_> {
         }
     }
 
-    /// Of a loop that starts here, and that lanes leave only by their position, and so nearly all in one iteration.
+    /// The end of the loop that starts here, if it is divergent but lanes leave it only by their position, and so
+    /// nearly all in one iteration.
     fn end_of_even_loop(&self, header: usize) -> Option<usize> {
         let (cfg, shapes) = (&self.body.cfg, &self.plan.shapes);
         let loop_id = cfg.nodes[header].loop_id.filter(|_| cfg.is_header(header))?;
-        let mut divergent = cfg.exit_tests(loop_id).filter(|&test| !shapes.is_uniform(test)).peekable();
-        divergent.peek()?;
-        divergent.all(|test| is_about_position(test, &|value| shapes.stride(value))).then_some(cfg.loops[loop_id].end)
+        let divergent: Vec<_> = cfg.exit_tests(loop_id).filter(|&test| !shapes.is_uniform(test)).collect();
+        let is_even = !divergent.is_empty()
+            && divergent.iter().all(|&test| is_about_position(test, &|value| shapes.stride(value)));
+        is_even.then_some(cfg.loops[loop_id].end)
     }
 
-    /// Iterations with all lanes active run a copy without masks, whose loads need not wait for the loop's test.
+    /// Loop versioning: iterations with all lanes active run a copy without masks, whose loads need not wait for the
+    /// loop's test.
     fn write_versioned_loop(&mut self, layout: &mut Layout, nodes: Range<usize>) {
         self.record(Optimization::LoopVersioning);
         let (builder, mask) = (self.builder, self.mask.clone());
@@ -112,7 +120,9 @@ impl Emitter<'_> {
             builder.branch(self.any(&self.mask), active, layout.block(flow.next(number, &[])));
             builder.move_to_end(active);
         }
-        dominated.iter().for_each(|&later| self.clear(layout, later));
+        for &later in dominated {
+            self.clear(layout, later);
+        }
         let Some(block) = node.block else {
             self.set_mask(layout, node.dominator, &self.mask);
             builder.jump(layout.blocks[node.dominator]);
@@ -123,7 +133,9 @@ impl Emitter<'_> {
             let leaves = variables.leaves.iter().map(|leaf| read(self, leaf)).collect();
             self.values.insert(phi, Wide { firsts: read(self, &variables.firsts), leaves });
         }
-        block.instructions().into_iter().for_each(|instruction| self.emit(instruction));
+        for instruction in block.instructions() {
+            self.emit(instruction);
+        }
         self.leave(layout, number, block);
     }
 
@@ -148,9 +160,9 @@ impl Emitter<'_> {
         let result = (self.body.function, vectors(self.body.function.content_type().result(), true));
         let mask = |&has_own: &bool| variables(self.mask[0].ty(), if has_own { self.gang.unroll_factor() } else { 0 });
         let mut dominated = vec![Vec::new(); cfg.nodes.len()];
-        (1..cfg.nodes.len())
-            .filter(|&node| !cfg.is_header(node))
-            .for_each(|node| dominated[cfg.nodes[node].dominator].push(node));
+        for node in (1..cfg.nodes.len()).filter(|&node| !cfg.is_header(node)) {
+            dominated[cfg.nodes[node].dominator].push(node);
+        }
         Layout {
             dominated,
             active: vec![Default::default(); cfg.nodes.len()],
@@ -200,6 +212,7 @@ impl Emitter<'_> {
         }
     }
 
+    /// Writes the terminator of a node.
     fn leave(&self, layout: &Layout, number: usize, block: Block) {
         let (cfg, flow, builder) = (&self.body.cfg, &self.plan.flow, self.builder);
         let targets = &cfg.nodes[number].successors;
@@ -225,14 +238,17 @@ impl Emitter<'_> {
                     self.send(layout, number, target, &self.mask.iter().zip(&conditions).map(side).collect::<Vec<_>>());
                 }
             }
-            None => targets.iter().for_each(|&target| self.send(layout, number, target, &self.mask)),
+            None => {
+                for &target in targets {
+                    self.send(layout, number, target, &self.mask);
+                }
+            }
         }
         if block.terminator().is(Opcode::LLVMRet) {
             let blend = flow.blends(number, DONE).then_some(&self.mask[..]);
-            block
-                .terminator()
-                .operands()
-                .for_each(|result| self.assign(&layout.phi_variables[&self.body.function], result, blend));
+            for result in block.terminator().operands() {
+                self.assign(&layout.phi_variables[&self.body.function], result, blend);
+            }
         }
         go_on(targets);
     }
@@ -262,6 +278,7 @@ impl Emitter<'_> {
         }
     }
 
+    /// Sets the variables of a phi, in all lanes or `only` in some.
     fn assign(&self, variables: &Wide, value: Value, only: Option<&[Value]>) {
         for (row, &variable) in variables.firsts.iter().enumerate() {
             self.builder.store(self.first(value, row), variable);

@@ -1,4 +1,6 @@
-//! Checks a gang's [`Assumptions`] before it starts.
+//! The guard of [gang versioning](crate::analysis::versioning): checks a gang's [`Assumptions`] before it starts.
+//!
+//! It runs just the instructions that the assumed values are computed from, speculatively.
 
 use ferrocl_llvm::Value;
 

@@ -1,4 +1,4 @@
-//! Questions about the active lanes.
+//! Questions about the active lanes. A mask is a vector of booleans, and a gang has one for each part.
 
 use ferrocl_llvm::Value;
 
@@ -27,8 +27,8 @@ impl Emitter<'_> {
 
     /// Whether a row has an active lane, unless that is certain.
     pub(super) fn is_row_active(&self, row: usize, per_row: bool) -> Option<Value> {
-        let columns = self.gang.interleave_count as usize;
-        (per_row && !self.is_full).then(|| self.any(&self.mask[row * columns..][..columns]))
+        let in_row = self.gang.interleave_count as usize;
+        (per_row && !self.is_full).then(|| self.any(&self.mask[row * in_row..][..in_row]))
     }
 
     /// The lanes of a part that need a value. One that all rows share is needed if any of them does.

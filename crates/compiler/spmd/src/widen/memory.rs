@@ -1,6 +1,11 @@
-//! Widens loads and stores: works out their addresses, and chooses between scalars, streams and lane-by-lane moves.
+//! Widens loads and stores: works out the addresses of each [access group](crate::analysis::access), and moves it.
+//!
+//! Uniform accesses stay scalar, and [strided](super::strided) ones become vector accesses and shuffles. Gathers and
+//! scatters are the last resort. A target with fast gathers uses the instruction. With slow ones, a short kernel loads
+//! lane by lane wherever all lanes are active. A pattern that is only likely is tested at run time, and is scattered if
+//! the test fails.
 
-use ferrocl_llvm::{Linkage, Opcode, Place, Type, Value};
+use ferrocl_llvm::{Linkage, Opcode, Place, Type, Value, pipeline};
 
 use super::Emitter;
 use super::shuffles::{concatenate, deinterleave, interleave};
@@ -34,9 +39,13 @@ impl Emitter<'_> {
         let is_small = self.builder.module().size_of(datum.ty()) <= ZERO_BYTES;
         if let Some(access_group) = plan.accesses.groups.get(&access) {
             let is_volatile = access.is_volatile();
-            is_volatile.then(|| self.builder.compiler_fence());
+            if is_volatile {
+                self.builder.compiler_fence();
+            }
             self.emit_access_group(access_group);
-            is_volatile.then(|| self.builder.compiler_fence());
+            if is_volatile {
+                self.builder.compiler_fence();
+            }
         } else if plan.accesses.leaders.contains_key(&access) {
             // Another member moves the whole access group.
         } else if access == datum
@@ -88,9 +97,13 @@ impl Emitter<'_> {
         };
         let transfers: Vec<_> = self.parts(per_row).map(transfer).collect();
         if access_group.is_store() && access_group.pattern == Pattern::Scattered {
-            self.parts(true).for_each(|part| self.prefetch_lanes(access_group.members[0].0, part));
+            for part in self.parts(true) {
+                self.prefetch_lanes(access_group.members[0].0, part);
+            }
         }
-        transfers.iter().for_each(|transfer| _ = self.prefetch_walk(transfer));
+        for transfer in &transfers {
+            self.prefetch_walk(transfer);
+        }
         let move_all =
             |pattern| transfers.iter().flat_map(|transfer| self.transfer(transfer, pattern)).collect::<Vec<_>>();
         let loaded = if access_group.needs_test() {
@@ -190,6 +203,7 @@ impl Emitter<'_> {
         shared.into_iter().chain(own).reduce(|a, b| self.builder.add(a, b)).unwrap_or(zero)
     }
 
+    /// Moves one part as if its lanes lay in `pattern`. Returns a vector for each member that loads.
     pub(super) fn transfer(&self, transfer: &Transfer, pattern: Pattern) -> Vec<Value> {
         let (builder, access_group) = (self.builder, transfer.access_group);
         let is_run = access_group.members.len() > 1
@@ -227,7 +241,7 @@ impl Emitter<'_> {
         let (access_group, is_masked) = (transfer.access_group, transfer.mask.is_some());
         let target = &self.library.target;
         let support = if access_group.is_store() { target.scatters } else { target.gathers };
-        if support == Support::Missing || access_group.size < 4 {
+        if support == Support::Missing || access_group.size < 4 || !pipeline::allows("gathers") {
             return false;
         }
         let is_fast = support == Support::Fast;
@@ -296,6 +310,7 @@ impl Emitter<'_> {
         }
     }
 
+    /// Moves one of the program's own vectors for each lane.
     fn whole_by_whole(&self, transfer: &Transfer) -> Vec<Value> {
         let (builder, length) = (self.builder, transfer.element.length() as i32);
         let (lanes, address) = (0..self.gang.lanes as i32, self.lane_addresses(transfer));

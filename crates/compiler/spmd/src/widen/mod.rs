@@ -1,8 +1,8 @@
-//! Writes the vector form of scalar code for one gang.
+//! Widening: writes the vector form of scalar code for one gang, as a [`Plan`] says. The scalar code stays as it is.
 //!
-//! A value whose stride is exact is kept as the scalar of each row's first lane. Any other is a vector for each part.
-//! Inactive lanes compute along with the others, and may hold poison, but never trap, call, or touch memory other
-//! than their own slots in the arena.
+//! A value whose stride is exact is kept as the scalar of each row's first lane. Any other is a vector for each
+//! [part](crate::gang). Inactive lanes compute along with the others, and may hold poison, but never trap, call, or
+//! touch memory other than their own slots in the arena.
 
 mod arithmetic;
 mod atomics;
@@ -63,7 +63,7 @@ pub struct Site {
     pub launch_items: Value,
 }
 
-/// The form of one scalar value. Where the rows do not differ, only the first is held.
+/// The widened form of one scalar value. Where the rows do not differ, only the first is held.
 #[derive(Clone, Default)]
 struct Wide {
     /// For each row.
@@ -72,6 +72,7 @@ struct Wide {
     leaves: Vec<Vec<Value>>,
 }
 
+/// Writes one version of a body for one gang.
 pub struct Emitter<'a> {
     builder: &'a Builder,
     body: &'a Body,
@@ -180,7 +181,7 @@ impl<'a> Emitter<'a> {
         self.ramp(first, self.shape(value).stride.amount().unwrap_or(0), part)
     }
 
-    /// One part of a row whose lanes go up from `first` in steps of `stride`.
+    /// One part of a row whose lanes go up from `first` by `stride`.
     fn ramp(&self, first: Value, stride: i64, part: usize) -> Value {
         let builder = self.builder;
         if stride == 0 {

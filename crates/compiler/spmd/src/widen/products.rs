@@ -1,4 +1,7 @@
-//! The high halves of 64-bit products, and the divisions that come to those. LLVM would make them lane by lane.
+//! The high halves of 64-bit products, and the divisions by constants that come to those.
+//!
+//! LLVM would make them lane by lane. Where the target's vectors are long enough, four products of 32-bit halves are
+//! faster.
 
 use ferrocl_llvm::{Builder, Opcode, Value};
 
@@ -21,7 +24,7 @@ fn negated_if(builder: &Builder, sign: Value, value: Value) -> Value {
     builder.sub(builder.xor(value, sign), sign)
 }
 
-/// Of unsigned factors, from the 32-bit products that vector units have.
+/// The high half of an unsigned product, from the 32-bit products that vector units have.
 fn high_half(builder: &Builder, a: Value, b: Value) -> Value {
     let low = |value| low_half(builder, value);
     let high = |value| shifted(builder, value, 32);
@@ -30,7 +33,8 @@ fn high_half(builder: &Builder, a: Value, b: Value) -> Value {
     builder.add(builder.add(builder.mul(high(a), high(b)), high(middle)), carry)
 }
 
-/// As in Granlund and Montgomery, *Division by Invariant Integers using Multiplication*. The divisor is no power of two.
+/// As in Granlund and Montgomery, *Division by Invariant Integers using Multiplication*. The divisor is no power of
+/// two.
 fn unsigned_quotient(builder: &Builder, dividend: Value, divisor: u64) -> Value {
     let (bits, divisor) = ((divisor - 1).ilog2() + 1, u128::from(divisor));
     let short = (1_u128 << (63 + bits)).div_ceil(divisor);
@@ -46,17 +50,24 @@ impl Emitter<'_> {
     /// A 128-bit product of factors that have 64 bits.
     pub(super) fn long_product(&self, product: Value, part: usize) -> Option<Value> {
         let (builder, word) = (self.builder, self.builder.context().int(64));
-        let is_word = |factor: Value| match factor.opcode() {
+        // Whether a factor is a signed word or an unsigned one, if it is either.
+        let is_signed_word = |factor: Value| match factor.opcode() {
             Some(opcode @ (Opcode::LLVMZExt | Opcode::LLVMSExt)) => {
                 (factor.operand(0).ty().bits() <= 64).then_some(opcode == Opcode::LLVMSExt)
             }
             _ => {
-                let low = factor.is_constant().then(|| builder.resize(factor, word, false))?;
+                if !factor.is_constant() {
+                    return None;
+                }
+                let low = builder.resize(factor, word, false);
                 [false, true].into_iter().find(|&is_signed| builder.resize(low, factor.ty(), is_signed) == factor)
             }
         };
-        let factors = (product.ty().bits() == 128).then(|| [0, 1].map(|index| product.operand(index)))?;
-        let are_signed = [is_word(factors[0])?, is_word(factors[1])?];
+        if product.ty().bits() != 128 {
+            return None;
+        }
+        let factors = [0, 1].map(|index| product.operand(index));
+        let are_signed = [is_signed_word(factors[0])?, is_signed_word(factors[1])?];
         let [a, b] = factors.map(|factor| builder.resize(self.vector(factor, part), self.vector_type(word), false));
         let mut high = high_half(builder, a, b);
         for (own, other) in [(a, b), (b, a)].into_iter().zip(are_signed).filter_map(|(pair, is)| is.then_some(pair)) {
@@ -73,8 +84,10 @@ impl Emitter<'_> {
         let (builder, opcode) = (self.builder, division.opcode()?);
         let divisor = division.operand(1).as_int().filter(|_| division.ty().bits() == 64)?;
         let is_signed = matches!(opcode, LLVMSDiv | LLVMSRem);
-        let size = Some(if is_signed { divisor.unsigned_abs() } else { divisor as u64 })
-            .filter(|size| size.count_ones() > 1)?;
+        let size = if is_signed { divisor.unsigned_abs() } else { divisor as u64 };
+        if size.count_ones() <= 1 {
+            return None;
+        }
         let dividend = builder.freeze(self.vector(division.operand(0), part));
         let divisor = dividend.ty().constant(divisor);
         let quotient = if is_signed {

@@ -1,4 +1,7 @@
-//! The last resort: a loop over the active lanes that runs the scalar instruction for each, in their order.
+//! Serialization, the last resort: a loop over the active lanes that runs the scalar instruction for each, in their
+//! order.
+//!
+//! It serves calls with side effects, such as `printf`, most atomics, and all else that has no vector form.
 
 use ferrocl_llvm::{Builder, Opcode, Type, Value};
 use rustc_hash::FxHashMap;
@@ -18,6 +21,7 @@ pub fn leaf_types(ty: Type) -> Vec<Type> {
     }
 }
 
+/// One of the scalars that a value is made of, numbered as in [`leaf_types`].
 pub fn take_leaf(builder: &Builder, value: Value, mut leaf: usize) -> Value {
     let ty = value.ty();
     if ty.is_scalar() {
@@ -27,8 +31,13 @@ pub fn take_leaf(builder: &Builder, value: Value, mut leaf: usize) -> Value {
         return builder.lane(value, leaf as u32);
     }
     let mut index = 0;
-    while let Some(later) = leaf.checked_sub(leaf_types(ty.member(index)).len()) {
-        (leaf, index) = (later, index + 1);
+    loop {
+        let count = leaf_types(ty.member(index)).len();
+        if leaf < count {
+            break;
+        }
+        leaf -= count;
+        index += 1;
     }
     take_leaf(builder, builder.member(value, index), leaf)
 }
@@ -89,16 +98,15 @@ impl Emitter<'_> {
         let operands: Vec<_> = varying.map(|input| (input, spills(input.ty()))).collect();
         let results = if instruction.is_used() { spills(instruction.ty()) } else { Vec::new() };
         let per_row = self.shape(instruction).per_row || instruction.ty().is_void();
-        let is_spelled_out = instruction.is(Opcode::LLVMAtomicRMW) && self.body.size() <= SMALL_BODY;
+        let is_unrolled = instruction.is(Opcode::LLVMAtomicRMW) && self.body.size() <= SMALL_BODY;
         let mut leaves = vec![Vec::new(); results.len()];
         for part in self.parts(per_row) {
             for (operand, spills) in &operands {
-                spills
-                    .iter()
-                    .enumerate()
-                    .for_each(|(leaf, spill)| spill.write(builder, self.component(*operand, leaf, part), None));
+                for (leaf, spill) in spills.iter().enumerate() {
+                    spill.write(builder, self.component(*operand, leaf, part), None);
+                }
             }
-            self.for_active_lanes(self.demand(part, per_row), is_spelled_out, |lane| {
+            self.for_active_lanes(self.demand(part, per_row), is_unrolled, |lane| {
                 let own = |(operand, spills): &(Value, Vec<Spill>)| {
                     (
                         *operand,
@@ -113,30 +121,35 @@ impl Emitter<'_> {
                 let operand =
                     |operand| own.get(&operand).copied().unwrap_or_else(|| self.first(operand, self.gang.row_of(part)));
                 let result = self.perform(instruction, &operand);
-                results
-                    .iter()
-                    .enumerate()
-                    .for_each(|(leaf, spill)| spill.write(builder, take_leaf(builder, result, leaf), Some(lane)));
+                for (leaf, spill) in results.iter().enumerate() {
+                    spill.write(builder, take_leaf(builder, result, leaf), Some(lane));
+                }
             });
-            leaves.iter_mut().zip(&results).for_each(|(vectors, spill)| vectors.push(spill.read(builder, None)));
+            for (vectors, spill) in leaves.iter_mut().zip(&results) {
+                vectors.push(spill.read(builder, None));
+            }
         }
         self.set_components(instruction, leaves);
     }
 
-    fn for_active_lanes(&self, mask: Value, is_spelled_out: bool, body: impl Fn(Value)) {
+    fn for_active_lanes(&self, mask: Value, is_unrolled: bool, body: impl Fn(Value)) {
         let (builder, context, lanes) = (self.builder, self.builder.context(), i64::from(self.gang.lanes));
         let run = |is_full: bool| {
-            match (is_full, is_spelled_out) {
-                (true, true) => (0..lanes).for_each(|lane| body(context.i64(lane))),
+            match (is_full, is_unrolled) {
+                (true, true) => {
+                    for lane in 0..lanes {
+                        body(context.i64(lane));
+                    }
+                }
                 (true, false) => repeat(builder, context.i64(lanes), 1, &body),
                 (false, _) => for_set_bits(builder, builder.resize(self.bits(mask), context.int(64), false), &body),
             }
             Vec::new()
         };
-        if self.is_full || !is_spelled_out {
-            run(self.is_full)
+        if self.is_full || !is_unrolled {
+            run(self.is_full);
         } else {
-            either(builder, self.all(&[mask]), run)
-        };
+            either(builder, self.all(&[mask]), run);
+        }
     }
 }

@@ -1,7 +1,12 @@
-//! Moves the access groups whose lanes lie close together with whole vectors.
+//! Moves the access groups whose lanes lie close together, with whole vectors and shuffles.
+//!
+//! - Private arrays need no masked stores, which are slow or missing before AVX-512. A gang loads the whole row of an
+//!   interleaved array, blends and stores it.
+//! - An output that the kernel does not read gets non-temporal stores, if it is too large for the target's cache (15
+//!   MiB on x86-64). That saves reading what is about to be overwritten.
 
 use ferrocl_abi::optimization::Optimization;
-use ferrocl_llvm::{Place, Type, Value};
+use ferrocl_llvm::{Place, Type, Value, pipeline};
 
 use super::Emitter;
 use super::memory::Transfer;
@@ -21,7 +26,7 @@ impl Emitter<'_> {
         if support == Support::Fast && stride.abs() <= 1 {
             return self.move_vectors(transfer, start, stride, Some(mask));
         }
-        if stride == 1 && self.is_in_slots(transfer) {
+        if stride == 1 && self.is_in_slots(transfer) && pipeline::allows("blend-private-arrays") {
             return self.move_slots(transfer, start, mask);
         }
         // The mask is slow, or needs shuffles of its own. So a full one goes unused.
@@ -58,6 +63,7 @@ impl Emitter<'_> {
         Vec::new()
     }
 
+    /// Moves `stride` whole vectors, and shuffles between them and the members.
     fn move_vectors(&self, transfer: &Transfer, start: Value, stride: i64, mask: Option<Value>) -> Vec<Value> {
         let (builder, access_group) = (self.builder, transfer.access_group);
         let (lanes, fields) = (self.gang.lanes as usize, stride.unsigned_abs() as usize);
@@ -80,11 +86,9 @@ impl Emitter<'_> {
         };
         if access_group.is_store() {
             let mut by_field = vec![ty.poison(); fields];
-            access_group
-                .members
-                .iter()
-                .zip(&transfer.data)
-                .for_each(|(&(_, field), &data)| by_field[field] = in_order(data));
+            for (&(_, field), &data) in access_group.members.iter().zip(&transfer.data) {
+                by_field[field] = in_order(data);
+            }
             let vectors = interleave(builder, &by_field);
             let store_all = |is_non_temporal: bool| {
                 for (index, &vector) in vectors.iter().enumerate() {
@@ -97,18 +101,18 @@ impl Emitter<'_> {
                 Vec::new()
             };
             let is_dense = mask.is_none() && access_group.members.len() == fields;
-            return match is_dense.then(|| self.suits_non_temporal(transfer, lowest)).flatten() {
-                Some(is_non_temporal) => either(builder, is_non_temporal, store_all),
-                None => store_all(false),
-            };
+            if is_dense && let Some(is_non_temporal) = self.suits_non_temporal(transfer, lowest) {
+                return either(builder, is_non_temporal, store_all);
+            }
+            return store_all(false);
         }
         let vectors: Vec<_> = (0..fields).map(|index| self.load_vector(ty, address(index), mask_of(index))).collect();
         let by_field = deinterleave(builder, &vectors);
         access_group.members.iter().map(|&(_, field)| in_order(by_field[field])).collect()
     }
 
-    /// Whether a store is part of an output too large for the cache, and aligned as needed to go past it. That saves
-    /// reading what is about to be overwritten.
+    /// The run-time test of whether a store is part of an output too large for the cache, and aligned as a non-temporal
+    /// store must be. There is none unless the gang writes whole lines of a buffer that the kernel never reads.
     fn suits_non_temporal(&self, transfer: &Transfer, address: Value) -> Option<Value> {
         let (builder, access_group) = (self.builder, transfer.access_group);
         let vector_bytes = access_group.size * i64::from(self.gang.lanes);
@@ -116,6 +120,7 @@ impl Emitter<'_> {
         if vector_bytes < 32
             || item_bytes * i64::from(self.gang.span()) < 64
             || !self.body.is_pure_output(access_group.members[0].0)
+            || !pipeline::allows("non-temporal-stores")
         {
             return None;
         }
