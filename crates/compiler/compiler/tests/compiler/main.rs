@@ -3,6 +3,7 @@
 mod counters;
 mod facts;
 mod files;
+mod gangs;
 mod gathers;
 mod kernels;
 mod linking;
