@@ -55,6 +55,8 @@ lint: $(TOOLS)/ready
 	cargo clippy --workspace --all-targets -- -D warnings
 	$(TOOLS)/bin/ruff check . $(PYTHON_COMMANDS)
 	$(TOOLS)/bin/mypy --scripts-are-modules $(PYTHON_COMMANDS) $$(find bench conformance crates packaging scripts tests -name '*.py')
+	@find bench conformance crates examples packaging scripts tests -regex '.*\.\(rs\|cl?\|cpp\|h\|js\|py\)' \
+		-exec awk 'FNR == 500 { print FILENAME " has 500 lines or more"; found = 1 } END { exit found }' {} +
 	shellcheck .ci/run crates/tools/cli/benches/measure scripts/require
 
 $(TOOLS)/ready: scripts/python-packages.txt
