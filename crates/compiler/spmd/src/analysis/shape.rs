@@ -1,6 +1,6 @@
 //! Uniformity analysis: finds the *shape* of each value, which is how it varies over a gang or a whole group.
 //!
-//! A value is uniform, affine with a [stride](super::stride) from lane to lane, or varying. Widening keeps the first
+//! A value is uniform, affine with a [`stride`] from lane to lane, or varying. Widening keeps the first
 //! two kinds scalar, and turns an affine address into a vector access.
 //!
 //! ```text

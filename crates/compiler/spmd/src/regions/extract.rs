@@ -1,4 +1,5 @@
-//! Copies one region into a function of its own, which restores its state first and saves it last.
+//! The last step of barrier fission: copies one region into a function of its own, which restores its state first and
+//! saves it last. Each region can then be optimized, planned and widened as if the kernel had no barriers.
 
 use ferrocl_llvm::{Block, Builder, Linkage, Opcode, Place, Value};
 use rustc_hash::{FxHashMap, FxHashSet};

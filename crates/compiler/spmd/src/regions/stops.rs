@@ -1,4 +1,5 @@
-//! Finds the places at which a work-item lets others run, and gives each a block of its own.
+//! The first step of barrier fission: finds the places at which a work-item lets others run, and gives each a block of
+//! its own. If the kernel yields, each sub-group operation becomes such a place too, since it must wait for its lanes.
 
 use ferrocl_llvm::{Block, Builder, Value};
 

@@ -1,4 +1,5 @@
-//! Moves private arrays from the stack to the arena.
+//! Moves private arrays from the stack to the arena, during normalization. Each work-item of a gang needs its own, and
+//! they must outlast the regions.
 //!
 //! For vector code, an array whose address does not escape is interleaved: the same element of neighbouring work-items
 //! lies side by side, so that a uniform index makes one vector access. Any other lies whole, one work-item's after

@@ -1,4 +1,6 @@
-//! Calls of pure functions that were not inlined. Each is widened once, and takes vectors and a mask.
+//! Widens calls of pure functions that were not inlined, such as the rare paths of the math functions.
+//!
+//! Each function is widened once for the kernel, and takes vectors and a mask. Otherwise the call would run lane by lane.
 
 use ferrocl_llvm::sys::LLVMCallConv;
 use ferrocl_llvm::{Linkage, Place, Value, pipeline};

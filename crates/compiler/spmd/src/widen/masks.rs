@@ -27,8 +27,11 @@ impl Emitter<'_> {
 
     /// Whether a row has an active lane, unless that is certain.
     pub(super) fn is_row_active(&self, row: usize, per_row: bool) -> Option<Value> {
+        if !per_row || self.is_full {
+            return None;
+        }
         let in_row = self.gang.interleave_count as usize;
-        (per_row && !self.is_full).then(|| self.any(&self.mask[row * in_row..][..in_row]))
+        Some(self.any(&self.mask[row * in_row..][..in_row]))
     }
 
     /// The lanes of a part that need a value. One that all rows share is needed if any of them does.

@@ -68,7 +68,7 @@ pub struct Site {
 struct Wide {
     /// For each row.
     firsts: Vec<Value>,
-    /// For each scalar or [whole](whole) vector in the value's type, for each part.
+    /// For each scalar or [`whole`] vector in the value's type, for each part.
     leaves: Vec<Vec<Value>>,
 }
 

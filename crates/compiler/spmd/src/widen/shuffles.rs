@@ -1,4 +1,7 @@
-//! Moves between the order of memory, where a work-item's fields lie together, and one vector for each field.
+//! Shuffles between the order of memory, where a work-item's fields lie together, and one vector for each field.
+//!
+//! An access group of two fields loads `a0 b0 a1 b1` and `a2 b2 a3 b3`, and deinterleaves them to `a0 a1 a2 a3` and
+//! `b0 b1 b2 b3`. A store interleaves.
 
 use ferrocl_llvm::{Builder, Value};
 

@@ -1,9 +1,9 @@
 //! Moves the access groups whose lanes lie close together, with whole vectors and shuffles.
 //!
-//! - Private arrays need no masked stores, which are slow or missing before AVX-512. A gang loads the whole row of an
+//! - Private arrays need no masked stores, which are slow or missing on many targets. A gang loads the whole row of an
 //!   interleaved array, blends and stores it.
-//! - An output that the kernel does not read gets non-temporal stores, if it is too large for the target's cache (15
-//!   MiB on x86-64). That saves reading what is about to be overwritten.
+//! - An output that the kernel does not read gets non-temporal stores, if it is too large for the target's cache. That
+//!   saves reading what is about to be overwritten.
 
 use ferrocl_abi::optimization::Optimization;
 use ferrocl_llvm::{Place, Type, Value, pipeline};

@@ -1,5 +1,6 @@
-//! Widens the program's own vectors without splitting them. Those of a part's work-items stand end to end, as they do
-//! in memory, in one long vector.
+//! Widens the program's own vectors without splitting them, in a gang that [keeps them whole](crate::analysis::whole).
+//!
+//! Those of a part's work-items stand end to end, as they do in memory, in one long vector.
 
 use ferrocl_llvm::{Opcode, Type, Value};
 

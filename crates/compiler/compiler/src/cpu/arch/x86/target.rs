@@ -26,6 +26,7 @@ const SSE4: CpuTarget = CpuTarget {
     // 32 KiB in lines of 64 bytes.
     cache_ways: 8,
     cache_sets: 64,
+    // Tuned, as the costs below are.
     non_temporal_bytes: 15 << 20,
     costs: &COSTS,
 };
