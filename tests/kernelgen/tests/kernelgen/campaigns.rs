@@ -23,11 +23,7 @@ use ferrocl_os::settings::CHECK_VARIABLE;
 
 use crate::{grammar, setup};
 
-/// The driver still gets these wrong.
-const PENDING: [Feature; 1] = [Denormals];
-
-fn passing(count: u64, mut grammar: Grammar, variants: Vec<Variant>) -> Report {
-    grammar.without = grammar.without.iter().chain(PENDING).collect();
+fn passing(count: u64, grammar: Grammar, variants: Vec<Variant>) -> Report {
     let campaign = Campaign {
         setup: setup(),
         seeds: 0..count,
@@ -61,7 +57,7 @@ fn optimized(width: Option<u32>) -> Vec<Variant> {
 
 #[test]
 fn every_width_tier_and_level_agrees_with_the_host() {
-    passing(200, Grammar::default(), every_variant());
+    passing(240, Grammar::default(), every_variant());
 }
 
 #[test]
@@ -100,13 +96,18 @@ fn conversions_and_overflows_agree_with_the_host() {
 }
 
 #[test]
+fn versions_agree_on_which_denormals_they_flush() {
+    passing(20, grammar(&[Denormals], &[Long]), optimized(None));
+}
+
+#[test]
 fn pointer_loops_agree_with_the_host() {
     passing(25, grammar(&[FarPointers], &[Long]), every_variant());
 }
 
 #[test]
 fn waits_end() {
-    passing(28, grammar(&[Waits], &[]), every_variant());
+    passing(30, grammar(&[Waits], &[]), every_variant());
 }
 
 #[test]
