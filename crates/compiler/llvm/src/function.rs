@@ -136,6 +136,18 @@ impl Value {
         })
     }
 
+    /// Adds a function for code that is made from this one's. It has the same denormal mode, without which an optimizer
+    /// would fold the code in another way.
+    pub fn add_derived_function(self, name: &str, ty: Type) -> Value {
+        let function = self.module().add_function(name, ty);
+        for key in ["denormal-fp-math", "denormal-fp-math-f32"] {
+            if let Some(mode) = self.property(key) {
+                function.set_property(key, &mode);
+            }
+        }
+        function
+    }
+
     pub fn remove_property(self, key: &str) {
         ffi!(LLVMRemoveStringAttributeAtIndex(self.0, u32::MAX, key.as_ptr().cast(), key.len() as u32));
     }

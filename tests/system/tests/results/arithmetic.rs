@@ -89,9 +89,39 @@ fn denormals_are_flushed_by_operations_that_an_optimizer_would_remove() {
         | (as_ulong(one * 1e-200 * 1e-120) == 0) << 20;";
     let expected = |x| u32::from(flushed(x) << 1 == 0) | 0x1f7 << 1 | u32::from(!is_gpu()) << 20;
     Case { body, options: "-cl-denorms-are-zero", ..Case::default() }.gives(&inputs, expected);
+    if !is_gpu() {
+        let body = "barrier(CLK_GLOBAL_MEM_FENCE); out[i] = as_ulong(1e-310 * -one) == 1UL << 63;";
+        Case { body, options: "-cl-denorms-are-zero", ..Case::default() }.gives(&inputs, |_| 1);
+    }
     // A copy is no operation, since programs keep integers in the components of floats.
     let body = "float f = as_float(x); ((global float *)out)[i] = f > -one ? f : one;";
     Case { body, options: "-cl-denorms-are-zero", ..Case::default() }.gives(&inputs, |x| x);
+}
+
+#[test]
+fn a_comparison_flushes_its_operands_and_not_what_it_selects() {
+    let inputs = [64, 0x8000_0040, 1.5_f32.to_bits()];
+    let options = "-cl-denorms-are-zero";
+    let body = "float f = as_float(x); out[i] = as_uint(f < 2.0f ? f : 2.0f);";
+    Case { body, options, ..Case::default() }.gives(&inputs, |x| x);
+    let body = "out[i] = (as_float(64 * one) > 0) | (as_float(x) == as_float(32 * one)) << 1;";
+    Case { body, options, ..Case::default() }.gives(&inputs, |x| u32::from(!f32::from_bits(x).is_normal()) << 1);
+}
+
+#[test]
+fn a_lone_lane_stores_no_more_than_its_element() {
+    let source = "kernel void test(global uint *out, global const ulong *in) {
+        int i = get_global_id(0);
+        out[5 * i] = in[i] * in[i] >> 8;
+    }";
+    let queue = ferrocl_testkit::queue();
+    let kernel = build(&queue, source, "");
+    let input = ferrocl::Buffer::from_slice(&queue, &vec![0x1234_5678_9abc_u64; LARGE]).unwrap();
+    let output = ferrocl::Buffer::from_slice(&queue, &vec![7_u32; 5 * LARGE]).unwrap();
+    // SAFETY: each work-item stays within its elements.
+    unsafe { kernel.launch(&queue, ferrocl::WorkSize::new(LARGE).with_local(2), &[&output, &input]) }.unwrap();
+    let square = (0x1234_5678_9abc_u64.wrapping_pow(2) >> 8) as u32;
+    assert!(output.to_vec(&queue).unwrap().chunks(5).all(|record| record == [square, 7, 7, 7, 7]));
 }
 
 #[test]

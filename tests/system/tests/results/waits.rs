@@ -83,6 +83,22 @@ fn values_survive_many_waits_in_a_loop() {
 }
 
 #[test]
+fn a_sub_group_meets_again_after_a_loop_of_retries() {
+    let body = "volatile local int sum;
+        sum = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (i % 2 == zero) {
+            int seen;
+            do seen = sum;
+            while (atomic_cmpxchg(&sum, seen, seen + one) != seen);
+            out[i] = sub_group_non_uniform_reduce_add(2) == (get_sub_group_size() + 1) / 2 * 2;
+        } else {
+            out[i] = 1;
+        }";
+    Case { body, options: "-cl-std=CL3.0", ..Case::default() }.gives(&[0], |_| 1);
+}
+
+#[test]
 fn a_counter_that_the_host_can_see_keeps_up() {
     let source = "kernel void test(global uint *count, global uint *out) {
         uint v = get_global_id(0);

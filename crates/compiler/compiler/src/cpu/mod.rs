@@ -79,9 +79,9 @@ fn specializing<'a>() -> [Pass<Compilation<'a>>; 13] {
     ]
 }
 
-/// From the code of one work-item to that of a range of work-groups. The last three must come last, since LLVM's
-/// optimizer would undo them.
-fn finishing<'a>() -> [Pass<Compilation<'a>>; 10] {
+/// From the code of one work-item to that of a range of work-groups. Those after `vectorize-loops` must come last,
+/// since LLVM's optimizer would undo them or make new work for them.
+fn finishing<'a>() -> [Pass<Compilation<'a>>; 11] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
         Step::new("vectorize", |it| it.groups = vectorize::run(it)),
@@ -95,6 +95,8 @@ fn finishing<'a>() -> [Pass<Compilation<'a>>; 10] {
         Step::new("shorten-chains", |it| chains::shorten(it.module)).when(Compilation::is_full_tier),
         Step::new("widen-masks", |it| masks::widen(it.module))
             .when(|it| it.is_full_tier() && !it.target.has_mask_registers),
+        Step::new("scalarize-single-lanes", |it| x86::single_lanes::scalarize_stores(it.module))
+            .when(|it| it.target.has_mask_registers),
         Step::new("finish-denormals", |it| prepare::denormals::finish(it.module, it.floats)),
     ]
 }

@@ -6,9 +6,11 @@ mod arguments;
 mod coarsen;
 mod conversions;
 mod entry;
+mod halves;
 mod memory;
 mod optimize;
 mod primitives;
+mod reconvergence;
 mod stores;
 mod traps;
 
@@ -44,7 +46,7 @@ fn retargeting<'a>() -> [Pass<Unit<'a>>; 4] {
 }
 
 /// From the kernel and its callees to one flat function, with the version's facts in it.
-fn flattening<'a>() -> [Pass<Compilation<'a>>; 12] {
+fn flattening<'a>() -> [Pass<Compilation<'a>>; 13] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
         Step::new("settle-arithmetic", |it| prepare::arithmetic::settle(it.module, it.floats)),
@@ -52,6 +54,7 @@ fn flattening<'a>() -> [Pass<Compilation<'a>>; 12] {
         Step::new("fix-arguments", |it| specialize::fix_arguments(&it.entry.unit, &it.entry.function.parameters())),
         Step::new("fold-constants", |it| primitives::fold_constants(&it.entry)),
         Step::new("inline", |it| optimize::inline(&it.entry, &it.machine)),
+        Step::new("track-lanes", |it| reconvergence::track_lanes(it.entry.function)),
         Step::new("trust-indices", |it| prepare::overflow::trust_indices(it.module)),
         Step::new("align-arrays", |it| alignment::settle(it.entry.function)),
         Step::new("bind-grid", |it| primitives::bind_grid(&it.entry)),
@@ -115,8 +118,8 @@ pub fn generate(mut unit: Unit<'_>, capability: u32, format: Format) -> Result<C
     let entry = Entry::wrap(unit, free_tiling);
     let needs = GpuNeeds { local_bytes: entry.scratch_bytes, free_tiling, ..GpuNeeds::default() };
     let mut compilation = Compilation { module, architecture, machine, floats, entry, read_only: Vec::new(), needs };
-    for passes in [flattening(), finishing()] {
-        pipeline::run_all(&passes, module, &mut compilation)?;
+    for passes in [&flattening()[..], &finishing()] {
+        pipeline::run_all(passes, module, &mut compilation)?;
     }
     compilation.emit(format)
 }
@@ -135,7 +138,11 @@ impl Compilation<'_> {
         let text = match format {
             Format::LlvmIr => module.to_string(),
             Format::Loadable | Format::Assembly => {
-                let ptx = String::from_utf8_lossy(&self.machine.emit(module, Output::LLVMAssemblyFile)?).into_owned();
+                let mut ptx =
+                    String::from_utf8_lossy(&self.machine.emit(module, Output::LLVMAssemblyFile)?).into_owned();
+                if self.entry.unit.kernel.flushes_denormals && pipeline::allows("keep-half-denormals") {
+                    ptx = halves::keep_denormals(&ptx);
+                }
                 if pipeline::allows("narrow-stores") { stores::narrow_registers(&ptx) } else { ptx }
             }
         };

@@ -353,9 +353,9 @@ fn is_division(at: Value) -> bool {
     at.is(Opcode::LLVMFDiv) || may_trap(at) || intrinsic_name(at).as_deref() == Some("sqrt")
 }
 
-/// Whether an instruction flushes a denormal. The back end removes most of these.
+/// Whether an instruction is there to flush a denormal. The back end removes most of these.
 fn is_flush(at: Value) -> bool {
-    intrinsic_name(at).as_deref() == Some("canonicalize")
+    matches!(intrinsic_name(at).as_deref(), Some("canonicalize" | "arithmetic.fence"))
 }
 
 /// The vectors that are live where the register pressure among some instructions is highest.

@@ -93,7 +93,7 @@ fn copy_tests(blocks: &[Block]) -> Value {
     let region = blocks[0].function();
     let context = region.context();
     let types: Vec<_> = region.parameters().iter().map(|parameter| parameter.ty()).collect();
-    let function = region.module().add_function("compaction", context.int(1).function(&types));
+    let function = region.add_derived_function("compaction", context.int(1).function(&types));
     function.set_linkage(Linkage::LLVMInternalLinkage);
     let mut copies: FxHashMap<_, _> = region.parameters().into_iter().zip(function.parameters()).collect();
     let builder = context.builder();

@@ -44,7 +44,7 @@ pub fn write(
     sizes: impl FnOnce(&Builder, &[Value]) -> [Value; 3],
 ) -> Value {
     let context = item.context();
-    let function = item.module().add_function(&format!("{}.group", item.name()), item.content_type());
+    let function = item.add_derived_function(&format!("{}.group", item.name()), item.content_type());
     function.set_linkage(Linkage::LLVMInternalLinkage);
     function.add_attribute(Place::Function, "nounwind", 0);
     let builder = context.builder();

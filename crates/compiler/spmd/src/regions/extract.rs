@@ -42,7 +42,7 @@ pub(super) fn region(whole: &Whole, number: usize) -> Region {
     let own = types.len();
     types.push(context.pointer(0));
     types.extend(inputs.iter().map(|&field| state.fields[field]));
-    let function = module.add_function("region", context.void().function(&types));
+    let function = original.add_derived_function("region", context.void().function(&types));
     function.set_linkage(Linkage::LLVMInternalLinkage);
     function.add_attribute(Place::Parameter(own as u32), "noalias", 0);
     let parameters = function.parameters();

@@ -48,7 +48,7 @@ pub fn write(body: &Body, plan: &Plan, slots: Slots, options: &Options, machine:
         return None;
     }
     let types: Vec<_> = body.function.parameters().iter().map(|parameter| parameter.ty()).collect();
-    let function = body.function.module().add_function("tile", body.function.context().int(1).function(&types));
+    let function = body.function.add_derived_function("tile", body.function.context().int(1).function(&types));
     function.set_linkage(Linkage::LLVMInternalLinkage);
     function.add_attribute(Place::Function, "nounwind", 0);
     let written = trace::run(function, body, [x, y, z], plan.gang.dimensions, slots).and_then(|()| {

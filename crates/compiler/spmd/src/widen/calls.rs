@@ -61,8 +61,7 @@ impl Library {
             scalar.parameters().into_iter().flat_map(|parameter| vectors(parameter.ty())).collect();
         parameters.push(context.int(1).vector(lanes));
         let result = context.structure(&vectors(scalar.content_type().result()).collect::<Vec<_>>(), false);
-        let function =
-            scalar.module().add_function(&format!("{}.{lanes}", scalar.name()), result.function(&parameters));
+        let function = scalar.add_derived_function(&format!("{}.{lanes}", scalar.name()), result.function(&parameters));
         function.set_linkage(Linkage::LLVMInternalLinkage);
         function.set_calling_convention(LLVMCallConv::LLVMFastCallConv as u32);
         for attribute in ["memory", "nounwind", "willreturn", "noinline"] {

@@ -3,8 +3,11 @@
 //! The processor flushes the operands of each operation that it runs, but the optimizer removes some, such as a product
 //! with an argument that is now known to be one. So each operand is first flushed by `llvm.canonicalize`, which the
 //! optimizer keeps. When it is done, those go that the processor will repeat anyway.
+//!
+//! LLVM drops that flush before a comparison, and may then fold the comparison or merge it into a minimum, which flushes
+//! its result too. So a comparison gets its operand through `llvm.arithmetic.fence`, and always runs as it stands.
 
-use ferrocl_llvm::{Builder, Module, Opcode, Type, Value};
+use ferrocl_llvm::{Builder, Module, Opcode, Value};
 use ferrocl_spmd::intrinsic_name;
 
 use super::Floats;
@@ -50,7 +53,12 @@ pub fn flush_operands(module: Module, floats: Floats) {
     for at in module.instructions().filter(|&at| reads_numbers(at)) {
         for (index, operand) in (0..).zip(at.operands()) {
             if floats.flushes(operand.ty()) && !is_flushed(operand) {
-                at.set_operand(index, Builder::before(at).math("llvm.canonicalize", &[operand]));
+                let builder = Builder::before(at);
+                let mut flushed = builder.math("llvm.canonicalize", &[operand]);
+                if at.is(Opcode::LLVMFCmp) {
+                    flushed = fenced(&builder, flushed);
+                }
+                at.set_operand(index, flushed);
             }
         }
         if floats.flushes(at.ty()) && may_fold_to_denormal(at) {
@@ -63,40 +71,40 @@ pub fn flush_operands(module: Module, floats: Floats) {
 
 /// Must run after the last optimization of the IR.
 pub fn finish(module: Module, floats: Floats) {
-    for at in module.instructions().filter(|&at| floats.flushes(at.ty()) && is_arithmetic(at)) {
-        // Instruction selection would fold it with no regard for the mode.
-        if at.operands().all(Value::is_constant) {
-            let builder = Builder::before(at);
-            at.set_operand(0, builder.fmul(at.operand(0), hidden_one(&builder, at.ty())));
-        }
-    }
     for flush in module.instructions().filter(|&at| floats.flushes(at.ty()) && is_call_of(at, &["canonicalize"])) {
         let source = flush.operand(0);
         for user in flush.users() {
-            if is_sure_to_run(source) || is_sure_to_run(user) {
+            if is_arithmetic(source) || is_arithmetic(user) || is_fence_of_comparison(user) {
                 user.replace_operand(flush, source);
             }
         }
         // LLVM's own lowering is this product too, but it crashes on short vectors.
         if flush.is_used() {
             let builder = Builder::before(flush);
-            flush.replace_uses(builder.fmul(source, hidden_one(&builder, flush.ty())));
+            flush.replace_uses(builder.fmul(source, fenced(&builder, flush.ty().float_constant(1.0))));
         }
         flush.erase();
     }
+    // Instruction selection finds constants of its own, and folds them with no regard for the mode.
+    for at in module.instructions().filter(|&at| floats.flushes(at.ty()) && is_arithmetic(at)) {
+        for (index, operand) in (0..).zip(at.operands()) {
+            if operand.ty() == at.ty() && !is_opaque(operand) {
+                at.set_operand(index, fenced(&Builder::before(at), operand));
+            }
+        }
+    }
 }
 
-/// A one that no later step knows to be constant.
-fn hidden_one(builder: &Builder, ty: Type) -> Value {
-    let one = builder.math("llvm.arithmetic.fence", &[ty.scalar().float_constant(1.0)]);
-    if ty.is_vector() { builder.splat(one, ty.length() as u32) } else { one }
+fn fenced(builder: &Builder, value: Value) -> Value {
+    builder.math("llvm.arithmetic.fence", &[value])
 }
 
-/// Whether a value is an operation that instruction selection has no way to remove.
-fn is_sure_to_run(value: Value) -> bool {
-    let may_be_neutral = |operand: Value| match operand.as_floats() {
-        Some(numbers) => numbers.iter().any(|number| [0.0, 1.0].contains(&number.abs())),
-        None => operand.is(Opcode::LLVMSelect),
-    };
-    is_arithmetic(value) && !value.operands().any(may_be_neutral)
+/// Whether instruction selection cannot learn a value, once all arithmetic has its fences.
+fn is_opaque(value: Value) -> bool {
+    let magnitude = if value.is(Opcode::LLVMFNeg) { value.operand(0) } else { value };
+    is_arithmetic(magnitude) || is_call_of(magnitude, &["arithmetic.fence"])
+}
+
+fn is_fence_of_comparison(value: Value) -> bool {
+    is_call_of(value, &["arithmetic.fence"]) && value.users().iter().all(|user| user.is(Opcode::LLVMFCmp))
 }
