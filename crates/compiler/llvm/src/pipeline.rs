@@ -6,7 +6,7 @@
 //! | Variable | Effect |
 //! | --- | --- |
 //! | `FERROCL_VERIFY=1` | runs LLVM's verifier after each pass, as a debug build always does |
-//! | `FERROCL_DUMP=folder` | writes `KERNEL.NN.PASS.ll` after each pass, and all the names that were met to `KERNEL.passes` |
+//! | `FERROCL_DUMP=/folder` | writes `KERNEL.NN.PASS.ll` after each pass, and all the names that were met to `KERNEL.passes` |
 //! | `FERROCL_SKIP=a,b` | leaves those passes out, which may well make the code wrong |
 
 use std::cell::RefCell;
