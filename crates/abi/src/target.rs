@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 /// The work-items of a sub-group on an NVIDIA GPU.
 pub const WARP: u32 = 32;
+/// The sizes that a kernel may require there. The smaller ones are parts of a warp.
+pub const GPU_SUB_GROUP_SIZES: [u32; 3] = [8, 16, WARP];
 /// Those of a multiprocessor, all of which one block may use.
 pub const GPU_REGISTERS: u32 = 1 << 16;
 /// Volta, whose threads were the first to run independently.

@@ -23,13 +23,13 @@ COLLECTIVE void __ferrocl_barrier(void);
 // Eight bytes of local memory for each sub-group of the work-group.
 PURE local void *__ferrocl_group_scratch(void);
 
-// A sub-group is a run of `__ferrocl_sub_group_width()` linear local ids: a constant power of two, at most 32.
+// A sub-group is a run of `__ferrocl_sub_group_width()` linear local ids: a constant power of two, at most 64.
 // The operations below take in the active work-items only.
 PURE uint __ferrocl_sub_group_width(void);
 PURE uint __ferrocl_lane(void);
 PURE uint __ferrocl_sub_group_id(void);
 COLLECTIVE void __ferrocl_sub_group_barrier(void);
-COLLECTIVE uint __ferrocl_ballot(int vote);
+COLLECTIVE ulong __ferrocl_ballot(int vote);
 // The lane is taken modulo the width. An inactive lane gives an arbitrary value.
 COLLECTIVE uint __ferrocl_shuffle_i32(uint value, uint lane);
 COLLECTIVE ulong __ferrocl_shuffle_i64(ulong value, uint lane);

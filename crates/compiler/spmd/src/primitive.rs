@@ -102,9 +102,9 @@ pub fn pitch(builder: &Builder) -> Value {
 }
 
 pub fn ballot(builder: &Builder, vote: Value) -> Value {
-    let ty = builder.context().int(32);
+    let (ty, lanes) = (builder.context().int(32), builder.context().int(64));
     builder.call(
-        builder.module().declare(&format!("{PREFIX}ballot"), ty.function(&[ty])),
+        builder.module().declare(&format!("{PREFIX}ballot"), lanes.function(&[ty])),
         &[builder.resize(vote, ty, false)],
     )
 }

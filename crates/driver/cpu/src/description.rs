@@ -64,7 +64,7 @@ pub fn describe(level: CpuLevel) -> Description {
             max_group_sides: [MAX_GROUP_SIZE; 3],
             preferred_group_multiple: level.lanes().into(),
             vector_bytes: level.lanes() * 4,
-            sub_group_sizes: vec![4, 8, 16, 32],
+            sub_group_sizes: vec![4, 8, 16, 32, 64],
         },
         images: ImageSupport {
             formats: ImageFormat::built_in(),

@@ -62,7 +62,7 @@ pub fn describe(cuda_device: &CudaDevice, target: &Target) -> Result<Description
             max_group_sides: MAX_GROUP_SIDES,
             preferred_group_multiple: WARP.into(),
             vector_bytes: 0,
-            sub_group_sizes: vec![WARP.into()],
+            sub_group_sizes: ferrocl_abi::target::GPU_SUB_GROUP_SIZES.map(u64::from).into(),
         },
         images: ImageSupport {
             formats: ImageFormat::built_in(),

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use ferrocl_abi::program::Program;
-use ferrocl_abi::target::WARP;
+use ferrocl_abi::target::{GPU_SUB_GROUP_SIZES, WARP};
 use ferrocl_device::{Error, Executable, Kernel, KernelLimits, Launch, Result};
 use ferrocl_jit::compiler::Module;
 
@@ -59,13 +59,15 @@ impl GpuKernel {
 impl Kernel for GpuKernel {
     fn limits(&self) -> Result<KernelLimits> {
         let kernel = self.versions.kernel();
-        if let Some(size) = kernel.required_sub_group_size.filter(|&size| size != WARP) {
-            return Err(Error::OutOfResources(format!("`{}` requires sub-groups of {size}, not {WARP}", kernel.name)));
+        let size = kernel.required_sub_group_size.unwrap_or(WARP);
+        if !GPU_SUB_GROUP_SIZES.contains(&size) {
+            let cause = format!("`{}` requires sub-groups of {size}, not one of {GPU_SUB_GROUP_SIZES:?}", kernel.name);
+            return Err(Error::OutOfResources(cause));
         }
         Ok(KernelLimits {
             max_group_size: MAX_GROUP_SIZE,
             preferred_group_multiple: WARP.into(),
-            sub_group_size: WARP.into(),
+            sub_group_size: size.into(),
             local_bytes: kernel.local_bytes,
             private_bytes: kernel.private_bytes,
         })

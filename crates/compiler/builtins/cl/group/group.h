@@ -51,3 +51,11 @@ COLLECTIVES(double, f64)
                                         : __ferrocl_shuffle_i32(as_##U(x), lane))); \
     }
 EACH_TYPE(SHUFFLE)
+
+#define COMPONENT_FROM(I, X, FROM) from_lane(X.s##I, FROM)
+#define VECTOR_FROM(N, T)                                       \
+    HELPER T##N from_lane(T##N x, uint lane) {                  \
+        return (T##N)(COMPONENTS_##N(COMPONENT_FROM, x, lane)); \
+    }
+#define VECTORS_FROM(T, ...) EACH_VECTOR_WIDTH(VECTOR_FROM, T)
+EACH_TYPE(VECTORS_FROM)

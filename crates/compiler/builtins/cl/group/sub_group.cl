@@ -28,7 +28,7 @@ BUILTIN void sub_group_barrier(cl_mem_fence_flags flags, memory_scope scope) {
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
 }
 
-HELPER uint first_active_lane(void) { return __builtin_ctz(__ferrocl_ballot(1)); }
+HELPER uint first_active_lane(void) { return __builtin_ctzl(__ferrocl_ballot(1)); }
 
 BUILTIN int sub_group_any(int vote) { return __ferrocl_ballot(vote != 0) != 0; }
 BUILTIN int sub_group_all(int vote) { return __ferrocl_ballot(vote == 0) == 0; }
@@ -36,25 +36,38 @@ BUILTIN int sub_group_non_uniform_any(int vote) { return sub_group_any(vote); }
 BUILTIN int sub_group_non_uniform_all(int vote) { return sub_group_all(vote); }
 BUILTIN int sub_group_elect(void) { return LANE == first_active_lane(); }
 
-HELPER uint4 as_ballot(uint lanes) { return (uint4)(lanes, 0, 0, 0); }
-HELPER uint lowest(uint count) { return UINT_MAX >> (32 - count); }
-HELPER uint earlier_lanes(void) { return (1u << LANE) - 1; }
-HELPER uint present(uint4 ballot) { return ballot.x & lowest(WIDTH); }
+HELPER uint4 as_ballot(ulong lanes) { return (uint4)((uint)lanes, (uint)(lanes >> 32), 0, 0); }
 
-BUILTIN uint4 get_sub_group_eq_mask(void) { return as_ballot(1u << LANE); }
-BUILTIN uint4 get_sub_group_lt_mask(void) { return as_ballot(earlier_lanes()); }
-BUILTIN uint4 get_sub_group_le_mask(void) { return as_ballot(lowest(LANE + 1)); }
-BUILTIN uint4 get_sub_group_gt_mask(void) { return as_ballot(lowest(WIDTH) & ~lowest(LANE + 1)); }
-BUILTIN uint4 get_sub_group_ge_mask(void) { return as_ballot(lowest(WIDTH) & ~earlier_lanes()); }
+// A set of lanes has 32 bits where that is enough, since twice as many of those fit in a vector.
+#define IN_WORDS(F) (WIDTH <= 32 ? F(uint) : F(ulong))
+#define EQUAL(T) ((T)1 << LANE)
+#define BELOW(T) (EQUAL(T) - 1)
+#define UP_TO(T) (EQUAL(T) | BELOW(T))
+#define PRESENT(T) ((T)-1 >> ((8 * sizeof(T) - WIDTH) & 63))
+#define BALLOT(T) ((T)((ulong)ballot.y << 32 | ballot.x) & PRESENT(T))
+
+BUILTIN uint4 get_sub_group_eq_mask(void) { return as_ballot(IN_WORDS(EQUAL)); }
+BUILTIN uint4 get_sub_group_lt_mask(void) { return as_ballot(IN_WORDS(BELOW)); }
+BUILTIN uint4 get_sub_group_le_mask(void) { return as_ballot(IN_WORDS(UP_TO)); }
+BUILTIN uint4 get_sub_group_gt_mask(void) { return as_ballot(IN_WORDS(PRESENT) & ~IN_WORDS(UP_TO)); }
+BUILTIN uint4 get_sub_group_ge_mask(void) { return as_ballot(IN_WORDS(PRESENT) & ~IN_WORDS(BELOW)); }
+
+#define COUNT(T) __builtin_popcountg(BALLOT(T))
+#define COUNT_UP_TO(T) __builtin_popcountg(BALLOT(T) & UP_TO(T))
+#define COUNT_BELOW(T) __builtin_popcountg(BALLOT(T) & BELOW(T))
+#define LOWEST(T) __builtin_ctzg(BALLOT(T), (int)(8 * sizeof(T)))
+#define HIGHEST(T) ((int)(8 * sizeof(T)) - 1 - __builtin_clzg(BALLOT(T), (int)(8 * sizeof(T))))
 
 BUILTIN uint4 sub_group_ballot(int vote) { return as_ballot(__ferrocl_ballot(vote != 0)); }
-BUILTIN int sub_group_inverse_ballot(uint4 ballot) { return ballot.x >> LANE & 1; }
-BUILTIN int sub_group_ballot_bit_extract(uint4 ballot, uint index) { return ballot.x >> index & 1; }
-BUILTIN uint sub_group_ballot_bit_count(uint4 ballot) { return __builtin_popcount(present(ballot)); }
-BUILTIN uint sub_group_ballot_inclusive_scan(uint4 ballot) { return __builtin_popcount(ballot.x & lowest(LANE + 1)); }
-BUILTIN uint sub_group_ballot_exclusive_scan(uint4 ballot) { return __builtin_popcount(ballot.x & earlier_lanes()); }
-BUILTIN uint sub_group_ballot_find_lsb(uint4 ballot) { return __builtin_ctzg(present(ballot), 32); }
-BUILTIN uint sub_group_ballot_find_msb(uint4 ballot) { return 31 - __builtin_clzg(present(ballot), 32); }
+BUILTIN int sub_group_ballot_bit_extract(uint4 ballot, uint index) {
+    return (WIDTH > 32 && index >= 32 ? ballot.y : ballot.x) >> index & 1;
+}
+BUILTIN int sub_group_inverse_ballot(uint4 ballot) { return sub_group_ballot_bit_extract(ballot, LANE); }
+BUILTIN uint sub_group_ballot_bit_count(uint4 ballot) { return IN_WORDS(COUNT); }
+BUILTIN uint sub_group_ballot_inclusive_scan(uint4 ballot) { return IN_WORDS(COUNT_UP_TO); }
+BUILTIN uint sub_group_ballot_exclusive_scan(uint4 ballot) { return IN_WORDS(COUNT_BELOW); }
+BUILTIN uint sub_group_ballot_find_lsb(uint4 ballot) { return IN_WORDS(LOWEST); }
+BUILTIN uint sub_group_ballot_find_msb(uint4 ballot) { return IN_WORDS(HIGHEST); }
 
 #define SHUFFLES(T, ...)                                                                     \
     BUILTIN T sub_group_shuffle(T x, uint lane) { return from_lane(x, lane); }               \
@@ -69,13 +82,8 @@ BUILTIN uint sub_group_ballot_find_msb(uint4 ballot) { return 31 - __builtin_clz
     BUILTIN int sub_group_non_uniform_all_equal(T x) { return sub_group_all(x == sub_group_broadcast_first(x)); }
 EACH_TYPE(SHUFFLES)
 
-#define COMPONENT_FROM(I, X, FROM) from_lane(X.s##I, FROM)
-#define VECTOR_FROM(N, T)                                       \
-    HELPER T##N from_lane(T##N x, uint lane) {                  \
-        return (T##N)(COMPONENTS_##N(COMPONENT_FROM, x, lane)); \
-    }
 #define BROADCAST(N, T)                                                                \
     BUILTIN T##N sub_group_broadcast(T##N x, uint lane) { return from_lane(x, lane); } \
     BUILTIN T##N sub_group_non_uniform_broadcast(T##N x, uint lane) { return from_lane(x, lane); }
-#define BROADCASTS(T, ...) EACH_VECTOR_WIDTH(VECTOR_FROM, T) EACH_WIDTH(BROADCAST, T)
+#define BROADCASTS(T, ...) EACH_WIDTH(BROADCAST, T)
 EACH_TYPE(BROADCASTS)

@@ -13,9 +13,12 @@
 #define UNIFORM(NAME, T, W, IDENTITY, OP) THREE_KINDS(sub_group, NAME, T, (W)x, (W)(IDENTITY), OP)
 #define NON_UNIFORM(NAME, T, W, IDENTITY, OP) ANY_LANES(NAME, T, (W)x, (W)(IDENTITY), OP)
 EACH_ORDERED(UNIFORM)
+EACH_UNORDERED(UNIFORM)
 EACH_ORDERED(NON_UNIFORM)
 EACH_UNORDERED(NON_UNIFORM)
 
-ANY_LANES(logical_and, int, (uint)(x != 0), 1u, OP_AND)
-ANY_LANES(logical_or, int, (uint)(x != 0), 0u, OP_OR)
-ANY_LANES(logical_xor, int, (uint)(x != 0), 0u, OP_XOR)
+#define LOGICAL(NAME, IDENTITY, OP) \
+    THREE_KINDS(sub_group, NAME, int, (uint)(x != 0), IDENTITY, OP) ANY_LANES(NAME, int, (uint)(x != 0), IDENTITY, OP)
+LOGICAL(logical_and, 1u, OP_AND)
+LOGICAL(logical_or, 0u, OP_OR)
+LOGICAL(logical_xor, 0u, OP_XOR)

@@ -51,6 +51,14 @@ ACROSS_SUB_GROUPS(double)
     SCAN(scan_inclusive, NAME, T, W, IDENTITY, OP)                                                        \
     SCAN(scan_exclusive, NAME, T, W, IDENTITY, OP)
 EACH_ORDERED(ARITHMETIC)
+EACH_UNORDERED(ARITHMETIC)
+
+#define OF_VOTES(KIND, NAME) \
+    BUILTIN int work_group_##KIND##_logical_##NAME(int x) { return work_group_##KIND##_##NAME((int)(x != 0)) & 1; }
+#define LOGICAL(NAME) OF_VOTES(reduce, NAME) OF_VOTES(scan_inclusive, NAME) OF_VOTES(scan_exclusive, NAME)
+LOGICAL(and)
+LOGICAL(or)
+LOGICAL(xor)
 
 BUILTIN int work_group_any(int vote) { return work_group_reduce_max((uint)(vote != 0)); }
 BUILTIN int work_group_all(int vote) { return work_group_reduce_min((uint)(vote != 0)); }

@@ -1,9 +1,13 @@
-// Sub-groups as warps. Each operation takes, as its last argument, the lanes that take part.
+// Sub-groups as warps, or as equal parts of one. Each operation takes, as its last argument, the lanes of the warp that
+// take part.
 #include "group/combine.h"
 #include "nvidia.h"
 
-#define ALL UINT_MAX
+#define WIDTH __ferrocl_sub_group_width()
 #define LAST 31
+// The sub-group's first lane in its warp, and all of its lanes.
+#define FIRST (WIDTH == 32 ? 0 : lane_id() & -WIDTH)
+#define OWN (UINT_MAX >> (32 - WIDTH) << FIRST)
 
 COLLECTIVE void sync_block(uint barrier) NVVM("barrier.cta.sync.aligned.all");
 COLLECTIVE void sync_warp(uint lanes) NVVM("bar.warp.sync");
@@ -14,12 +18,16 @@ COLLECTIVE uint shuffle_word(uint lanes, uint value, uint lane, uint limit) NVVM
 void __nvidia_barrier(void) { sync_block(0); }
 
 // Threads of a warp need not run together, so a function that all must reach waits for those that have not returned.
-uint __nvidia_living_lanes(void) { return vote(ALL, true); }
-uint __nvidia_active_lanes(void) { return active_lanes(); }
+uint __nvidia_living_lanes(void) { return vote(OWN, true) & OWN; }
+uint __nvidia_active_lanes(void) { return active_lanes() & OWN; }
 
 void __nvidia_sub_group_barrier(uint lanes) { sync_warp(lanes); }
-uint __nvidia_ballot(int value, uint lanes) { return vote(lanes, value != 0); }
-uint __nvidia_shuffle_i32(uint value, uint lane, uint lanes) { return shuffle_word(lanes, value, lane, LAST); }
+ulong __nvidia_ballot(int value, uint lanes) { return (vote(lanes, value != 0) & OWN) >> FIRST; }
+
+// The instruction takes the lane modulo the width, given the bits that a part of a warp has in common.
+uint __nvidia_shuffle_i32(uint value, uint lane, uint lanes) {
+    return shuffle_word(lanes, value, lane, (32 - WIDTH) << 8 | LAST);
+}
 
 ulong __nvidia_shuffle_i64(ulong value, uint lane, uint lanes) {
     return as_ulong((uint2)(__nvidia_shuffle_i32(value, lane, lanes), __nvidia_shuffle_i32(value >> 32, lane, lanes)));
@@ -43,20 +51,20 @@ HELPER int highest_before(uint lanes) { return highest(lanes & ((1u << lane_id()
         return x;                                                                                              \
     }                                                                                                          \
     T __nvidia_reduce_##SUFFIX(T x, T identity, int op, uint cluster, uint lanes) {                            \
-        if (lanes != ALL) {                                                                                    \
-            uint peers = lanes & ALL >> (32 - cluster) << (lane_id() & -cluster);                              \
+        if (lanes != OWN) {                                                                                    \
+            uint peers = lanes & UINT_MAX >> (32 - cluster) << (lane_id() & -cluster);                         \
             return from(scan(x, op, peers, lanes), highest(peers), lanes);                                     \
         }                                                                                                      \
         _Pragma("unroll") for (uint step = 1; step <= LAST; step *= 2) if (step < cluster)                     \
-            x = combine(x, from(x, lane_id() ^ step, ALL), op);                                                \
+            x = combine(x, from(x, lane_id() ^ step, OWN), op);                                                \
         return x;                                                                                              \
     }                                                                                                          \
     T __nvidia_scan_inclusive_##SUFFIX(T x, T identity, int op, uint lanes) {                                  \
-        if (lanes != ALL)                                                                                      \
+        if (lanes != OWN)                                                                                      \
             return scan(x, op, lanes, lanes);                                                                  \
-        _Pragma("unroll") for (uint step = 1; step <= LAST; step *= 2) {                                       \
-            T other = from(x, lane_id() - step, ALL);                                                          \
-            x = lane_id() < step ? x : combine(other, x, op);                                                  \
+        _Pragma("unroll") for (uint step = 1; step <= LAST; step *= 2) if (step < WIDTH) {                     \
+            T other = from(x, lane_id() - step, OWN);                                                          \
+            x = lane_id() - FIRST < step ? x : combine(other, x, op);                                          \
         }                                                                                                      \
         return x;                                                                                              \
     }                                                                                                          \

@@ -69,7 +69,7 @@ HELPER int is_inside(uint axis) {
 
 int __nvidia_is_in_range(void) { return is_inside(0) & is_inside(1) & is_inside(2); }
 
-uint __nvidia_lane(void) { return lane_id(); }
+uint __nvidia_lane(void) { return lane_id() & (__ferrocl_sub_group_width() - 1); }
 
 uint __nvidia_sub_group_id(void) {
     uint row = __nvidia_local_id(2) * side(1) + __nvidia_local_id(1);

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use ferrocl::{Local, WorkSize};
 
-use crate::launch::{LARGE, both_tiers, buffer, kernel, results};
+use crate::launch::{LARGE, both_tiers, buffer, kernel, results, sub_group_sizes};
 
 /// With a partial last sub-group, and rows that are not whole sub-groups.
 const GROUP: [usize; 2] = [25, 3];
@@ -52,9 +52,13 @@ fn value(item: usize) -> i64 {
 
 /// The cases run where `x` is not `absent`.
 fn check(types: &[&str], absent: Option<i64>, is_sub_group: bool, cases: &[Case]) {
+    check_with("", types, absent, is_sub_group, cases);
+}
+
+fn check_with(attribute: &str, types: &[&str], absent: Option<i64>, is_sub_group: bool, cases: &[Case]) {
     for (index, ty) in types.iter().enumerate() {
         let mut source = format!(
-            "kernel void test(global long *out, global long *in) {{
+            "{attribute} kernel void test(global long *out, global long *in) {{
                 size_t item = (get_group_id(1) * get_num_groups(0) + get_group_id(0)) * {ITEMS} + get_local_linear_id();
                 {ty} x = in[item];
                 out += item * {};
@@ -143,6 +147,40 @@ fn sub_group_functions_leave_out_inactive_work_items() {
         ("sub_group_ballot_find_msb(sub_group_ballot(1))", |view| Some(view.ballot(|_| true).ilog2().into())),
     ];
     check(&["long", "short", "float", "int"], Some(0), true, &cases);
+}
+
+#[test]
+fn work_groups_multiply_and_combine_bits() {
+    let cases: [Case; 6] = [
+        ("work_group_reduce_or(x + 2)", |view| view.all().map(|x| x + 2).reduce(|a, b| a | b)),
+        ("work_group_scan_inclusive_xor(x)", |view| view.through().reduce(|a, b| a ^ b)),
+        ("work_group_scan_exclusive_and(x | 1)", |view| Some(view.before().fold(-1, |a, b| a & (b | 1)))),
+        ("work_group_scan_inclusive_mul(x < 0 ? x | 1 : 1)", |view| {
+            Some(view.through().map(|x| if x < 0 { -1 } else { 1 }).product())
+        }),
+        ("work_group_scan_exclusive_logical_and(x + 1)", |view| Some(view.before().all(|x| x != -1).into())),
+        ("work_group_reduce_logical_xor(x)", |view| Some(view.all().filter(|&x| x != 0).count() as i64 % 2)),
+    ];
+    check(&["int", "long"], None, false, &cases);
+}
+
+#[test]
+fn each_size_of_sub_group_votes_and_shuffles() {
+    let cases: [Case; 9] = [
+        ("as_long(sub_group_ballot(x < 0).xy)", |view| Some(view.ballot(|x| x < 0))),
+        ("sub_group_ballot_inclusive_scan(sub_group_ballot(1))", |view| Some(view.through().count() as i64)),
+        ("sub_group_ballot_find_msb(sub_group_ballot(1))", |view| Some((view.ballot(|_| true) as u64).ilog2().into())),
+        ("sub_group_inverse_ballot(sub_group_ballot(x > 1))", |view| Some((view.from(view.at)? > 1).into())),
+        ("sub_group_ballot_find_lsb(get_sub_group_ge_mask())", |view| Some(view.at as i64)),
+        ("sub_group_non_uniform_scan_exclusive_add(x)", |view| Some(view.before().sum())),
+        ("sub_group_non_uniform_reduce_add(x)", |view| Some(view.all().sum())),
+        ("intel_sub_group_shuffle_xor(x, 3)", |view| view.from(view.at ^ 3)),
+        ("sub_group_broadcast_first(x)", |view| view.all().next()),
+    ];
+    for size in sub_group_sizes() {
+        let attribute = format!("__attribute__((intel_reqd_sub_group_size({size})))");
+        check_with(&attribute, &["int", "short"][..if size == 64 { 2 } else { 1 }], Some(0), true, &cases);
+    }
 }
 
 #[test]

@@ -40,3 +40,8 @@ pub fn results<T: Element>(
 pub fn both_tiers(group: usize) -> [(usize, WorkSize); 2] {
     [3 * group, LARGE.next_multiple_of(group)].map(|items| (items, WorkSize::new(items).with_local(group)))
 }
+
+/// Two that the device has beside its own.
+pub fn sub_group_sizes() -> [usize; 2] {
+    if std::env::var(ferrocl::DEVICE_VARIABLE).is_ok_and(|device| device == "gpu") { [8, 16] } else { [4, 64] }
+}

@@ -18,7 +18,7 @@ fn vector_functions_name_their_scalar_form() {
 /// scalar one, so the exceptions must be defined outright.
 #[test]
 fn every_function_of_the_language_is_defined() {
-    const OUTRIGHT: [&str; 12] = [
+    const OUTRIGHT: [&str; 13] = [
         "is",
         "signbit",
         "select",
@@ -31,9 +31,11 @@ fn every_function_of_the_language_is_defined() {
         "normalize",
         "fast_",
         "shuffle",
+        "intel_",
     ];
     let flags = "--target=spir64 -cl-std=CL3.0 -cl-no-stdinc -fsyntax-only -Xclang -ast-dump=json -include opencl-c.h \
-        -Xclang -cl-ext=-all,+cl_khr_fp16,+cl_khr_fp64,+__opencl_c_fp64,+__opencl_c_int64 -x cl /dev/null";
+        -Xclang -cl-ext=-all,+cl_khr_fp16,+cl_khr_fp64,+__opencl_c_fp64,+__opencl_c_int64 \
+        -Dcl_intel_subgroups -Dcl_intel_subgroups_char -Dcl_intel_subgroups_short -Dcl_intel_subgroups_long -x cl /dev/null";
     let output = Command::new("clang-22").args(flags.split_whitespace()).output().unwrap();
     let dump = String::from_utf8(output.stdout).unwrap();
     let names: Vec<_> = dump.split("\"mangledName\": \"").skip(1).filter_map(|rest| rest.split('"').next()).collect();

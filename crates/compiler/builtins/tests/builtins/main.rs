@@ -7,6 +7,7 @@ mod groups;
 mod images;
 mod inputs;
 mod integer;
+mod intel;
 mod launch;
 mod library;
 mod math;

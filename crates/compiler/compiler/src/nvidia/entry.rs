@@ -12,8 +12,7 @@ use crate::middle::{Unit, specialize};
 use crate::portable::{LOCAL, PRIVATE};
 
 const LOCAL_ALIGNMENT: u32 = 128;
-/// Eight bytes for each warp of the largest block.
-const SCRATCH_BYTES: u64 = 256;
+const LARGEST_BLOCK: u32 = 1024;
 
 pub struct Entry<'a> {
     pub function: Value,
@@ -38,12 +37,14 @@ impl<'a> Entry<'a> {
         body.set_name("");
         body.set_linkage(Linkage::LLVMInternalLinkage);
         let dynamic_memory = module.add_variable("__local_arguments", context.int(8).array(0), LOCAL);
+        // Eight bytes for each sub-group.
+        let scratch_bytes = 8 * u64::from(LARGEST_BLOCK / kernel.required_sub_group_size.unwrap_or(WARP));
         let entry = Self {
             function: declare(body, kernel),
             unit,
             fixed_size: specialize::local_size(&unit),
             dynamic_memory: dynamic_memory.aligned(LOCAL_ALIGNMENT),
-            scratch_bytes: if module.calls(primitives::SCRATCH).is_empty() { 0 } else { SCRATCH_BYTES },
+            scratch_bytes: if module.calls(primitives::SCRATCH).is_empty() { 0 } else { scratch_bytes },
             is_free_of_groups,
             coarsening_factor: version.width.unwrap_or(1),
             restricted: (0..kernel.arguments.len() as u32)

@@ -16,7 +16,7 @@ mod traps;
 
 use ferrocl_abi::code::{Code, Format, GpuNeeds, Headroom, Needs};
 use ferrocl_abi::optimization::Optimization;
-use ferrocl_abi::target::OLDEST_COMPUTE_CAPABILITY;
+use ferrocl_abi::target::{GPU_SUB_GROUP_SIZES, OLDEST_COMPUTE_CAPABILITY};
 use ferrocl_llvm::pipeline::{self, Pass};
 use ferrocl_llvm::{Effort, Machine, Module, Output};
 use ferrocl_spmd::applied;
@@ -106,6 +106,9 @@ struct Compilation<'a> {
 pub fn generate(mut unit: Unit<'_>, capability: u32, format: Format) -> Result<Code, String> {
     let architecture = ARCHITECTURES.into_iter().rfind(|&known| known <= capability);
     let architecture = architecture.ok_or_else(|| format!("sm_{capability} is older than sm_{}", ARCHITECTURES[0]))?;
+    if let Some(size) = unit.kernel.required_sub_group_size.filter(|size| !GPU_SUB_GROUP_SIZES.contains(size)) {
+        return Err(format!("`{}` requires sub-groups of {size}, which a GPU does not have", unit.kernel.name));
+    }
     let (module, free_tiling) = (unit.module, primitives::ignores_groups(&unit));
     module.strip_debug_info();
     pipeline::run_all(&retargeting(), module, &mut unit)?;

@@ -75,8 +75,8 @@ fn replace(module: Module, name: &str, value: impl Fn(Value) -> Value) {
 /// What is known before anything is inlined.
 pub fn fold_constants(entry: &Entry<'_>) {
     let module = entry.unit.module;
-    let target =
-        Constants { has_fma: true, has_exponents: false, is_gpu: true, estimate_bits: 22, sub_group_width: WARP };
+    let sub_group_width = entry.unit.kernel.required_sub_group_size.unwrap_or(WARP);
+    let target = Constants { has_fma: true, has_exponents: false, is_gpu: true, estimate_bits: 22, sub_group_width };
     primitives::fold_constants(module, &target);
     let constants = [
         ("__launch_is_narrow", entry.unit.version.facts.narrow.into()),

@@ -128,7 +128,7 @@ impl Copier<'_> {
         };
         return_unless(is_own, &|| {});
         if let Some(stragglers) = stragglers {
-            return_unless(builder.equal(stragglers, ty.zero()), &|| {
+            return_unless(builder.equal(stragglers, stragglers.ty().zero()), &|| {
                 self.set_field(self.whole.region_after(number), builder.context().bool(true))
             });
         }

@@ -1,6 +1,7 @@
 //! The front end for OpenCL C and C++ for OpenCL.
 
 mod assembly;
+mod declarations;
 pub mod extensions;
 mod files;
 mod text;
@@ -56,7 +57,8 @@ pub fn translate(
     source: &[u8],
 ) -> Result<Translated, String> {
     let mut files = Files::new(&request.working_folder);
-    files.embed(PRELUDE_NAME.as_bytes(), PRELUDE.as_bytes());
+    let prelude = PRELUDE.to_owned() + &declarations::needed(source, &request.options);
+    files.embed(PRELUDE_NAME.as_bytes(), prelude.as_bytes());
     files.embed(name.as_bytes(), source);
     for (name, content) in &request.headers {
         files.embed(name, content);
