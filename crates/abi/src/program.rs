@@ -13,6 +13,14 @@ pub struct Program {
     /// Empty unless the program is executable.
     pub kernels: Vec<Kernel>,
     pub variables: Variables,
+    pub refusals: Vec<Refusal>,
+}
+
+/// A kernel that was left out of an executable, since it needs something that the device lacks.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Refusal {
+    pub kernel: String,
+    pub cause: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +39,18 @@ pub struct Variables {
     pub initializer: Option<String>,
     /// A hidden kernel that one work-item runs when the program is released.
     pub finalizer: Option<String>,
+    pub named: Vec<NamedVariable>,
+}
+
+/// A variable that the host can ask for by name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NamedVariable {
+    pub name: String,
+    /// In the block.
+    pub offset: u64,
+    pub size: u64,
+    pub host_reads: bool,
+    pub host_writes: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,6 +58,7 @@ pub struct Kernel {
     pub name: String,
     /// Made by the compiler, and not listed to the host program.
     pub hidden: bool,
+    /// Those that the kernel [declares](Self::declared_arguments), and then its [`members`](Self::members).
     pub arguments: Vec<Argument>,
     /// The size of the argument block.
     pub arguments_size: u32,
@@ -54,6 +75,15 @@ pub struct Kernel {
     pub private_bytes: u64,
     pub prints: bool,
     pub enqueues: bool,
+    /// How many of the last arguments are pointers and integers inside an earlier one that is a struct. They lie within
+    /// its bytes in the argument block and the host never sets them, but a version may rely on facts about them.
+    pub members: u32,
+}
+
+impl Kernel {
+    pub fn declared_arguments(&self) -> &[Argument] {
+        &self.arguments[..self.arguments.len() - self.members as usize]
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -18,6 +18,7 @@
 #define ANSWER size_t, void *, size_t *
 #define RECORDER void *, cl_command_queue, const cl_ulong *
 #define SYNC_POINTS cl_uint, const cl_uint *, cl_uint *, void **
+#define VARIABLE cl_command_queue, cl_program, const char *, cl_bool, size_t, size_t
 #define SIZES const size_t *
 
 #define EXTENSION_FUNCTIONS(X)                                                                                      \
@@ -51,6 +52,8 @@
     X(cl_int, clMemBlockingFreeINTEL, cl_context, void *)                                                           \
     X(cl_int, clGetMemAllocInfoINTEL, cl_context, const void *, cl_uint, ANSWER)                                    \
     X(cl_int, clSetKernelArgMemPointerINTEL, cl_kernel, cl_uint, const void *)                                      \
+    X(cl_int, clEnqueueReadGlobalVariableINTEL, VARIABLE, void *, EVENTS)                                           \
+    X(cl_int, clEnqueueWriteGlobalVariableINTEL, VARIABLE, const void *, EVENTS)                                    \
     X(cl_int, clEnqueueMemcpyINTEL, cl_command_queue, cl_bool, void *, const void *, size_t, EVENTS)                \
     X(cl_int, clEnqueueMemFillINTEL, cl_command_queue, void *, const void *, size_t, size_t, EVENTS)                \
     X(cl_int, clEnqueueMemsetINTEL, cl_command_queue, void *, cl_int, size_t, EVENTS)                               \

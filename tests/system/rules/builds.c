@@ -245,6 +245,40 @@ static void two_devices(void)
     REFUSES(CL_INVALID_KERNEL_DEFINITION, clCreateKernel, program, "k");
 }
 
+#define CHECKS_ITS_VARIABLE(function, built, unbuilt, foreign, words)                                          \
+    do {                                                                                                       \
+        CHECKS_ITS_EVENTS(RETURNS, function, built, "pair", CL_TRUE, 4, 0, words);                             \
+        EACH_INVALID(invalid)                                                                                  \
+            RETURNS(CL_INVALID_PROGRAM, function, queue, invalid, "pair", CL_TRUE, 4, 0, words, NO_EVENTS);    \
+        RETURNS(CL_INVALID_PROGRAM_EXECUTABLE, function, queue, unbuilt, "pair", CL_TRUE, 4, 0, words, NO_EVENTS); \
+        RETURNS(CL_INVALID_CONTEXT, function, queue, foreign, "pair", CL_TRUE, 4, 0, words, NO_EVENTS);        \
+        RETURNS(CL_INVALID_ARG_VALUE, function, queue, built, "other", CL_TRUE, 4, 0, words, NO_EVENTS);       \
+        RETURNS(CL_INVALID_VALUE, function, queue, built, NULL, CL_TRUE, 4, 0, words, NO_EVENTS);              \
+        RETURNS(CL_INVALID_VALUE, function, queue, built, "pair", CL_TRUE, 4, 0, NULL, NO_EVENTS);             \
+        EACH(size_t, offset, 5, SIZE_MAX)                                                                      \
+            RETURNS(CL_INVALID_VALUE, function, queue, built, "pair", CL_TRUE, 4, offset, words, NO_EVENTS);   \
+    } while (0)
+
+static void variables(void)
+{
+    enum { READ_GLOBAL_VARIABLE = 0x418E, WRITE_GLOBAL_VARIABLE };
+    const char *text = "global uint first, pair[2]; kernel void k(global uint *x) { *x = pair[1]; }";
+    cl_program program = new_program(context, text), unbuilt = new_program(context, text);
+    cl_program foreign = new_program(foreign_context, text);
+    OK(clBuildProgram, program, 1, &device, "-cl-std=CL3.0", NULL, NULL);
+    OK(clBuildProgram, foreign, 1, &device, "-cl-std=CL3.0", NULL, NULL);
+    cl_uint words[2] = {7, 7};
+    cl_event event;
+    OK(clEnqueueWriteGlobalVariableINTEL, queue, program, "pair", CL_FALSE, 4, 4, &numbers[9], 0, NULL, &event);
+    COMPLETES(event, WRITE_GLOBAL_VARIABLE);
+    OK(clEnqueueReadGlobalVariableINTEL, queue, program, "pair", CL_FALSE, 8, 0, words, 0, NULL, &event);
+    COMPLETES(event, READ_GLOBAL_VARIABLE);
+    HOLDS(words[0] == 0 && words[1] == 9);
+    HOLDS(result_of(program) == 9);
+    CHECKS_ITS_VARIABLE(clEnqueueReadGlobalVariableINTEL, program, unbuilt, foreign, words);
+    CHECKS_ITS_VARIABLE(clEnqueueWriteGlobalVariableINTEL, program, unbuilt, foreign, words);
+}
+
 static void table(void)
 {
     from_source();
@@ -253,4 +287,5 @@ static void table(void)
     from_binaries();
     from_spirv();
     two_devices();
+    variables();
 }

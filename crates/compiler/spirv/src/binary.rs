@@ -1,5 +1,7 @@
 //! Cuts a module into instructions, and an instruction into operands.
 
+use std::collections::HashMap;
+
 use spirv::{MAGIC_NUMBER, Op};
 
 use crate::{Error, Result, limits};
@@ -34,21 +36,48 @@ pub fn instructions(words: &[u32]) -> impl Iterator<Item = Result<Instruction<'_
     std::iter::from_fn(move || {
         let (position, first) = (next, *words.get(next)?);
         let end = position + (first >> 16) as usize;
-        let instruction = match (Op::from_u32(first & 0xffff), words.get(position + 1..end)) {
-            (Some(op), Some(operands)) => Ok(Instruction { op, position, operands }),
-            _ if end == position => Err(invalid!("the instruction at word {position} has no length")),
-            (_, None) => Err(invalid!("the module ends inside the instruction at word {position}")),
-            (None, _) => Err(invalid!("the opcode {} at word {position} is unknown", first & 0xffff)),
+        let (opcode, op) = (first as u16, Op::from_u32(first & 0xffff));
+        let unknown_opcode = op.is_none().then_some(opcode);
+        let instruction = match words.get(position + 1..end) {
+            Some(operands) => Ok(Instruction { op: op.unwrap_or(Op::Nop), unknown_opcode, position, operands }),
+            None if end == position => Err(invalid!("the instruction at word {position} has no length")),
+            None => Err(invalid!("the module ends inside the instruction at word {position}")),
         };
         next = if instruction.is_ok() { end } else { words.len() };
         Some(instruction)
     })
 }
 
+/// The operands of the instructions that go on in the following ones, as `SPV_INTEL_long_composites` allows.
+pub struct LongOperands(HashMap<usize, Vec<u32>>);
+
+impl LongOperands {
+    pub fn of(instructions: &[Instruction]) -> Self {
+        let long = instructions.chunk_by(|_, next| next.is_continuation()).filter(|parts| parts.len() > 1);
+        let joined = |parts: &[Instruction]| parts.iter().flat_map(|part| part.operands).copied().collect();
+        Self(long.map(|parts| (parts[0].position, joined(parts))).collect())
+    }
+
+    /// Makes one instruction of each of them.
+    pub fn join<'a>(&'a self, instructions: &mut Vec<Instruction<'a>>) {
+        if self.0.is_empty() {
+            return;
+        }
+        instructions.retain(|instruction| !instruction.is_continuation());
+        for instruction in instructions {
+            if let Some(operands) = self.0.get(&instruction.position) {
+                instruction.operands = operands;
+            }
+        }
+    }
+}
+
 /// An instruction, with the operands that have not been read yet.
 #[derive(Clone, Copy)]
 pub struct Instruction<'a> {
     pub op: Op,
+    /// An extension may have instructions that are in no public grammar. Their `op` is `Nop`, and reading them fails.
+    pub unknown_opcode: Option<u16>,
     position: usize,
     operands: &'a [u32],
 }
@@ -57,7 +86,24 @@ impl<'a> Instruction<'a> {
     /// Reads a copy of the instruction, and adds its name and place to an error.
     pub fn read<T>(mut self, reader: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let (op, position) = (self.op, self.position);
-        reader(&mut self).map_err(|Error(cause)| invalid!("Op{op:?} at word {position}: {cause}"))
+        let message = match self.unknown_opcode {
+            Some(opcode) => format!("the opcode {opcode} at word {position} is unknown"),
+            None => match reader(&mut self) {
+                Err(cause) if !cause.has_place => format!("Op{op:?} at word {position}: {cause}"),
+                outcome => return outcome,
+            },
+        };
+        Err(Error { message, has_place: true })
+    }
+
+    fn is_continuation(&self) -> bool {
+        matches!(
+            self.op,
+            Op::TypeStructContinuedINTEL
+                | Op::ConstantCompositeContinuedINTEL
+                | Op::SpecConstantCompositeContinuedINTEL
+                | Op::CompositeConstructContinuedINTEL
+        )
     }
 
     pub fn optional(&mut self) -> Option<u32> {

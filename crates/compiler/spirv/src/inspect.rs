@@ -26,7 +26,10 @@ pub(crate) fn check(words: &[u32]) -> Result<BTreeMap<u32, usize>> {
     binary::version(words)?;
     let mut outline = Outline::default();
     for instruction in binary::instructions(words) {
-        instruction?.read(|instruction| outline.add(instruction))?;
+        let instruction = instruction?;
+        if instruction.unknown_opcode.is_none() || !outline.has_extensions {
+            instruction.read(|instruction| outline.add(instruction))?;
+        }
     }
     if !outline.has_memory_model {
         Err(invalid!("the module has no OpMemoryModel"))
@@ -45,6 +48,7 @@ pub(crate) fn check(words: &[u32]) -> Result<BTreeMap<u32, usize>> {
 struct Outline {
     has_memory_model: bool,
     has_purpose: bool,
+    has_extensions: bool,
     in_function: bool,
     awaited_kernels: HashSet<Id>,
     specialization_ids: HashMap<Id, u32>,
@@ -56,6 +60,7 @@ impl Outline {
     fn add(&mut self, instruction: &mut Instruction) -> Result<()> {
         match instruction.op {
             Op::MemoryModel => self.has_memory_model = true,
+            Op::Extension => self.has_extensions = true,
             Op::Capability => self.has_purpose |= instruction.word()? == Capability::Linkage as u32,
             Op::EntryPoint => {
                 self.has_purpose = true;
@@ -75,7 +80,7 @@ impl Outline {
             Op::TypeBool => _ = self.type_sizes.insert(instruction.word()?, 1),
             Op::TypeInt | Op::TypeFloat => {
                 let [id, bits] = instruction.words()?;
-                self.type_sizes.insert(id, bits as usize / 8);
+                self.type_sizes.insert(id, bits.div_ceil(8).next_power_of_two() as usize);
             }
             Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse => {
                 let [ty, id] = instruction.words()?;

@@ -2,7 +2,7 @@
 //! portable IR. Any input gives a result or an error, in time and memory that [`limits`] bounds.
 
 macro_rules! invalid {
-    ($($message:tt)*) => { $crate::Error(format!($($message)*)) };
+    ($($message:tt)*) => { $crate::Error { message: format!($($message)*), has_place: false } };
 }
 
 mod binary;
@@ -15,15 +15,19 @@ use std::fmt;
 
 pub use inspect::{Summary, inspect};
 pub use support::{VERSIONS, capabilities, extensions};
-pub use translate::translate;
+pub use translate::{HOST_ACCESS, REFUSAL, translate};
 
 /// Why a module was refused, as a line for the build log.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error(String);
+pub struct Error {
+    message: String,
+    /// Whether the message names its instruction already.
+    has_place: bool,
+}
 
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&self.0)
+        formatter.write_str(&self.message)
     }
 }
 

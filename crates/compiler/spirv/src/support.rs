@@ -6,15 +6,32 @@ use std::ffi::CStr;
 use spirv::Capability::{self, *};
 
 /// Major and minor.
-pub const VERSIONS: [(u8, u8); 5] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4)];
+pub const VERSIONS: [(u8, u8); 7] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4), (1, 5), (1, 6)];
+
+/// Of `SPV_INTEL_global_variable_decorations`, which DPC++ writes and the Khronos grammar lacks.
+const GLOBAL_VARIABLE_DECORATIONS_INTEL: u32 = 6146;
 
 type Part = (&'static str, &'static [Capability], &'static [&'static CStr]);
 
-const ALWAYS: Part = (
-    "",
-    &[Addresses, Linkage, Kernel, Vector16, Float16Buffer, Int64, Int16, Int8],
-    &[c"SPV_KHR_linkonce_odr", c"SPV_KHR_no_integer_wrap_decoration", c"SPV_KHR_non_semantic_info"],
-);
+const ALWAYS: &[Part] = &[
+    ("", &[Addresses, Linkage, Kernel, Vector16, Float16Buffer, Int64, Int16, Int8, UniformDecoration], &[]),
+    ("", &[], &[c"SPV_KHR_linkonce_odr", c"SPV_KHR_no_integer_wrap_decoration"]),
+    ("", &[], &[c"SPV_KHR_non_semantic_info", c"SPV_KHR_relaxed_extended_instruction"]),
+    ("", &[], &[c"SPV_EXT_relaxed_printf_string_address_space"]),
+    ("", &[FMAKHR], &[c"SPV_KHR_fma"]),
+    ("", &[FloatControls2], &[c"SPV_KHR_float_controls2"]),
+    ("", &[ArithmeticFenceEXT], &[c"SPV_EXT_arithmetic_fence", c"SPV_INTEL_arithmetic_fence"]),
+    ("", &[BFloat16ConversionINTEL], &[c"SPV_INTEL_bfloat16_conversion"]),
+    ("", &[LongCompositesINTEL], &[c"SPV_INTEL_long_composites"]),
+    // These only give hints.
+    ("", &[FPFastMathModeINTEL], &[c"SPV_INTEL_fp_fast_math_mode"]),
+    ("", &[MemoryAccessAliasingINTEL], &[c"SPV_INTEL_memory_access_aliasing"]),
+    ("", &[OptNoneEXT], &[c"SPV_EXT_optnone", c"SPV_INTEL_optnone"]),
+    ("", &[CacheControlsINTEL], &[c"SPV_INTEL_cache_controls"]),
+    ("", &[UnstructuredLoopControlsINTEL], &[c"SPV_INTEL_unstructured_loop_controls"]),
+    ("", &[KernelAttributesINTEL], &[c"SPV_INTEL_kernel_attributes"]),
+    ("", &[RegisterLimitsINTEL], &[c"SPV_INTEL_maximum_registers"]),
+];
 
 const FLOAT_ADD: &CStr = c"SPV_EXT_shader_atomic_float_add";
 const FLOAT_MIN_MAX: &CStr = c"SPV_EXT_shader_atomic_float_min_max";
@@ -25,6 +42,17 @@ const OPTIONAL: &[Part] = &[
     ("__opencl_c_generic_address_space", &[GenericPointer], &[]),
     ("__opencl_c_work_group_collective_functions", &[Groups], &[]),
     ("__opencl_c_subgroups", &[Groups, SubgroupDispatch], &[]),
+    (
+        "__opencl_c_program_scope_global_variables",
+        &[GlobalVariableHostAccessINTEL],
+        &[c"SPV_INTEL_global_variable_host_access", c"SPV_INTEL_global_variable_decorations"],
+    ),
+    (
+        "cl_intel_subgroups",
+        &[SubgroupShuffleINTEL, SubgroupBufferBlockIOINTEL, SubgroupImageBlockIOINTEL],
+        &[c"SPV_INTEL_subgroups"],
+    ),
+    ("cl_khr_work_group_uniform_arithmetic", &[GroupUniformArithmeticKHR], &[c"SPV_KHR_uniform_group_instructions"]),
     ("__opencl_c_pipes", &[Pipes], &[]),
     ("__opencl_c_device_enqueue", &[DeviceEnqueue], &[]),
     ("cl_khr_fp16", &[Float16], &[]),
@@ -54,13 +82,23 @@ const OPTIONAL: &[Part] = &[
 ];
 
 fn parts(features: &[String]) -> impl Iterator<Item = &'static Part> {
-    OPTIONAL.iter().filter(|part| features.iter().any(|feature| feature == part.0)).chain([&ALWAYS])
+    OPTIONAL.iter().filter(|part| features.iter().any(|feature| feature == part.0)).chain(ALWAYS)
 }
 
 /// By number, in order.
 pub fn capabilities(features: &[String]) -> Vec<u32> {
     let numbers = parts(features).flat_map(|part| part.1).map(|&capability| capability as u32);
-    BTreeSet::from_iter(numbers).into_iter().collect()
+    let mut numbers = BTreeSet::from_iter(numbers);
+    if numbers.contains(&(GlobalVariableHostAccessINTEL as u32)) {
+        numbers.insert(GLOBAL_VARIABLE_DECORATIONS_INTEL);
+    }
+    numbers.into_iter().collect()
+}
+
+/// Whether the translator would take uses of the capability without noticing that a device lacks it.
+pub fn goes_unnoticed(capability: Capability) -> bool {
+    let has_own_types = matches!(capability, Float64 | Pipes | DeviceEnqueue);
+    !has_own_types && OPTIONAL.iter().any(|part| part.1.contains(&capability))
 }
 
 pub fn extensions(features: &[String]) -> Vec<&'static CStr> {

@@ -8,7 +8,7 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use crate::prelude::*;
 use crate::{
     buffer, command_buffer, context, device, device_info, event, foreign, gl, image, kernel, memory, platform, program,
-    queue, sampler, svm, unified,
+    queue, sampler, svm, unified, variable,
 };
 
 /// # Safety
@@ -154,7 +154,8 @@ pub extern "C" fn clGetExtensionFunctionAddress(name: In<u8>) -> usize {
             clHostMemAllocINTEL clDeviceMemAllocINTEL clSharedMemAllocINTEL clMemFreeINTEL clMemBlockingFreeINTEL
             clEnqueueMemcpyINTEL clEnqueueMemFillINTEL clEnqueueMemsetINTEL clEnqueueMigrateMemINTEL
             clEnqueueMemAdviseINTEL clGetMemAllocInfoINTEL
-        };
+        }
+        variable { clEnqueueReadGlobalVariableINTEL clEnqueueWriteGlobalVariableINTEL };
         platform::clGetPlatformIDs { clIcdGetPlatformIDsKHR }
         queue::clCreateCommandQueueWithProperties { clCreateCommandQueueWithPropertiesKHR }
         program::clCreateProgramWithIL { clCreateProgramWithILKHR }

@@ -30,6 +30,7 @@ mod queue;
 mod sampler;
 mod svm;
 mod unified;
+mod variable;
 
 pub use dispatch::clGetExtensionFunctionAddress;
 pub use ferrocl_device::Backend;

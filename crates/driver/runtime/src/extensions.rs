@@ -26,11 +26,13 @@ const WITH_SPIRV: &[&str] = &[
 const WITH_CXX: &[&str] = &["cl_ext_cxx_for_opencl"];
 const WITH_ADDRESSES: &[&str] = &["cl_ext_buffer_device_address"];
 const WITH_USM: &[&str] = &["cl_intel_unified_shared_memory"];
+const WITH_VARIABLES: &[&str] = &["cl_intel_global_variable_access"];
+const WITH_SPIRV_SUB_GROUPS: &[&str] = &["cl_intel_spirv_subgroups"];
 const WITH_IMAGES: &[&str] = &["cl_khr_image2d_from_buffer"];
 
 /// Those whose entry points the platform has. It answers without looking for devices, which may be slow.
 pub fn of_platform() -> BTreeSet<&'static str> {
-    [ALWAYS, WITH_SPIRV, WITH_CXX, WITH_ADDRESSES, WITH_USM].concat().into_iter().collect()
+    [ALWAYS, WITH_SPIRV, WITH_CXX, WITH_ADDRESSES, WITH_VARIABLES, WITH_USM].concat().into_iter().collect()
 }
 
 pub fn of(device: &Device) -> BTreeSet<&'static str> {
@@ -41,6 +43,11 @@ pub fn of(device: &Device) -> BTreeSet<&'static str> {
         (description.can(Capabilities::CXX), WITH_CXX),
         (description.memory.addressing != Addressing::Opaque, WITH_ADDRESSES),
         (description.memory.usm.is_some(), WITH_USM),
+        (description.has(Features::PROGRAM_VARIABLES), WITH_VARIABLES),
+        (
+            description.can(Capabilities::SPIRV) && description.has(Features::SUB_GROUP_EXTENSIONS),
+            WITH_SPIRV_SUB_GROUPS,
+        ),
         (description.has(Features::IMAGES), WITH_IMAGES),
     ];
     let on_host = groups.into_iter().filter(|(is_offered, _)| *is_offered).flat_map(|(_, names)| names.iter().copied());
@@ -52,6 +59,8 @@ pub fn version(name: &str) -> (u32, u32, u32) {
     match name {
         "cl_khr_command_buffer" => (0, 9, 8),
         "cl_khr_integer_dot_product" => (2, 0, 0),
+        "cl_intel_global_variable_access" => (0, 9, 0),
+        "cl_intel_subgroups_short" => (1, 1, 0),
         "cl_intel_unified_shared_memory" => (1, 1, 0),
         "cl_ext_buffer_device_address" => (1, 0, 2),
         _ => (1, 0, 0),

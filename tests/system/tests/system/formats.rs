@@ -5,7 +5,16 @@ use ferrocl::{Buffer, Local, ProgramBuilder, WorkSize};
 
 #[test]
 fn a_program_binary_of_version_1_runs() {
-    let (queue, binary) = (ferrocl_testkit::queue(), include_bytes!("../../fixtures/program-v1.bin"));
+    check_binary(include_bytes!("../../fixtures/program-v1.bin"));
+}
+
+#[test]
+fn a_program_binary_of_version_2_runs() {
+    check_binary(include_bytes!("../../fixtures/program-v2.bin"));
+}
+
+fn check_binary(binary: &[u8]) {
+    let queue = ferrocl_testkit::queue();
     let program = ProgramBuilder::binaries(vec![binary.to_vec()]).build(queue.context()).unwrap();
     let (kernel, data) = (program.kernel("reverse").unwrap(), Buffer::from_slice(&queue, &[1_u32, 2, 3, 4]).unwrap());
     let (size, step) = (WorkSize::new(4).with_local(4), UInt2::from([10, 100]));

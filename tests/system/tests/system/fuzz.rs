@@ -34,8 +34,15 @@ fn program() -> Program {
     let kinds = [ArgumentKind::Global, ArgumentKind::Local, ArgumentKind::Value { integer: true }];
     let arguments = (0..).zip(kinds).map(|(at, kind)| Argument { kind, offset: 8 * at, size: 8, info: info.clone() });
     let kernel = Kernel { name: "k".into(), arguments: arguments.collect(), arguments_size: 24, ..Kernel::default() };
-    let variables = Variables { size: 4, alignment: 4, initializer: Some("k".into()), finalizer: None };
-    Program { kind: ProgramKind::Executable, options: "-g".into(), ir: vec![7; 9], kernels: vec![kernel], variables }
+    let variables = Variables { size: 4, alignment: 4, initializer: Some("k".into()), ..Variables::default() };
+    Program {
+        kind: ProgramKind::Executable,
+        options: "-g".into(),
+        ir: vec![7; 9],
+        kernels: vec![kernel],
+        variables,
+        refusals: Vec::new(),
+    }
 }
 
 fn built() -> Built {

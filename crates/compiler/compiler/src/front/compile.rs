@@ -28,7 +28,7 @@ pub fn compile(context: Context, request: &Compile) -> Result<Built, Failure> {
     } else {
         link::unfinished(module, ProgramKind::Object, &request.options)
     };
-    Ok(Built { program, log, files, repeatable })
+    Ok(Built { log: log + &link::refusals::warnings(&program), program, files, repeatable })
 }
 
 /// Records the options that hold for whole kernels.

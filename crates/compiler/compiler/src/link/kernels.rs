@@ -35,22 +35,31 @@ fn describe_one(
         arguments_size,
         attributes: attributes(function),
         required_local_size: numbers(function, "reqd_work_group_size").and_then(|sizes| sizes.try_into().ok()),
-        required_sub_group_size: numbers(function, "intel_reqd_sub_group_size").and_then(|mut sizes| sizes.pop()),
+        required_sub_group_size: sub_group_size(function, &declared),
         uniform_groups,
         flushes_denormals: function.property(FLUSHES_DENORMALS).is_some(),
         local_bytes: local_bytes(reached),
         private_bytes: reached.iter().filter_map(|global| frames.get(global).copied()).fold(0, u64::saturating_add),
         prints: declared.iter().any(|name| name == "printf"),
         enqueues: declared.iter().any(|name| name.starts_with("__enqueue_kernel") || name.contains("enqueue_marker")),
+        members: 0,
     };
     if kernel.local_bytes.max(kernel.private_bytes) > limits::VARIABLE_BYTES {
         let limit = limits::VARIABLE_BYTES >> 30;
         return Err(format!("the variables of `{}` are over the limit of {limit} GiB", kernel.name));
     }
-    if let Some(size) = kernel.required_sub_group_size.filter(|size| !size.is_power_of_two() || *size > 32) {
-        return Err(format!("`{}` requires sub-groups of {size}, which is not a power of two up to 32", kernel.name));
+    if let Some(size) = kernel.required_sub_group_size.filter(|size| !size.is_power_of_two() || *size > 64) {
+        return Err(format!("`{}` requires sub-groups of {size}, which is not a power of two up to 64", kernel.name));
     }
     Ok(kernel)
+}
+
+/// Kernels for Intel's GPUs, such as OpenCV's, shuffle within rows of 8 or 16 work-items without asking for that size.
+fn sub_group_size(function: Value, declared: &[String]) -> Option<u32> {
+    let first = |kind| numbers(function, kind)?.first().copied();
+    let shuffles = || declared.iter().any(|name| name.contains("intel_sub_group_"));
+    let row = || first("reqd_work_group_size").filter(|side| matches!(side, 8 | 16) && shuffles());
+    first("intel_reqd_sub_group_size").or_else(row)
 }
 
 fn local_bytes(reached: &[Value]) -> u64 {

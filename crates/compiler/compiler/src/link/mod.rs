@@ -4,6 +4,7 @@ mod arguments;
 mod graph;
 mod kernels;
 mod lifetime;
+pub mod refusals;
 mod variables;
 
 use ferrocl_abi::message::{Built, Cause, Failure, Link};
@@ -18,7 +19,7 @@ use crate::{failure, portable};
 pub fn link(context: Context, request: &Link) -> Result<Built, Failure> {
     let options = Options::for_linking(&request.options).map_err(|cause| failure(Cause::Options, &cause))?;
     let program = join(context, request, &options).map_err(|cause| failure(Cause::Program, &cause))?;
-    Ok(Built { program, log: String::new(), files: Vec::new(), repeatable: true })
+    Ok(Built { log: refusals::warnings(&program), program, files: Vec::new(), repeatable: true })
 }
 
 fn join(context: Context, request: &Link, options: &Options) -> Result<Program, String> {
@@ -47,16 +48,18 @@ fn join(context: Context, request: &Link, options: &Options) -> Result<Program, 
 /// An object or a library.
 pub fn unfinished(module: Module, kind: ProgramKind, options: &[u8]) -> Program {
     let options = String::from_utf8_lossy(options).into_owned();
-    Program { kind, options, ir: module.bitcode(), kernels: Vec::new(), variables: Variables::default() }
+    let (kernels, refusals) = (Vec::new(), Vec::new());
+    Program { kind, options, ir: module.bitcode(), kernels, variables: Variables::default(), refusals }
 }
 
 pub fn executable(module: Module, options: &[u8]) -> Result<Program, String> {
     let lifetime = lifetime::Kernels::gather(module);
     keep_only_kernels(module);
+    let refusals = refusals::remove_kernels(module)?;
     let variables = variables::lay_out(module, lifetime)?;
     let graph = Graph::checked(module)?;
     let kernels = kernels::describe(module, &graph)?;
-    Ok(Program { kernels, variables, ..unfinished(module, ProgramKind::Executable, options) })
+    Ok(Program { kernels, variables, refusals, ..unfinished(module, ProgramKind::Executable, options) })
 }
 
 /// Variables stay even if they are unused, since a program may ask for their size.
@@ -69,6 +72,11 @@ fn keep_only_kernels(module: Module) {
     for variable in module.variables().into_iter().filter(|variable| !variable.is_declaration()) {
         if variable.name().starts_with("llvm.") {
             variable.erase();
+        } else if variable.description(ferrocl_spirv::HOST_ACCESS).is_some() {
+            // Kernels need not use what the host does.
+            if variable.linkage() == Linkage::LLVMInternalLinkage {
+                variable.set_linkage(Linkage::LLVMWeakODRLinkage);
+            }
         } else if variable.is_read_only() || variable.ty().address_space() != portable::GLOBAL {
             variable.set_linkage(Linkage::LLVMInternalLinkage);
             variable.leave_comdat();

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use ferrocl_abi::program::Variables;
+use ferrocl_abi::program::{NamedVariable, Variables};
 use ferrocl_llvm::{Builder, Linkage, Module, Place, Value};
 
 use super::lifetime;
@@ -22,8 +22,10 @@ pub fn lay_out(module: Module, lifetime: lifetime::Kernels) -> Result<Variables,
     for &variable in &members {
         let ty = variable.content_type();
         let alignment = variable.alignment().max(module.alignment_of(ty)).into();
-        offsets.push(block.size.next_multiple_of(alignment));
-        block.size = block.size.next_multiple_of(alignment) + module.size_of(ty);
+        let offset = block.size.next_multiple_of(alignment);
+        offsets.push(offset);
+        block.named.extend(names(variable, offset));
+        block.size = offset + module.size_of(ty);
         block.alignment = block.alignment.max(alignment);
         if let Some(value) = variable.initializer() {
             initialize(&start, variable, value);
@@ -39,6 +41,17 @@ pub fn lay_out(module: Module, lifetime: lifetime::Kernels) -> Result<Variables,
     }
     block.finalizer = lifetime.finalizer.map(Value::name);
     Ok(block)
+}
+
+/// The name that SPIR-V gives a variable for the host, and the one under which it is exported.
+fn names(variable: Value, offset: u64) -> Vec<NamedVariable> {
+    let access = variable.description(ferrocl_spirv::HOST_ACCESS).unwrap_or_default();
+    let allows = |index: usize| access.get(index).is_none_or(|flag| !flag.is_zero());
+    let (host_reads, host_writes) = (allows(1), allows(2) && !variable.is_read_only());
+    let size = variable.module().size_of(variable.content_type());
+    let exported = (variable.linkage() == Linkage::LLVMExternalLinkage).then(|| variable.name());
+    let all = access.first().and_then(|name| name.metadata_text()).into_iter().chain(exported);
+    all.map(|name| NamedVariable { name, offset, size, host_reads, host_writes }).collect()
 }
 
 /// The writable variables, the constants that point into the block, and the constants that the block points to: those

@@ -24,7 +24,14 @@ impl FileTest {
         let (text, options) = (self.text.as_bytes().to_vec(), self.directives.options.as_deref());
         let request = if self.path.extension().is_some_and(|extension| extension == "ll") {
             let (kind, variables) = (ProgramKind::Object, Variables::default());
-            let object = Program { kind, options: String::new(), ir: text, kernels: Vec::new(), variables };
+            let object = Program {
+                kind,
+                options: String::new(),
+                ir: text,
+                kernels: Vec::new(),
+                variables,
+                refusals: Vec::new(),
+            };
             Request::Link(Link { inputs: vec![object], options: options.unwrap_or_default().into() })
         } else {
             Request::Compile(Compile {

@@ -1,15 +1,36 @@
-//! The names and decorations that change a translation. The others are hints, and are dropped.
+//! The names and decorations that change a translation. The hints are dropped.
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use spirv::{BuiltIn, Decoration, FPFastMathMode, FPRoundingMode, FunctionParameterAttribute, LinkageType, Op};
 
-use crate::Result;
 use crate::binary::{Id, Instruction};
+use crate::{Error, Result};
+
+/// The metadata of a variable that the host may name: that name, whether it may read, and whether it may write.
+pub const HOST_ACCESS: &str = "ferrocl.host_access";
+
+/// Decorations of `SPV_INTEL_global_variable_decorations`. The last two are for FPGAs.
+const HOST_ACCESS_INTEL: u32 = 6147;
+const INIT_MODE_INTEL: u32 = 6148;
+const IMPLEMENT_IN_CSR_INTEL: u32 = 6149;
+
+/// From here on, numbers belong to extensions.
+pub const FIRST_OF_EXTENSIONS: u32 = 4096;
+
+#[derive(Clone)]
+pub struct HostAccess {
+    pub name: Rc<str>,
+    pub reads: bool,
+    pub writes: bool,
+}
 
 #[derive(Clone, Default)]
 pub struct Decorations {
+    /// A decoration that might change a result, and that the translator does not know.
+    unknown: Option<u32>,
+    pub host_access: Option<HostAccess>,
     pub linkage: Option<(Rc<str>, LinkageType)>,
     pub built_in: Option<BuiltIn>,
     pub specialization: Option<u32>,
@@ -39,6 +60,10 @@ impl Annotations {
         self.decorations.get(&id).cloned().unwrap_or_default()
     }
 
+    pub fn check_known(&self, id: Id) -> Result<()> {
+        self.decorations.get(&id).and_then(|all| all.unknown).map_or(Ok(()), |number| Err(unknown(id, number)))
+    }
+
     pub fn add(&mut self, instruction: &mut Instruction) -> Result<()> {
         match instruction.op {
             Op::Name => _ = self.names.insert(instruction.word()?, instruction.string()?),
@@ -62,13 +87,32 @@ impl Annotations {
 
 impl Decorations {
     fn add(&mut self, instruction: &mut Instruction) -> Result<()> {
-        match instruction.choice(Decoration::from_u32)? {
+        let number = instruction.word()?;
+        match (Decoration::from_u32(number), number) {
+            (Some(decoration), _) => return self.add_known(decoration, instruction),
+            (None, HOST_ACCESS_INTEL) => {
+                let (access, name) = (instruction.word()?, instruction.string()?.into());
+                let (reads, writes) = (matches!(access, 0 | 2), matches!(access, 1 | 2));
+                self.host_access = Some(HostAccess { name, reads, writes });
+            }
+            (None, INIT_MODE_INTEL | IMPLEMENT_IN_CSR_INTEL) => {}
+            (None, _) => self.unknown = Some(number),
+        }
+        Ok(())
+    }
+
+    fn add_known(&mut self, decoration: Decoration, instruction: &mut Instruction) -> Result<()> {
+        match decoration {
+            Decoration::HostAccessINTEL => {
+                let (access, name) = (instruction.word()?, instruction.string()?.into());
+                self.host_access = Some(HostAccess { name, reads: access & 1 != 0, writes: access & 2 != 0 });
+            }
             Decoration::LinkageAttributes => {
                 self.linkage = Some((instruction.string()?.into(), instruction.choice(LinkageType::from_u32)?));
             }
             Decoration::BuiltIn => self.built_in = Some(instruction.choice(BuiltIn::from_u32)?),
             Decoration::SpecId => self.specialization = Some(instruction.word()?),
-            Decoration::Alignment => self.alignment = Some(alignment(instruction.word()?)?),
+            Decoration::Alignment => self.alignment = alignment(instruction.word()?)?,
             Decoration::FPRoundingMode => self.rounding = Some(instruction.choice(FPRoundingMode::from_u32)?),
             Decoration::FPFastMathMode => self.fast_math = Some(instruction.choice(FPFastMathMode::from_bits)?),
             Decoration::SaturatedConversion => self.saturated = true,
@@ -84,6 +128,13 @@ impl Decorations {
                 FunctionParameterAttribute::NoWrite => self.constant = true,
                 _ => {}
             },
+            Decoration::AliasScopeINTEL
+            | Decoration::NoAliasINTEL
+            | Decoration::CacheControlLoadINTEL
+            | Decoration::CacheControlStoreINTEL
+            | Decoration::ReferencedIndirectlyINTEL
+            | Decoration::UserSemantic => {}
+            _ if decoration as u32 >= FIRST_OF_EXTENSIONS => self.unknown = Some(decoration as u32),
             _ => {}
         }
         Ok(())
@@ -91,6 +142,8 @@ impl Decorations {
 
     fn join(&mut self, group: &Self) {
         *self = Self {
+            unknown: self.unknown.or(group.unknown),
+            host_access: self.host_access.take().or_else(|| group.host_access.clone()),
             linkage: self.linkage.take().or_else(|| group.linkage.clone()),
             built_in: self.built_in.or(group.built_in),
             specialization: self.specialization.or(group.specialization),
@@ -109,6 +162,16 @@ impl Decorations {
     }
 }
 
-pub fn alignment(bytes: u32) -> Result<u32> {
-    if bytes.is_power_of_two() { Ok(bytes) } else { Err(invalid!("the alignment {bytes} is not a power of two")) }
+fn unknown(id: Id, number: u32) -> Error {
+    let name = Decoration::from_u32(number).map_or(number.to_string(), |decoration| format!("{decoration:?}"));
+    invalid!("the decoration {name} of %{id} is not supported")
+}
+
+/// Some producers write zero where they know none.
+pub fn alignment(bytes: u32) -> Result<Option<u32>> {
+    match bytes {
+        0 => Ok(None),
+        _ if bytes.is_power_of_two() => Ok(Some(bytes)),
+        _ => Err(invalid!("the alignment {bytes} is not a power of two")),
+    }
 }

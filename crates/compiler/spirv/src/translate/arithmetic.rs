@@ -1,6 +1,6 @@
 //! Arithmetic, logic and comparisons.
 
-use spirv::{FPFastMathMode, Op};
+use spirv::{Capability, FPFastMathMode, Op};
 
 use super::Translator;
 use super::calls::Argument;
@@ -66,6 +66,11 @@ impl Translator<'_> {
         let can_wrap = matches!(name, "add" | "sub" | "mul" | "shl");
         let is_float = name.starts_with('f');
         let allows = |mode| is_float && decorations.fast_math.is_some_and(|modes| modes.contains(mode));
+        // Nothing is moved across a fence if nothing is rearranged at all.
+        let has_fences = self.preamble.declares(Capability::ArithmeticFenceEXT);
+        // With that capability, an instruction's own flags are all that it allows.
+        let has_own_flags = decorations.fast_math.is_some() && self.preamble.declares(Capability::FloatControls2);
+        let contracts = allows(FPFastMathMode::ALLOW_CONTRACT) || (self.preamble.may_contract() && !has_own_flags);
         let flags = [
             (can_wrap && decorations.no_unsigned_wrap, " nuw"),
             (can_wrap && decorations.no_signed_wrap, " nsw"),
@@ -73,8 +78,8 @@ impl Translator<'_> {
             (allows(FPFastMathMode::NOT_INF), " ninf"),
             (allows(FPFastMathMode::NSZ), " nsz"),
             (allows(FPFastMathMode::ALLOW_RECIP), " arcp"),
-            (allows(FPFastMathMode::FAST), " fast"),
-            (is_float && name != "fdiv" && self.preamble.may_contract(), " contract"),
+            (allows(FPFastMathMode::FAST) && !has_fences, " fast"),
+            (is_float && name != "fdiv" && contracts && !has_fences, " contract"),
         ];
         flags.iter().filter(|flag| flag.0).fold(name.to_owned(), |text, flag| text + flag.1)
     }
@@ -85,6 +90,12 @@ impl Translator<'_> {
             right = self.assemble(left.ty, &vec![right; left.number()?.lanes as usize])?;
         }
         self.binary(&self.flagged(name, operation), &left, &right)
+    }
+
+    pub fn fused_product(&mut self, operation: &mut Operation) -> Result<Value> {
+        let operands = self.operands::<3>(operation)?;
+        let arguments = operands.iter().map(Argument::signed).collect::<Result<Vec<_>>>()?;
+        self.built_in(operation.ty, "fma", &arguments)
     }
 
     pub fn unary(&mut self, operation: &mut Operation) -> Result<Value> {
@@ -101,7 +112,11 @@ impl Translator<'_> {
         let [value, amount] = self.operands(operation)?;
         let bits = value.number()?.bits;
         let amount = self.resize(&amount, bits, false)?;
-        let amount = self.binary_with("and", &amount, u64::from(bits) - 1)?;
+        let amount = if bits.is_power_of_two() {
+            self.binary_with("and", &amount, u64::from(bits) - 1)?
+        } else {
+            self.binary_with("urem", &amount, bits.into())?
+        };
         let name = match operation.op {
             Op::ShiftLeftLogical => "shl",
             Op::ShiftRightLogical => "lshr",

@@ -126,7 +126,12 @@ impl Translator<'_> {
 
     pub fn control_barrier(&mut self, instruction: &mut Instruction) -> Result<()> {
         const ALL_FENCES: u32 = 7;
-        let name = format!("{}_barrier", self.group_name(instruction)?);
+        // Some producers name a wider execution scope than a barrier can have.
+        let name = match Scope::from_u32(self.operand(instruction)?.known()? as u32) {
+            Some(Scope::CrossDevice | Scope::Device | Scope::Workgroup) => "work_group_barrier",
+            Some(Scope::Subgroup) => "sub_group_barrier",
+            _ => return Err(invalid!("the execution scope must be Workgroup or Subgroup")),
+        };
         // The enumerators of `memory_scope`.
         let scope = match scope_of(&self.operand(instruction)?) {
             Scope::Invocation | Scope::Subgroup => 4,
@@ -135,6 +140,6 @@ impl Translator<'_> {
             _ => 3,
         };
         let arguments = [Argument::unsigned(&Value::int(ALL_FENCES))?, Argument::enumerator("memory_scope", scope)];
-        self.built_in(Type::Void, &name, &arguments).map(drop)
+        self.built_in(Type::Void, name, &arguments).map(drop)
     }
 }

@@ -44,7 +44,10 @@ impl Translator<'_> {
         let known = self.body.as_ref().and_then(|body| body.values.get(&id)).or_else(|| self.globals.get(&id));
         let value = match known {
             Some(value) => value.clone(),
-            None => self.built_in_variable(id)?,
+            None => {
+                self.types.check_not_refused(id)?;
+                self.built_in_variable(id)?
+            }
         };
         self.spend(value.text_bound())?;
         Ok(value)
@@ -64,6 +67,7 @@ impl Translator<'_> {
     }
 
     pub fn define(&mut self, id: Id, value: Value) -> Result<()> {
+        self.annotations.check_known(id)?;
         match self.body.as_mut().map_or(&mut self.globals, |body| &mut body.values).insert(id, value) {
             Some(_) => Err(invalid!("%{id} is defined twice")),
             None => Ok(()),

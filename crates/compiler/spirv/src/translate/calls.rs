@@ -22,6 +22,9 @@ impl Spelling {
     pub fn of(ty: Type, is_signed: bool) -> Result<Self> {
         Ok(match ty {
             Type::Void => Self::Scalar("v"),
+            Type::Number(Number { bits, .. }) if !matches!(bits, 1 | 8 | 16 | 32 | 64) => {
+                return Err(invalid!("no built-in function takes integers of {bits} bits"));
+            }
             Type::Number(number) if number.lanes == 1 => Self::Scalar(letters(number, is_signed)),
             Type::Number(number) => Self::Compound(format!("Dv{}_{}", number.lanes, letters(number, is_signed)), None),
             Type::Image(image) => {

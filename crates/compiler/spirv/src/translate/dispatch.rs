@@ -35,13 +35,14 @@ impl DerefMut for Operation<'_> {
 impl Translator<'_> {
     pub fn instruction(&mut self, instruction: &mut Instruction) -> Result<()> {
         match instruction.op {
-            LoopMerge | SelectionMerge | LifetimeStart | LifetimeStop | AssumeTrueKHR => Ok(()),
+            LoopMerge | SelectionMerge | LifetimeStart | LifetimeStop | AssumeTrueKHR | LoopControlINTEL => Ok(()),
             Store => self.store(instruction),
             CopyMemory | CopyMemorySized => self.copy_memory(instruction),
             AtomicStore | AtomicFlagClear => self.atomic_store(instruction),
             ControlBarrier => self.control_barrier(instruction),
             MemoryBarrier => self.memory_barrier(instruction),
             ImageWrite => self.image_write(instruction),
+            SubgroupBlockWriteINTEL | SubgroupImageBlockWriteINTEL => self.block_write(instruction),
             GroupWaitEvents => self.wait_events(instruction),
             CommitReadPipe | CommitWritePipe | GroupCommitReadPipe | GroupCommitWritePipe => {
                 self.pipe(Type::Void, instruction).map(drop)
@@ -51,10 +52,19 @@ impl Translator<'_> {
             }
             _ => {
                 let [ty, id] = instruction.words().map_err(|_| unsupported())?;
-                let mut operation = Operation { ty: self.types.get(ty)?, id, instruction: *instruction };
+                let mut operation = Operation { ty: self.result_type(ty)?, id, instruction: *instruction };
                 let result = self.operation(&mut operation)?;
                 self.define(id, fitting(result, operation.ty)?)
             }
+        }
+    }
+
+    /// An instruction that the translator does not know may have no result.
+    fn result_type(&self, id: Id) -> Result<Type> {
+        if self.preamble.lacking.is_empty() || self.types.is_declared(id) {
+            self.types.get(id)
+        } else {
+            Err(unsupported())
         }
     }
 
@@ -76,7 +86,7 @@ impl Translator<'_> {
         }
         match op {
             Undef => Ok(Value::zero(operation.ty)),
-            CopyObject | ExpectKHR => self.operand(operation),
+            CopyObject | ExpectKHR | ArithmeticFenceEXT => self.operand(operation),
             Variable => self.variable(operation),
             FunctionCall => self.function_call(operation),
             ExtInst => self.extended(operation),
@@ -90,6 +100,7 @@ impl Translator<'_> {
 
             SNegate | FNegate | Not | LogicalNot => self.unary(operation),
             ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic => self.shift(operation),
+            FmaKHR => self.fused_product(operation),
             SMod | FMod | FRem => self.remainder(operation),
             IAddCarry | ISubBorrow | UMulExtended | SMulExtended => self.two_results(operation),
             IsNan | IsInf | IsFinite | IsNormal | SignBitSet => self.classify(operation),
@@ -100,6 +111,8 @@ impl Translator<'_> {
 
             ConvertFToU | ConvertFToS | ConvertSToF | ConvertUToF | UConvert | SConvert | FConvert | SatConvertSToU
             | SatConvertUToS => self.convert(operation),
+            ConvertFToBF16INTEL => self.round_to_bfloat16(operation),
+            ConvertBF16ToFINTEL => self.widen_bfloat16(operation),
             Bitcast | ConvertPtrToU | ConvertUToPtr | PtrCastToGeneric | GenericCastToPtr => {
                 self.operand(operation).and_then(|value| self.reinterpret(&value, operation.ty))
             }
@@ -128,6 +141,10 @@ impl Translator<'_> {
             | GroupNonUniformBallotBitCount
             | GroupNonUniformBallotFindLSB
             | GroupNonUniformBallotFindMSB => self.ballot(operation),
+            SubgroupShuffleINTEL | SubgroupShuffleXorINTEL | SubgroupShuffleDownINTEL | SubgroupShuffleUpINTEL => {
+                self.intel_shuffle(operation)
+            }
+            SubgroupBlockReadINTEL | SubgroupImageBlockReadINTEL => self.block_read(operation),
             ReadClockKHR => self.clock(operation),
 
             IsValidReserveId | IsValidEvent | CreateUserEvent | GetDefaultQueue => self.event(operation.ty, operation),

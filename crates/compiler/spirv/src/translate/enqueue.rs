@@ -80,7 +80,7 @@ impl Translator<'_> {
     fn block_literal(&mut self, instruction: &mut Instruction) -> Result<[Value; 2]> {
         let (function, [parameter, size, alignment]) = (instruction.word()?, self.operands(instruction)?);
         let (size, alignment) =
-            (size.known()? as u32, annotations::alignment(alignment.known()? as u32)?.max(HEADER_BYTES));
+            (size.known()? as u32, annotations::alignment(alignment.known()? as u32)?.unwrap_or(1).max(HEADER_BYTES));
         let total = size.checked_add(alignment).ok_or_else(|| invalid!("the parameter is too large"))?;
         let record = self.allocate(format_args!("[{total} x i8]"), alignment.into())?;
         self.write(format_args!("store <4 x i32> <i32 {total}, i32 {alignment}, i32 0, i32 0>, {record}"))?;

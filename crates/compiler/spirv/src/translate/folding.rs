@@ -110,7 +110,7 @@ fn from_lanes(ty: Number, lanes: &[u64]) -> Value {
 fn regroup(lanes: &[Scalar], to: Number) -> Result<Value> {
     let bytes_of = |lane: &Scalar| lane.bits.to_le_bytes().into_iter().take(lane.ty.bits as usize / 8);
     let bytes: Vec<_> = lanes.iter().flat_map(bytes_of).collect();
-    if to.bits < 8 || bytes.len() as u32 * 8 != to.bits * to.lanes {
+    if !to.bits.is_multiple_of(8) || bytes.len() as u32 * 8 != to.bits * to.lanes {
         return Err(invalid!("the types differ in size"));
     }
     let join = |lane: &[u8]| lane.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));

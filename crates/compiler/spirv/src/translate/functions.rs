@@ -27,8 +27,10 @@ impl Translator<'_> {
         let mut bodies = Vec::new();
         for function in code.split_inclusive(|instruction| instruction.op == Op::FunctionEnd) {
             let body_start = function.iter().skip(1).take_while(|next| next.op == Op::FunctionParameter).count() + 1;
-            let id = function[0].read(|header| self.declare_function(header, &function[1..body_start]))?;
-            bodies.push((id, function.get(body_start..function.len() - 1).unwrap_or_default()));
+            match function[0].read(|header| self.declare_function(header, &function[1..body_start])) {
+                Ok(id) => bodies.push((id, function.get(body_start..function.len() - 1).unwrap_or_default())),
+                Err(cause) => self.refuse({ function[0] }.words::<2>().map_or(0, |[_, id]| id), cause)?,
+            }
         }
         bodies.into_iter().try_for_each(|(id, code)| self.define_function(id, code))
     }
@@ -38,9 +40,14 @@ impl Translator<'_> {
             return Err(invalid!("this instruction stands between functions"));
         }
         let (result, id) = (self.types.get(header.word()?)?, header.word()?);
+        self.annotations.check_known(id)?;
         let parameter = |&(mut instruction): &Instruction| {
-            let [ty, id] = instruction.words()?;
-            Ok((id, self.types.get(ty)?))
+            let ([ty, id], types) = (instruction.words()?, &self.types);
+            self.annotations.check_known(id)?;
+            if self.annotations.of(id).by_value {
+                types.pointee(types.get(ty)?)?;
+            }
+            Ok((id, types.get(ty)?))
         };
         let parameters = parameters.iter().map(parameter).collect::<Result<_>>()?;
         let (symbol, linkage) = self.symbol(id);
@@ -52,6 +59,7 @@ impl Translator<'_> {
     }
 
     pub fn function(&self, id: Id) -> Result<Function> {
+        self.types.check_not_refused(id)?;
         self.functions.get(&id).cloned().ok_or_else(|| invalid!("%{id} is not a function"))
     }
 
@@ -72,8 +80,10 @@ impl Translator<'_> {
             self.body = None;
             return self.write(format_args!("declare {header}"));
         }
-        let blocks = self.blocks_of(code)?;
-        self.finish_function(&header, &blocks)
+        match self.blocks_of(code) {
+            Ok(blocks) => self.finish_function(&header, &blocks),
+            Err(cause) => self.stub(&header, cause),
+        }
     }
 
     pub fn parameter(&self, id: Id, value: &Value, by_value: bool) -> Result<String> {

@@ -25,18 +25,18 @@ impl Arithmetic {
             Op::GroupFMax | Op::GroupSMax | Op::GroupUMax => "max",
             Op::GroupNonUniformFMin | Op::GroupNonUniformSMin | Op::GroupNonUniformUMin => "min",
             Op::GroupNonUniformFMax | Op::GroupNonUniformSMax | Op::GroupNonUniformUMax => "max",
-            Op::GroupNonUniformIMul | Op::GroupNonUniformFMul => "mul",
-            Op::GroupNonUniformBitwiseAnd => "and",
-            Op::GroupNonUniformBitwiseOr => "or",
-            Op::GroupNonUniformBitwiseXor => "xor",
-            Op::GroupNonUniformLogicalAnd => "logical_and",
-            Op::GroupNonUniformLogicalOr => "logical_or",
-            Op::GroupNonUniformLogicalXor => "logical_xor",
+            Op::GroupNonUniformIMul | Op::GroupNonUniformFMul | Op::GroupIMulKHR | Op::GroupFMulKHR => "mul",
+            Op::GroupNonUniformBitwiseAnd | Op::GroupBitwiseAndKHR => "and",
+            Op::GroupNonUniformBitwiseOr | Op::GroupBitwiseOrKHR => "or",
+            Op::GroupNonUniformBitwiseXor | Op::GroupBitwiseXorKHR => "xor",
+            Op::GroupNonUniformLogicalAnd | Op::GroupLogicalAndKHR => "logical_and",
+            Op::GroupNonUniformLogicalOr | Op::GroupLogicalOrKHR => "logical_or",
+            Op::GroupNonUniformLogicalXor | Op::GroupLogicalXorKHR => "logical_xor",
             _ => return None,
         };
         let is_unsigned =
             matches!(op, Op::GroupUMin | Op::GroupUMax | Op::GroupNonUniformUMin | Op::GroupNonUniformUMax);
-        Some(Self { name, is_signed: !is_unsigned, is_uniform: op <= Op::GroupSMax })
+        Some(Self { name, is_signed: !is_unsigned, is_uniform: op <= Op::GroupSMax || op >= Op::GroupIMulKHR })
     }
 }
 
@@ -66,7 +66,7 @@ impl Translator<'_> {
     }
 
     /// Calls a function on each lane of `value`. It returns the lane's type, or `int` if `result` is Boolean.
-    fn each_lane(
+    pub fn each_lane(
         &mut self,
         name: &str,
         value: &Value,

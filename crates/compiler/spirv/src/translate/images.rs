@@ -1,6 +1,6 @@
 //! Image types, reads, writes and queries.
 
-use spirv::{AccessQualifier, Dim, ImageOperands, Op};
+use spirv::{AccessQualifier, Capability, Dim, ImageOperands, Op};
 
 use super::Translator;
 use super::calls::Argument;
@@ -69,6 +69,20 @@ fn flavour(colour: Number, instruction: &mut Instruction) -> (&'static str, bool
 }
 
 impl Translator<'_> {
+    /// Images have one level. Without mipmaps, producers still write a level of zero where the grammar wants one.
+    fn check_level(&mut self, mut operands: Instruction) -> Result<()> {
+        let flags = ImageOperands::from_bits_truncate(operands.optional().unwrap_or(0));
+        let is_first = if flags.contains(ImageOperands::LOD) {
+            self.operand(&mut operands)?.known() == Ok(0)
+        } else {
+            !flags.contains(ImageOperands::GRAD)
+        };
+        if is_first || !self.preamble.declares(Capability::ImageMipmap) {
+            return Ok(());
+        }
+        self.preamble.check_offered(Capability::ImageMipmap)
+    }
+
     /// Joins an image with a sampler, or takes it back.
     pub fn pair_image(&mut self, operation: &mut Operation) -> Result<Value> {
         let (ty, first) = (operation.ty, self.operand(operation)?);
@@ -88,6 +102,7 @@ impl Translator<'_> {
 
     pub fn image_read(&mut self, operation: &mut Operation) -> Result<Value> {
         let [source, coordinate] = self.operands(operation)?;
+        self.check_level(operation.instruction)?;
         let (source, sampler) = self.image_and_sampler(&source)?;
         let (image, ty) = (Image::of(source.ty)?, operation.ty.number()?);
         let coordinate = self.with_lanes(&coordinate, image.coordinate_lanes())?;
@@ -100,6 +115,7 @@ impl Translator<'_> {
 
     pub fn image_write(&mut self, instruction: &mut Instruction) -> Result<()> {
         let [target, coordinate, colour] = self.operands(instruction)?;
+        self.check_level(*instruction)?;
         let image = Image::of(target.ty)?;
         let coordinate = self.with_lanes(&coordinate, image.coordinate_lanes())?;
         let colour = self.with_lanes(&colour, image.colour_lanes())?;

@@ -1,8 +1,9 @@
 //! Entry points. Each becomes a kernel that calls its function, described by the metadata that Clang would write.
 
-use spirv::{AccessQualifier, ExecutionMode};
+use spirv::{AccessQualifier, Capability, ExecutionMode};
 
 use super::Translator;
+use super::annotations::FIRST_OF_EXTENSIONS;
 use super::builder::Body;
 use super::functions::Function;
 use super::types::{BOOL, Handle, Number, Space, Type};
@@ -10,32 +11,66 @@ use super::value::{Value, list, quoted};
 use crate::Result;
 use crate::binary::{Id, Instruction};
 
+/// The records of the functions that run when the program's variables are made and destroyed.
+#[derive(Default)]
+struct Lifetime {
+    initializers: Vec<String>,
+    finalizers: Vec<String>,
+}
+
+fn is_lifetime(mode: ExecutionMode) -> bool {
+    matches!(mode, ExecutionMode::Initializer | ExecutionMode::Finalizer)
+}
+
+/// The modes of extensions that are hints, or that ask for what every device does anyway.
+fn changes_nothing(mode: ExecutionMode) -> bool {
+    use ExecutionMode::*;
+    matches!(mode, DenormPreserve | SignedZeroInfNanPreserve | RoundingModeRTE | FPFastMathDefault)
+        || matches!(mode, MaxWorkgroupSizeINTEL | MaxWorkDimINTEL | NoGlobalOffsetINTEL | NumSIMDWorkitemsINTEL)
+        || matches!(mode, MaximumRegistersINTEL | MaximumRegistersIdINTEL | NamedMaximumRegistersINTEL)
+}
+
 impl Translator<'_> {
     pub fn kernels(&mut self) -> Result<()> {
-        let (mut initializers, mut finalizers) = (Vec::new(), Vec::new());
+        let mut lifetime = Lifetime::default();
         for (id, name) in std::mem::take(&mut self.preamble.entry_points) {
-            let function = self.function(id)?;
-            let mut metadata = self.describe_arguments(&name, &function);
-            // Compilers list the blocks that kernels enqueue, which take a generic pointer, as entry points too.
-            let is_block =
-                matches!(function.parameters.first(), Some((_, Type::Pointer { space: Space::Generic, .. })));
-            let mut is_kernel = !is_block;
-            for (mode, instruction) in self.preamble.modes.get(&id).cloned().unwrap_or_default() {
-                let record = format!("{{ i32, ptr, ptr }} {{ i32 65535, ptr {}, ptr null }}", function.symbol);
-                self.spend(record.len() as u64)?;
-                is_kernel &= !matches!(mode, ExecutionMode::Initializer | ExecutionMode::Finalizer);
-                match mode {
-                    ExecutionMode::Initializer => initializers.push(record),
-                    ExecutionMode::Finalizer => finalizers.push(record),
-                    _ => metadata += &instruction.read(|instruction| self.describe_mode(mode, instruction))?,
+            if let Err(cause) = self.entry_point(id, &name, &mut lifetime) {
+                let mut modes = self.preamble.modes.get(&id).into_iter().flatten();
+                if modes.any(|&(mut mode)| mode.choice(ExecutionMode::from_u32).is_ok_and(is_lifetime)) {
+                    return Err(cause);
                 }
-            }
-            if is_kernel {
-                self.kernel(&name, &function, &metadata).map_err(|cause| invalid!("the kernel `{name}`: {cause}"))?;
+                self.stub(&format!("spir_kernel void @{}() #0", quoted(&name)), cause)?;
             }
         }
-        self.list_procedures("ctors", &initializers)?;
-        self.list_procedures("dtors", &finalizers)
+        self.list_procedures("ctors", &lifetime.initializers)?;
+        self.list_procedures("dtors", &lifetime.finalizers)
+    }
+
+    fn entry_point(&mut self, id: Id, name: &str, lifetime: &mut Lifetime) -> Result<()> {
+        let function = self.function(id)?;
+        let mut metadata = self.describe_arguments(name, &function);
+        // Compilers list the blocks that kernels enqueue, which take a generic pointer, as entry points too.
+        let is_block = self.preamble.declares(Capability::DeviceEnqueue)
+            && matches!(function.parameters.first(), Some((_, Type::Pointer { space: Space::Generic, .. })));
+        let mut is_kernel = !is_block;
+        for instruction in self.preamble.modes.get(&id).cloned().unwrap_or_default() {
+            instruction.read(|instruction| {
+                let mode = instruction.choice(ExecutionMode::from_u32)?;
+                let record = format!("{{ i32, ptr, ptr }} {{ i32 65535, ptr {}, ptr null }}", function.symbol);
+                is_kernel &= !is_lifetime(mode);
+                self.spend(record.len() as u64)?;
+                match mode {
+                    ExecutionMode::Initializer => lifetime.initializers.push(record),
+                    ExecutionMode::Finalizer => lifetime.finalizers.push(record),
+                    _ => metadata += &self.describe_mode(mode, instruction)?,
+                }
+                Ok(())
+            })?;
+        }
+        if is_kernel {
+            self.kernel(name, &function, &metadata).map_err(|cause| invalid!("the kernel `{name}`: {cause}"))?;
+        }
+        Ok(())
     }
 
     fn list_procedures(&mut self, kind: &str, records: &[String]) -> Result<()> {
@@ -68,7 +103,12 @@ impl Translator<'_> {
                 return Ok((self.parameter(id, &address, true)?, self.emit(ty, format_args!("load {ty}, {address}"))?));
             }
             Type::Pointer { space: Space::Private, .. } => true,
-            Type::Pointer { space, .. } if space != Space::Generic => false,
+            // The host can only mean global memory.
+            Type::Pointer { space: Space::Generic, pointee } => {
+                let address = self.body()?.register(Type::Pointer { space: Space::Global, pointee });
+                return Ok((self.parameter(id, &address, false)?, self.move_to(&address, Space::Generic)?));
+            }
+            Type::Pointer { .. } => false,
             Type::Number(number) if number.scalar() != BOOL => false,
             Type::Image(_) | Type::Pipe(_) | Type::Handle(Handle::Sampler | Handle::Queue) => false,
             _ => return Err(invalid!("the host cannot pass the argument %{id}")),
@@ -108,7 +148,8 @@ impl Translator<'_> {
             ExecutionMode::LocalSizeHint | ExecutionMode::LocalSizeHintId => ("work_group_size_hint", 3),
             ExecutionMode::SubgroupSize => ("intel_reqd_sub_group_size", 1),
             ExecutionMode::VecTypeHint => return type_hint(instruction.word()?),
-            _ => return Ok(String::new()),
+            _ if (mode as u32) < FIRST_OF_EXTENSIONS || changes_nothing(mode) => return Ok(String::new()),
+            _ => return Err(invalid!("the execution mode {mode:?} is not supported")),
         };
         let by_id = matches!(mode, ExecutionMode::LocalSizeId | ExecutionMode::LocalSizeHintId);
         let size = |_| {

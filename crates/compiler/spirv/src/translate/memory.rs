@@ -19,9 +19,18 @@ struct Access {
 
 impl Access {
     fn read(instruction: &mut Instruction) -> Result<Self> {
-        let flags = MemoryAccess::from_bits_truncate(instruction.optional().unwrap_or(0));
+        let flags = MemoryAccess::from_bits_retain(instruction.optional().unwrap_or(0));
+        if flags.intersects(MemoryAccess::MAKE_POINTER_AVAILABLE | MemoryAccess::MAKE_POINTER_VISIBLE) {
+            return Err(invalid!("Vulkan's memory model is not supported"));
+        }
         let alignment = flags.contains(MemoryAccess::ALIGNED).then(|| annotations::alignment(instruction.word()?));
-        Ok(Self { is_volatile: flags.contains(MemoryAccess::VOLATILE), alignment: alignment.transpose()? })
+        let alignment = alignment.transpose()?.flatten();
+        for scopes in [MemoryAccess::ALIAS_SCOPE_INTEL_MASK, MemoryAccess::NO_ALIAS_INTEL_MASK] {
+            if flags.contains(scopes) {
+                instruction.word()?;
+            }
+        }
+        Ok(Self { is_volatile: flags.contains(MemoryAccess::VOLATILE), alignment })
     }
 
     /// What stands before the operands, and what after them.

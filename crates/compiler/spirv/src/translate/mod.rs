@@ -2,6 +2,9 @@
 //!
 //! The translator checks what it must understand. Other faults, such as operands of unequal types, come through as
 //! faults of the IR, so the caller must verify that.
+//!
+//! A module may declare capabilities that the device lacks. Then a fault spoils only the type, variable or function that
+//! has it, and what uses those: see [`refusals`].
 
 mod annotations;
 mod arithmetic;
@@ -19,10 +22,12 @@ mod folding;
 mod functions;
 mod groups;
 mod images;
+mod intel;
 mod kernels;
 mod memory;
 mod pipes;
 mod preamble;
+mod refusals;
 mod types;
 mod value;
 mod variables;
@@ -32,12 +37,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use spirv::{BuiltIn, Op};
 
 use self::annotations::Annotations;
+pub use self::annotations::HOST_ACCESS;
 use self::builder::Body;
 use self::functions::Function;
 use self::preamble::Preamble;
+pub use self::refusals::REFUSAL;
 use self::types::Types;
 use self::value::Value;
-use crate::binary::{self, Id, Instruction};
+use crate::binary::{self, Id, Instruction, LongOperands};
 use crate::{Result, inspect};
 
 const TARGET: &str = r#"
@@ -50,7 +57,9 @@ attributes #0 = { convergent nounwind }
 /// extensions.
 pub fn translate(words: &[u32], constants: &[(u32, &[u8])], features: &[String]) -> Result<String> {
     inspect::check(words)?;
-    let instructions = binary::instructions(words).collect::<Result<Vec<_>>>()?;
+    let mut instructions = binary::instructions(words).collect::<Result<Vec<_>>>()?;
+    let long_operands = LongOperands::of(&instructions);
+    long_operands.join(&mut instructions);
     let first_function = instructions.iter().position(|instruction| instruction.op == Op::Function);
     let (declarations, functions) = instructions.split_at(first_function.unwrap_or(instructions.len()));
     let mut translator = Translator {
@@ -60,7 +69,9 @@ pub fn translate(words: &[u32], constants: &[(u32, &[u8])], features: &[String])
         ..Translator::default()
     };
     for instruction in declarations {
-        instruction.read(|instruction| translator.declaration(instruction))?;
+        if let Err(cause) = instruction.read(|instruction| translator.declaration(instruction)) {
+            translator.refuse_declaration(*instruction, cause)?;
+        }
     }
     translator.functions(functions)?;
     translator.kernels()?;
@@ -94,7 +105,9 @@ impl<'a> Translator<'a> {
     fn declaration(&mut self, instruction: &mut Instruction<'a>) -> Result<()> {
         match instruction.op {
             _ if self.preamble.is_ignored(*instruction) => Ok(()),
+            Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL => Ok(()),
             Op::Variable => self.global_variable(instruction),
+            Op::ConstantFunctionPointerINTEL => Err(invalid!("pointers to functions are not supported")),
             Op::TypeForwardPointer => self.types.announce_pointer(instruction),
             Op::Undef => self.constant(instruction),
             op if op.is_type() => self.declare_type(instruction),

@@ -14,12 +14,15 @@ const DEBUG_SETS: [&str; 4] = ["NonSemantic.", "OpenCL.DebugInfo.", "DebugInfo",
 pub struct Preamble<'a> {
     capabilities: Vec<u32>,
     extensions: Vec<&'static CStr>,
+    declared: HashSet<Capability>,
+    /// What the module declares and the device lacks, by name.
+    pub lacking: Vec<String>,
     ignored_sets: HashSet<Id>,
     pub standard_sets: HashSet<Id>,
     pub entry_points: Vec<(Id, String)>,
     pub kernel_names: HashSet<String>,
-    /// The execution modes of each function, read up to their arguments.
-    pub modes: HashMap<Id, Vec<(ExecutionMode, Instruction<'a>)>>,
+    /// The execution modes of each function, read up to their numbers.
+    pub modes: HashMap<Id, Vec<Instruction<'a>>>,
     contraction_off: bool,
 }
 
@@ -35,16 +38,18 @@ impl<'a> Preamble<'a> {
 
     pub fn add(&mut self, instruction: &mut Instruction<'a>) -> Result<()> {
         match instruction.op {
-            Op::Capability => {
-                let capability = instruction.choice(Capability::from_u32)?;
-                require(self.capabilities.contains(&(capability as u32)), format_args!("capability {capability:?}"))
-            }
+            Op::Capability => self.capability(instruction.word()?),
             Op::Extension => {
                 let name = instruction.string()?;
-                let is_known = self.extensions.iter().any(|known| known.to_bytes() == name.as_bytes());
-                require(is_known, format_args!("extension {name}"))
+                if !self.extensions.iter().any(|known| known.to_bytes() == name.as_bytes()) {
+                    self.lacking.push(format!("extension {name}"));
+                }
+                Ok(())
             }
-            Op::ExtInstImport => self.import(instruction.word()?, &instruction.string()?),
+            Op::ExtInstImport => {
+                self.import(instruction.word()?, &instruction.string()?);
+                Ok(())
+            }
             Op::MemoryModel => {
                 let addressing = instruction.choice(AddressingModel::from_u32)?;
                 require(addressing == AddressingModel::Physical64, format_args!("addressing model {addressing:?}"))?;
@@ -53,19 +58,44 @@ impl<'a> Preamble<'a> {
             }
             Op::EntryPoint => self.entry_point(instruction),
             Op::ExecutionMode | Op::ExecutionModeId => {
-                let (function, mode) = (instruction.word()?, instruction.choice(ExecutionMode::from_u32)?);
-                self.contraction_off |= mode == ExecutionMode::ContractionOff;
-                self.modes.entry(function).or_default().push((mode, *instruction));
+                self.modes.entry(instruction.word()?).or_default().push(*instruction);
+                let mode = ExecutionMode::from_u32(instruction.word()?);
+                self.contraction_off |=
+                    matches!(mode, Some(ExecutionMode::ContractionOff | ExecutionMode::FPFastMathDefault));
                 Ok(())
             }
             _ => Err(invalid!("this instruction is not supported outside a function")),
         }
     }
 
-    fn import(&mut self, id: Id, name: &str) -> Result<()> {
-        let is_debug = DEBUG_SETS.iter().any(|prefix| name.starts_with(prefix));
-        if is_debug { &mut self.ignored_sets } else { &mut self.standard_sets }.insert(id);
-        require(is_debug || name == "OpenCL.std", format_args!("instruction set {name}"))
+    fn capability(&mut self, number: u32) -> Result<()> {
+        let capability = Capability::from_u32(number);
+        self.declared.extend(capability);
+        if !self.capabilities.contains(&number) {
+            let name = capability.map_or(number.to_string(), |capability| format!("{capability:?}"));
+            require(!capability.is_some_and(support::goes_unnoticed), format_args!("capability {name}"))?;
+            self.lacking.push(format!("capability {name}"));
+        }
+        Ok(())
+    }
+
+    pub fn declares(&self, capability: Capability) -> bool {
+        self.declared.contains(&capability)
+    }
+
+    /// For the types and instructions that the translator knows, but that not every device has.
+    pub fn check_offered(&self, capability: Capability) -> Result<()> {
+        require(self.capabilities.contains(&(capability as u32)), format_args!("capability {capability:?}"))
+    }
+
+    fn import(&mut self, id: Id, name: &str) {
+        if name == "OpenCL.std" {
+            self.standard_sets.insert(id);
+        } else if DEBUG_SETS.iter().any(|prefix| name.starts_with(prefix)) {
+            self.ignored_sets.insert(id);
+        } else {
+            self.lacking.push(format!("instruction set {name}"));
+        }
     }
 
     fn entry_point(&mut self, instruction: &mut Instruction) -> Result<()> {
@@ -82,8 +112,11 @@ impl<'a> Preamble<'a> {
     /// Debug information may stand almost anywhere.
     pub fn is_ignored(&self, mut instruction: Instruction) -> bool {
         match instruction.op {
-            Op::ExtInst => instruction.words().is_ok_and(|[_, _, set]| self.ignored_sets.contains(&set)),
-            op => matches!(op, Op::Nop | Op::Line | Op::NoLine | Op::ModuleProcessed),
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
+                instruction.words().is_ok_and(|[_, _, set]| self.ignored_sets.contains(&set))
+            }
+            Op::Nop => instruction.unknown_opcode.is_none(),
+            op => matches!(op, Op::Line | Op::NoLine | Op::ModuleProcessed),
         }
     }
 

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::fmt::{self, Display};
 
-use spirv::{AccessQualifier, Op, StorageClass};
+use spirv::{AccessQualifier, Capability, Op, StorageClass};
 
 use super::Translator;
 use super::images::Image;
 use super::value::list;
 use crate::binary::{Id, Instruction};
-use crate::{Result, limits};
+use crate::{Error, Result, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Type {
@@ -93,7 +93,7 @@ impl Space {
     fn of(class: StorageClass) -> Result<Self> {
         Ok(match class {
             // Built-in variables become private ones.
-            StorageClass::Function | StorageClass::Input => Self::Private,
+            StorageClass::Function | StorageClass::Private | StorageClass::Input => Self::Private,
             StorageClass::CrossWorkgroup => Self::Global,
             StorageClass::UniformConstant => Self::Constant,
             StorageClass::Workgroup => Self::Local,
@@ -171,11 +171,22 @@ struct Aggregate {
 pub struct Types {
     by_id: HashMap<Id, Type>,
     aggregates: HashMap<Id, Aggregate>,
+    /// The types, and also the constants, variables and functions, that could not be translated.
+    pub refused: HashMap<Id, Error>,
 }
 
 impl Types {
     pub fn get(&self, id: Id) -> Result<Type> {
+        self.check_not_refused(id)?;
         self.by_id.get(&id).copied().ok_or_else(|| invalid!("%{id} is not a type"))
+    }
+
+    pub fn is_declared(&self, id: Id) -> bool {
+        self.by_id.contains_key(&id) || self.refused.contains_key(&id)
+    }
+
+    pub fn check_not_refused(&self, id: Id) -> Result<()> {
+        self.refused.get(&id).cloned().map_or(Ok(()), Err)
     }
 
     pub fn pointee(&self, pointer: Type) -> Result<Type> {
@@ -257,10 +268,12 @@ impl Types {
 impl Translator<'_> {
     pub fn declare_type(&mut self, instruction: &mut Instruction) -> Result<()> {
         let id = instruction.word()?;
+        self.annotations.check_known(id)?;
         let ty = match instruction.op {
             Op::TypeVoid => Type::Void,
             Op::TypeBool => BOOL.into(),
-            Op::TypeInt | Op::TypeFloat => scalar(instruction.op == Op::TypeFloat, instruction.word()?)?.into(),
+            Op::TypeInt => integer(instruction.word()?)?.into(),
+            Op::TypeFloat => float(instruction.word()?, instruction.optional())?.into(),
             Op::TypeVector => vector(self.types.get(instruction.word()?)?.number()?, instruction.word()?)?.into(),
             Op::TypePointer => {
                 let space = Space::of(instruction.choice(StorageClass::from_u32)?)?;
@@ -279,6 +292,16 @@ impl Translator<'_> {
             Op::TypeQueue => Type::Handle(Handle::Queue),
             _ => return Err(invalid!("this type is not supported")),
         };
+        match ty {
+            Type::Number(Number { is_float: true, bits: 64, .. }) => {
+                self.preamble.check_offered(Capability::Float64)?
+            }
+            Type::Pipe(_) | Type::Handle(Handle::Reservation) => self.preamble.check_offered(Capability::Pipes)?,
+            Type::Handle(Handle::Queue | Handle::DeviceEvent) => {
+                self.preamble.check_offered(Capability::DeviceEnqueue)?
+            }
+            _ => {}
+        }
         self.types.insert(id, ty)
     }
 
@@ -299,10 +322,20 @@ impl Translator<'_> {
     }
 }
 
-fn scalar(is_float: bool, bits: u32) -> Result<Number> {
-    match (is_float, bits) {
-        (false, 8) | (_, 16 | 32 | 64) => Ok(Number { is_float, bits, lanes: 1 }),
-        _ => Err(invalid!("a width of {bits} bits is not supported")),
+/// Optimizers leave odd widths, under `SPV_INTEL_arbitrary_precision_integers`.
+fn integer(bits: u32) -> Result<Number> {
+    if (2..=64).contains(&bits) {
+        Ok(Number::integer(bits))
+    } else {
+        Err(invalid!("a width of {bits} bits is not supported"))
+    }
+}
+
+fn float(bits: u32, encoding: Option<u32>) -> Result<Number> {
+    match (bits, encoding) {
+        (16 | 32 | 64, None) => Ok(Number { is_float: true, bits, lanes: 1 }),
+        (_, None) => Err(invalid!("a width of {bits} bits is not supported")),
+        _ => Err(invalid!("only IEEE 754's encoding is supported")),
     }
 }
 

@@ -3,6 +3,7 @@
 use spirv::{BuiltIn, LinkageType};
 
 use super::Translator;
+use super::annotations::{HOST_ACCESS, HostAccess};
 use super::calls::Argument;
 use super::constants::fitting;
 use super::dispatch::Operation;
@@ -40,6 +41,7 @@ impl Translator<'_> {
         let [ty, id, _class] = instruction.words()?;
         let (ty, decorations) = (self.types.get(ty)?, self.annotations.of(id));
         let (space, pointee) = ty.pointer()?;
+        self.annotations.check_known(id)?;
         if let Some(built_in) = decorations.built_in {
             self.built_in_variables.insert(id, (built_in, pointee));
             return Ok(());
@@ -51,11 +53,16 @@ impl Translator<'_> {
             Some(initializer) => fitting(self.value(initializer)?, content)?.bare().to_string(),
             None => "zeroinitializer".to_owned(),
         };
+        let host_access = decorations.host_access.filter(|_| linkage != "external" && space != Space::Local);
         let is_constant = space == Space::Constant || (decorations.constant && space != Space::Local);
-        let kind = if is_constant { "constant" } else { "global" };
+        // The host needs an address for it, and may even write what kernels only read.
+        let kind = if is_constant && host_access.is_none() { "constant" } else { "global" };
+        let metadata = host_access.map_or(String::new(), |HostAccess { name, reads, writes }| {
+            format!(", !{HOST_ACCESS} !{{!{}, i1 {reads}, i1 {writes}}}", quoted(&name))
+        });
         let (space, alignment) = (space as u32, self.alignment(id, content)?);
         self.write(format_args!(
-            "{symbol} = {linkage} addrspace({space}) {kind} {content} {initial}, align {alignment}"
+            "{symbol} = {linkage} addrspace({space}) {kind} {content} {initial}, align {alignment}{metadata}"
         ))?;
         self.define(id, Value::text(ty, symbol))
     }

@@ -8,26 +8,23 @@ use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
 use crate::instructions::{self, ARITHMETIC, ATOMICS, EXTENSIONS, GROUPS, STRUCTURE};
-use crate::support::{QUEUE, bytes_of, compile, translate};
-use crate::{compiled, modules};
-
-const HEADER_WORDS: usize = 5;
+use crate::support::{QUEUE, bytes_of, compile, pieces, translate};
+use crate::{compiled, modules, producers, refusals};
 
 /// Each module as its instructions, after the header.
 static SEEDS: LazyLock<Vec<Vec<Vec<u32>>>> = LazyLock::new(|| {
     let cases = [ARITHMETIC, STRUCTURE, EXTENSIONS, GROUPS, ATOMICS].concat();
     let assembled = cases.iter().map(|case| instructions::module(case.0)).chain([modules::SPECIALIZED; 8]);
     let compiled = compiled::SOURCES.map(|source| compile(source, compiled::OPTIONS[0]));
-    let cut = |bytes: Vec<u8>| {
-        let words = ferrocl_spirv::inspect(&bytes).unwrap().words;
-        let (mut rest, mut length, mut pieces) = (&words[..], HEADER_WORDS, Vec::new());
-        while let Some(piece) = rest.split_off(..length) {
-            pieces.push(piece.to_vec());
-            length = rest.first().map_or(1, |first| *first as usize >> 16);
-        }
-        pieces
-    };
-    assembled.map(|module| module.bytes()).chain(compiled.iter().cycle().take(24).cloned()).map(cut).collect()
+    let extended = [producers::SUB_GROUPS, producers::HINTS_AND_SLIPS, producers::NUMBERS].concat();
+    let extended = extended.iter().map(|case| producers::bytes(case.0)).chain([modules::HOST_ACCESS.bytes()]);
+    let extended = extended.chain(refusals::partly_supported().into_iter().map(|(bytes, _)| bytes));
+    assembled
+        .map(|module| module.bytes())
+        .chain(extended)
+        .chain(compiled.iter().cycle().take(24).cloned())
+        .map(|bytes| pieces(&bytes))
+        .collect()
 });
 
 /// Changes that keep the framing, so that they reach the translator.
@@ -45,11 +42,11 @@ enum Damage {
 }
 
 fn damage() -> impl Strategy<Value = Damage> {
-    let word = || prop_oneof![4 => 0..70_u32, 1 => 0..6000_u32, 1 => any::<u32>(), 1 => Just(u32::MAX)];
+    let word = || prop_oneof![4 => 0..70_u32, 1 => 0..6500_u32, 1 => any::<u32>(), 1 => Just(u32::MAX)];
     prop_oneof![
         6 => (any::<Index>(), word()).prop_map(|(at, word)| Damage::Operand(at, word)),
         6 => any::<Index>().prop_map(Damage::BorrowedOperand),
-        4 => prop_oneof![0..404_u16, 4431..4456_u16].prop_map(Damage::Opcode),
+        4 => prop_oneof![8 => 0..404_u16, 1 => 4427..4456_u16, 1 => 5571..5579_u16, 1 => 6086..6146_u16, 1 => 6401..6409_u16].prop_map(Damage::Opcode),
         1 => Just(Damage::Shorten),
         1 => word().prop_map(Damage::Lengthen),
         1 => Just(Damage::Remove),

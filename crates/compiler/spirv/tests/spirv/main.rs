@@ -4,5 +4,6 @@ mod compiled;
 mod fuzz;
 mod instructions;
 mod modules;
+mod producers;
 mod refusals;
 mod support;

@@ -1,5 +1,6 @@
 //! What concerns a whole module: its byte order, names, specialisation constants and linkage.
 
+use std::ffi::{CStr, c_char, c_void};
 use std::ptr;
 
 use ferrocl::sys::*;
@@ -126,4 +127,48 @@ fn modules_link_and_share_their_inline_functions() {
     assert!(run(&kernel, GROUP, 1).into_iter().eq((0..GROUP as u32).map(|x| x * x)));
     let log = ProgramBuilder::spirv(user.bytes()).build(QUEUE.context()).unwrap_err().to_string();
     assert!(log.contains("square"), "{log}");
+}
+
+/// One variable in each of the two extensions, the first of which the host may only read. The kernel uses the second.
+pub const HOST_ACCESS: Module = Module {
+    requires: r#"OpCapability Linkage; OpCapability !6146; OpCapability !6187
+        OpExtension "SPV_INTEL_global_variable_decorations"; OpExtension "SPV_INTEL_global_variable_host_access""#,
+    annotations: r#"OpDecorate %seen !6147 0 "seen"; OpDecorate %step !6188 3 "step"; OpDecorate %step Constant
+        OpDecorate %step LinkageAttributes "exported" Export"#,
+    declarations: "%seen = OpVariable %global CrossWorkgroup %uint_5; %step = OpVariable %global CrossWorkgroup %uint_6",
+    functions: "",
+    code: "%by = OpLoad %uint %step; %r = OpIMul %uint %x %by",
+};
+
+#[test]
+fn the_host_reaches_variables_as_their_decorations_allow() {
+    type Transfer = unsafe extern "C" fn(
+        cl_command_queue,
+        cl_program,
+        *const c_char,
+        cl_bool,
+        usize,
+        usize,
+        *mut u32,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    let program = build(ProgramBuilder::spirv(HOST_ACCESS.bytes()));
+    let transfer = |function: &CStr, name: &CStr, mut word: u32| {
+        let find = ferrocl_testkit::driver().functions().clGetExtensionFunctionAddressForPlatform.unwrap();
+        let (platform, none) = (QUEUE.device().platform().unwrap(), ptr::null_mut());
+        // SAFETY: both functions have this type, the objects are alive, and the call blocks until `word` is done with.
+        let code = unsafe {
+            let function = std::mem::transmute::<*mut c_void, Transfer>(find(platform.as_raw(), function.as_ptr()));
+            function(QUEUE.as_raw(), program.as_raw(), name.as_ptr(), CL_TRUE, 4, 0, &mut word, 0, ptr::null(), none)
+        };
+        (code, word)
+    };
+    let (read, write) = (c"clEnqueueReadGlobalVariableINTEL", c"clEnqueueWriteGlobalVariableINTEL");
+    assert_eq!(transfer(read, c"seen", 0), (CL_SUCCESS, 5));
+    assert_eq!(transfer(write, c"seen", 1).0, CL_INVALID_OPERATION);
+    assert_eq!(transfer(write, c"step", 9).0, CL_SUCCESS);
+    assert_eq!(transfer(read, c"exported", 0), (CL_SUCCESS, 9));
+    assert!(run(&program.kernel("test").unwrap(), GROUP, 1).into_iter().eq((0..GROUP as u32).map(|x| 9 * x)));
 }

@@ -1,9 +1,10 @@
 //! Modules that must be refused, each with a message that names the cause.
 
 use ferrocl::{Error, ProgramBuilder, sys};
+use ferrocl_abi::target::Target;
 
 use crate::modules::SPECIALIZED;
-use crate::support::{Module, QUEUE, assemble, bytes_of, translate};
+use crate::support::{GROUP, Module, QUEUE, assemble, build, bytes_of, run, translate, words_of};
 
 const COPY: Module =
     Module { requires: "", annotations: "", declarations: "", functions: "", code: "%r = OpCopyObject %uint %x" };
@@ -17,19 +18,96 @@ fn assert_log_names(bytes: Vec<u8>, cause: &str) {
 }
 
 #[test]
-fn what_the_device_lacks_is_named() {
-    for (requires, cause) in [
-        ("OpCapability Shader", "capability Shader"),
-        ("OpCapability ImageMipmap", "capability ImageMipmap"),
-        ("OpExtension \"SPV_INTEL_subgroups\"", "extension SPV_INTEL_subgroups"),
-        ("%other = OpExtInstImport \"GLSL.std.450\"", "instruction set GLSL.std.450"),
-    ] {
-        assert_log_names(Module { requires, ..COPY }.bytes(), cause);
-    }
+fn what_the_whole_module_needs_and_the_device_lacks_is_named() {
     assert_log_names(assemble(&COPY.text().replace("Physical64", "Physical32")), "addressing model Physical32");
     let mut later = COPY.bytes();
-    later[5] = 6;
-    assert_log_names(later, "SPIR-V 1.6");
+    later[5] = 7;
+    assert_log_names(later, "SPIR-V 1.7");
+}
+
+/// Beside `test`, the kernel `other` calls a function with this code.
+fn with_other_kernel(requires: &str, annotations: &str, declarations: &str, code: &str) -> Vec<u8> {
+    let annotations = &format!("OpEntryPoint Kernel %other \"other\"; {annotations}");
+    let declarations = &format!("%plain = OpTypeFunction %void; {declarations}");
+    let functions = &format!(
+        "%callee = OpFunction %void None %plain; %start = OpLabel; {code}; OpReturn; OpFunctionEnd
+        %other = OpFunction %void None %plain; %begin = OpLabel; %v = OpFunctionCall %void %callee; OpReturn; OpFunctionEnd"
+    );
+    Module { requires, annotations, declarations, functions, ..COPY }.bytes()
+}
+
+/// Modules whose kernel `other` needs what no device has, each with what must be named.
+pub fn partly_supported() -> Vec<(Vec<u8>, [&'static str; 2])> {
+    let cases = [
+        ["OpCapability Shader", "", "", "%d = OpDPdx %float %float_1", "capability Shader", "OpDPdx"],
+        [
+            "OpCapability NamedBarrier",
+            "",
+            "%barrier = OpTypeNamedBarrier; %held = OpTypeStruct %barrier; %nothing = OpConstantNull %held",
+            "%copy = OpCopyObject %held %nothing",
+            "capability NamedBarrier",
+            "OpTypeNamedBarrier",
+        ],
+        [
+            "%glsl = OpExtInstImport \"GLSL.std.450\"",
+            "",
+            "",
+            "%s = OpExtInst %float %glsl Sin %float_1",
+            "instruction set GLSL.std.450",
+            "OpExtInst",
+        ],
+        [
+            "OpCapability RoundingModeRTZ; OpExtension \"SPV_KHR_float_controls\"",
+            "OpExecutionMode %other RoundingModeRTZ 32",
+            "",
+            "",
+            "capability RoundingModeRTZ",
+            "execution mode RoundingModeRTZ",
+        ],
+        // Numbers that no grammar has: a capability, an instruction and a decoration.
+        ["!0x20011 !60000; OpExtension \"SPV_X_y\"", "", "", "OpNop; !0x1fff0", "capability 60000", "opcode 65520"],
+        [
+            "OpExtension \"SPV_X_y\"",
+            "OpDecorate %sum !60000",
+            "",
+            "%sum = OpFAdd %float %float_1 %float_1",
+            "extension SPV_X_y",
+            "decoration 60000",
+        ],
+    ];
+    let assembled = |[requires, annotations, declarations, code, lacking, cause]: [&'static str; 6]| {
+        (with_other_kernel(requires, annotations, declarations, code), [lacking, cause])
+    };
+    cases.map(assembled).into()
+}
+
+#[test]
+fn what_the_device_lacks_fails_only_the_kernels_that_use_it() {
+    for (bytes, names) in partly_supported() {
+        let built = build(ProgramBuilder::spirv(bytes));
+        let log = built.log().unwrap();
+        assert!(log.contains("`other`") && names.iter().all(|name| log.contains(name)), "{names:?}: {log}");
+        let loaded = build(ProgramBuilder::binaries(built.binaries().unwrap()));
+        for program in [built, loaded] {
+            match program.kernel("other") {
+                Err(Error::Call { call: "clCreateKernel", code }) => {
+                    assert_eq!(code.0, sys::CL_INVALID_KERNEL_DEFINITION)
+                }
+                other => panic!("{names:?}: {other:?}"),
+            }
+            assert_eq!(program.kernels().unwrap().len(), 1);
+            assert!(run(&program.kernel("test").unwrap(), GROUP, 1).into_iter().eq(0..GROUP as u32));
+        }
+    }
+}
+
+#[test]
+fn a_capability_of_another_device_fails_only_the_kernels_that_use_it() {
+    let bytes = with_other_kernel("OpCapability Pipes", "", "%id_type = OpTypeReserveId", "%u = OpUndef %id_type");
+    let features = Target::Nvidia { compute_capability: 90 }.dialect().features;
+    let text = ferrocl_spirv::translate(&words_of(&bytes), &[], &features).unwrap();
+    assert!(text.matches(ferrocl_spirv::REFUSAL).count() == 1 && text.contains("capability Pipes"), "{text}");
+    assert!(!translate(&bytes).unwrap().contains(ferrocl_spirv::REFUSAL));
 }
 
 #[test]

@@ -82,6 +82,10 @@ pub fn assemble(text: &str) -> Vec<u8> {
     made_by(Command::new("spirv-as").args(["--target-env", "spv1.4"]), text)
 }
 
+pub fn words_of(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}
+
 pub fn build(program: ProgramBuilder) -> ferrocl::Program {
     program.build(QUEUE.context()).unwrap_or_else(|error| panic!("{error}"))
 }
@@ -111,4 +115,16 @@ pub fn bytes_of(words: &[u32]) -> Vec<u8> {
 
 pub fn translate(bytes: &[u8]) -> Result<String, ferrocl_spirv::Error> {
     ferrocl_spirv::translate(&ferrocl_spirv::inspect(bytes)?.words, &[], &FEATURES)
+}
+
+/// The header, and then each instruction.
+pub fn pieces(bytes: &[u8]) -> Vec<Vec<u32>> {
+    const HEADER_WORDS: usize = 5;
+    let words = words_of(bytes);
+    let (mut rest, mut length, mut pieces) = (&words[..], HEADER_WORDS, Vec::new());
+    while let Some(piece) = rest.split_off(..length) {
+        pieces.push(piece.to_vec());
+        length = rest.first().map_or(1, |first| *first as usize >> 16);
+    }
+    pieces
 }

@@ -43,6 +43,10 @@ impl Kernel {
         let executables = program.executables()?;
         let mut entries = Vec::new();
         for (device, loaded) in &executables {
+            if let Some(refusal) = loaded.binary.refusals.iter().find(|refusal| refusal.kernel.as_bytes() == name) {
+                program.context.tell(&format!("the kernel `{}` cannot be created: {}", refusal.kernel, refusal.cause));
+                refuse!(CL_INVALID_KERNEL_DEFINITION, "the kernel needs what a device lacks, as the build log says");
+            }
             let is_named = |kernel: &abi::Kernel| !kernel.hidden && kernel.name.as_bytes() == name;
             if let Some(index) = loaded.binary.kernels.iter().position(is_named) {
                 entries.push((device.clone(), loaded.entry(index).map_err(|error| program.context.report(error))?));

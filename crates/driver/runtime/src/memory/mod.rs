@@ -14,6 +14,7 @@ pub mod shared;
 pub(crate) mod storage;
 pub mod transfer;
 mod validity;
+pub mod variable;
 
 use std::ops::Range;
 use std::sync::Arc;

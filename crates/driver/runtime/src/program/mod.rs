@@ -54,7 +54,7 @@ pub struct Build {
 pub(crate) struct DeviceProgram {
     pub binary: Arc<abi::Program>,
     executable: Arc<dyn Executable>,
-    variables: Option<Arc<Variables>>,
+    pub variables: Option<Arc<Variables>>,
     entries: Mutex<Vec<Option<Arc<DeviceKernel>>>>,
 }
 

@@ -202,8 +202,13 @@ impl Compiler for Opaque {
                     let hidden = |name: &str| abi::Kernel { name: name.into(), hidden: true, ..Default::default() };
                     program.kernels.extend(["construct", "destroy"].map(hidden));
                     let (initializer, finalizer) = (Some("construct".into()), Some("destroy".into()));
-                    program.variables =
-                        abi::Variables { size: 2 * LARGEST_ZEROED, alignment: 1, initializer, finalizer };
+                    program.variables = abi::Variables {
+                        size: 2 * LARGEST_ZEROED,
+                        alignment: 1,
+                        initializer,
+                        finalizer,
+                        named: Vec::new(),
+                    };
                 }
                 name => program.kernels.extend(crate::rig::program(&[name]).kernels),
             }

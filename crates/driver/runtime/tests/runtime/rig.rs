@@ -52,7 +52,7 @@ pub fn program(names: &[&str]) -> abi::Program {
     };
     let (options, ir, variables) = Default::default();
     let kernels = names.iter().map(kernel).collect();
-    abi::Program { kind: abi::ProgramKind::Executable, options, ir, kernels, variables }
+    abi::Program { kind: abi::ProgramKind::Executable, options, ir, kernels, variables, refusals: Vec::new() }
 }
 
 pub type StandIns = Vec<Arc<dyn ferrocl_device::Device>>;
