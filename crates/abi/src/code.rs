@@ -8,6 +8,9 @@ use crate::optimization::Optimization;
 /// Buffers below this size and global ids below this value allow [`Facts::narrow`].
 pub const NARROW_LIMIT: u64 = (1 << 31) - (1 << 26);
 
+/// In generated PTX, each statement of inline PTX starts with this comment, followed by its file and line.
+pub const PTX_SOURCE_COMMENT: &str = "// from ";
+
 /// Which version of a kernel to generate. All versions give the same results.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Version {
@@ -170,6 +173,8 @@ pub struct GpuNeeds {
     pub dependent_launch: bool,
     /// The kernel needs a [`Grid::trap_flag`](crate::launch::Grid::trap_flag).
     pub may_trap: bool,
+    /// The most registers that the program's options allow a thread.
+    pub register_limit: Option<u32>,
 }
 
 /// How CPU code runs the work-items of a tile.

@@ -34,6 +34,8 @@ bitflags! {
         const KERNEL_CLOCK = 1 << 20;
         const PIPES = 1 << 21;
         const DEVICE_ENQUEUE = 1 << 22;
+        /// Inline PTX, and NVIDIA's build options and pragmas.
+        const NVIDIA_DIALECT = 1 << 31;
     }
 }
 
@@ -61,6 +63,7 @@ const EXTENSIONS: &[(Features, &str)] = &[
          cl_khr_subgroup_clustered_reduce cl_khr_subgroup_rotate",
     ),
     (Features::FLOAT_ATOMICS, "cl_ext_float_atomics"),
+    (Features::NVIDIA_DIALECT, "cl_nv_compiler_options cl_nv_pragma_unroll"),
     (Features::SUB_GROUP_EXTENSIONS, "cl_intel_required_subgroup_size"),
     (
         Features::SUB_GROUP_EXTENSIONS,
@@ -121,11 +124,18 @@ impl Features {
     }
 }
 
+impl Dialect {
+    /// Whether `asm` statements hold PTX. No extension names that, but it comes with NVIDIA's options.
+    pub fn has_inline_ptx(&self) -> bool {
+        self.features.iter().any(|name| name == "cl_nv_compiler_options")
+    }
+}
+
 impl Target {
     /// What the built-in functions offer on this target.
     pub fn features(&self) -> Features {
         match self {
-            Self::Cpu(_) => Features::all(),
+            Self::Cpu(_) => Features::all() - Features::NVIDIA_DIALECT,
             Self::Nvidia { .. } => Features::all() - Features::PIPES - Features::DEVICE_ENQUEUE,
         }
     }

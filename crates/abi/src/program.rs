@@ -23,6 +23,17 @@ pub struct Refusal {
     pub cause: String,
 }
 
+/// A hidden kernel of every executable with inline PTX, which holds all of those statements and is never launched. If
+/// it assembles, so do they in their own kernels. If not, only those kernels can tell.
+pub const PTX_PROBE: &str = "__ferrocl_ptx_probe";
+
+impl Program {
+    /// The index of the [`PTX_PROBE`].
+    pub fn ptx_probe(&self) -> Option<usize> {
+        self.kernels.iter().position(|kernel| kernel.hidden && kernel.name == PTX_PROBE)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ProgramKind {
     Object,

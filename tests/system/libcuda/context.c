@@ -173,17 +173,24 @@ CUresult cuDeviceGetAttribute(int *value, unsigned attribute, int device)
 {
     /* By the number of CU_DEVICE_ATTRIBUTE_ and the name in the comment. */
     static const int values[] = {
+        [12] = 65536,   /* MAX_REGISTERS_PER_BLOCK */
         [13] = 1000000, /* CLOCK_RATE */
         [14] = 512,     /* TEXTURE_ALIGNMENT */
         [16] = 4,       /* MULTIPROCESSOR_COUNT */
+        [34] = 2,       /* PCI_DEVICE_ID */
         [38] = 1 << 20, /* L2_CACHE_SIZE */
+        [40] = 3,       /* ASYNC_ENGINE_COUNT */
         [41] = 1,       /* UNIFIED_ADDRESSING */
+        [50] = 1,       /* PCI_DOMAIN_ID */
         [51] = 32,      /* TEXTURE_PITCH_ALIGNMENT */
         [75] = 9,       /* COMPUTE_CAPABILITY_MAJOR */
         [83] = 1,       /* MANAGED_MEMORY */
         [89] = 1,       /* CONCURRENT_MANAGED_ACCESS */
     };
     *value = attribute < sizeof values / sizeof *values ? values[attribute] : 0;
+    enum { CU_DEVICE_ATTRIBUTE_PCI_BUS_ID = 33 };
+    if (attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)
+        *value = STAND_IN_FIRST_BUS + device;
     return check_device(device);
 }
 

@@ -1,9 +1,12 @@
 /* The assembler, modules and launches. The machine code is the PTX itself, and a module is its one function. */
 #include "ptx.h"
+#include <stdio.h>
 #include <unistd.h>
 
 enum { MOST_THREADS = 1024, MOST_PRIVATE_BYTES = 512 << 10, DEFAULT_SHARED_BYTES = 48 << 10 };
 enum { CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 0, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8 };
+enum { CU_JIT_MAX_REGISTERS = 0, CU_JIT_INFO_LOG_BUFFER = 3, CU_JIT_ERROR_LOG_BUFFER = 5, CU_JIT_LOG_VERBOSE = 12 };
+enum { JIT_OPTIONS = 13 };
 enum { TEARDOWN_MICROSECONDS = 100000 };
 
 struct Module {
@@ -15,6 +18,8 @@ struct Module {
 typedef struct {
     Object object;
     char *text;
+    /* By `CUjit_option`. */
+    void *options[JIT_OPTIONS];
 } *CUlinkState;
 
 typedef struct {
@@ -23,6 +28,7 @@ typedef struct {
 } CUlaunchConfig;
 
 static size_t linkers;
+static _Atomic unsigned register_limit;
 static bool has_assembler, is_torn_down;
 
 /* NVIDIA's assembler is a library that is loaded on first use, and frees its state in an exit handler. */
@@ -46,7 +52,43 @@ CUresult cuLinkCreate_v2(unsigned count, const unsigned *options, void **values,
     has_assembler = true;
     linkers++;
     *linker = new_object("linker", sizeof **linker);
-    return count == 0 || (options && values) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    for (unsigned index = 0; index < count; index++) {
+        if (options[index] >= JIT_OPTIONS)
+            misuse("option %u is not modelled", options[index]);
+        (*linker)->options[options[index]] = values[index];
+    }
+    register_limit = (size_t)(*linker)->options[CU_JIT_MAX_REGISTERS];
+    return CUDA_SUCCESS;
+}
+
+unsigned stand_in_register_limit(void) { return register_limit; }
+
+/* The size of a log is the option after its buffer. */
+#define WRITE_LOG(linker, buffer, ...) \
+    snprintf(linker->options[buffer], (size_t)linker->options[buffer + 1], __VA_ARGS__)
+
+/* Refuses, in NVIDIA's words, inline PTX that starts with anything but a few instructions. */
+static CUresult check_inline_ptx(CUlinkState linker)
+{
+    char *copy = strdup(linker->text), *rest = copy, opcode[16], word[20];
+    bool is_inline = false;
+    CUresult result = CUDA_SUCCESS;
+    for (unsigned number = 1; rest && !result; number++) {
+        const char *line = strsep(&rest, "\n");
+        if (strstr(line, " inline asm"))
+            is_inline = strstr(line, "begin");
+        if (!is_inline || sscanf(line, " %15[a-z]", opcode) != 1)
+            continue;
+        sprintf(word, " %s ", opcode);
+        if (!strstr(" add atom bfe brev ld mad mov st xor ", word)) {
+            WRITE_LOG(linker, CU_JIT_ERROR_LOG_BUFFER,
+                      "ptxas application ptx input, line %u; error   : Not a name of any known instruction: '%s'\n"
+                      "ptxas fatal   : Ptx assembly aborted due to errors", number, opcode);
+            result = CUDA_ERROR_INVALID_PTX;
+        }
+    }
+    free(copy);
+    return result;
 }
 
 CUresult cuLinkAddData_v2(CUlinkState linker, unsigned kind, const char *text, size_t bytes)
@@ -55,7 +97,9 @@ CUresult cuLinkAddData_v2(CUlinkState linker, unsigned kind, const char *text, s
     ENTER(NEEDS_CONTEXT);
     check_object(linker, "linker");
     linker->text = strndup(text, bytes);
-    return kind == CU_JIT_INPUT_PTX && text[bytes - 1] == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    if (linker->options[CU_JIT_LOG_VERBOSE])
+        WRITE_LOG(linker, CU_JIT_INFO_LOG_BUFFER, "ptxas info    : Used 8 registers");
+    return kind == CU_JIT_INPUT_PTX && text[bytes - 1] == 0 ? check_inline_ptx(linker) : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuLinkComplete(CUlinkState linker, char **image, size_t *bytes)

@@ -85,6 +85,11 @@ static double real_arithmetic(const Instruction *at, double a, double b, double 
     not_modelled(at);
 }
 
+static uint64_t reversed(uint64_t value, unsigned bits)
+{
+    return bits ? (value & 1) << (bits - 1) | reversed(value >> 1, bits - 1) : 0;
+}
+
 static uint64_t integer_arithmetic(const Instruction *at, uint64_t a, uint64_t b, uint64_t c, uint64_t d)
 {
     bool is_signed = at->type.kind == 's';
@@ -101,6 +106,7 @@ static uint64_t integer_arithmetic(const Instruction *at, uint64_t a, uint64_t b
     if (IS("neg")) return -a;
     if (IS("abs")) return x < 0 ? -a : a;
     if (IS("not")) return ~a;
+    if (IS("brev")) return reversed(a, at->type.bits);
     if (IS("and")) return a & b;
     if (IS("or")) return a | b;
     if (IS("xor")) return a ^ b;

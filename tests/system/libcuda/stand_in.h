@@ -10,7 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { STAND_IN_GPUS = 2 };
+enum { STAND_IN_GPUS = 2, STAND_IN_FIRST_BUS = 0x40 };
 
 typedef enum {
     CUDA_SUCCESS = 0,
@@ -19,6 +19,7 @@ typedef enum {
     CUDA_ERROR_NOT_INITIALIZED = 3,
     CUDA_ERROR_INVALID_DEVICE = 101,
     CUDA_ERROR_INVALID_CONTEXT = 201,
+    CUDA_ERROR_INVALID_PTX = 218,
     CUDA_ERROR_INVALID_HANDLE = 400,
     CUDA_ERROR_NOT_FOUND = 500,
     CUDA_ERROR_NOT_READY = 600,
@@ -61,6 +62,9 @@ typedef struct {
 StandInUsage stand_in_device_usage(int device);
 StandInUsage stand_in_managed_usage(void);
 StandInUsage stand_in_pinned_usage(void);
+
+/* The limit on registers that the assembler was last given, or zero. */
+unsigned stand_in_register_limit(void);
 
 /* How often an entry point has been called. */
 size_t stand_in_calls(const char *function);

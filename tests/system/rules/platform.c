@@ -207,12 +207,26 @@ static void missing_extensions(void)
     LACKS_CONSTRUCTOR(clCreateFromEGLImageKHR, 0, 0, 0, 0);
 }
 
+static void queries_of_extensions(void)
+{
+    if (has_extension("cl_khr_pci_bus_info"))
+        HOLDS(DEVICE(cl_device_pci_bus_info_khr, CL_DEVICE_PCI_BUS_INFO_KHR).pci_function < 8);
+    else
+        NO_ANSWER(CL_INVALID_VALUE, clGetDeviceInfo, device, CL_DEVICE_PCI_BUS_INFO_KHR);
+    for (cl_uint name = CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV; name <= CL_DEVICE_INTEGRATED_MEMORY_NV; name++)
+        if (has_extension("cl_nv_device_attribute_query"))
+            HOLDS(DEVICE(cl_uint, name) <= 1 << 16);
+        else
+            NO_ANSWER(CL_INVALID_VALUE, clGetDeviceInfo, device, name);
+}
+
 static void table(void)
 {
     platforms();
     exported_symbols();
     devices();
     minimums_of_the_full_profile();
+    queries_of_extensions();
     sub_devices();
     contexts();
     missing_extensions();

@@ -11,6 +11,9 @@
 #include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Lex/Preprocessor.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 
 using namespace clang;
@@ -85,6 +88,22 @@ class DefineInlineFunctions final : public ASTConsumer {
     }
 };
 
+// Gives each `asm` statement its file and line as `portable::PTX`. Clang's own note means nothing without the sources.
+void locate_assembly(llvm::Module &module, const SourceManager &sources)
+{
+    for (llvm::Function &function : module)
+        for (llvm::Instruction &at : llvm::instructions(function)) {
+            auto *call = dyn_cast<llvm::CallInst>(&at);
+            llvm::MDNode *note = call && call->isInlineAsm() ? call->getMetadata("srcloc") : nullptr;
+            if (!note)
+                continue;
+            uint64_t raw = llvm::mdconst::extract<llvm::ConstantInt>(note->getOperand(0))->getZExtValue();
+            PresumedLoc place = sources.getPresumedLoc(SourceLocation::getFromRawEncoding(raw));
+            std::string text = place.isValid() ? (Twine(place.getFilename()) + ":" + Twine(place.getLine())).str() : "";
+            call->addFnAttr(llvm::Attribute::get(module.getContext(), "ferrocl-ptx", text));
+        }
+}
+
 class MakeModule final : public ASTFrontendAction {
     llvm::LLVMContext &context;
     bool &uses_time;
@@ -110,7 +129,12 @@ class MakeModule final : public ASTFrontendAction {
         return std::make_unique<MultiplexConsumer>(std::move(consumers));
     }
 
-    void EndSourceFileAction() override { module = generator->ReleaseModule(); }
+    void EndSourceFileAction() override
+    {
+        module = generator->ReleaseModule();
+        if (module)
+            locate_assembly(*module, getCompilerInstance().getSourceManager());
+    }
 
 public:
     std::unique_ptr<llvm::Module> module;

@@ -17,6 +17,11 @@ pub const KERNEL_CONVENTION: u32 = LLVMCallConv::LLVMSPIRKERNELCallConv as u32;
 pub const HIDDEN: &str = "ferrocl-hidden";
 pub const UNIFORM_GROUPS: &str = "ferrocl-uniform-groups";
 pub const FLUSHES_DENORMALS: &str = "ferrocl-flushes-denormals";
+/// The most registers for a thread of an NVIDIA GPU.
+pub const REGISTER_LIMIT: &str = "ferrocl-register-limit";
+
+/// A property of each call of inline assembly that is PTX: its file and line.
+pub const PTX: &str = "ferrocl-ptx";
 
 /// Returns the address of the block of program-scope variables.
 pub const VARIABLES: &str = "__ferrocl_variables";

@@ -220,6 +220,23 @@ impl Builder {
         Value(ffi!(LLVMBuildCall2(self.0, ty.0, address.0, arguments.as_ptr() as _, arguments.len() as u32, UNNAMED)))
     }
 
+    /// Calls inline assembly.
+    pub fn assembly(&self, text: &str, constraints: &str, volatile: bool, result: Type, arguments: &[Value]) -> Value {
+        let ty = result.function(&arguments.iter().map(|argument| argument.ty()).collect::<Vec<_>>());
+        let assembly = ffi!(LLVMGetInlineAsm(
+            ty.0,
+            text.as_ptr().cast(),
+            text.len(),
+            constraints.as_ptr().cast(),
+            constraints.len(),
+            volatile.into(),
+            0,
+            llvm_sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT,
+            0,
+        ));
+        self.call_pointer(Value(assembly), result, arguments)
+    }
+
     pub fn intrinsic(&self, name: &str, overloads: &[Type], arguments: &[Value]) -> Value {
         self.call(self.module().intrinsic(name, overloads), arguments)
     }

@@ -128,7 +128,8 @@ impl Value {
     }
 
     pub fn property(self, key: &str) -> Option<String> {
-        let attribute = ffi!(LLVMGetStringAttributeAtIndex(self.0, u32::MAX, key.as_ptr().cast(), key.len() as u32));
+        let get = if self.is_function() { LLVMGetStringAttributeAtIndex } else { LLVMGetCallSiteStringAttribute };
+        let attribute = ffi!(get(self.0, u32::MAX, key.as_ptr().cast(), key.len() as u32));
         (!attribute.is_null()).then(|| {
             let mut length = 0;
             let start = ffi!(LLVMGetStringAttributeValue(attribute, &mut length));
@@ -149,6 +150,8 @@ impl Value {
     }
 
     pub fn remove_property(self, key: &str) {
-        ffi!(LLVMRemoveStringAttributeAtIndex(self.0, u32::MAX, key.as_ptr().cast(), key.len() as u32));
+        let remove =
+            if self.is_function() { LLVMRemoveStringAttributeAtIndex } else { LLVMRemoveCallSiteStringAttribute };
+        ffi!(remove(self.0, u32::MAX, key.as_ptr().cast(), key.len() as u32));
     }
 }

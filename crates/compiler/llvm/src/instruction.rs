@@ -64,6 +64,11 @@ impl Value {
         Some((text, constraints))
     }
 
+    /// Whether a call of inline assembly must run as written, even if nothing uses its results.
+    pub fn is_volatile_assembly(self) -> bool {
+        ffi!(LLVMGetInlineAsmHasSideEffects(LLVMGetCalledValue(self.0))) != 0
+    }
+
     /// The type that a call takes its function to have.
     pub fn called_type(self) -> Type {
         Type(ffi!(LLVMGetCalledFunctionType(self.0)))

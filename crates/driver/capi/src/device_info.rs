@@ -2,7 +2,9 @@
 
 use std::ffi::CStr;
 
-use ferrocl_device::{ALIGNMENT, Capabilities, DeviceKind, Features, FloatCapabilities, Svm, Usm, UsmAccess};
+use ferrocl_device::{
+    ALIGNMENT, Capabilities, DeviceKind, Features, FloatCapabilities, PciAddress, Svm, Usm, UsmAccess,
+};
 use ferrocl_runtime::extensions;
 
 use crate::info::Version;
@@ -23,11 +25,16 @@ const FP_ATOMIC_LOAD_STORE: u64 = 1;
 const FP_ATOMIC_ADD: u64 = 2;
 const FP_ATOMIC_MIN_MAX: u64 = 4;
 const FP_ATOMIC_LOCAL_SHIFT: u32 = 16;
+// NVIDIA's driver answers these with `cl_nv_device_attribute_query`, though its text lacks them.
+const CL_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT_NV: u32 = 0x4007;
+const CL_DEVICE_PCI_BUS_ID_NV: u32 = 0x4008;
+const CL_DEVICE_PCI_SLOT_ID_NV: u32 = 0x4009;
+const CL_DEVICE_PCI_DOMAIN_ID_NV: u32 = 0x400A;
 
 queries!(
     fn clGetDeviceInfo(device: Ref<Device>, name: u32) -> Result<Info> {
         let device = device.get()?;
-        let topics = [identity, language, execution, arithmetic, memory, images, queues];
+        let topics = [identity, language, execution, arithmetic, memory, images, queues, nvidia];
         topics.iter().find_map(|topic| topic(&device, name)).ok_or(UNKNOWN_QUERY)
     }
 );
@@ -52,6 +59,10 @@ fn identity(device: &Arc<Device>, name: u32) -> Option<Info> {
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => Info::text(CONFORMANCE_VERSION),
         CL_DEVICE_UUID => Info::list(facts.uuid),
         CL_DRIVER_UUID => Info::list(DRIVER_UUID),
+        CL_DEVICE_PCI_BUS_INFO_KHR => {
+            let PciAddress { domain, bus, device, function } = facts.pci_address?;
+            Info::list([domain, bus, device, function])
+        }
         CL_DEVICE_LUID_VALID => false.into(),
         CL_DEVICE_LUID => 0_u64.into(),
         CL_DEVICE_NODE_MASK => 0_u32.into(),
@@ -303,6 +314,25 @@ fn queues(device: &Arc<Device>, name: u32) -> Option<Info> {
         CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => limit(has, Queue::MAX_DEVICE_QUEUE_SIZE),
         CL_DEVICE_MAX_ON_DEVICE_QUEUES => limit(has, 64_u32),
         CL_DEVICE_MAX_ON_DEVICE_EVENTS => limit(has, 1_u32 << 16),
+        _ => return None,
+    })
+}
+
+fn nvidia(device: &Arc<Device>, name: u32) -> Option<Info> {
+    let facts = device.description();
+    let attributes = facts.nvidia?;
+    Some(match name {
+        CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV => (attributes.compute_capability / 10).into(),
+        CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV => (attributes.compute_capability % 10).into(),
+        CL_DEVICE_REGISTERS_PER_BLOCK_NV => attributes.registers_per_block.into(),
+        CL_DEVICE_WARP_SIZE_NV => (*facts.limits.sub_group_sizes.first()? as u32).into(),
+        CL_DEVICE_GPU_OVERLAP_NV => (attributes.copy_engines > 0).into(),
+        CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV => attributes.has_watchdog.into(),
+        CL_DEVICE_INTEGRATED_MEMORY_NV => attributes.is_integrated.into(),
+        CL_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT_NV => attributes.copy_engines.into(),
+        CL_DEVICE_PCI_DOMAIN_ID_NV => facts.pci_address?.domain.into(),
+        CL_DEVICE_PCI_BUS_ID_NV => facts.pci_address?.bus.into(),
+        CL_DEVICE_PCI_SLOT_ID_NV => facts.pci_address.map(|pci| pci.device << 3 | pci.function)?.into(),
         _ => return None,
     })
 }

@@ -34,6 +34,8 @@ pub fn describe(level: CpuLevel) -> Description {
         kind: DeviceKind::Cpu,
         uuid: Key::of(&("cpu", &name, &vendor)).uuid(),
         vendor_id: vendor_id(&vendor),
+        pci_address: None,
+        nvidia: None,
         name,
         vendor,
         compute_units: host::units(),

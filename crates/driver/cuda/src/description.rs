@@ -4,7 +4,7 @@ use ferrocl_abi::launch::Grid;
 use ferrocl_abi::target::{Target, WARP};
 use ferrocl_device::{
     Addressing, Capabilities, Description, DeviceKind, FloatCapabilities, ImageFormat, ImageSupport, Limits,
-    MemoryModel, Result, Svm, Usm, UsmAccess,
+    MemoryModel, NvidiaAttributes, PciAddress, Result, Svm, Usm, UsmAccess,
 };
 
 use crate::driver::{Attribute, CudaDevice};
@@ -19,7 +19,7 @@ const MAX_PARAMETER_BYTES: u64 = 3072;
 const MAX_SPARE_BYTES: u64 = 1 << 30;
 const SPARE_PART: u64 = 16;
 
-pub fn describe(cuda_device: &CudaDevice, target: &Target) -> Result<Description> {
+pub fn describe(cuda_device: &CudaDevice, compute_capability: u32) -> Result<Description> {
     let memory = cuda_device.memory_bytes()?;
     // Atomics do not reach across the bus.
     let over_bus = UsmAccess::ACCESS | UsmAccess::CONCURRENT;
@@ -29,9 +29,23 @@ pub fn describe(cuda_device: &CudaDevice, target: &Target) -> Result<Description
         vendor: "NVIDIA Corporation".into(),
         vendor_id: 0x10de,
         uuid: cuda_device.uuid()?,
+        pci_address: Some(PciAddress {
+            domain: cuda_device.attribute(Attribute::PciDomain)?,
+            bus: cuda_device.attribute(Attribute::PciBus)?,
+            device: cuda_device.attribute(Attribute::PciDevice)?,
+            // CUDA has no attribute for it. A card's later functions are its audio and USB.
+            function: 0,
+        }),
+        nvidia: Some(NvidiaAttributes {
+            compute_capability,
+            registers_per_block: cuda_device.attribute(Attribute::RegistersPerBlock)?,
+            copy_engines: cuda_device.attribute(Attribute::CopyEngines)?,
+            has_watchdog: cuda_device.attribute(Attribute::Watchdog)? != 0,
+            is_integrated: cuda_device.attribute(Attribute::Integrated)? != 0,
+        }),
         compute_units: cuda_device.attribute(Attribute::Multiprocessors)?,
         clock_megahertz: cuda_device.attribute(Attribute::ClockKilohertz)? / 1000,
-        features: target.features(),
+        features: Target::Nvidia { compute_capability }.features(),
         capabilities: Capabilities::NON_UNIFORM_GROUPS | Capabilities::SPIRV | Capabilities::CXX,
         single_precision: FloatCapabilities::all(),
         half_precision: FloatCapabilities::DENORMALS,

@@ -9,10 +9,11 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use ferrocl_device::Result;
 use ferrocl_os::clock;
 use ferrocl_os::process::{PerProcess, lock};
 
-use crate::driver::{self, Current};
+use crate::driver::{self, Assembled, AssemblerOptions, Current};
 
 /// Once the exit has begun, other threads wait this long for the process to end. If it has not, an exit handler of the
 /// program is waiting for their kernel.
@@ -98,11 +99,11 @@ impl Hold {
         Some(Self(()))
     }
 
-    pub fn assemble(&self, current: &Current, ptx: &[u8], registers: Option<u32>) -> ferrocl_device::Result<Vec<u8>> {
-        let image = driver::assemble(current, ptx, registers);
+    pub fn assemble(&self, current: &Current, ptx: &[u8], options: AssemblerOptions) -> Result<Assembled> {
+        let assembled = driver::assemble(current, ptx, options);
         close_at_exit();
         HAS_ASSEMBLED.store(true, Ordering::Relaxed);
-        image
+        assembled
     }
 }
 
@@ -120,6 +121,6 @@ pub fn warm_up(current: &Current) {
     {
         // A text that the driver has seen would come from its cache.
         let text = format!(".version 7.0\n.target sm_70\n.address_size 64\n.entry k{}() {{ ret; }}", clock::now());
-        _ = hold.assemble(current, text.as_bytes(), None);
+        _ = hold.assemble(current, text.as_bytes(), AssemblerOptions::default());
     }
 }

@@ -37,7 +37,7 @@ fn fillers(encoder: &Encoder<'_>) -> Result<Arc<Fillers>> {
         working_folder: "/".into(),
     };
     let built = compiler::compile(&request).map_err(|failure| Error::OutOfResources(failure.log))?;
-    let executable = Arc::new(GpuExecutable::new(gpu, Arc::new(built.program)));
+    let executable = Arc::new(GpuExecutable::new(gpu, Arc::new(built.program))?);
     let (bytes, words) = (GpuKernel::new(executable.clone(), 0)?, GpuKernel::new(executable, 1)?);
     Ok(known.insert(Arc::new(Fillers { context: encoder.cuda.context, bytes, words })).clone())
 }

@@ -48,12 +48,12 @@ impl Gpu {
     fn examine(cuda_device: CudaDevice) -> Result<Self> {
         let (major, minor) =
             (cuda_device.attribute(Attribute::CapabilityMajor)?, cuda_device.attribute(Attribute::CapabilityMinor)?);
-        let target = Target::Nvidia { compute_capability: major * 10 + minor };
-        let description = description::describe(&cuda_device, &target)?;
+        let compute_capability = major * 10 + minor;
+        let description = description::describe(&cuda_device, compute_capability)?;
         Ok(Self {
             image_records: Heap::new(&description.memory),
             description,
-            target,
+            target: Target::Nvidia { compute_capability },
             cuda_device,
             clock: Clock::default(),
             fillers: Mutex::default(),
@@ -116,7 +116,7 @@ impl Device for &'static Gpu {
     }
 
     fn load(&self, program: Arc<Program>, _: Owner) -> Result<Arc<dyn Executable>> {
-        Ok(Arc::new(GpuExecutable::new(self, program)))
+        Ok(Arc::new(GpuExecutable::new(self, program)?))
     }
 
     unsafe fn run(&self, command: &Command<'_>, _: Range<u32>) -> Result<()> {

@@ -6,11 +6,12 @@
 //! | a resource | device, pinned or managed memory, all in the host's address space | `memory` |
 //! | a stream, a fence, a graph | a stream, an event, a graph | `stream` |
 //! | a command | `cuMemcpy*`, `cuMemset*` or one or more launches | `copy`, `fill`, `launch` |
-//! | a kernel | a module for each version, assembled from PTX | `program`, `versions`, `loader` |
+//! | a kernel | a module for each version, assembled from PTX | `program`, `build`, `versions`, `loader` |
 //!
 //! Only `driver` calls `libcuda`.
 
 mod autotuner;
+mod build;
 mod clock;
 mod copy;
 mod description;

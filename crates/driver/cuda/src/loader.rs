@@ -14,7 +14,7 @@ use ferrocl_os::settings;
 use serde_bytes::ByteBuf;
 
 use crate::autotuner::Autotuner;
-use crate::driver::{Context, Function};
+use crate::driver::{AssemblerOptions, Context, Function};
 use crate::exit::{self, Hold};
 use crate::gpu::Gpu;
 
@@ -52,7 +52,9 @@ impl GpuLoader {
         let current = &self.context.enter()?;
         for registers in [None, Some((GPU_REGISTERS / self.threads.next_power_of_two() as u32).min(255))] {
             let key = self.machine_code_key(generator, version, registers);
-            let assemble = || hold.assemble(current, &code.bytes, registers).map(ByteBuf::from);
+            let register_limit = registers.into_iter().chain(needs.register_limit).min();
+            let options = AssemblerOptions { register_limit, is_verbose: false };
+            let assemble = || hold.assemble(current, &code.bytes, options).map(|made| ByteBuf::from(made.image));
             let image = cache::load(key).map_or_else(|| assemble().inspect(|image| cache::store(key, image)), Ok)?;
             let function = Function::load(current, &image, &code.entry)?;
             if self.threads <= function.max_threads {

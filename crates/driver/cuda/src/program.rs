@@ -12,22 +12,28 @@ use crate::description::MAX_GROUP_SIZE;
 use crate::gpu::Gpu;
 use crate::stream::Encoder;
 use crate::versions::Versions;
-use crate::{grid, launch, memory};
+use crate::{build, grid, launch, memory};
 
 pub struct GpuExecutable {
     gpu: &'static Gpu,
     module: Arc<Module>,
+    log: String,
 }
 
 impl GpuExecutable {
-    pub fn new(gpu: &'static Gpu, program: Arc<Program>) -> Self {
-        Self { gpu, module: Module::new(program) }
+    pub fn new(gpu: &'static Gpu, program: Arc<Program>) -> Result<Self> {
+        let module = Module::new(program);
+        Ok(Self { gpu, log: build::assemble_early(gpu, &module)?, module })
     }
 }
 
 impl Executable for GpuExecutable {
     fn kernel(self: Arc<Self>, index: usize) -> Result<Arc<dyn Kernel>> {
         Ok(Arc::new(GpuKernel::new(self, index)?))
+    }
+
+    fn log(&self) -> &str {
+        &self.log
     }
 }
 

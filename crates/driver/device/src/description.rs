@@ -18,6 +18,8 @@ pub struct Description {
     pub vendor: String,
     pub vendor_id: u32,
     pub uuid: [u8; 16],
+    pub pci_address: Option<PciAddress>,
+    pub nvidia: Option<NvidiaAttributes>,
     pub compute_units: u32,
     pub clock_megahertz: u32,
     /// What kernels may use. The compiler's dialect, and the matching extensions, follow from it.
@@ -40,6 +42,28 @@ impl Description {
     pub fn can(&self, capabilities: Capabilities) -> bool {
         self.capabilities.contains(capabilities)
     }
+}
+
+/// Where a device sits on the PCI bus.
+#[derive(Clone, Copy, Debug)]
+pub struct PciAddress {
+    pub domain: u32,
+    pub bus: u32,
+    pub device: u32,
+    pub function: u32,
+}
+
+/// What `cl_nv_device_attribute_query` tells beyond the rest of the description.
+#[derive(Clone, Copy, Debug)]
+pub struct NvidiaAttributes {
+    /// 90 stands for 9.0.
+    pub compute_capability: u32,
+    pub registers_per_block: u32,
+    /// How many copies can run beside a kernel.
+    pub copy_engines: u32,
+    /// Whether a watchdog ends long kernels, as on a GPU that drives a display.
+    pub has_watchdog: bool,
+    pub is_integrated: bool,
 }
 
 bitflags! {

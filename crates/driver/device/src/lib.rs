@@ -52,7 +52,8 @@ use ferrocl_abi::program::Program;
 
 pub use command::{AddressedPlace, Bounds, Command, Extent, Launch, Location, MemoryArgument, NdRange, Place, Span};
 pub use description::{
-    Addressing, Capabilities, Description, DeviceKind, FloatCapabilities, Limits, MemoryModel, Svm, Usm, UsmAccess,
+    Addressing, Capabilities, Description, DeviceKind, FloatCapabilities, Limits, MemoryModel, NvidiaAttributes,
+    PciAddress, Svm, Usm, UsmAccess,
 };
 pub use error::{Error, Result};
 pub use ferrocl_abi::dialect::Features;

@@ -24,6 +24,11 @@ pub trait Executable: Send + Sync {
     /// The kernel at `index` in [`Program::kernels`](ferrocl_abi::program::Program::kernels). The runtime asks once for
     /// each, when it is first needed.
     fn kernel(self: Arc<Self>, index: usize) -> Result<Arc<dyn Kernel>>;
+
+    /// What the device adds to the build log.
+    fn log(&self) -> &str {
+        ""
+    }
 }
 
 /// A kernel without arguments. The device finds its own type again through [`Any`].

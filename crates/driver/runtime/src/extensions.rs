@@ -29,6 +29,8 @@ const WITH_USM: &[&str] = &["cl_intel_unified_shared_memory"];
 const WITH_VARIABLES: &[&str] = &["cl_intel_global_variable_access"];
 const WITH_SPIRV_SUB_GROUPS: &[&str] = &["cl_intel_spirv_subgroups"];
 const WITH_IMAGES: &[&str] = &["cl_khr_image2d_from_buffer"];
+const WITH_PCI_ADDRESS: &[&str] = &["cl_khr_pci_bus_info"];
+const WITH_NVIDIA_ATTRIBUTES: &[&str] = &["cl_nv_device_attribute_query"];
 
 /// Those whose entry points the platform has. It answers without looking for devices, which may be slow.
 pub fn of_platform() -> BTreeSet<&'static str> {
@@ -49,6 +51,8 @@ pub fn of(device: &Device) -> BTreeSet<&'static str> {
             WITH_SPIRV_SUB_GROUPS,
         ),
         (description.has(Features::IMAGES), WITH_IMAGES),
+        (description.pci_address.is_some(), WITH_PCI_ADDRESS),
+        (description.nvidia.is_some(), WITH_NVIDIA_ATTRIBUTES),
     ];
     let on_host = groups.into_iter().filter(|(is_offered, _)| *is_offered).flat_map(|(_, names)| names.iter().copied());
     on_host.chain(description.features.extensions()).collect()

@@ -29,6 +29,8 @@ macro_rules! scenes {
 scenes!(bad_input: null_handles, handles_of_another_kind, released_handles, sizes_and_offsets, flags, damaged_binaries);
 scenes!(forks: just_after_an_event_has_ended, with_work_in_flight, beside_threads_that_use_the_same_objects,
     during_a_build);
+scenes!(gpu_dialect: inline_ptx_runs, a_fault_in_inline_ptx_fails_the_build, a_build_assembles_inline_ptx_once,
+    the_cpu_refuses_inline_ptx, nvidias_options_reach_the_assembler, the_attributes_are_those_of_cuda);
 scenes!(gpu_failures: each_kind_of_wait_reports_once, what_was_enqueued_before_the_report_fails,
     another_thread_swallows_nothing, a_blocking_call_has_its_own_outcome, a_failure_crosses_queues,
     out_of_order_only_dependants_fail, a_command_buffer_fails_as_a_whole, a_callback_lets_the_queue_go_on,

@@ -7,7 +7,7 @@ use ferrocl_llvm::{Context, Module};
 use super::spirv;
 use crate::front::clang::{self, Translated};
 use crate::front::options::Options;
-use crate::portable::{self, FLUSHES_DENORMALS, UNIFORM_GROUPS};
+use crate::portable::{self, FLUSHES_DENORMALS, REGISTER_LIMIT, UNIFORM_GROUPS};
 use crate::{failure, link};
 
 pub fn compile(context: Context, request: &Compile) -> Result<Built, Failure> {
@@ -39,6 +39,9 @@ pub fn apply(module: Module, options: &Options) {
             if set {
                 kernel.set_property(property, "");
             }
+        }
+        if let Some(limit) = options.register_limit {
+            kernel.set_property(REGISTER_LIMIT, &limit.to_string());
         }
     }
 }

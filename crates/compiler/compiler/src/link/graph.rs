@@ -70,6 +70,9 @@ fn check_calls(function: Value, path: &mut Vec<Value>, finished: &mut HashMap<Va
     check_instructions(function)?;
     for call in function.instructions().into_iter().filter(|instruction| instruction.is(Opcode::LLVMCall)) {
         let Some(callee) = call.callee() else {
+            if call.property(portable::PTX).is_some() {
+                continue;
+            }
             return Err(format!("`{}` uses inline assembly or calls through a pointer", source_name(function)));
         };
         if call.called_type() != callee.content_type() {

@@ -4,6 +4,7 @@ mod arguments;
 mod graph;
 mod kernels;
 mod lifetime;
+mod ptx_probe;
 pub mod refusals;
 mod variables;
 
@@ -57,6 +58,7 @@ pub fn executable(module: Module, options: &[u8]) -> Result<Program, String> {
     keep_only_kernels(module);
     let refusals = refusals::remove_kernels(module)?;
     let variables = variables::lay_out(module, lifetime)?;
+    ptx_probe::add(module)?;
     let graph = Graph::checked(module)?;
     let kernels = kernels::describe(module, &graph)?;
     Ok(Program { kernels, variables, refusals, ..unfinished(module, ProgramKind::Executable, options) })

@@ -10,6 +10,7 @@ pub mod inline;
 pub mod prepare;
 pub mod primitives;
 mod printf;
+pub mod ptx;
 pub mod specializable;
 pub mod specialize;
 

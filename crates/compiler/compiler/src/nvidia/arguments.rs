@@ -8,6 +8,7 @@ use ferrocl_llvm::{Block, Builder, Opcode, Place, Value};
 use ferrocl_spmd::applied;
 
 use super::entry::Entry;
+use super::inline_ptx::{self, Effect};
 
 fn synchronizes(at: Value) -> bool {
     at.is_atomic() || at.callee().is_some_and(|callee| callee.name().starts_with("llvm.nvvm.bar"))
@@ -17,8 +18,10 @@ fn synchronizes(at: Value) -> bool {
 /// those with `ld.global.nc`, which the assembler may move past stores and barriers.
 pub fn mark_unaliased(entry: &Entry<'_>) -> Vec<u32> {
     let (function, instructions) = (entry.function, entry.function.instructions());
-    let disjoint = entry.unit.has_disjoint_buffers(function);
-    let shares_writes = instructions.iter().any(|&at| synchronizes(at));
+    // Inline PTX may follow any number as an address, and may hold a barrier.
+    let has_unknown_accesses = inline_ptx::any_has(function.module(), Effect::Memory);
+    let disjoint = entry.unit.has_disjoint_buffers(function) && !has_unknown_accesses;
+    let shares_writes = has_unknown_accesses || instructions.iter().any(|&at| synchronizes(at));
     let mut read_only = Vec::new();
     for (index, argument) in (0..).zip(&entry.unit.kernel.arguments) {
         let place = Place::Parameter(index);
@@ -48,7 +51,8 @@ pub fn mark_unaliased(entry: &Entry<'_>) -> Vec<u32> {
 pub fn allow_dependent_launch(entry: &Entry<'_>, read_only: &[u32]) -> bool {
     let function = entry.function;
     let uses_textures = !function.module().calls(super::primitives::FILTER).is_empty();
-    if uses_textures || !read_only.is_empty() && loads_after_writing(function) {
+    let has_unknown_reads = uses_textures || inline_ptx::any_has(function.module(), Effect::Memory);
+    if has_unknown_reads || !read_only.is_empty() && loads_after_writing(function) {
         return false;
     }
     for &index in read_only {

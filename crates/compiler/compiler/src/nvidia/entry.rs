@@ -9,10 +9,12 @@ use ferrocl_llvm::{Builder, Linkage, Place, Value};
 
 use super::primitives;
 use crate::middle::{Unit, specialize};
-use crate::portable::{LOCAL, PRIVATE};
+use crate::portable::{LOCAL, PRIVATE, REGISTER_LIMIT};
 
 const LOCAL_ALIGNMENT: u32 = 128;
 const LARGEST_BLOCK: u32 = 1024;
+/// The limits on a thread's registers that the assembler takes.
+const REGISTER_LIMITS: (u32, u32) = (24, 255);
 
 pub struct Entry<'a> {
     pub function: Value,
@@ -27,6 +29,8 @@ pub struct Entry<'a> {
     pub coarsening_factor: u32,
     /// The arguments that the source calls `restrict`.
     pub restricted: Vec<bool>,
+    /// From `-cl-nv-maxrregcount`.
+    pub register_limit: Option<u32>,
 }
 
 impl<'a> Entry<'a> {
@@ -50,6 +54,8 @@ impl<'a> Entry<'a> {
             restricted: (0..kernel.arguments.len() as u32)
                 .map(|index| body.has_attribute(Place::Parameter(index), "noalias"))
                 .collect(),
+            register_limit: (body.property(REGISTER_LIMIT).and_then(|limit| limit.parse::<u32>().ok()))
+                .map(|limit| limit.clamp(REGISTER_LIMITS.0, REGISTER_LIMITS.1)),
         };
         entry.state_bounds();
 
@@ -77,7 +83,12 @@ impl<'a> Entry<'a> {
             (None, Some(size)) => self.function.set_property("nvvm.maxntid", &text(size)),
             (None, None) => {}
         }
-        if let (Some(registers), Some([x, y, z])) = (self.unit.version.registers, self.fixed_size) {
+        // The assembler heeds a limit among its own options only for blocks of unknown size.
+        let size = self.fixed_size.or(self.unit.kernel.required_local_size);
+        if let (Some(limit), Some(size)) = (self.register_limit, size) {
+            let threads = size.into_iter().fold(1, u32::saturating_mul).clamp(1, LARGEST_BLOCK).next_power_of_two();
+            self.function.set_property("nvvm.maxnreg", &limit.min(GPU_REGISTERS / threads).to_string());
+        } else if let (Some(registers), Some([x, y, z])) = (self.unit.version.registers, self.fixed_size) {
             const MOST_RESIDENT_BLOCKS: u32 = 16;
             let blocks = GPU_REGISTERS / (registers * (x * y * z).next_multiple_of(WARP)).max(1);
             self.function.set_property("nvvm.minctasm", &blocks.clamp(1, MOST_RESIDENT_BLOCKS).to_string());

@@ -7,6 +7,7 @@ mod coarsen;
 mod conversions;
 mod entry;
 mod halves;
+mod inline_ptx;
 mod memory;
 mod optimize;
 mod primitives;
@@ -35,13 +36,14 @@ const HOPPER: u32 = 90;
 const SPACES: [u32; 5] = [PRIVATE, GLOBAL, GLOBAL, LOCAL, PRIVATE];
 
 /// From portable IR to the GPU's own built-in functions and address spaces.
-fn retargeting<'a>() -> [Pass<Unit<'a>>; 4] {
+fn retargeting<'a>() -> [Pass<Unit<'a>>; 5] {
     type Step<'a> = Pass<Unit<'a>>;
     [
         Step::new("approximate-calls", |unit| approximate::replace_calls(unit.module, unit.kernel)),
         Step::fallible("link-gpu-built-ins", |unit| primitives::link(unit)),
         Step::new("approximate-intrinsics", |unit| approximate::replace_intrinsics(unit.module, unit.kernel)),
         Step::new("renumber-spaces", |unit| native::renumber_spaces(unit.module, &SPACES)),
+        Step::new("describe-inline-ptx", |unit| inline_ptx::describe_effects(unit.module)),
     ]
 }
 
@@ -119,11 +121,13 @@ pub fn generate(mut unit: Unit<'_>, capability: u32, format: Format) -> Result<C
     let flushed_bits: &[u32] = if unit.kernel.flushes_denormals { &[32] } else { &[] };
     let floats = Floats { narrowest_fused_bits: Some(16), flushed_bits };
     let entry = Entry::wrap(unit, free_tiling);
-    let needs = GpuNeeds { local_bytes: entry.scratch_bytes, free_tiling, ..GpuNeeds::default() };
+    let (local_bytes, register_limit) = (entry.scratch_bytes, entry.register_limit);
+    let needs = GpuNeeds { local_bytes, free_tiling, register_limit, ..GpuNeeds::default() };
     let mut compilation = Compilation { module, architecture, machine, floats, entry, read_only: Vec::new(), needs };
     for passes in [&flattening()[..], &finishing()] {
         pipeline::run_all(passes, module, &mut compilation)?;
     }
+    inline_ptx::check_immediates(module)?;
     compilation.emit(format)
 }
 

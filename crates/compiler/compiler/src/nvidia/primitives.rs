@@ -6,6 +6,7 @@ use ferrocl_abi::target::WARP;
 use ferrocl_llvm::{Builder, Module, Place, Value};
 
 use super::entry::Entry;
+use super::inline_ptx::{self, Effect};
 use crate::middle::Unit;
 use crate::middle::primitives::{self, Constants, Reveals};
 use crate::native::demangle;
@@ -31,6 +32,7 @@ pub fn ignores_groups(unit: &Unit) -> bool {
         && kernel.required_local_size.is_none()
         && kernel.arguments.iter().all(|argument| argument.kind != ArgumentKind::Local)
         && primitives::most_revealed(unit.module) == Reveals::Nothing
+        && !inline_ptx::any_has(unit.module, Effect::Thread)
 }
 
 pub fn is_in_range(module: Module) -> Value {

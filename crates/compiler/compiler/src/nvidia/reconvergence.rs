@@ -128,8 +128,9 @@ fn from_dominator(cfg: &Cfg, dominator: usize, node: usize) -> Option<Source> {
 }
 
 fn meets_other_lanes(instruction: Value) -> bool {
+    // Inline PTX has no callee, and carries the attribute itself.
     instruction.is(Opcode::LLVMCall)
-        && instruction.callee().is_none_or(|callee| callee.has_attribute(Place::Function, "convergent"))
+        && instruction.callee().unwrap_or(instruction).has_attribute(Place::Function, "convergent")
 }
 
 fn write_masks(cfg: &Cfg, sources: &[Option<Source>]) -> Vec<Option<Value>> {

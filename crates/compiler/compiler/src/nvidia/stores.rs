@@ -8,8 +8,15 @@
 
 pub fn narrow_registers(ptx: &str) -> String {
     let mut result = String::with_capacity(ptx.len());
+    let mut is_inline = false;
     for line in ptx.lines() {
-        result += narrowed(line).as_deref().unwrap_or(line);
+        // Inline PTX has a layout of its own, and stays as it was written.
+        match line.trim() {
+            "// begin inline asm" => is_inline = true,
+            "// end inline asm" => is_inline = false,
+            _ => {}
+        }
+        result += narrowed(line).filter(|_| !is_inline).as_deref().unwrap_or(line);
         result.push('\n');
     }
     result

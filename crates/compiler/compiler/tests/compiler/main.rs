@@ -5,6 +5,7 @@ mod facts;
 mod files;
 mod gangs;
 mod gathers;
+mod inline_ptx;
 mod kernels;
 mod linking;
 mod masks;

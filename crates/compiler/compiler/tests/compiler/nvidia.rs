@@ -12,14 +12,14 @@ const FEATURES: &str = include_str!("../kernels/features.cl");
 const LAUNCHES: &str = include_str!("../../../../driver/cuda/tests/launches/kernels.cl");
 const HOPPER: u32 = 90;
 
-fn program(source: &str) -> Program {
+pub fn program(source: &str) -> Program {
     let dialect = Target::Nvidia { compute_capability: HOPPER }.dialect();
     let built = compile(Compile { dialect, ..request(source, "-cl-std=CL3.0") });
     built.unwrap_or_else(|failure| panic!("{}", failure.log)).program
 }
 
 /// The PTX, which NVIDIA's assembler has accepted.
-fn ptx(program: &Program, kernel: &str, compute_capability: u32, version: Version) -> Result<String, String> {
+pub fn ptx(program: &Program, kernel: &str, compute_capability: u32, version: Version) -> Result<String, String> {
     let (program, target) = (program.clone(), Target::Nvidia { compute_capability });
     let request = Generate { program, kernel: kernel.into(), target, version, format: Format::Loadable };
     let code = match answer(&Request::Generate(request)) {
@@ -36,7 +36,7 @@ fn ptx(program: &Program, kernel: &str, compute_capability: u32, version: Versio
     Ok(String::from_utf8(code.bytes).unwrap())
 }
 
-fn special(width: Option<u32>) -> Version {
+pub fn special(width: Option<u32>) -> Version {
     let local_size = Some([32, 4, 1]);
     Version {
         tier: Tier::Full,
@@ -46,7 +46,7 @@ fn special(width: Option<u32>) -> Version {
     }
 }
 
-fn special_ptx(source: &str, width: Option<u32>) -> Result<String, String> {
+pub fn special_ptx(source: &str, width: Option<u32>) -> Result<String, String> {
     ptx(&program(source), "k", HOPPER, special(width))
 }
 

@@ -138,7 +138,9 @@ impl Step<'_> {
                 Some(Version { width: Some(factor), ..best.clone() })
             }
             Change::Registers(count)
-                if best.facts.local_size.is_some() && (count <= 64 || best.registers.is_some()) =>
+                if best.facts.local_size.is_some()
+                    && self.baseline.needs.register_limit.is_none()
+                    && (count <= 64 || best.registers.is_some()) =>
             {
                 Some(Version { registers: Some(count), ..best.clone() })
             }

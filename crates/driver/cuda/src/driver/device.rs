@@ -12,14 +12,28 @@ use super::{Context, Current};
 
 #[derive(Clone, Copy)]
 pub enum Attribute {
+    /// `CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK`
+    RegistersPerBlock = 12,
     /// `CU_DEVICE_ATTRIBUTE_CLOCK_RATE`
     ClockKilohertz = 13,
     /// `CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT`
     TextureAlignment = 14,
     /// `CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT`
     Multiprocessors = 16,
+    /// `CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT`
+    Watchdog = 17,
+    /// `CU_DEVICE_ATTRIBUTE_INTEGRATED`
+    Integrated = 18,
+    /// `CU_DEVICE_ATTRIBUTE_PCI_BUS_ID`
+    PciBus = 33,
+    /// `CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID`
+    PciDevice = 34,
     /// `CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE`
     CacheBytes = 38,
+    /// `CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT`
+    CopyEngines = 40,
+    /// `CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID`
+    PciDomain = 50,
     /// `CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT`
     TexturePitchAlignment = 51,
     /// `CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR`

@@ -1,42 +1,13 @@
-//! From PTX to machine code, and from that to a kernel that can be launched.
+//! From machine code to a kernel that can be launched.
 
-use std::ffi::{CStr, CString};
-use std::ptr::{null, null_mut};
+use std::ffi::CString;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
-use ferrocl_device::{Error, Result};
+use ferrocl_device::Result;
 
 use super::api::{self, Handle, fetch};
 use super::launch::{KernelLaunch, Parameters, Shape};
 use super::{Context, CudaStream, Current, LazyCurrent};
-
-/// Runs the driver's assembler, with a limit on the registers of a thread if one is given.
-pub fn assemble(_: &Current, ptx: &[u8], registers: Option<u32>) -> Result<Vec<u8>> {
-    const CU_JIT_MAX_REGISTERS: u32 = 0;
-    const CU_JIT_ERROR_LOG_BUFFER: u32 = 5;
-    const CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES: u32 = 6;
-    const CU_JIT_INPUT_PTX: u32 = 1;
-    let text = [ptx, b"\0"].concat();
-    let mut log = [0_u8; 4096];
-    let options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CU_JIT_MAX_REGISTERS];
-    let mut values = [log.as_mut_ptr() as usize, log.len() - 1, registers.unwrap_or(0) as usize];
-    let count = 2 + u32::from(registers.is_some());
-    // SAFETY: the options, their values and the log outlive the linker.
-    let linker = fetch(|linker| unsafe { api::cuLinkCreate_v2(count, options.as_ptr(), values.as_mut_ptr(), linker) })?;
-    let (mut image, mut bytes) = (null(), 0);
-    // SAFETY: the text ends in a NUL, and the image is copied before the linker that owns it is destroyed.
-    let result = unsafe {
-        let result =
-            api::cuLinkAddData_v2(linker, CU_JIT_INPUT_PTX, text.as_ptr(), text.len(), null(), 0, null(), null_mut())
-                .check()
-                .and_then(|()| api::cuLinkComplete(linker, &mut image, &mut bytes).check())
-                .map(|()| std::slice::from_raw_parts(image, bytes).to_vec());
-        api::cuLinkDestroy(linker).ignore();
-        result
-    };
-    let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
-    result.map_err(|error| if log.is_empty() { error } else { Error::OutOfResources(format!("{error}\n{log}")) })
-}
 
 pub struct Function {
     context: &'static Context,
@@ -54,7 +25,7 @@ const CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: u32 = 0;
 const CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: u32 = 8;
 
 impl Function {
-    /// `image` is what [`assemble`] made.
+    /// `image` is what [`assemble`](super::assemble) made.
     pub fn load(current: &Current, image: &[u8], name: &str) -> Result<Self> {
         let name = CString::new(name).unwrap_or_default();
         // SAFETY: the image is whole.

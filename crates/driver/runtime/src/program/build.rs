@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use ferrocl_abi::message::{Built, Cause, Compile, Failure, Link, Source};
 use ferrocl_abi::program::{self as abi, ProgramKind};
-use ferrocl_device::{Capabilities, Owner};
+use ferrocl_device::{Capabilities, Features, Owner};
 use ferrocl_jit::compiler;
 use ferrocl_os::mutex::{Mutex, lock};
 use ferrocl_os::{process, settings};
@@ -36,7 +36,7 @@ enum Step {
 impl Step {
     fn run(self, device: &Arc<Device>, owner: Owner) -> std::result::Result<Build, Failure> {
         let parts = |built: Built| (Arc::new(built.program), built.log);
-        let (binary, log) = match (self, device.backend.compiler()) {
+        let (binary, mut log) = match (self, device.backend.compiler()) {
             (Self::Compile(request), Some(own)) => parts(own.compile(&request)?),
             (Self::Compile(request), None) => parts(compiler::compile(&request)?),
             (Self::Link(request), Some(own)) => parts(own.link(&request)?),
@@ -45,8 +45,12 @@ impl Step {
         };
         let mut loaded = None;
         if binary.kind == ProgramKind::Executable {
-            let refusal = |error| Failure { cause: Cause::Program, log: format!("{log}error: {error}\n") };
-            let executable = device.backend.load(binary.clone(), owner).map_err(refusal)?;
+            let refusal = |cause: &str| Failure { cause: Cause::Program, log: format!("{log}error: {cause}\n") };
+            if binary.ptx_probe().is_some() && !device.description().has(Features::NVIDIA_DIALECT) {
+                return Err(refusal("the program has inline PTX, which only NVIDIA's GPUs run"));
+            }
+            let executable = device.backend.load(binary.clone(), owner).map_err(|error| refusal(&error.to_string()))?;
+            log += executable.log();
             let entries = Mutex::new(vec![None; binary.kernels.len()]);
             let variables = Variables::of(&binary, &executable, device, owner);
             loaded = Some(Arc::new(DeviceProgram { binary: binary.clone(), executable, variables, entries }));

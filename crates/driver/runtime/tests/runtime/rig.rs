@@ -23,6 +23,8 @@ pub fn description(kind: DeviceKind, memory: MemoryModel) -> Description {
         vendor: String::new(),
         vendor_id: 0,
         uuid: [0; 16],
+        pci_address: None,
+        nvidia: None,
         compute_units: 2,
         clock_megahertz: 0,
         features: Default::default(),

@@ -1,5 +1,5 @@
 //! Removes assembly that holds no instruction, which programs write to keep an optimizer from a value or from memory.
-//! The linker refuses any other.
+//! The linker refuses any other, unless it is PTX.
 
 use ferrocl_llvm::{Builder, Value};
 

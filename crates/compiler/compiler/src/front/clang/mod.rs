@@ -68,7 +68,7 @@ pub fn translate(
     match (translation.module, files.passed_limit) {
         (_, Some(limit)) => Err(format!("error: {limit}\n")),
         (Some(module), None) => {
-            tidy::tidy(module, options.language);
+            tidy::tidy(module, options.language, &request.dialect);
             Ok(Translated { module, log, files: files.uses, repeatable: !translation.uses_time })
         }
         (None, None) => Err(log),

@@ -1,13 +1,14 @@
 //! Brings what Clang wrote into the form of portable IR.
 
+use ferrocl_abi::message::Dialect;
 use ferrocl_llvm::{Builder, Linkage, Module, Value};
 
 use super::assembly;
 use crate::front::options::Language;
 use crate::middle::prepare::conversions;
-use crate::portable::{self, HIDDEN, UNIFORM_GROUPS};
+use crate::portable::{self, HIDDEN, PTX, UNIFORM_GROUPS};
 
-pub fn tidy(module: Module, language: Language) {
+pub fn tidy(module: Module, language: Language, dialect: &Dialect) {
     for function in module.functions() {
         // Each file has its own copy of an `inline` function, and they are all alike.
         if matches!(function.linkage(), Linkage::LLVMAvailableExternallyLinkage | Linkage::LLVMWeakAnyLinkage) {
@@ -24,6 +25,9 @@ pub fn tidy(module: Module, language: Language) {
     let instructions = || module.instructions();
     instructions().for_each(settle_cast);
     instructions().for_each(assembly::remove_if_empty);
+    if !dialect.has_inline_ptx() {
+        instructions().filter(|at| at.inline_assembly().is_some()).for_each(|call| call.remove_property(PTX));
+    }
     for kernel in portable::kernels(module) {
         if language < Language::C20 {
             kernel.set_property(UNIFORM_GROUPS, "");

@@ -30,6 +30,8 @@ pub struct Options {
     pub rounds_divisions: bool,
     pub flush_denormals: bool,
     pub uniform_groups: bool,
+    /// The most registers for a thread of an NVIDIA GPU.
+    pub register_limit: Option<u32>,
     pub create_library: bool,
     pub enable_link_options: bool,
 }
@@ -56,7 +58,7 @@ const IGNORED: &str = "-cl-opt-disable -cl-strict-aliasing -cl-no-subgroup-ifp -
     -nolegacy -auto-prefetch -verbose -v";
 const IGNORED_FAMILIES: &str = "-cl-nv- -nv- -cl-intel- -ze- -cl-amd- -cl-arm- -cl-qcom- -qcom- -cl-ext= -fbin- \
     -fno-bin- -save-temps -auto-prefetch-level= -fmad= -fdiagnostics-color= -ferror-limit=";
-const IGNORED_WITH_VALUE: [&str; 3] = ["-s", "-mllvm", "-igc_opts"];
+const IGNORED_WITH_VALUE: [&str; 4] = ["-s", "-mllvm", "-igc_opts", "-cl-nv-opt-level"];
 
 type Words = Peekable<std::vec::IntoIter<Vec<u8>>>;
 
@@ -118,8 +120,12 @@ impl Options {
             self.language = language(version)?;
             return Ok(());
         }
+        if let Some(count) = word.strip_prefix("-cl-nv-maxrregcount=") {
+            return self.limit_registers(count);
+        }
         match word {
             "" => {}
+            "-cl-nv-maxrregcount" => self.limit_registers(&String::from_utf8_lossy(&value_of(word, words)?))?,
             "-g" | "-g1" | "-g2" | "-g3" | "-ggdb" | "-gline-tables-only" => self.line_tables = true,
             "-gembed-source" => self.embed_source = true,
             "-cl-fp32-correctly-rounded-divide-sqrt" => {
@@ -141,6 +147,13 @@ impl Options {
             _ if IGNORED_FAMILIES.split_whitespace().any(|family| word.starts_with(family)) => {}
             _ => return Err(format!("unknown option `{word}`")),
         }
+        Ok(())
+    }
+
+    /// Zero means no limit.
+    fn limit_registers(&mut self, count: &str) -> Result<(), String> {
+        let count: u32 = count.parse().map_err(|_| format!("`-cl-nv-maxrregcount` needs a number, not `{count}`"))?;
+        self.register_limit = (count > 0).then_some(count);
         Ok(())
     }
 }

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use ferrocl_llvm::{Block, Opcode, Place, Value};
 
 use super::Entry;
+use crate::nvidia::inline_ptx::{self, Effect};
 
 const MOST_BLOCKS: usize = 128;
 /// Of all copies and detours together.
@@ -48,6 +49,9 @@ pub fn check(function: Value) -> Result<(), &'static str> {
     let communicates = |at: Value| at.is_atomic() || is_volatile(at) || uses_warp(at);
     if function.instructions().into_iter().any(communicates) {
         return Err("it uses atomics, volatile memory or sub-groups");
+    }
+    if inline_ptx::any_has(function.module(), Effect::Thread) {
+        return Err("its inline PTX does more than arithmetic");
     }
     if function.blocks().len() > MOST_BLOCKS { Err(TOO_LARGE) } else { Ok(()) }
 }
