@@ -207,8 +207,75 @@ static void threads_share_a_stream(void)
     EACH(i, COUNT(threads)) REQUIRE(!pthread_join(threads[i], NULL));
 }
 
+static void a_high_priority_is_that_of_the_stream(void)
+{
+    enum { PRIORITY = 0x1096, HIGH = 1, MEDIUM = 2, LOW = 4 };
+    set_up(1);
+    for (cl_queue_properties priority = LOW; priority >= HIGH; priority /= 2) {
+        const cl_queue_properties list[] = {PRIORITY, priority, 0};
+        session.queue = MAKE(clCreateCommandQueueWithProperties, session.context, gpus[0], list);
+        steps(3);
+        REQUIRE(word_at(buffer, 1) == expected && stand_in_calls("cuStreamCreateWithPriority") == (priority == HIGH));
+    }
+}
+
+static void an_updated_command_buffer_earns_its_graph(void)
+{
+    enum { FLAGS = 0x1293, MUTABLE = 2 };
+    set_up(1);
+    FIND(void *, clCreateCommandBufferKHR, cl_uint, const cl_command_queue *, const cl_ulong *, cl_int *);
+    FIND(cl_int, clCommandNDRangeKernelKHR, RECORDER, cl_kernel, cl_uint, const size_t *, const size_t *,
+         const size_t *, POINTS);
+    FIND(cl_int, clFinalizeCommandBufferKHR, void *);
+    FIND(cl_int, clUpdateMutableCommandsKHR, void *, cl_uint, const cl_uint *, const void **);
+    FIND(cl_int, clEnqueueCommandBufferKHR, cl_uint, cl_command_queue *, void *, EVENTS);
+    cl_uint by;
+    struct { cl_uint index; size_t size; const void *value; } argument = {1, sizeof by, &by};
+    struct { void *command; cl_uint counts[4]; const void *lists[6]; } config = {NULL, {1}, {&argument}};
+    void *commands = MAKE(clCreateCommandBufferKHR_, 1, &session.queue, (cl_ulong[]){FLAGS, MUTABLE, 0});
+    set_step(kernel, buffer, 5);
+    EACH(step, 2)
+        OK(clCommandNDRangeKernelKHR_(commands, NULL, NULL, kernel, 1, NULL, TRIPLE(2), NULL, NO_EVENTS, &config.command));
+    OK(clFinalizeCommandBufferKHR_(commands));
+    EACH(replay, 8) {
+        /* The last two replays follow no update. */
+        if (replay < 6) {
+            by = replay;
+            OK(clUpdateMutableCommandsKHR_(commands, 1, &(cl_uint){0}, &(const void *){&config}));
+        }
+        OK(clEnqueueCommandBufferKHR_(0, NULL, commands, NO_EVENTS));
+        expected = (expected * 3 + 5) * 3 + by;
+    }
+    REQUIRE(word_at(buffer, 1) == expected && stand_in_calls("cuGraphLaunch") == 2);
+}
+
+static void a_semaphore_is_a_wait_between_streams(void)
+{
+    enum { TYPE = 0x203D, BINARY = 1 };
+    set_up(1);
+    FIND(void *, clCreateSemaphoreWithPropertiesKHR, cl_context, const cl_ulong *, cl_int *);
+    FIND(cl_int, clEnqueueSignalSemaphoresKHR, cl_command_queue, cl_uint, void **, const cl_ulong *, EVENTS);
+    FIND(cl_int, clEnqueueWaitSemaphoresKHR, cl_command_queue, cl_uint, void **, const cl_ulong *, EVENTS);
+    void *semaphore = MAKE(clCreateSemaphoreWithPropertiesKHR_, session.context, (cl_ulong[]){TYPE, BINARY, 0});
+    cl_command_queue second = MAKE(clCreateCommandQueue, session.context, gpus[0], 0);
+    steps(1);
+    OK(clFinish(session.queue));
+    steps(3);
+    /* The runner cannot learn that the signal has ended. */
+    stand_in_hook("cuEventQuery", hold_call);
+    OK(clEnqueueSignalSemaphoresKHR_(session.queue, 1, &semaphore, NULL, NO_EVENTS));
+    session.queue = second;
+    OK(clEnqueueWaitSemaphoresKHR_(second, 1, &semaphore, NULL, NO_EVENTS));
+    REQUIRE(stand_in_calls("cuStreamWaitEvent") == 1);
+    is_released = 1;
+    steps(3);
+    REQUIRE(word_at(buffer, 1) == expected);
+}
+
 SCENES(SCENE(two_gpus_take_turns), SCENE(a_long_run_goes_out_in_graphs), SCENE(fills_and_large_copies),
        SCENE(a_command_buffer_is_a_graph), SCENE(a_lost_graph_loses_no_launch), SCENE(a_refused_launch_loses_no_other),
        SCENE(a_held_launch_that_is_refused_is_reported), SCENE(a_flush_sends_the_held_launches),
        SCENE(a_compile_holds_up_no_other_thread), SCENE(a_kernel_that_prints_holds_up_no_caller),
-       SCENE(threads_share_a_stream), SCENE(a_command_buffer_picks_up_better_code))
+       SCENE(threads_share_a_stream), SCENE(a_command_buffer_picks_up_better_code),
+       SCENE(a_high_priority_is_that_of_the_stream), SCENE(an_updated_command_buffer_earns_its_graph),
+       SCENE(a_semaphore_is_a_wait_between_streams))

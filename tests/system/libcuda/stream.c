@@ -127,6 +127,26 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags)
     return CUDA_SUCCESS;
 }
 
+enum { GREATEST_PRIORITY = -5 };
+
+CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest)
+{
+    ENTER(NEEDS_CONTEXT);
+    *least = 0, *greatest = GREATEST_PRIORITY;
+    return CUDA_SUCCESS;
+}
+
+/* All streams run at once here, so a priority changes nothing. */
+CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority)
+{
+    {
+        ENTER(NEEDS_CONTEXT);
+        if (priority != GREATEST_PRIORITY)
+            misuse("priority %d is not modelled", priority);
+    }
+    return cuStreamCreate(stream, flags);
+}
+
 CUresult cuStreamDestroy_v2(CUstream stream)
 {
     ENTER(NEEDS_CONTEXT);

@@ -45,6 +45,15 @@
     X(cl_int, clCommandNDRangeKernelKHR, RECORDER, cl_kernel, cl_uint, SIZES, SIZES, SIZES, SYNC_POINTS)            \
     X(cl_int, clCommandSVMMemcpyKHR, RECORDER, void *, const void *, size_t, SYNC_POINTS)                           \
     X(cl_int, clCommandSVMMemFillKHR, RECORDER, void *, const void *, size_t, size_t, SYNC_POINTS)                  \
+    X(cl_int, clUpdateMutableCommandsKHR, void *, cl_uint, const cl_uint *, const void **)                          \
+    X(cl_int, clGetMutableCommandInfoKHR, void *, cl_uint, ANSWER)                                                  \
+    X(void *, clCreateSemaphoreWithPropertiesKHR, cl_context, const cl_ulong *, cl_int *)                           \
+    X(cl_int, clRetainSemaphoreKHR, void *)                                                                         \
+    X(cl_int, clReleaseSemaphoreKHR, void *)                                                                        \
+    X(cl_int, clEnqueueSignalSemaphoresKHR, cl_command_queue, cl_uint, void **, const cl_ulong *, EVENTS)           \
+    X(cl_int, clEnqueueWaitSemaphoresKHR, cl_command_queue, cl_uint, void **, const cl_ulong *, EVENTS)             \
+    X(cl_int, clGetSemaphoreInfoKHR, void *, cl_uint, ANSWER)                                                       \
+    X(cl_int, clGetSemaphoreHandleForTypeKHR, void *, cl_device_id, cl_uint, ANSWER)                                \
     X(void *, clHostMemAllocINTEL, cl_context, const cl_ulong *, size_t, cl_uint, cl_int *)                         \
     X(void *, clDeviceMemAllocINTEL, cl_context, cl_device_id, const cl_ulong *, size_t, cl_uint, cl_int *)         \
     X(void *, clSharedMemAllocINTEL, cl_context, cl_device_id, const cl_ulong *, size_t, cl_uint, cl_int *)         \

@@ -15,7 +15,8 @@ static Handle recording, finalized;
         RETURNS(CL_INVALID_OPERATION, function, finalized, NULL, NULL, ##__VA_ARGS__, NO_POINTS);                   \
         RETURNS(CL_INVALID_COMMAND_QUEUE, function, recording, queue, NULL, ##__VA_ARGS__, NO_POINTS);              \
         RETURNS(CL_INVALID_VALUE, function, recording, NULL, PROPERTIES(UNKNOWN, 1), ##__VA_ARGS__, NO_POINTS);     \
-        RETURNS(CL_INVALID_VALUE, function, recording, NULL, NULL, ##__VA_ARGS__, 0, NULL, NULL, &(Handle){0});     \
+        if (!strstr(#function, "NDRange") || !has_extension("cl_khr_command_buffer_mutable_dispatch"))              \
+            RETURNS(CL_INVALID_VALUE, function, recording, NULL, NULL, ##__VA_ARGS__, 0, NULL, NULL, &(Handle){0}); \
         RETURNS(BAD_POINTS, function, recording, NULL, NULL, ##__VA_ARGS__, 1, NULL, NULL, NULL);                   \
         RETURNS(BAD_POINTS, function, recording, NULL, NULL, ##__VA_ARGS__, 0, &last, NULL, NULL);                  \
         RETURNS(BAD_POINTS, function, recording, NULL, NULL, ##__VA_ARGS__, 1, &(cl_uint){UNKNOWN}, NULL, NULL);    \

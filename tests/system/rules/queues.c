@@ -32,6 +32,12 @@ static void host_queues(void)
     REFUSES_QUEUE(CL_INVALID_VALUE, WITH(CL_QUEUE_ON_DEVICE_DEFAULT));
     REFUSES_QUEUE(CL_INVALID_VALUE, PROPERTIES(CL_QUEUE_SIZE, 1024));
     NO_ANSWER(CL_INVALID_COMMAND_QUEUE, clGetCommandQueueInfo, queue, CL_QUEUE_SIZE);
+    EACH(cl_ulong, priority, 0, CL_QUEUE_PRIORITY_HIGH_KHR | CL_QUEUE_PRIORITY_LOW_KHR, UNKNOWN_FLAG | 1)
+        REFUSES_QUEUE(CL_INVALID_VALUE, PROPERTIES(CL_QUEUE_PRIORITY_KHR, priority));
+    if (has_extension("cl_khr_priority_hints"))
+        EACH(cl_ulong, priority, CL_QUEUE_PRIORITY_HIGH_KHR, CL_QUEUE_PRIORITY_MED_KHR, CL_QUEUE_PRIORITY_LOW_KHR)
+            OK(clFinish, MAKE(clCreateCommandQueueWithProperties, context, device,
+                              PROPERTIES(CL_QUEUE_PRIORITY_KHR, priority)));
 
     EACH_INVALID(invalid) {
         RETURNS(CL_INVALID_COMMAND_QUEUE, clFlush, invalid);
@@ -58,6 +64,8 @@ static void device_queues(void)
     }
     cl_ulong most = DEVICE(cl_uint, CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE);
     REFUSES_QUEUE(CL_INVALID_VALUE, PROPERTIES(CL_QUEUE_PROPERTIES, ON_DEVICE, CL_QUEUE_SIZE, most + 1));
+    REFUSES_QUEUE(CL_INVALID_QUEUE_PROPERTIES,
+                  PROPERTIES(CL_QUEUE_PROPERTIES, ON_DEVICE, CL_QUEUE_PRIORITY_KHR, CL_QUEUE_PRIORITY_LOW_KHR));
     ANSWERS(Handle, NULL, clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE_DEFAULT);
     cl_command_queue inner = MAKE(clCreateCommandQueueWithProperties, context, device, WITH(ON_DEVICE));
     cl_uint preferred = DEVICE(cl_uint, CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE);

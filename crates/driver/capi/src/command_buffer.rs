@@ -1,9 +1,25 @@
 //! `cl_khr_command_buffer`. The functions that record stand beside those that enqueue the same commands.
 
-use ferrocl_runtime::CommandBuffer;
+use ferrocl_runtime::{BufferSettings, CommandBuffer};
 
 use crate::entry::enqueue;
 use crate::prelude::*;
+
+// The bindings have another value.
+const CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR: u64 = 0x12B7;
+
+/// What every recording starts with: the buffer, and the sync points to wait for.
+pub fn read_recorder(
+    recorder: Ref<CommandBuffer>,
+    queue: Handle,
+    wait_count: u32,
+    waits: In<u32>,
+) -> Result<(Arc<CommandBuffer>, Vec<u32>)> {
+    let recorder = recorder.get()?;
+    ensure!(queue == Handle::NULL, CL_INVALID_COMMAND_QUEUE, "a recorded command names no queue");
+    let waits = waits.list(wait_count).map_err(|error| Error { code: CL_INVALID_SYNC_POINT_WAIT_LIST_KHR, ..error })?;
+    Ok((recorder, waits))
+}
 
 pub fn record(
     recorder: Ref<CommandBuffer>,
@@ -12,11 +28,9 @@ pub fn record(
     (wait_count, waits, point, mutable): (u32, In<u32>, Out<u32>, Out<Handle>),
     make: impl FnOnce(&Arc<Queue>) -> Result<Work>,
 ) -> Result<()> {
-    let recorder = recorder.get()?;
-    ensure!(queue == Handle::NULL, CL_INVALID_COMMAND_QUEUE, "a recorded command names no queue");
+    let (recorder, waits) = read_recorder(recorder, queue, wait_count, waits)?;
     Properties::read(list, &[], CL_INVALID_VALUE)?;
-    ensure!(mutable.is_null(), CL_INVALID_VALUE, "recorded commands cannot be changed");
-    let waits = waits.list(wait_count).map_err(|error| Error { code: CL_INVALID_SYNC_POINT_WAIT_LIST_KHR, ..error })?;
+    ensure!(mutable.is_null(), CL_INVALID_VALUE, "only a recorded launch can be changed");
     point.put(recorder.record(make(&recorder.queue)?, &waits)?);
     Ok(())
 }
@@ -26,9 +40,10 @@ const ONE_QUEUE: Error = Error::new(CL_INVALID_VALUE, "a command buffer has one 
 constructors!(
     fn clCreateCommandBufferKHR(count: u32, queues: In<Ref<Queue>>, list: In<u64>) -> Result<Handle> {
         let queue = if count == 1 { queues.read()?.get()? } else { return Err(ONE_QUEUE) };
-        let list = Properties::read(list, &[CL_COMMAND_BUFFER_FLAGS_KHR], CL_INVALID_VALUE)?;
-        ensure!(list.get(CL_COMMAND_BUFFER_FLAGS_KHR) <= Some(0), CL_INVALID_VALUE, "unknown flag");
-        Ok(CommandBuffer::new(queue, list.listed)?.retain())
+        let known = [CL_COMMAND_BUFFER_FLAGS_KHR, CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR];
+        let list = Properties::read(list, &known, CL_INVALID_VALUE)?;
+        let [flags, asserts] = known.map(|name| list.get(name).unwrap_or(0));
+        Ok(CommandBuffer::new(queue, BufferSettings { flags, asserts, listed: list.listed })?.retain())
     }
 );
 
@@ -63,9 +78,8 @@ queries!(
             CL_COMMAND_BUFFER_QUEUES_KHR => (&buffer.queue).into(),
             CL_COMMAND_BUFFER_CONTEXT_KHR => buffer.queue.context().into(),
             CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR => buffer.references().into(),
-            CL_COMMAND_BUFFER_STATE_KHR if buffer.is_executable() => CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR.into(),
-            CL_COMMAND_BUFFER_STATE_KHR => CL_COMMAND_BUFFER_STATE_RECORDING_KHR.into(),
-            CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR => Info::words(&buffer.properties),
+            CL_COMMAND_BUFFER_STATE_KHR => buffer.state().into(),
+            CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR => Info::words(&buffer.settings.listed),
             _ => return Err(UNKNOWN_QUERY),
         })
     }

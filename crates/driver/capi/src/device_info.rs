@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use ferrocl_device::{
     ALIGNMENT, Capabilities, DeviceKind, Features, FloatCapabilities, PciAddress, Svm, Usm, UsmAccess,
 };
-use ferrocl_runtime::extensions;
+use ferrocl_runtime::{MutableCommand, extensions};
 
 use crate::info::Version;
 use crate::platform;
@@ -303,9 +303,11 @@ fn queues(device: &Arc<Device>, name: u32) -> Option<Info> {
         }
         CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => 0_u64.into(),
         CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => Info::bits([
-            (true, CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR),
+            (true, CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR),
             (has, CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR),
         ]),
+        CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => MutableCommand::ALL_FIELDS.into(),
+        CL_DEVICE_SEMAPHORE_TYPES_KHR => CL_SEMAPHORE_TYPE_BINARY_KHR.into(),
         CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
             limit(has, CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT)
         }

@@ -7,8 +7,8 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 
 use crate::prelude::*;
 use crate::{
-    buffer, command_buffer, context, device, device_info, event, foreign, gl, image, kernel, memory, platform, program,
-    queue, sampler, svm, unified, variable,
+    buffer, command_buffer, context, device, device_info, event, foreign, gl, image, kernel, memory, mutable_dispatch,
+    platform, program, queue, sampler, semaphore, svm, unified, variable,
 };
 
 /// # Safety
@@ -146,9 +146,14 @@ pub extern "C" fn clGetExtensionFunctionAddress(name: In<u8>) -> usize {
         image {
             clCommandCopyImageKHR clCommandCopyImageToBufferKHR clCommandCopyBufferToImageKHR clCommandFillImageKHR
         }
-        kernel { clSetKernelArgDevicePointerEXT clSetKernelArgMemPointerINTEL clCommandNDRangeKernelKHR }
+        kernel { clSetKernelArgDevicePointerEXT clSetKernelArgMemPointerINTEL }
+        mutable_dispatch { clCommandNDRangeKernelKHR clUpdateMutableCommandsKHR clGetMutableCommandInfoKHR }
         platform { clGetPlatformInfo }
         queue { clCommandBarrierWithWaitListKHR }
+        semaphore {
+            clCreateSemaphoreWithPropertiesKHR clRetainSemaphoreKHR clReleaseSemaphoreKHR clEnqueueSignalSemaphoresKHR
+            clEnqueueWaitSemaphoresKHR clGetSemaphoreInfoKHR clGetSemaphoreHandleForTypeKHR
+        }
         svm { clCommandSVMMemcpyKHR clCommandSVMMemFillKHR }
         unified {
             clHostMemAllocINTEL clDeviceMemAllocINTEL clSharedMemAllocINTEL clMemFreeINTEL clMemBlockingFreeINTEL

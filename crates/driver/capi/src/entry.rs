@@ -17,6 +17,14 @@ fn explain(function: &str, error: &Error) {
     log(format_args!("{function} returns {}: {}", error.code, error.cause));
 }
 
+#[inline]
+pub fn checked_waits(queue: &Queue, count: u32, list: In<Ref<Event>>) -> Result<Vec<Arc<Event>>> {
+    const BAD_LIST: Error = Error::new(CL_INVALID_EVENT_WAIT_LIST, "the wait list is not a list of live events");
+    let waits = if count == 0 && list.is_null() { Vec::new() } else { list.objects(count).or(Err(BAD_LIST))? };
+    queue.check_ready(&waits)?;
+    Ok(waits)
+}
+
 /// Checks the queue and the wait list, and only then makes the work, which may have effects.
 #[inline]
 pub fn enqueue(
@@ -24,11 +32,8 @@ pub fn enqueue(
     (wait_count, waits, event): (u32, In<Ref<Event>>, Out<Handle>),
     make: impl FnOnce(&Arc<Queue>) -> Result<Work>,
 ) -> Result<()> {
-    const BAD_LIST: Error = Error::new(CL_INVALID_EVENT_WAIT_LIST, "the wait list is not a list of live events");
     let queue = queue.get()?;
-    let waits =
-        if wait_count == 0 && waits.is_null() { Vec::new() } else { waits.objects(wait_count).or(Err(BAD_LIST))? };
-    queue.check_ready(&waits)?;
+    let waits = checked_waits(&queue, wait_count, waits)?;
     if let Some(made) = queue.enqueue(make(&queue)?, waits, !event.is_null())? {
         event.put(made.retain());
     }

@@ -6,7 +6,7 @@ use ferrocl_runtime::{ArgumentValue, WorkSize};
 
 use crate::prelude::*;
 
-fn read_size(dimensions: u32, offset: In<u64>, global: In<u64>, local: In<u64>) -> Result<WorkSize> {
+pub fn read_size(dimensions: u32, offset: In<u64>, global: In<u64>, local: In<u64>) -> Result<WorkSize> {
     WorkSize::check_dimensions(dimensions)?;
     let read = |sides: In<u64>, unused| {
         let side = |axis| if axis < dimensions as usize { sides.at(axis) } else { Ok(unused) };
@@ -40,6 +40,30 @@ fn read_argument(kind: ArgumentKind, size: u64, value: &In<u8>) -> Result<Argume
     })
 }
 
+pub fn set_argument(kernel: &Kernel, index: u32, size: u64, value: In<u8>) -> Result<()> {
+    kernel.set_argument(index, read_argument(kernel.parameter(index)?.kind, size, &value)?)
+}
+
+/// A kernel reaches all memory that has an address, also unannounced.
+pub fn set_exec_info(kernel: &Kernel, name: u32, size: u64, value: In<cl_bool>) -> Result<()> {
+    let switch = || {
+        ensure!(size == size_of::<cl_bool>() as u64, CL_INVALID_VALUE, "the size is not that of a switch");
+        Ok(value.read()? != 0)
+    };
+    match name {
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => kernel.allow_system_pointers(switch()?),
+        CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL..=CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
+            switch().map(drop)
+        }
+        CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL | CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => {
+            let is_list = size.is_multiple_of(size_of::<u64>() as u64) && (size == 0 || !value.is_null());
+            ensure!(is_list, CL_INVALID_VALUE, "the value is not a list of pointers");
+            Ok(())
+        }
+        _ => refuse!(CL_INVALID_VALUE, "unknown setting"),
+    }
+}
+
 constructors!(
     fn clCreateKernel(program: Ref<Program>, name: In<u8>) -> Result<Handle> {
         Ok(Kernel::new(program.get()?, name.text()?)?.retain())
@@ -63,8 +87,7 @@ calls!(
     }
 
     fn clSetKernelArg(kernel: Ref<Kernel>, index: u32, size: u64, value: In<u8>) -> Result<()> {
-        let kernel = kernel.get()?;
-        kernel.set_argument(index, read_argument(kernel.parameter(index)?.kind, size, &value)?)
+        set_argument(&*kernel.get()?, index, size, value)
     }
 
     fn clSetKernelArgSVMPointer(kernel: Ref<Kernel>, index: u32, address: u64) -> Result<()> {
@@ -79,25 +102,8 @@ calls!(
         kernel.get()?.set_argument(index, ArgumentValue::DeviceAddress(address))
     }
 
-    /// A kernel reaches all memory that has an address, also unannounced.
     fn clSetKernelExecInfo(kernel: Ref<Kernel>, name: u32, size: u64, value: In<cl_bool>) -> Result<()> {
-        let kernel = kernel.get()?;
-        let switch = || {
-            ensure!(size == size_of::<cl_bool>() as u64, CL_INVALID_VALUE, "the size is not that of a switch");
-            Ok(value.read()? != 0)
-        };
-        match name {
-            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => kernel.allow_system_pointers(switch()?),
-            CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL..=CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
-                switch().map(drop)
-            }
-            CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL | CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => {
-                let is_list = size.is_multiple_of(size_of::<u64>() as u64) && (size == 0 || !value.is_null());
-                ensure!(is_list, CL_INVALID_VALUE, "the value is not a list of pointers");
-                Ok(())
-            }
-            _ => refuse!(CL_INVALID_VALUE, "unknown setting"),
-        }
+        set_exec_info(&*kernel.get()?, name, size, value)
     }
 
     fn clGetKernelSuggestedLocalWorkSize(
@@ -117,8 +123,7 @@ calls!(
     }
 );
 
-recordable_enqueues!(
-    #[recorded_by(clCommandNDRangeKernelKHR)]
+enqueues!(
     fn clEnqueueNDRangeKernel(
         queue: &Queue,
         kernel: Ref<Kernel>,
@@ -129,9 +134,7 @@ recordable_enqueues!(
     ) -> Result<Work> {
         kernel.get()?.launch(queue, &read_size(dimensions, offset, global, local)?)
     }
-);
 
-enqueues!(
     fn clEnqueueTask(queue: &Queue, kernel: Ref<Kernel>) -> Result<Work> {
         let size = WorkSize { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
         Ok(kernel.get()?.launch(queue, &size)?.named(CL_COMMAND_TASK))

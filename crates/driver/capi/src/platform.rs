@@ -76,6 +76,7 @@ queries!(
             CL_PLATFORM_EXTENSIONS => Info::extension_names(extensions::of_platform()),
             CL_PLATFORM_EXTENSIONS_WITH_VERSION => Info::extension_versions(extensions::of_platform()),
             CL_PLATFORM_HOST_TIMER_RESOLUTION => 1_u64.into(),
+            CL_PLATFORM_SEMAPHORE_TYPES_KHR => CL_SEMAPHORE_TYPE_BINARY_KHR.into(),
             CL_PLATFORM_ICD_SUFFIX_KHR => Info::text("FERROCL"),
             _ => return Err(UNKNOWN_QUERY),
         })

@@ -13,9 +13,11 @@ constructors!(
 
     fn clCreateCommandQueueWithProperties(context: Ref<Context>, device: Ref<Device>, list: In<u64>) -> Result<Handle> {
         let (context, device) = (context.get()?, device.get()?);
-        let list = Properties::read(list, &[CL_QUEUE_PROPERTIES.into(), CL_QUEUE_SIZE.into()], CL_INVALID_VALUE)?;
+        let known = [CL_QUEUE_PROPERTIES.into(), CL_QUEUE_SIZE.into(), CL_QUEUE_PRIORITY_KHR];
+        let list = Properties::read(list, &known, CL_INVALID_VALUE)?;
         let (properties, size) = (list.get(CL_QUEUE_PROPERTIES).unwrap_or(0), list.get(CL_QUEUE_SIZE));
-        Ok(Queue::new(context, device, QueueSettings { properties, size, listed: list.listed })?.retain())
+        let priority = list.get(CL_QUEUE_PRIORITY_KHR);
+        Ok(Queue::new(context, device, QueueSettings { properties, size, priority, listed: list.listed })?.retain())
     }
 );
 

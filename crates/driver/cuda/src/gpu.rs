@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex};
 use ferrocl_abi::program::Program;
 use ferrocl_abi::target::{OLDEST_COMPUTE_CAPABILITY, Target};
 use ferrocl_device::{
-    Command, Description, Device, Executable, Heap, ImageView, MemoryRequest, Owner, PageableMemory, Resource, Result,
-    Stream, Token,
+    Command, Description, Device, Executable, Heap, ImageView, MemoryRequest, Owner, PageableMemory, QueuePriority,
+    Resource, Result, Stream, Token,
 };
 use ferrocl_os::process::lock;
 
@@ -130,8 +130,8 @@ impl Device for &'static Gpu {
         self.do_now(|encoder| unsafe { encoder.submit(command) })
     }
 
-    fn open_stream(&self) -> Result<Option<Box<dyn Stream>>> {
-        Ok(Some(Box::new(GpuStream::new(self)?)))
+    fn open_stream(&self, priority: QueuePriority) -> Result<Option<Box<dyn Stream>>> {
+        Ok(Some(Box::new(GpuStream::new(self, priority)?)))
     }
 }
 

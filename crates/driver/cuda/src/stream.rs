@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, RwLockReadGuard};
 
-use ferrocl_device::{Command, Fence, Graph, Result, Stream};
+use ferrocl_device::{Command, Fence, Graph, QueuePriority, Result, Stream};
 use ferrocl_os::process::lock;
 
 use crate::clock::{self, Anchor};
@@ -64,9 +64,12 @@ pub struct GpuStream {
 }
 
 impl GpuStream {
-    pub fn new(gpu: &'static Gpu) -> Result<Self> {
+    pub fn new(gpu: &'static Gpu, priority: QueuePriority) -> Result<Self> {
         exit::watch();
-        let stream = CudaStream::new(&gpu.enter()?)?;
+        let current = &gpu.enter()?;
+        // CUDA has no priority below its default.
+        let stream =
+            if priority == QueuePriority::High { CudaStream::urgent(current) } else { CudaStream::new(current) }?;
         gpu.streams.count.fetch_add(1, Ordering::SeqCst);
         Ok(Self { gpu, stream })
     }

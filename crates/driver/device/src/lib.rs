@@ -61,7 +61,7 @@ pub use heap::{Block, Heap, LARGEST_ZEROED, Owner};
 pub use image::{ImageFormat, ImageSupport, ImageView};
 pub use memory::{GUARD_BYTES, MemoryRequest, PageableMemory, Residence, Resource, ResourceRef, Token};
 pub use program::{Compiler, Executable, Kernel, KernelLimits};
-pub use stream::{Completion, Fence, Graph, Stream};
+pub use stream::{Completion, Fence, Graph, QueuePriority, Stream};
 
 /// The least alignment of all memory that a device allocates: the size of `long16`.
 pub const ALIGNMENT: u64 = 128;
@@ -155,7 +155,7 @@ pub trait Device: Send + Sync {
     unsafe fn run(&self, command: &Command<'_>, units: Range<u32>) -> Result<()>;
 
     /// Opens a stream if the device works by itself. The runtime then prefers it to [`Device::run`].
-    fn open_stream(&self) -> Result<Option<Box<dyn Stream>>> {
+    fn open_stream(&self, _priority: QueuePriority) -> Result<Option<Box<dyn Stream>>> {
         Ok(None)
     }
 }

@@ -6,6 +6,15 @@ use std::task::Waker;
 
 use crate::{Command, Result};
 
+/// Whose commands go first when several queues have some for one device. It is a hint, and starves no queue.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum QueuePriority {
+    Low,
+    #[default]
+    Medium,
+    High,
+}
+
 /// Does commands in the order of their submission. Any thread may use it, one at a time. The runtime drops it only when
 /// all that was submitted has finished.
 pub trait Stream: Any + Send {

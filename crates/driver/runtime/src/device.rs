@@ -8,6 +8,7 @@ use opencl_sys::*;
 
 use crate::Result;
 use crate::handle::{Identity, object};
+use crate::schedule::Precedence;
 
 pub struct Device {
     identity: Identity,
@@ -18,6 +19,7 @@ pub struct Device {
     pub(crate) heap: Arc<Heap>,
     /// The compute units of the root device that this one may use.
     pub(crate) units: Range<u32>,
+    pub(crate) precedence: Precedence,
     pub parent: Option<(Arc<Device>, Partition)>,
 }
 
@@ -37,7 +39,8 @@ impl Device {
         let description = Arc::new(backend.description().clone());
         let units = 0..description.compute_units;
         let heap = Heap::new(&description.memory);
-        Arc::new(Self { identity: Identity::default(), backend, description, heap, units, parent: None })
+        let (identity, precedence) = Default::default();
+        Arc::new(Self { identity, backend, description, heap, units, precedence, parent: None })
     }
 
     pub fn description(&self) -> &Description {
@@ -125,6 +128,7 @@ impl Device {
                 description: self.description.clone(),
                 heap: self.heap.clone(),
                 units,
+                precedence: Precedence::default(),
                 parent,
             })
         };

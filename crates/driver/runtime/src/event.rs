@@ -155,7 +155,7 @@ impl Event {
     }
 
     /// The status, for a program that may be asking in a loop without having flushed.
-    fn progress(&self) -> cl_int {
+    pub(crate) fn progress(&self) -> cl_int {
         self.end_if_inherited();
         let status = self.status();
         if let Some(queue) = self.queue().filter(|_| status > CL_RUNNING) {

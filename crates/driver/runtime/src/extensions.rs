@@ -9,12 +9,15 @@ use crate::Device;
 /// Those that the runtime provides by itself, for any device.
 const ALWAYS: &[&str] = &[
     "cl_khr_command_buffer",
+    "cl_khr_command_buffer_mutable_dispatch",
     "cl_khr_create_command_queue",
     "cl_khr_device_uuid",
     "cl_khr_extended_versioning",
     "cl_khr_gl_event",
     "cl_khr_gl_sharing",
     "cl_khr_icd",
+    "cl_khr_priority_hints",
+    "cl_khr_semaphore",
     "cl_khr_suggested_local_work_size",
 ];
 const WITH_SPIRV: &[&str] = &[
@@ -62,6 +65,8 @@ pub fn of(device: &Device) -> BTreeSet<&'static str> {
 pub fn version(name: &str) -> (u32, u32, u32) {
     match name {
         "cl_khr_command_buffer" => (0, 9, 8),
+        "cl_khr_command_buffer_mutable_dispatch" => (0, 9, 5),
+        "cl_khr_semaphore" => (1, 0, 1),
         "cl_khr_integer_dot_product" => (2, 0, 0),
         "cl_intel_global_variable_access" => (0, 9, 0),
         "cl_intel_subgroups_short" => (1, 1, 0),

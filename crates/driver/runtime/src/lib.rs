@@ -10,13 +10,15 @@
 //! | [`memory`] | Buffers, images and shared memory, and which device has a valid copy of which bytes |
 //! | `program`, `kernel` | Builds, program-scope variables, arguments and the rules of a launch |
 //! | `work` | A valid command, which keeps alive all that it names |
-//! | `queue`, `event`, `schedule` | When a command runs, on which thread, and who hears of its failure |
+//! | `queue`, `event`, `semaphore`, `schedule` | When a command runs, on which thread, and who hears of its failure |
 //!
 //! # Locks
 //!
 //! A thread takes locks only in this order, and calls the program back with none held:
 //!
-//! 1. One of an object's own: a kernel's arguments, a program's builds or entries, a command buffer, a list of maps.
+//! 1. One of an object's own: a kernel's arguments, a program's builds or entries, a command buffer, a semaphore,
+//!    a list of maps.
+//!    A command buffer's comes before those of its mutable commands.
 //! 2. A queue's state, and never two of them. It is held briefly: nothing compiles, copies or waits under it.
 //! 3. A storage's validity, which is held during a migration, and so never taken under 2.
 //! 4. A program's variables, and then a device's own, such as a kernel's versions. They are held during a compile, and
@@ -44,10 +46,11 @@ mod program;
 mod queue;
 mod sampler;
 mod schedule;
+mod semaphore;
 mod work;
 
 pub use callbacks::Destructors;
-pub use command_buffer::CommandBuffer;
+pub use command_buffer::{BufferSettings, CommandBuffer, Dispatch, DispatchSettings, MutableCommand, Update};
 pub use context::{Context, Listener};
 pub use device::{Device, Partition};
 pub use error::{Error, Result};
@@ -58,4 +61,5 @@ pub use platform::Platform;
 pub use program::{Build, Completion, Origin, Program};
 pub use queue::{Queue, QueueSettings};
 pub use sampler::Sampler;
+pub use semaphore::Semaphore;
 pub use work::Work;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use ferrocl_device::Token;
+use ferrocl_device::{QueuePriority, Token};
 use opencl_sys::*;
 
 use crate::handle::{Identity, object};
@@ -26,7 +26,17 @@ object!(Queue, CL_INVALID_COMMAND_QUEUE, "command queue");
 pub struct QueueSettings {
     pub properties: cl_command_queue_properties,
     pub size: Option<u64>,
+    pub priority: Option<u64>,
     pub listed: Vec<u64>,
+}
+
+fn checked_priority(value: u64) -> Result<QueuePriority> {
+    Ok(match value.try_into() {
+        Ok(CL_QUEUE_PRIORITY_HIGH_KHR) => QueuePriority::High,
+        Ok(CL_QUEUE_PRIORITY_MED_KHR) => QueuePriority::Medium,
+        Ok(CL_QUEUE_PRIORITY_LOW_KHR) => QueuePriority::Low,
+        _ => refuse!(CL_INVALID_VALUE, "unknown priority"),
+    })
 }
 
 impl Queue {
@@ -43,7 +53,8 @@ impl Queue {
     /// Asking for a second default queue on a device gives the first.
     pub fn new(context: Arc<Context>, device: Arc<Device>, settings: QueueSettings) -> Result<Arc<Self>> {
         context.check_device(&device)?;
-        let QueueSettings { properties, size, listed } = settings;
+        let QueueSettings { properties, size, priority, listed } = settings;
+        let priority = priority.map(checked_priority).transpose()?;
         let has = |property| properties & property != 0;
         Self::check_host_properties(properties & !(CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT))?;
         let is_unordered = has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
@@ -51,6 +62,7 @@ impl Queue {
         let on_device = if has(CL_QUEUE_ON_DEVICE) {
             ensure!(is_unordered, CL_INVALID_VALUE, "a queue on the device must be out of order");
             ensure!(device.has_device_queues(), CL_INVALID_QUEUE_PROPERTIES, "the device has no queues of its own");
+            ensure!(priority.is_none(), CL_INVALID_QUEUE_PROPERTIES, "a queue on the device has no priority");
             let size = size.filter(|&size| size > 0).unwrap_or(Self::PREFERRED_DEVICE_QUEUE_SIZE.into());
             ensure!(size <= Self::MAX_DEVICE_QUEUE_SIZE.into(), CL_INVALID_VALUE, "the queue is too large");
             if let Some(existing) = context.default_queue(&device).filter(|_| is_default) {
@@ -62,7 +74,7 @@ impl Queue {
             ensure!(!is_default && size.is_none(), CL_INVALID_VALUE, "the property needs a queue on the device");
             None
         };
-        let scheduler = QueueScheduler::new(context, device, is_unordered)?;
+        let scheduler = QueueScheduler::new(context, device, is_unordered, priority.unwrap_or_default())?;
         let identity = Identity::default();
         let queue = Arc::new(Self { identity, scheduler, properties: properties.into(), listed, on_device });
         if is_default {

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use ferrocl_device::{Bounds, Command, Extent, Graph, MemoryArgument, NdRange, Place, Stream};
@@ -54,8 +55,20 @@ pub(crate) struct Use {
 
 /// The commands of a command buffer, in an order that satisfies all of its sync points.
 pub(crate) struct Recording {
-    pub works: Vec<Work>,
-    pub graph: OnceLock<Option<Box<dyn Graph>>>,
+    pub works: Vec<Arc<Work>>,
+    graph: OnceLock<Option<Box<dyn Graph>>>,
+    /// Set after an update. Making a graph takes longer than one replay without it, and the next update may be near.
+    defers_graph: AtomicBool,
+}
+
+impl Recording {
+    pub fn new(works: Vec<Arc<Work>>, defers_graph: bool) -> Self {
+        Self { works, graph: OnceLock::new(), defers_graph: defers_graph.into() }
+    }
+
+    fn works(&self) -> impl Iterator<Item = &Work> {
+        self.works.iter().map(|work| &**work)
+    }
 }
 
 impl Work {
@@ -83,6 +96,10 @@ impl Work {
             Action::Copy { extent, .. } | Action::Fill { extent, .. } => extent.iter().product::<u64>() <= SMALL_BYTES,
             _ => false,
         }
+    }
+
+    pub(crate) fn may_launch(&self) -> bool {
+        matches!(self.action, Action::Launch(_) | Action::Replay(_))
     }
 
     /// Drops all that the work holds, where it lies.
@@ -123,7 +140,7 @@ impl Work {
                 launch.kernel.variables.as_ref().map_or(Ok(()), |variables| variables.initialize())
             }
             Action::Replay(recording) if recording.graph.get().is_none() => {
-                recording.works.iter().try_for_each(Self::initialize_variables)
+                recording.works().try_for_each(Self::initialize_variables)
             }
             _ => Ok(()),
         }
@@ -135,7 +152,7 @@ impl Work {
         match (&self.action, self.command()) {
             // SAFETY: `self` keeps the driver's memory alive, and the program vouches for its own.
             (_, Some(Command::Launch(launch))) => unsafe { launch.kernel.prepare(&launch) },
-            (Action::Replay(recording), _) => recording.works.iter().try_for_each(Self::prepare),
+            (Action::Replay(recording), _) => recording.works().try_for_each(Self::prepare),
             _ => Ok(()),
         }
     }
@@ -148,7 +165,7 @@ impl Work {
             // SAFETY: `self` keeps the driver's memory alive, and the program vouches for its own.
             (_, Some(command)) => unsafe { device.backend.run(&command, device.units.clone()) },
             (Action::Host(function), _) => function(),
-            (Action::Replay(recording), _) => recording.works.iter().try_for_each(|work| work.run(device)),
+            (Action::Replay(recording), _) => recording.works().try_for_each(|work| work.run(device)),
             _ => Ok(()),
         }
     }
@@ -160,7 +177,7 @@ impl Work {
             Action::Launch(launch) => launch.kernel.code.suits_stream(),
             Action::Copy { from, to, .. } => !(from.is_on_host() || to.is_on_host()) || stream.takes_host_memory(),
             Action::Fill { to, .. } => !to.is_on_host() || stream.takes_host_memory(),
-            Action::Replay(recording) => recording.works.iter().all(|work| work.suits_stream(stream)),
+            Action::Replay(recording) => recording.works().all(|work| work.suits_stream(stream)),
             Action::Host(_) => false,
         };
         let is_in_place = |used: &Use| used.memory.storage.is_ready(&used.bytes, used.domain, used.intent);
@@ -176,17 +193,19 @@ impl Work {
             // SAFETY: the caller keeps `self`, and so its memory, alive.
             return self.command().map_or(Ok(()), |command| unsafe { stream.submit(&command) });
         };
-        let commands = || recording.works.iter().filter_map(Self::command).collect::<Vec<_>>();
+        let commands = || recording.works().filter_map(Self::command).collect::<Vec<_>>();
         // A device that cannot make or launch a graph still takes the commands one by one.
         let record = || stream.record(&commands()).ok()?;
-        if let Some(graph) = recording.graph.get_or_init(record) {
-            recording.works.iter().try_for_each(Self::gather_memory)?;
+        if !recording.defers_graph.swap(false, Ordering::Relaxed)
+            && let Some(graph) = recording.graph.get_or_init(record)
+        {
+            recording.works().try_for_each(Self::gather_memory)?;
             // SAFETY: as above.
             if unsafe { graph.replay(stream, &commands) }.is_ok() {
                 return Ok(());
             }
         }
         // SAFETY: as above.
-        recording.works.iter().try_for_each(|work| unsafe { work.submit(stream) })
+        recording.works().try_for_each(|work| unsafe { work.submit(stream) })
     }
 }

@@ -61,7 +61,19 @@ macro_rules! tables {
     };
 }
 
-tables!(platform, queues, buffers, images, builds, kernels, pointers, command_buffers, sharing);
+tables!(
+    platform,
+    queues,
+    buffers,
+    images,
+    builds,
+    kernels,
+    pointers,
+    command_buffers,
+    mutable_dispatch,
+    semaphores,
+    sharing
+);
 
 #[test]
 fn every_table_is_run() {

@@ -42,7 +42,9 @@ scenes!(gpu_guest: capture_a_graph, synchronize_beside_a_command_buffer, reset_w
 scenes!(gpu_queues: two_gpus_take_turns, a_long_run_goes_out_in_graphs, fills_and_large_copies,
     a_command_buffer_is_a_graph, a_lost_graph_loses_no_launch, a_refused_launch_loses_no_other,
     a_held_launch_that_is_refused_is_reported, a_flush_sends_the_held_launches, a_compile_holds_up_no_other_thread,
-    a_kernel_that_prints_holds_up_no_caller, threads_share_a_stream, a_command_buffer_picks_up_better_code);
+    a_kernel_that_prints_holds_up_no_caller, threads_share_a_stream, a_command_buffer_picks_up_better_code,
+    a_high_priority_is_that_of_the_stream, an_updated_command_buffer_earns_its_graph,
+    a_semaphore_is_a_wait_between_streams);
 scenes!(guest: fork_beside_busy_threads, reap_or_ignore_children, close_all_descriptors, share_no_descriptors,
     run_out_of_descriptors, limit_file_sizes, run_out_of_memory, unload_and_load_again, fall_idle,
     call_from_a_small_stack);

@@ -217,6 +217,8 @@ entry_points! {
     cuTexObjectCreate(texture: &mut u64, resource: &PitchedResource, sampling: &Sampling, view: *const c_void);
     cuTexObjectDestroy(texture: u64);
     cuStreamCreate(stream: &mut Handle, flags: u32);
+    cuStreamCreateWithPriority(stream: &mut Handle, flags: u32, priority: i32);
+    cuCtxGetStreamPriorityRange(least: &mut i32, greatest: &mut i32);
     cuStreamDestroy_v2(stream: Handle);
     cuStreamWaitEvent(stream: Handle, event: Handle, flags: u32);
     cuGraphInstantiateWithFlags(executable: &mut Handle, graph: Handle, flags: u64);

@@ -13,6 +13,8 @@ use super::launch::{KernelLaunch, Parameters};
 use super::trap::TrapFlag;
 use super::{Context, CudaDevice, Current, Event, LazyCurrent};
 
+const CU_STREAM_NON_BLOCKING: u32 = 1;
+
 /// One that records stands for a stream under capture: it takes the same calls, and adds nodes to a graph.
 pub struct CudaStream {
     pub context: &'static Context,
@@ -49,11 +51,23 @@ impl Checkpoint {
 
 impl CudaStream {
     pub fn new(current: &Current) -> Result<Self> {
-        const CU_STREAM_NON_BLOCKING: u32 = 1;
         // SAFETY: a context is current.
         let handle = fetch(|stream| unsafe { api::cuStreamCreate(stream, CU_STREAM_NON_BLOCKING) })?;
+        Ok(Self::owning(current, handle))
+    }
+
+    /// One whose blocks are started before those of other streams.
+    pub fn urgent(current: &Current) -> Result<Self> {
+        // SAFETY: a context is current.
+        let greatest = fetch(|greatest| unsafe { api::cuCtxGetStreamPriorityRange(&mut 0, greatest) })?;
+        // SAFETY: as above.
+        let handle = fetch(|made| unsafe { api::cuStreamCreateWithPriority(made, CU_STREAM_NON_BLOCKING, greatest) })?;
+        Ok(Self::owning(current, handle))
+    }
+
+    fn owning(current: &Current, handle: Handle) -> Self {
         let stream = LiveStream { handle, batch: Mutex::default(), trap_flag: Mutex::default() };
-        Ok(Self { context: current.context, target: Target::Stream(stream) })
+        Self { context: current.context, target: Target::Stream(stream) }
     }
 
     /// Records what `submit` sends to the stream that it is given. That takes launches that cannot trap, and copies and

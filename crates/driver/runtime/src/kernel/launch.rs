@@ -35,6 +35,11 @@ impl WorkSize {
         self.global.contains(&0)
     }
 
+    /// Whether all work-groups have the same size, as far as the program has chosen it.
+    pub(crate) fn is_uniform(&self) -> bool {
+        self.local.is_none_or(|local| (0..3).all(|axis| self.global[axis].is_multiple_of(local[axis])))
+    }
+
     fn check_range(&self) -> Result<()> {
         let ends_fit = (0..3).all(|axis| self.offset[axis].checked_add(self.global[axis]).is_some());
         ensure!(ends_fit, CL_INVALID_GLOBAL_OFFSET, "the offset and the global size overflow");
@@ -81,6 +86,17 @@ impl Kernel {
             Some(required) => Ok(required.map(u64::from)),
             None => self.local_size(entry, queue, size),
         }
+    }
+
+    /// The rules of [`Self::launch`] that do not depend on the arguments.
+    pub(crate) fn check_size(&self, queue: &Queue, size: &WorkSize) -> Result<()> {
+        let entry = self.entry_for(queue)?;
+        size.check_range()?;
+        if size.is_empty() { Ok(()) } else { self.local_size(entry, queue, size).map(drop) }
+    }
+
+    pub(crate) fn has_all_arguments(&self) -> bool {
+        lock(&self.arguments).check_set().is_ok()
     }
 
     #[inline]

@@ -108,7 +108,11 @@ impl Job {
         }
         match &self.submission {
             Some(submission) => submission.wait(),
-            None => self.work.run(&scheduler.device).map(|()| None),
+            None => {
+                let precedence = &scheduler.device.precedence;
+                let _turn = if self.work.may_launch() { precedence.take_turn(scheduler.priority) } else { None };
+                self.work.run(&scheduler.device).map(|()| None)
+            }
         }
     }
 

@@ -30,6 +30,7 @@ mod failure;
 mod fork;
 mod job;
 mod pipeline;
+mod precedence;
 mod runners;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -40,12 +41,13 @@ use std::time::Instant;
 use batch::Signals;
 pub(crate) use failure::Failure;
 use failure::{Caller, Losses};
-use ferrocl_device::Completion;
+use ferrocl_device::{Completion, QueuePriority};
 use ferrocl_os::mutex::Mutex;
 pub(crate) use fork::LOST_IN_FORK;
 use job::Job;
 use opencl_sys::{CL_COMMAND_BARRIER, CL_COMMAND_MARKER};
 use pipeline::Pipeline;
+pub(crate) use precedence::Precedence;
 use runners::{GRACE, Listing, Priority};
 
 use crate::memory::storage::Domain;
@@ -64,6 +66,7 @@ pub(crate) struct QueueScheduler {
     progress: Condvar,
     signals: Signals,
     losses: Losses,
+    priority: QueuePriority,
     pub domain: Domain,
     pub device: Arc<Device>,
     pub context: Arc<Context>,
@@ -113,9 +116,15 @@ enum Goal {
 type Locked<'a> = MutexGuard<'a, State>;
 
 impl QueueScheduler {
-    pub fn new(context: Arc<Context>, device: Arc<Device>, is_unordered: bool) -> Result<Arc<Self>> {
+    pub fn new(
+        context: Arc<Context>,
+        device: Arc<Device>,
+        is_unordered: bool,
+        priority: QueuePriority,
+    ) -> Result<Arc<Self>> {
         let domain = context.domains.of_device(&device);
-        let stream = device.backend.open_stream().map_err(|error| context.report(error))?;
+        device.precedence.add_queue(priority);
+        let stream = device.backend.open_stream(priority).map_err(|error| context.report(error))?;
         let state = State { pipeline: stream.map(Pipeline::new), ..State::default() };
         let scheduler = Arc::new(Self {
             state: Mutex::new(state),
@@ -124,6 +133,7 @@ impl QueueScheduler {
             progress: Condvar::new(),
             signals: Signals::new(),
             losses: Losses::default(),
+            priority,
             domain,
             device,
             context,

@@ -126,7 +126,7 @@ impl Device for StandIn {
         Ok(())
     }
 
-    fn open_stream(&self) -> Result<Option<Box<dyn Stream>>> {
+    fn open_stream(&self, _: QueuePriority) -> Result<Option<Box<dyn Stream>>> {
         let stream = Lazy { device: self.clone(), backlog: Vec::new() };
         Ok(self.is_discrete().then(|| Box::new(stream) as _))
     }

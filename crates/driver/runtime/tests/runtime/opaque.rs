@@ -175,7 +175,7 @@ impl Device for Opaque {
         Ok(())
     }
 
-    fn open_stream(&self) -> Result<Option<Box<dyn Stream>>> {
+    fn open_stream(&self, _: QueuePriority) -> Result<Option<Box<dyn Stream>>> {
         let ((link, received), server) = (mpsc::channel::<Message>(), self.server.clone());
         std::thread::spawn(move || {
             for message in received {
