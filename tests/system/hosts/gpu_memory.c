@@ -165,6 +165,39 @@ static void fine_svm_is_pinned(void)
 
 static void program_variables(void) { check_program_variables(on_one_gpu); }
 
+#define MOVED(count, size, gpu)                                                                 \
+    REQUIRE(stand_in_calls("cuMemPrefetchAsync") == before + (count) && stand_in_last_prefetch().bytes == (size) && \
+            stand_in_last_prefetch().device == (gpu))
+
+static void shared_usm_follows_its_use(void)
+{
+    enum { WORDS = 1 << 19, HOST = -1 };
+    session = on_one_gpu();
+    cl_kernel kernel = step_kernel();
+    cl_uint *small = allocate(SHARED_USM, ITEMS).pointer, *large = allocate(SHARED_USM, WORDS).pointer;
+    cl_uint *placed = allocate(SHARED_USM, WORDS).pointer;
+    const size_t before = stand_in_calls("cuMemPrefetchAsync");
+    small[1] = large[1] = placed[1] = 1;
+    /* The first launch takes a large allocation along, and no later one does. */
+    EACH(i, 2) step_on_pointer(kernel, large), step_on_pointer(kernel, small);
+    MOVED(1, 4 * WORDS, 0);
+    REQUIRE(large[1] == 13 && small[1] == 13);
+
+    /* A prefetch takes its place in the stream, so the host does not wait for the commands before it. */
+    stand_in_hook("cuEventQuery", hold_call);
+    OK(clSetKernelArgSVMPointer(kernel, 0, large));
+    launch(kernel, 2);
+    OK(EXTENSION(clEnqueueMigrateMemINTEL)(session.queue, large, 4096, CL_MIGRATE_MEM_OBJECT_HOST, NO_EVENTS));
+    MOVED(2, 4096, HOST);
+    /* A program that has moved a part knows better. */
+    OK(EXTENSION(clEnqueueMigrateMemINTEL)(session.queue, placed, 8192, 0, NO_EVENTS));
+    is_released = 1;
+    step_on_pointer(kernel, placed);
+    MOVED(3, 8192, 0);
+    REQUIRE(large[1] == 40 && placed[1] == 4);
+}
+
 SCENES(SCENE(slips), SCENE(released_data), SCENE(pointer_arguments), SCENE(clearing_only_between_contexts),
        SCENE(buffers_lie_where_they_are_used), SCENE(small_maps_pin_nothing), SCENE(large_maps_are_pinned),
-       SCENE(coarse_svm_is_managed), SCENE(fine_svm_is_pinned), SCENE(program_variables))
+       SCENE(coarse_svm_is_managed), SCENE(fine_svm_is_pinned), SCENE(program_variables),
+       SCENE(shared_usm_follows_its_use))

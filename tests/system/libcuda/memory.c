@@ -185,10 +185,21 @@ static CUresult check_managed(CUdeviceptr address, size_t bytes)
     return is_managed ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
+static StandInPrefetch last_prefetch;
+
+StandInPrefetch stand_in_last_prefetch(void)
+{
+    lock();
+    const StandInPrefetch last = last_prefetch;
+    unlock();
+    return last;
+}
+
 CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t bytes, int device, CUstream stream)
 {
     ENTER(NEEDS_CONTEXT);
     check_object(stream, "stream");
+    last_prefetch = (StandInPrefetch){bytes, device};
     return device >= -1 && device < STAND_IN_GPUS ? check_managed(address, bytes) : CUDA_ERROR_INVALID_DEVICE;
 }
 

@@ -63,6 +63,14 @@ StandInUsage stand_in_device_usage(int device);
 StandInUsage stand_in_managed_usage(void);
 StandInUsage stand_in_pinned_usage(void);
 
+typedef struct {
+    size_t bytes;
+    /* The host is -1. */
+    int device;
+} StandInPrefetch;
+
+StandInPrefetch stand_in_last_prefetch(void);
+
 /* The limit on registers that the assembler was last given, or zero. */
 unsigned stand_in_register_limit(void);
 

@@ -23,6 +23,7 @@ pub fn describe(cuda_device: &CudaDevice, compute_capability: u32) -> Result<Des
     let memory = cuda_device.memory_bytes()?;
     // Atomics do not reach across the bus.
     let over_bus = UsmAccess::ACCESS | UsmAccess::CONCURRENT;
+    let has_managed_memory = cuda_device.attribute(Attribute::ConcurrentManagedAccess)? != 0;
     Ok(Description {
         kind: DeviceKind::Gpu,
         name: cuda_device.name()?,
@@ -56,10 +57,10 @@ pub fn describe(cuda_device: &CudaDevice, compute_capability: u32) -> Result<Des
             usm: Some(Usm {
                 device: UsmAccess::ACCESS | UsmAccess::ATOMIC,
                 host: over_bus,
-                shared: over_bus,
+                shared: if has_managed_memory { over_bus | UsmAccess::ATOMIC } else { over_bus },
                 system: UsmAccess::empty(),
             }),
-            has_managed_memory: cuda_device.attribute(Attribute::ConcurrentManagedAccess)? != 0,
+            has_managed_memory,
             allocates_zeros: false,
             max_spare_bytes: MAX_SPARE_BYTES.min(memory / SPARE_PART),
         },

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, RwLockReadGuard};
 
@@ -103,6 +104,14 @@ impl Stream for GpuStream {
         let encoder = Encoder { gpu: self.gpu, cuda, stream: &self.stream, recording: None };
         // SAFETY: by the caller's promise.
         unsafe { encoder.submit(command) }
+    }
+
+    fn prefetch(&mut self, bytes: Range<u64>, to_host: bool) {
+        let target = (!to_host).then_some(&self.gpu.cuda_device);
+        // If this fails, the pages still move when they are touched.
+        _ = self
+            .enter()
+            .and_then(|current| self.stream.prefetch(&current, bytes.start, bytes.end - bytes.start, target));
     }
 
     fn flush(&mut self) {

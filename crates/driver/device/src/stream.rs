@@ -1,6 +1,7 @@
 //! Work that goes on while the host does other things.
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::Arc;
 use std::task::Waker;
 
@@ -30,6 +31,9 @@ pub trait Stream: Any + Send {
     fn takes_host_memory(&self) -> bool {
         false
     }
+
+    /// As [`Device::prefetch`](crate::Device::prefetch), but between two commands and without making the caller wait.
+    fn prefetch(&mut self, _addresses: Range<u64>, _to_host: bool) {}
 
     /// Sends the device all commands that were held back. The next fence tells if that went wrong.
     fn flush(&mut self) {}

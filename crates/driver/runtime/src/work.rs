@@ -9,6 +9,7 @@ use ferrocl_device::{Bounds, Command, Extent, Graph, MemoryArgument, NdRange, Pl
 use opencl_sys::*;
 use smallvec::SmallVec;
 
+use crate::memory::prefetch::Prefetch;
 use crate::memory::storage::{Domain, Intent};
 use crate::program::DeviceKernel;
 use crate::{Device, Memory};
@@ -20,6 +21,8 @@ pub struct Work {
     pub(crate) is_blocking: bool,
     pub(crate) action: Action,
     pub(crate) uses: SmallVec<[Use; 3]>,
+    /// They come before the action.
+    pub(crate) prefetches: Vec<Prefetch>,
     /// Whatever else must outlive the command.
     pub(crate) kept: Vec<Arc<dyn Any + Send + Sync>>,
 }
@@ -75,7 +78,8 @@ impl Work {
     /// A command that does nothing but take its turn, such as a marker.
     #[inline]
     pub fn empty(command_type: cl_command_type) -> Self {
-        Self { command_type, is_blocking: false, action: Action::Nothing, uses: SmallVec::new(), kept: Vec::new() }
+        let (uses, prefetches, kept) = Default::default();
+        Self { command_type, is_blocking: false, action: Action::Nothing, uses, prefetches, kept }
     }
 
     pub fn blocking(mut self, is_blocking: bool) -> Self {
@@ -92,7 +96,7 @@ impl Work {
     pub(crate) fn is_small(&self) -> bool {
         const SMALL_BYTES: u64 = 64 << 10;
         match &self.action {
-            Action::Nothing => true,
+            Action::Nothing => self.prefetches.is_empty(),
             Action::Copy { extent, .. } | Action::Fill { extent, .. } => extent.iter().product::<u64>() <= SMALL_BYTES,
             _ => false,
         }
@@ -106,6 +110,7 @@ impl Work {
     pub(crate) fn release_objects(&mut self) {
         self.action = Action::Nothing;
         self.uses.clear();
+        self.prefetches.clear();
         self.kept.clear();
     }
 
@@ -130,6 +135,12 @@ impl Work {
 
     fn gather_memory(&self) -> Outcome {
         self.uses.iter().try_for_each(|used| used.memory.storage.acquire(&used.bytes, used.domain, used.intent))
+    }
+
+    fn prefetch_in(&self, stream: &mut dyn Stream) {
+        for (addresses, to_host) in self.prefetches.iter().filter_map(Prefetch::begin) {
+            stream.prefetch(addresses, to_host);
+        }
     }
 
     /// Makes the variables of the programs that the work launches, if this is their first launch.
@@ -161,6 +172,9 @@ impl Work {
     pub(crate) fn run(&self, device: &Device) -> Outcome {
         self.gather_memory()?;
         self.initialize_variables()?;
+        for (addresses, to_host) in self.prefetches.iter().filter_map(Prefetch::begin) {
+            device.backend.prefetch(addresses, to_host);
+        }
         match (&self.action, self.command()) {
             // SAFETY: `self` keeps the driver's memory alive, and the program vouches for its own.
             (_, Some(command)) => unsafe { device.backend.run(&command, device.units.clone()) },
@@ -189,6 +203,7 @@ impl Work {
     pub(crate) unsafe fn submit(&self, stream: &mut dyn Stream) -> Outcome {
         self.gather_memory()?;
         self.initialize_variables()?;
+        self.prefetch_in(stream);
         let Action::Replay(recording) = &self.action else {
             // SAFETY: the caller keeps `self`, and so its memory, alive.
             return self.command().map_or(Ok(()), |command| unsafe { stream.submit(&command) });
@@ -199,7 +214,10 @@ impl Work {
         if !recording.defers_graph.swap(false, Ordering::Relaxed)
             && let Some(graph) = recording.graph.get_or_init(record)
         {
-            recording.works().try_for_each(Self::gather_memory)?;
+            for work in recording.works() {
+                work.gather_memory()?;
+                work.prefetch_in(stream);
+            }
             // SAFETY: as above.
             if unsafe { graph.replay(stream, &commands) }.is_ok() {
                 return Ok(());

@@ -55,7 +55,7 @@ scenes!(memory: rectangles, sub_buffers_and_maps, host_pointers, image_transfers
     enqueued_blocks_share_the_variables);
 scenes!(gpu_memory: slips, released_data, pointer_arguments, clearing_only_between_contexts,
     buffers_lie_where_they_are_used, small_maps_pin_nothing, large_maps_are_pinned, coarse_svm_is_managed,
-    fine_svm_is_pinned, program_variables);
+    fine_svm_is_pinned, program_variables, shared_usm_follows_its_use);
 scenes!(scheduling: user_events_hold_commands_back, failures_spread, barriers_order_an_unordered_queue, callbacks,
     profiling, progress_without_a_flush, long_chains_across_queues, threads_share_queues,
     native_kernels, sub_devices);

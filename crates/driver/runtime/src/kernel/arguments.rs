@@ -11,6 +11,7 @@ use opencl_sys::*;
 
 use super::Kernel;
 use crate::memory::Kind;
+use crate::memory::prefetch::Prefetch;
 use crate::memory::shared::Allocation;
 use crate::memory::storage::Intent;
 use crate::program::DeviceKernel;
@@ -242,6 +243,7 @@ impl Arguments {
                     let whole = MemoryArgument { resource, size: end - start, ..unknown };
                     launch.memory.push(if is_within { whole } else { unknown });
                     bound(start, end, false);
+                    work.prefetches.extend(Prefetch::at_launch(&allocation, device));
                     work.kept.push(allocation);
                 }
                 Binding::System => {

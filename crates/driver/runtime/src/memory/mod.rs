@@ -10,6 +10,7 @@ mod image;
 mod map;
 mod mirror;
 mod pipe;
+pub(crate) mod prefetch;
 pub mod shared;
 pub(crate) mod storage;
 pub mod transfer;

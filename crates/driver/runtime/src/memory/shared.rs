@@ -6,22 +6,26 @@
 //! | Fine-grained SVM, and host USM | pinned memory |
 //! | Device USM | the device's own memory |
 //!
-//! Kernels reach all of it unannounced, so no command has to move it. Maps and migrations only prefetch managed pages.
+//! Kernels reach all of it unannounced, so no command has to move it. Managed pages are only [prefetched](super::prefetch).
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use ferrocl_device::{ALIGNMENT, Addressing, Block, GUARD_BYTES, Residence, Resource, Svm};
 use ferrocl_os::mutex::{Mutex, lock};
 use opencl_sys::*;
 
+use super::prefetch::Prefetch;
 use super::storage::Domain;
 use super::transfer::{self, Side};
 use crate::work::Action;
 use crate::{Context, Device, Queue, Result, Work};
 
 const LARGEST_ALIGNMENT: u64 = 4096;
+const PLACEMENTS: cl_mem_alloc_flags_intel =
+    CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
 
 pub struct Allocation {
     resource: Block,
@@ -33,6 +37,8 @@ pub struct Allocation {
     pub(crate) addressing: Addressing,
     /// The ranges of managed memory that are mapped.
     maps: Mutex<Vec<Range<u64>>>,
+    /// Whether the program or a launch has said where managed memory should lie. Launches then leave it alone.
+    pub(super) is_placed: AtomicBool,
     /// Absent for shared virtual memory.
     pub unified: Option<Unified>,
 }
@@ -108,7 +114,10 @@ impl Context {
         let resource = self.domains.allocate(domain, residence, size, alignment)?;
         let address = resource.known_address();
         let addressing = self.domains.device(domain).addressing();
-        let allocation = Allocation { resource, size, residence, domain, addressing, maps: Mutex::default(), unified };
+        // Maps tell where SVM is wanted.
+        let is_placed = unified.as_ref().is_none_or(|unified| unified.flags & PLACEMENTS != 0).into();
+        let maps = Mutex::default();
+        let allocation = Allocation { resource, size, residence, domain, addressing, maps, is_placed, unified };
         lock(&self.allocations.0).insert(address, Arc::new(allocation));
         Ok(address)
     }
@@ -152,11 +161,10 @@ impl Context {
         let Some(allocator) = self.domains.shared_allocator().filter(|_| is_offered) else {
             refuse!(CL_INVALID_OPERATION, "no device has unified shared memory");
         };
-        let placements = CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
-        let is_known = unified.flags & !(placements | CL_MEM_ALLOC_WRITE_COMBINED_INTEL) == 0;
-        ensure!(is_known && unified.flags & placements != placements, CL_INVALID_PROPERTY, "wrong allocation flags");
+        let is_known = unified.flags & !(PLACEMENTS | CL_MEM_ALLOC_WRITE_COMBINED_INTEL) == 0;
+        ensure!(is_known && unified.flags & PLACEMENTS != PLACEMENTS, CL_INVALID_PROPERTY, "wrong allocation flags");
         let can_move = unified.memory_type == CL_MEM_TYPE_SHARED_INTEL;
-        ensure!(can_move || unified.flags & placements == 0, CL_INVALID_PROPERTY, "only shared memory has a placement");
+        ensure!(can_move || unified.flags & PLACEMENTS == 0, CL_INVALID_PROPERTY, "only shared memory has a placement");
         let alignment = checked_alignment(alignment)?;
         ensure!(self.can_allocate(size), CL_INVALID_BUFFER_SIZE, "the size is zero or above the device's limit");
         let own = unified.device.as_ref().map(|device| self.domains.of_device(device));
@@ -230,14 +238,17 @@ fn prefetch(
     ranges: Vec<(Arc<Allocation>, Range<u64>)>,
     target: Domain,
 ) -> Work {
-    if ranges.is_empty() {
-        return Work::empty(command_type);
+    let to_host = target == Domain::HOST;
+    if ranges.iter().all(|(allocation, _)| allocation.addressing == queue.device().addressing()) {
+        let prefetches = ranges.into_iter().map(|(allocation, bytes)| Prefetch::requested(allocation, bytes, to_host));
+        return Work { prefetches: prefetches.collect(), ..Work::empty(command_type) };
     }
+    // Only a device of the kind that allocated the memory can move it.
     let (domains, own) = (queue.context().domains.clone(), queue.scheduler.domain);
     let action = Action::Host(Box::new(move || {
         for (allocation, bytes) in &ranges {
             let mover = if domains.device(own).addressing() != allocation.addressing { allocation.domain } else { own };
-            domains.device(mover).backend.prefetch(bytes.clone(), target == Domain::HOST);
+            domains.device(mover).backend.prefetch(bytes.clone(), to_host);
         }
         Ok(())
     }));
