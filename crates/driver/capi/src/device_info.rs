@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 
+use ferrocl_abi::target::WARP;
 use ferrocl_device::{
     ALIGNMENT, Capabilities, DeviceKind, Features, FloatCapabilities, PciAddress, Svm, Usm, UsmAccess,
 };
@@ -327,7 +328,7 @@ fn nvidia(device: &Arc<Device>, name: u32) -> Option<Info> {
         CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV => (attributes.compute_capability / 10).into(),
         CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV => (attributes.compute_capability % 10).into(),
         CL_DEVICE_REGISTERS_PER_BLOCK_NV => attributes.registers_per_block.into(),
-        CL_DEVICE_WARP_SIZE_NV => (*facts.limits.sub_group_sizes.first()? as u32).into(),
+        CL_DEVICE_WARP_SIZE_NV => WARP.into(),
         CL_DEVICE_GPU_OVERLAP_NV => (attributes.copy_engines > 0).into(),
         CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV => attributes.has_watchdog.into(),
         CL_DEVICE_INTEGRATED_MEMORY_NV => attributes.is_integrated.into(),
