@@ -206,6 +206,8 @@ pub enum Forms {
     Both {
         first: Form,
     },
+    /// The vector form is the faster, except in a tile of just a few work-items.
+    ByTileSize,
 }
 
 /// A buffer to whose integers a kernel only adds. Nothing in the launch can tell when an addition arrives, which allows

@@ -32,7 +32,7 @@ pub struct Launch {
     pub private_offset: u64,
     /// The size of the entry's `memory`.
     pub memory_size: u64,
-    /// The form to run. Only code that has [both](crate::code::Forms::Both) reads it.
+    /// The form to run. Only code that has both [forms](crate::code::Forms) reads it.
     pub form: Form,
     pub serve: Serve,
     /// The driver's own state, for `serve`.

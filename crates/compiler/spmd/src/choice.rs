@@ -8,13 +8,14 @@
 //!
 //! Where data decides, the model leaves the choice to autotuning. A kernel that gathers, diverges or fills a histogram
 //! is compiled in both forms, and the driver times them. So is one with loops whose launches may have just a few
-//! work-items, which then run one at a time.
+//! work-items, which then run one at a time. Vector code that gathers takes many times as long to compile as the scalar
+//! form, so a kernel that is long, or written for CPUs, gets it only if it is expected to win.
 //!
 //! The constants are tuned on the kernels under `bench`, unless they name another source.
 
 use std::ops::Range;
 
-use ferrocl_abi::code::Form;
+use ferrocl_abi::code::{Form, Forms};
 use ferrocl_llvm::{Opcode, Value, pipeline};
 
 use crate::Options;
@@ -33,6 +34,8 @@ const UNROLL_FACTORS: [(u32, u32); 10] =
 /// Instructions times the unroll factor. More take too long to compile, and no longer fit the processor's cache of
 /// decoded code.
 const LARGEST_GANG_CODE: usize = 3000;
+/// A second copy of this much costs less than a loop around a smaller one.
+const SHORT_GANG_CODE: usize = 160;
 /// The model is rough, so a larger gang wins only if it takes less than this share of the time.
 const UNROLLING_MARGIN: f64 = 0.93;
 /// The same for half as many lanes.
@@ -48,6 +51,11 @@ const CROSS_ROW_PENALTY: f64 = 1.3;
 const DOUBTFUL_SPEEDUPS: Range<f64> = 0.3..5.0;
 /// In instructions. A longer kernel gets a second form only if that is probably the faster.
 const LARGEST_AUTOTUNED: usize = 1500;
+/// The same for a vector form that is probably the slower.
+const LARGEST_LONG_SHOT: usize = 250;
+/// Groups too small for a vector are how programs for CPUs ask for threads. Their work-items each have data of their
+/// own, and vectors are worth trying only from this estimated speed-up on.
+const LEAST_SPEEDUP_OF_THREADS: f64 = 2.5;
 /// A gang that keeps the program's vectors whole fills this many registers with the longest.
 const WHOLE_REGISTERS: u32 = 4;
 /// The long side of a block, in work-items. It is a multiple of every gang's extent.
@@ -58,13 +66,13 @@ const IMAGE_ROW_BYTES: u64 = 1024;
 pub struct Choice {
     pub gang: Gang,
     pub reason: &'static str,
-    /// The form that is probably the faster, if only autotuning can tell.
-    pub autotuned_from: Option<Form>,
+    /// Whether a scalar form goes with the gang.
+    pub forms: Forms,
 }
 
 impl Choice {
     pub fn certain(gang: Gang, reason: &'static str) -> Self {
-        Self { gang, reason, autotuned_from: None }
+        Self { gang, reason, forms: Forms::Vector }
     }
 }
 
@@ -93,9 +101,22 @@ fn along(dimensions: [usize; 3], options: &Options) -> Gang {
 }
 
 /// Why the kernel gets the scalar form, and keeps its own vectors, if that is clear from the start.
-pub fn scalar_reason(options: &Options) -> Option<&'static str> {
-    let has_one_item = options.width.is_none() && options.likely_sizes == [1; 3];
-    options.scalar_reason.or(has_one_item.then_some("a group has one work-item"))
+pub fn scalar_reason(item: Value, options: &Options) -> Option<&'static str> {
+    if options.scalar_reason.is_some() || options.width.is_some() {
+        options.scalar_reason
+    } else if options.likely_sizes == [1; 3] {
+        Some("a group has one work-item")
+    } else if options.may_be_few && pipeline::allows("keep-threads-scalar") && fills_registers_in_loop(item, options) {
+        Some("its groups are small, and its own vectors fill the registers")
+    } else {
+        None
+    }
+}
+
+fn fills_registers_in_loop(item: Value, options: &Options) -> bool {
+    let body = Body::new(item, &options.small);
+    let fills = |at: Value| at.ty().is_vector() && at.ty().bits() >= options.target.vector_bits();
+    body.cfg.instructions().any(|at| fills(at) && body.cfg.loop_of(at).is_some())
 }
 
 /// The gang for a kernel that is faster with its own vectors [kept whole](whole).
@@ -157,26 +178,57 @@ pub fn lanes(item: Value, array_bytes: u64, options: &Options) -> Choice {
 
     let scalar = Plan::new(&body, Gang::SINGLE, &Shapes::default());
     let speedup = Model::new(&body, target, &plans[0].shapes).cycles(&scalar, Gang::SINGLE) / least;
-    if speedup < DOUBTFUL_SPEEDUPS.start {
+    pipeline::dump_text("speedup", || format!("{speedup:.2} for {} instructions\n", body.size()));
+    if speedup < least_speedup(&body, options) {
         return Choice::certain(Gang::SINGLE, "vectors would spend their time gathering or waiting");
     }
-    let autotuned_from = autotuning(&body, &plans[0], speedup, options);
-    Choice { gang: best, reason: "neighbours along it suit the memory best", autotuned_from }
+    let forms = forms(&body, &plans[0], speedup, options);
+    Choice { gang: best, reason: "neighbours along it suit the memory best", forms }
 }
 
-/// The form to start with, if the kernel should have both. `speedup` is what the model expects of the vector form.
-fn autotuning(body: &Body, plan: &Plan, speedup: f64, options: &Options) -> Option<Form> {
-    // Programs from GPUs use volatile memory to count on lanes running in step. Their results must not come and go.
-    let counts_on_lockstep = body.cfg.instructions().any(|at| at.is(Opcode::LLVMStore) && at.is_volatile());
-    if counts_on_lockstep {
-        return None;
+/// The estimated speed-up below which no vector form is made.
+fn least_speedup(body: &Body, options: &Options) -> f64 {
+    if options.may_be_few && !body.cfg.loops.is_empty() && pipeline::allows("keep-threads-scalar") {
+        LEAST_SPEEDUP_OF_THREADS
+    } else if body.size() > LARGEST_LONG_SHOT && !counts_on_lockstep(body) {
+        1.0
+    } else {
+        DOUBTFUL_SPEEDUPS.start
     }
-    if speedup < 1.0 {
-        return Some(Form::Scalar);
+}
+
+/// Programs from GPUs use volatile memory to count on lanes running in step. Their results must not come and go.
+pub fn counts_on_lockstep(body: &Body) -> bool {
+    body.cfg.instructions().any(|at| at.is(Opcode::LLVMStore) && at.is_volatile())
+}
+
+/// The gang for the work-items that a region's fast version leaves over. They are few, so short code matters more than
+/// speed. Only a loop has latency to hide.
+pub fn remainder(body: &Body, gang: Gang) -> Gang {
+    let is_short = body.cfg.instructions().count() * gang.unroll_factor() <= SHORT_GANG_CODE;
+    if is_short || counts_on_lockstep(body) || !pipeline::allows("short-remainder") {
+        return gang;
     }
-    let is_open = (speedup < DOUBTFUL_SPEEDUPS.end && depends_on_data(body, plan))
-        || (options.may_be_few && !body.cfg.loops.is_empty());
-    (is_open && body.size() < LARGEST_AUTOTUNED).then_some(Form::Vector)
+    let interleave_count = if body.cfg.loops.is_empty() { 1 } else { gang.interleave_count.min(2) };
+    Gang { interleave_count, rows: 1, ..gang }
+}
+
+/// `speedup` is what the model expects of the vector form.
+fn forms(body: &Body, plan: &Plan, speedup: f64, options: &Options) -> Forms {
+    let may_be_few = options.may_be_few && !body.cfg.loops.is_empty();
+    if counts_on_lockstep(body) {
+        Forms::Vector
+    } else if speedup < 1.0 {
+        Forms::Both { first: Form::Scalar }
+    } else if body.size() >= LARGEST_AUTOTUNED {
+        Forms::Vector
+    } else if speedup < DOUBTFUL_SPEEDUPS.end && (may_be_few || depends_on_data(body, plan)) {
+        Forms::Both { first: Form::Vector }
+    } else if may_be_few {
+        Forms::ByTileSize
+    } else {
+        Forms::Vector
+    }
 }
 
 /// Whether the speed of vector code hangs on what the model cannot know: how lanes diverge, and what memory they hit.
@@ -243,6 +295,7 @@ pub fn unroll_and_jam(body: &Body, vector: Gang, options: &Options) -> Gang {
     let shapes = plans[0].shapes.clone();
     let model = Model::new(body, &options.target, &shapes);
     let (mut best, mut least) = (vector, model.cycles(&plans[0], vector) * waste(vector, options));
+    let mut estimates = vec![(best, least)];
     for (interleave_count, rows) in UNROLL_FACTORS {
         let gang = Gang { interleave_count, rows, ..vector };
         let fits =
@@ -258,9 +311,11 @@ pub fn unroll_and_jam(body: &Body, vector: Gang, options: &Options) -> Gang {
             plans.push(usual_plan(body, gang));
         }
         let cycles = model.cycles(&plans[index], gang) * waste(gang, options);
+        estimates.push((gang, cycles));
         if cycles < UNROLLING_MARGIN * least {
             (best, least) = (gang, cycles);
         }
     }
+    pipeline::dump_text("cycles", || estimates.iter().map(|(gang, cycles)| format!("{cycles:.2}: {gang}\n")).collect());
     best
 }

@@ -103,7 +103,7 @@ pub struct Vectorized {
     pub item_multiple: u32,
     /// The sides of a block of gangs that had best run together, where groups do not matter.
     pub block: [u32; 3],
-    /// The forms that the kernel should have. With [`Forms::Both`], `function` is the vector form, and the caller makes
+    /// The forms that the kernel should have. If that is both, `function` is the vector form, and the caller makes
     /// the other from a copy of the item function. With [`Forms::Scalar`], LLVM's own vectorizers have work to do.
     pub forms: Forms,
     pub remarks: Vec<Remark>,

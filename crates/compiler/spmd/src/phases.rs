@@ -4,8 +4,8 @@ use ferrocl_abi::code::Forms;
 use ferrocl_abi::optimization::Optimization;
 use ferrocl_llvm::{Builder, Machine, Opcode, Place, Value, pipeline};
 
-use crate::analysis::Body;
 use crate::analysis::provenance::{self, Reach};
+use crate::analysis::{self, Body};
 use crate::arena::{Arena, LARGEST_VECTOR_ARRAYS, SPARE_BYTES, Slots};
 use crate::choice::{self, Choice};
 use crate::gang::Gang;
@@ -38,6 +38,8 @@ pub struct Split {
     /// Whether each pointer in a region still shows which parameter it came from.
     knows_origins: bool,
     has_fences: bool,
+    /// The parameters that any region loads from.
+    inputs: Vec<u32>,
 }
 
 impl<'a> Vectorizer<'a> {
@@ -65,7 +67,7 @@ impl<'a> Vectorizer<'a> {
         item.optimize("unreachableblockelim");
 
         let options = &self.options;
-        let scalar_reason = choice::scalar_reason(options).filter(|_| !self.has_sub_groups);
+        let scalar_reason = choice::scalar_reason(item, options).filter(|_| !self.has_sub_groups);
         let is_scalar_form = scalar_reason.is_some();
         let settled = if self.has_sub_groups {
             Some(Choice::certain(Gang::vector(options.sub_group_size), "a gang is a sub-group"))
@@ -121,11 +123,12 @@ impl<'a> Vectorizer<'a> {
         let slots = if is_tight { Slots { multiple: vector.lanes, extra: 0 } } else { Slots::PADDED };
         let is_traced = provenance::traces_pointers(item, Reach::AllMemory);
         let has_fences = item.instructions().iter().any(|at| at.is(Opcode::LLVMFence));
+        let inputs = analysis::loaded_parameters(item);
         let regions = pipeline::run("split-regions", item.module(), || regions::split(item, vector, &mut self.arena))
             .unwrap_or_else(|| Regions::single(item));
         // A pointer that is restored from an earlier region no longer shows where it came from.
         let knows_origins = regions.all.len() == 1 || (is_traced && !regions.state.keeps_pointers());
-        Split { regions, slots, knows_origins, has_fences }
+        Split { regions, slots, knows_origins, has_fences, inputs }
     }
 
     /// Gives a loop over gangs for each region. The plans refer to the regions' instructions, so nothing may change
@@ -164,6 +167,7 @@ impl<'a> Vectorizer<'a> {
                 body = Body::new(function, &options.small);
             }
         }
+        body.note_inputs(&split.inputs);
         let gang = if self.has_sub_groups { vector } else { choice::unroll_and_jam(&body, vector, options) };
         let mut gang_loop = GangLoop::new(body, gang, options);
         if optimizes && has_barriers {
@@ -197,10 +201,11 @@ impl<'a> Vectorizer<'a> {
         // Without barriers, one gang after another uses the same slots.
         let (fixed_slots, arena_bytes_per_item) =
             if gang_loops.len() > 1 { (split.slots.extra, self.arena.bytes) } else { (first.usual().gang.items(), 0) };
-        let (forms, reason) = match choice.autotuned_from {
-            Some(first) => (Forms::Both { first }, "unless timing shows that work-items run faster one at a time"),
-            None if self.is_scalar_form(choice.gang) => (Forms::Scalar, choice.reason),
-            None => (Forms::Vector, choice.reason),
+        let (forms, reason) = match choice.forms {
+            Forms::Both { .. } => (choice.forms, "unless timing shows that work-items run faster one at a time"),
+            Forms::ByTileSize => (choice.forms, "unless a launch has just a few work-items"),
+            _ if self.is_scalar_form(choice.gang) => (Forms::Scalar, choice.reason),
+            _ => (Forms::Vector, choice.reason),
         };
         Vectorized {
             function,

@@ -71,6 +71,8 @@ pub struct Costs {
     pub operations_per_cycle: f64,
     /// The operations that can be in flight at once. A shorter gang overlaps with the next.
     pub out_of_order_window: f64,
+    /// Those of them that can wait for their operands. When that many do, no later one starts.
+    pub scheduler_window: f64,
 
     /// A load that hits the first-level cache.
     pub load_latency: f64,
@@ -81,6 +83,8 @@ pub struct Costs {
     /// Also of an integer product, and of a comparison that gives a mask.
     pub float_latency: f64,
     pub integer_latency: f64,
+    /// Of a conversion to an integer, which saturates.
+    pub conversion_latency: f64,
 
     /// An operation on an index, which mostly ends up in an addressing mode or outside the loop.
     pub index: f64,
@@ -89,6 +93,7 @@ pub struct Costs {
     pub float: f64,
     /// Also a square root.
     pub division: f64,
+    pub saturating_conversion: f64,
     /// A call of a pure function that was not inlined, for each vector.
     pub call: f64,
 
@@ -137,6 +142,8 @@ pub struct Costs {
 
     /// The time that a loop would gain, as a share of its own, if all its values were spilled.
     pub spills_in_loop: f64,
+    /// The same if they were all invariant.
+    pub reloads_in_loop: f64,
     /// The same outside loops, where registers are short only around the busiest place.
     pub spills_outside_loops: f64,
 }

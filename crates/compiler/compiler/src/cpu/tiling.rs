@@ -4,7 +4,6 @@
 
 use ferrocl_abi::optimization::Optimization;
 use ferrocl_abi::program::ArgumentKind;
-use ferrocl_llvm::Value;
 use ferrocl_spmd::applied;
 
 use super::item::{Input, Item};
@@ -15,8 +14,6 @@ use crate::middle::{Unit, specialize};
 const USUAL_GROUP: [u32; 3] = [32, 1, 1];
 /// A tile's sides can be chosen to suit the gangs.
 const USUAL_TILE: u32 = 64;
-/// A dimension in which a group is flat may be short.
-const SHORT_SIDE: u32 = 4;
 
 pub struct Tiling {
     /// Whether tiles need not be work-groups.
@@ -44,16 +41,11 @@ impl Tiling {
         }
         applied::record(unit.module, Optimization::FreeTiling);
         let facts = &unit.version.facts;
-        let is_row_id = |call: &Value| call.operand(0).as_unsigned() == Some(1);
-        let has_rows = !facts.one_dimensional && primitives::calls(unit.module, "global_id").iter().any(is_row_id);
-        let (height, depth) = match enqueued_size(unit) {
-            _ if !has_rows => (1, 1),
-            Some([_, y, z]) => {
-                (if y > 1 { USUAL_TILE } else { SHORT_SIDE }, if z >= SHORT_SIDE { USUAL_TILE } else { 1 })
-            }
-            None => (USUAL_TILE, 1),
-        };
-        let usual = [USUAL_TILE, height, depth];
+        // The local size says nothing of the range, least of all if the driver chose it.
+        let ids = primitives::calls(unit.module, "global_id");
+        let is_asked =
+            |axis: u64| !facts.one_dimensional && ids.iter().any(|id| id.operand(0).as_unsigned() == Some(axis));
+        let usual = [true, is_asked(1), is_asked(1) && is_asked(2)].map(|is_long| if is_long { USUAL_TILE } else { 1 });
         let likely_sizes = [0, 1, 2].map(|axis| facts.short_sides[axis].unwrap_or(u32::MAX).min(usual[axis]));
         Self { is_free: true, sizes: unknown_sizes(unit), likely_sizes }
     }

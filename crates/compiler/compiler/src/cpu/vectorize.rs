@@ -29,7 +29,7 @@ pub(super) fn run(compilation: &Compilation) -> Groups {
     let first = ferrocl_spmd::vectorize(item.function, machine, options.clone());
     let mut forms = first.forms;
     let mut scalar = None;
-    if let Forms::Both { .. } = forms {
+    if let Forms::Both { .. } | Forms::ByTileSize = forms {
         if let Some(copy) = copy
             && pipeline::allows("add-scalar-form")
         {

@@ -23,7 +23,7 @@ pub mod whole;
 
 use ferrocl_abi::code::NARROW_LIMIT;
 use ferrocl_llvm::{Opcode, Type, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::access::{Accesses, stands_apart};
 use self::address::object_of;
@@ -49,18 +49,15 @@ impl Body {
         put_in_normal_form(function);
         let cfg = Cfg::new(function);
         let positions = function.parameters().into_iter().chain(cfg.instructions()).zip(1..).collect();
-        let loads = cfg.instructions().filter(|at| at.is(Opcode::LLVMLoad));
-        let read: Vec<_> = loads.filter_map(|load| object_of(pointer_of(load))).collect();
+        let small = small.iter().map(|&index| function.parameter(index)).collect();
+        Self { function, cfg, positions, outputs: Vec::new(), small }
+    }
+
+    /// Takes the parameters that the whole kernel loads from. Its other buffers are outputs.
+    pub fn note_inputs(&mut self, inputs: &[u32]) {
         let is_buffer = |ty: Type| ty.is_pointer() && ty.address_space() == crate::GLOBAL_SPACE;
-        let mut outputs = function.parameters();
-        outputs.retain(|&output| is_buffer(output.ty()) && stands_apart(output) && !read.contains(&output));
-        Self {
-            function,
-            cfg,
-            positions,
-            outputs,
-            small: small.iter().map(|&index| function.parameter(index)).collect(),
-        }
+        let others = (0..).zip(self.function.parameters()).filter(|(index, _)| !inputs.contains(index));
+        self.outputs = others.map(|(_, output)| output).filter(|&it| is_buffer(it.ty()) && stands_apart(it)).collect();
     }
 
     /// Definitions come before their uses, except in phis.
@@ -72,7 +69,7 @@ impl Body {
         self.positions.len()
     }
 
-    /// Whether a store runs once, and goes to a buffer that the function never reads.
+    /// Whether a store runs once, and goes to a buffer that the kernel never reads.
     pub fn is_pure_output(&self, store: Value) -> bool {
         let object = object_of(pointer_of(store));
         self.cfg.loop_of(store).is_none() && object.is_some_and(|object| self.outputs.contains(&object))
@@ -99,6 +96,12 @@ impl Plan {
         let accesses = if gang.items() == 1 { Accesses::default() } else { Accesses::new(body, &shapes, gang) };
         Self { gang, shapes, flow, accesses }
     }
+}
+
+pub fn loaded_parameters(function: Value) -> Vec<u32> {
+    let loads = function.instructions().into_iter().filter(|at| at.is(Opcode::LLVMLoad));
+    let read: FxHashSet<_> = loads.filter_map(|load| object_of(pointer_of(load))).collect();
+    (0..).zip(function.parameters()).filter(|(_, parameter)| read.contains(parameter)).map(|(index, _)| index).collect()
 }
 
 /// For each node, whether all the work-items that entered the function are active in it.

@@ -5,7 +5,8 @@
 //!
 //! ```text
 //! for z, for y, for x in steps of the gang:
-//!     if (the gang is full && guard) fast version; else general version, with masks;
+//!     if (the gang is full && guard) fast version;
+//!     else for each vector of the gang: general version, with masks;
 //! ```
 
 use ferrocl_abi::optimization::Optimization;
@@ -19,8 +20,8 @@ use crate::analysis::versioning::{self, Assumptions};
 use crate::analysis::{Body, Plan};
 use crate::edit::{either, expected, for_set_bits, repeat, when};
 use crate::gang::Gang;
-use crate::widen::{Emitter, Site};
-use crate::{ARENA, LAUNCH_ITEMS, Options, applied};
+use crate::widen::Emitter;
+use crate::{Options, applied, choice};
 
 /// A larger region is not worth compiling twice.
 const LARGEST_VERSIONED: usize = 6000;
@@ -31,8 +32,9 @@ pub struct GangLoop {
     pub body: Body,
     /// The plan that assumes nothing.
     general: Plan,
-    /// Whether there is a version for full gangs besides the general one.
-    has_fast_version: bool,
+    /// If there is a fast version, the plan for the gangs that cannot run it. It assumes nothing, and its gang divides
+    /// theirs.
+    remainder: Option<Plan>,
     assumptions: Assumptions,
     /// The plan under the assumptions, if there are any.
     assuming: Option<Plan>,
@@ -57,13 +59,14 @@ impl GangLoop {
             if is_versioned { versioning::find(&body, &general, spans_group) } else { Assumptions::default() };
         let assuming = (!assumptions.slice.is_empty()).then(|| Plan::new(&body, gang, &assumptions.shapes));
         let has_fast_version = is_versioned && (assuming.is_some() || !are_all_full);
+        let remainder = has_fast_version.then(|| Plan::new(&body, choice::remainder(&body, gang), &Shapes::default()));
         let versions_loops = may_version
             && body.size() * gang.unroll_factor() <= LARGEST_WITH_VERSIONED_LOOPS
             && pipeline::allows("loop-versioning");
         Self {
             body,
             general,
-            has_fast_version,
+            remainder,
             assumptions,
             assuming,
             are_all_full,
@@ -108,70 +111,86 @@ impl GangLoop {
 
     fn write_gangs(&self, group: &Group, arguments: &[Value]) {
         let (builder, gang) = (&group.builder, self.general.gang);
-        let context = builder.context();
         let [across, down, deep] = gang.dimensions.map(|dimension| group.sizes[dimension]);
-        let sum = |a, b| builder.add(a, b).without_wrap(true, true);
-        let product = |a, b| builder.mul(a, b).without_wrap(true, true);
         repeat(builder, deep, 1, |z| {
             repeat(builder, down, gang.rows.into(), |y| {
-                let site_at = |x| {
-                    let mut position = [x; 3];
-                    (position[gang.dimensions[1]], position[gang.dimensions[2]]) = (y, z);
-                    let linear = sum(product(sum(product(z, down), y), across), x);
-                    let (slot, slots_per_row, pitch) = match group.pitch {
-                        Some(pitch) => (linear, across, pitch),
-                        None => (context.i32(0), context.i32(gang.span().into()), context.i32(gang.items().into())),
-                    };
-                    let [spare, launch_items] = [ARENA, LAUNCH_ITEMS].map(|index| arguments[index as usize]);
-                    Site { position, linear, slot, slots_per_row, pitch, spare, launch_items }
-                };
-                let write_at =
-                    |x| self.write_gang(group, arguments, site_at(x), [builder.sub(across, x), builder.sub(down, y)]);
+                let write_at = |x| self.write_gang(group, arguments, [x, y, z]);
                 let Some(compaction) = &self.compaction else {
                     repeat(builder, across, gang.span().into(), write_at);
                     return;
                 };
                 repeat(builder, across, compaction.plan.gang.span().into(), |x| {
-                    let passed = compaction.write(group, arguments, site_at(x), builder.sub(across, x));
-                    for_set_bits(builder, passed, |lane| write_at(sum(x, builder.resize(lane, x.ty(), false))));
+                    let site = group.site(gang, arguments, [x, y, z]);
+                    let passed = compaction.write(group, arguments, site, builder.sub(across, x));
+                    for_set_bits(builder, passed, |lane| write_at(group.sum(x, builder.resize(lane, x.ty(), false))));
                 });
             });
         });
     }
 
-    /// `left` counts the work-items from the gang's first to the end of the group, along its lanes and its rows.
-    fn write_gang(&self, group: &Group, arguments: &[Value], site: Site, left: [Value; 2]) {
+    /// `first` is the position of the gang's first work-item, in the order of the gang's dimensions.
+    fn write_gang(&self, group: &Group, arguments: &[Value], first: [Value; 3]) {
+        let Some(remainder) = &self.remainder else {
+            return self.write_general(group, arguments, &self.general, first);
+        };
         let (builder, gang) = (&group.builder, self.general.gang);
         let context = builder.context();
+        let site = group.site(gang, arguments, first);
         let emitter = |plan| Emitter::new(builder, &self.body, plan, group.library, Some(site), arguments);
-        let has_row =
-            |row: u32| if row == 0 { context.bool(true) } else { builder.below(context.i32(row.into()), left[1]) };
-        let mask = |part: usize| {
-            let count = builder.select(has_row(gang.row_of(part) as u32), left[0], context.i32(0));
-            group.lanes_below(gang, part, count)
-        };
-        let general = || {
-            if self.are_all_full {
-                emitter(&self.general).versioning_loops(self.versions_loops && !self.has_fast_version).run()
-            } else {
-                emitter(&self.general).with_mask((0..gang.unroll_factor()).map(mask).collect()).run()
-            }
-        };
-        if !self.has_fast_version {
-            general();
-            return;
-        }
         let check = || {
             if self.assuming.is_some() { emitter(&self.general).check(&self.assumptions) } else { context.bool(true) }
         };
+        let [columns, rows] = group.left_from(gang, first);
         let is_usual = if self.are_all_full {
             check()
         } else {
-            let is_full =
-                builder.and(builder.below(context.i32(i64::from(gang.span()) - 1), left[0]), has_row(gang.rows - 1));
+            let has = |left, count: u32| builder.below(context.i32(i64::from(count) - 1), left);
+            let is_full = builder.and(has(columns, gang.span()), has(rows, gang.rows));
             either(builder, is_full, |is_full| vec![if is_full { check() } else { context.bool(false) }])[0]
         };
-        let usual = || emitter(self.usual()).versioning_loops(self.versions_loops).run();
-        either(builder, expected(builder, is_usual), |is_usual| if is_usual { usual() } else { general() });
+        either(builder, expected(builder, is_usual), |is_usual| {
+            if is_usual {
+                emitter(self.usual()).versioning_loops(self.versions_loops).run();
+            } else {
+                self.write_remainder(group, arguments, remainder, first);
+            }
+            Vec::new()
+        });
+    }
+
+    /// Runs the work-items of one gang in the smaller gangs of `plan`.
+    fn write_remainder(&self, group: &Group, arguments: &[Value], plan: &Plan, first @ [x, y, z]: [Value; 3]) {
+        let (builder, gang) = (&group.builder, self.general.gang);
+        if plan.gang == gang {
+            return self.write_general(group, arguments, plan, first);
+        }
+        let at_most = |left, count: u32| builder.math("llvm.umin", &[left, builder.context().i32(count.into())]);
+        let [columns, rows] = group.left_from(gang, first);
+        repeat(builder, at_most(rows, gang.rows), plan.gang.rows.into(), |row| {
+            repeat(builder, at_most(columns, gang.span()), plan.gang.span().into(), |column| {
+                self.write_general(group, arguments, plan, [group.sum(x, column), group.sum(y, row), z]);
+            });
+        });
+    }
+
+    /// Writes a version that assumes nothing, with masks unless all gangs are full.
+    fn write_general(&self, group: &Group, arguments: &[Value], plan: &Plan, first: [Value; 3]) {
+        let (builder, gang) = (&group.builder, plan.gang);
+        let context = builder.context();
+        let site = group.site(gang, arguments, first);
+        let emitter = Emitter::new(builder, &self.body, plan, group.library, Some(site), arguments);
+        if self.are_all_full {
+            emitter.versioning_loops(self.versions_loops && self.remainder.is_none()).run();
+            return;
+        }
+        let [columns, rows] = group.left_from(gang, first);
+        let mask = |part: usize| {
+            let count = match gang.row_of(part) {
+                0 => columns,
+                row => builder.select(builder.below(context.i32(row as i64), rows), columns, context.i32(0)),
+            };
+            group.lanes_below(gang, part, count)
+        };
+        emitter.with_mask((0..gang.unroll_factor()).map(mask).collect()).run();
     }
 }

@@ -12,7 +12,8 @@ use crate::arena::Slots;
 use crate::edit::variable;
 use crate::gang::Gang;
 use crate::regions::Regions;
-use crate::widen::Library;
+use crate::widen::{Library, Site};
+use crate::{ARENA, LAUNCH_ITEMS};
 
 /// What all the regions of a group share.
 pub struct Group<'a> {
@@ -26,6 +27,32 @@ pub struct Group<'a> {
 }
 
 impl Group<'_> {
+    /// Positions never wrap round.
+    fn sum(&self, first: Value, second: Value) -> Value {
+        self.builder.add(first, second).without_wrap(true, true)
+    }
+
+    /// The site of the gang whose first work-item has this position, in the order of the gang's dimensions.
+    fn site(&self, gang: Gang, arguments: &[Value], [x, y, z]: [Value; 3]) -> Site {
+        let (builder, context) = (&self.builder, self.builder.context());
+        let [across, down, _] = gang.dimensions.map(|dimension| self.sizes[dimension]);
+        let product = |a, b| builder.mul(a, b).without_wrap(true, true);
+        let mut position = [x; 3];
+        (position[gang.dimensions[1]], position[gang.dimensions[2]]) = (y, z);
+        let linear = self.sum(product(self.sum(product(z, down), y), across), x);
+        let (slot, slots_per_row, pitch) = match self.pitch {
+            Some(pitch) => (linear, across, pitch),
+            None => (context.i32(0), context.i32(gang.span().into()), context.i32(gang.items().into())),
+        };
+        let [spare, launch_items] = [ARENA, LAUNCH_ITEMS].map(|index| arguments[index as usize]);
+        Site { position, linear, slot, slots_per_row, pitch, spare, launch_items }
+    }
+
+    /// The work-items from a gang's first to the end of the group, along its lanes and its rows.
+    fn left_from(&self, gang: Gang, first: [Value; 3]) -> [Value; 2] {
+        [0, 1].map(|axis| self.builder.sub(self.sizes[gang.dimensions[axis]], first[axis]))
+    }
+
     /// The mask of a part, if only the first `count` work-items of its row exist.
     fn lanes_below(&self, gang: Gang, part: usize, count: Value) -> Value {
         let lanes: Vec<_> =

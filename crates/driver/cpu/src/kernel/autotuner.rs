@@ -14,6 +14,10 @@ use ferrocl_abi::code::Form;
 const SAMPLES: u32 = 12;
 /// Samples are apart by at most this multiple of their length.
 const PAUSE: u64 = 300;
+/// A sample has at most one tile for each so many that have run, since the other form may be many times as slow.
+const TILES_PER_SAMPLED_TILE: u64 = 24;
+/// Beyond this count the threads need not share it.
+const MANY_TILES: u64 = 1 << 14;
 /// A sample whose ratio is beyond this was more likely interrupted.
 const LARGEST_RATIO: f32 = 4.0;
 const MARGIN: f32 = 0.95;
@@ -25,6 +29,7 @@ pub struct Autotuner {
     scalar_leads: AtomicBool,
     /// In nanoseconds from the start.
     next_sample: AtomicU64,
+    tiles_run: AtomicU64,
     score: Mutex<Score>,
     /// From a launch that gave a thread only one tile.
     unpaired: Mutex<Half>,
@@ -45,8 +50,9 @@ pub type Half = Option<(Form, f32)>;
 
 impl Autotuner {
     pub fn new(first: Form) -> Self {
-        let (next_sample, score, unpaired) = Default::default();
-        Self { start: Instant::now(), scalar_leads: (first == Form::Scalar).into(), next_sample, score, unpaired }
+        let (next_sample, tiles_run, score, unpaired) = Default::default();
+        let scalar_leads = (first == Form::Scalar).into();
+        Self { start: Instant::now(), scalar_leads, next_sample, tiles_run, score, unpaired }
     }
 
     fn leader(&self) -> Form {
@@ -59,11 +65,24 @@ impl Autotuner {
 
     /// Runs all the tiles once, in either form.
     pub fn run(&self, mut tiles: Range<u64>, half: &mut Half, mut call: impl FnMut(Form, Range<u64>)) {
-        let slice = (tiles.end - tiles.start).div_ceil(4);
+        let mut call = |form, tiles: Range<u64>| {
+            if self.tiles_run.load(Relaxed) < MANY_TILES {
+                self.tiles_run.fetch_add(tiles.end - tiles.start, Relaxed);
+            }
+            call(form, tiles);
+        };
+        let quarter = (tiles.end - tiles.start).div_ceil(4);
         while !tiles.is_empty() {
             let before = self.now();
             if half.is_none() && before < self.next_sample.load(Relaxed) {
                 return call(self.leader(), tiles);
+            }
+            let slice = quarter.min(self.tiles_run.load(Relaxed) / TILES_PER_SAMPLED_TILE);
+            if slice == 0 {
+                let end = tiles.end.min(tiles.start + TILES_PER_SAMPLED_TILE);
+                call(self.leader(), tiles.start..end);
+                tiles.start = end;
+                continue;
             }
             // Either may go first, since the second finds the cache warmer.
             let form = match *half {
@@ -146,12 +165,14 @@ mod tests {
     }
 
     #[test]
-    fn launches_of_one_tile_still_give_samples() {
+    fn launches_of_one_tile_give_samples_once_a_sample_is_a_small_share() {
         let (autotuner, mut forms) = (Autotuner::new(Form::Scalar), Vec::new());
-        for _ in 0..2 {
+        for _ in 0..TILES_PER_SAMPLED_TILE + 2 {
             autotuner.run_few(0..1, |form, _| forms.push(form));
         }
-        assert_ne!(forms[0], forms[1]);
+        let (before, sample) = forms.split_at(TILES_PER_SAMPLED_TILE as usize);
+        assert!(before.iter().all(|&form| form == Form::Scalar));
+        assert_ne!(sample[0], sample[1]);
         assert_eq!(autotuner.score.lock().unwrap().samples, 1);
     }
 

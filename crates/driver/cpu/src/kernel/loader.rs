@@ -79,7 +79,7 @@ impl Loader for CpuLoader {
         let stack_bytes = ((256 << 10) + 8 * code.bytes.len()).saturating_add(needs.stack_bytes as usize);
         let autotuner = match needs.forms {
             Forms::Both { first } => Some(Autotuner::new(first)),
-            Forms::Vector | Forms::Scalar => None,
+            Forms::Vector | Forms::Scalar | Forms::ByTileSize => None,
         };
         Ok(CpuCode {
             library,

@@ -152,7 +152,7 @@ impl<'a> Run<'a> {
                 unsafe { ready.arena.call(entry, &ready.record, tiles, flushes) };
             };
             match &ready.compiled.native.autotuner {
-                Some(_) if product(self.tile_size) <= FEW_ITEMS => call(Form::Scalar, chunk.pieces),
+                _ if product(self.tile_size) <= FEW_ITEMS => call(Form::Scalar, chunk.pieces),
                 Some(autotuner) if self.has_few_tiles => autotuner.run_few(chunk.pieces, call),
                 Some(autotuner) => autotuner.run(chunk.pieces, &mut half, call),
                 None => call(Form::Vector, chunk.pieces),

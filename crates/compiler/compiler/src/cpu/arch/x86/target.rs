@@ -62,18 +62,21 @@ const AVX512: CpuTarget = CpuTarget {
 const COSTS: Costs = Costs {
     operations_per_cycle: 4.0,  // hardware: the issue width
     out_of_order_window: 192.0, // hardware: the reorder buffer of the older cores
+    scheduler_window: 96.0,     // hardware: 64 entries for floating-point operations
 
-    load_latency: 5.0,      // hardware
-    gather_latency: 80.0,   // tuned: a gather waits for its slowest lane, which often misses the cache
-    division_latency: 14.0, // hardware
-    float_latency: 4.0,     // hardware
-    integer_latency: 2.0,   // tuned: one or two cycles in a vector unit
+    load_latency: 5.0,        // hardware
+    gather_latency: 80.0,     // tuned: a gather waits for its slowest lane, which often misses the cache
+    division_latency: 14.0,   // hardware
+    float_latency: 4.0,       // hardware
+    integer_latency: 2.0,     // tuned: one or two cycles in a vector unit
+    conversion_latency: 12.0, // counted: two clamps, the conversion and a blend
 
-    index: 0.1,     // tuned
-    integer: 1.0,   // the unit
-    float: 1.5,     // hardware: two ports do these, and three do integer operations
-    division: 16.0, // hardware: the divider takes a new operation every four cycles or so
-    call: 20.0,     // tuned: the callee, and the vectors that are saved around it
+    index: 0.1,                 // tuned
+    integer: 1.0,               // the unit
+    float: 1.5,                 // hardware: two ports do these, and three do integer operations
+    division: 16.0,             // hardware: the divider takes a new operation every four cycles or so
+    saturating_conversion: 6.0, // counted
+    call: 20.0,                 // tuned: the callee, and the vectors that are saved around it
 
     uniform_branch: 0.5,   // tuned: fused with its comparison, and often unrolled away
     divergent_branch: 2.0, // counted: a test and a jump
@@ -100,5 +103,6 @@ const COSTS: Costs = Costs {
     serialized: 5.0,      // counted: the operands and the result pass through memory
 
     spills_in_loop: 1.5,        // tuned
+    reloads_in_loop: 0.4,       // tuned
     spills_outside_loops: 0.75, // tuned
 };

@@ -1,14 +1,16 @@
 //! The cost model: estimates the clock cycles that a gang takes for each of its work-items.
 //!
 //! [`choice`](crate::choice) compares gangs by it, at the full tier only. A loop runs at the pace of its operations, or
-//! of the longest chain of dependencies that it carries from one iteration to the next, whichever is slower. More
-//! vectors in a gang hide the chain, until the registers run out and values spill.
+//! of its chains of dependencies, whichever is slower. More vectors in a gang hide that [`latency`], until their
+//! register [`pressure`] makes values spill.
 //!
 //! What depends on the processor is in its [`Costs`]. The constants here are guesses about programs, tuned on the
 //! kernels under `bench`. A snapshot test of the compiler shows what a change to either does to those kernels' gangs.
 
+mod latency;
+mod pressure;
+
 use ferrocl_llvm::{Opcode, Type, Value};
-use rustc_hash::FxHashMap;
 
 use super::access::{AccessGroup, CHUNK_BYTES, LINE_BYTES, Pattern};
 use super::address::Address;
@@ -55,6 +57,8 @@ pub struct Model<'a> {
     costs: &'a Costs,
     /// The shapes in a gang of one vector.
     shapes: &'a Shapes,
+    /// The instructions, without those of nested loops.
+    members: Vec<Vec<Value>>,
     chains: Vec<Chain>,
     /// The values that are live where the register pressure is highest.
     live: Vec<Vec<Value>>,
@@ -68,14 +72,15 @@ impl<'a> Model<'a> {
             members[body.cfg.nodes[number].loop_id.unwrap_or(rest)].extend(block.instructions());
         }
         let costs = target.costs;
-        let mut model = Self { body, target, costs, shapes, chains: Vec::new(), live: Vec::new() };
+        let mut model = Self { body, target, costs, shapes, members: Vec::new(), chains: Vec::new(), live: Vec::new() };
         for (index, own) in members.iter().enumerate() {
             let loop_id = (index < rest).then_some(index);
             let scalar = model.longest_chain(own, loop_id, costs.load_latency);
             let vector = model.longest_chain(own, loop_id, costs.gather_latency);
             model.chains.push(Chain { scalar, vector });
-            model.live.push(most_live(body, own, shapes));
+            model.live.push(pressure::most_live(body, own, shapes));
         }
+        model.members = members;
         model
     }
 
@@ -102,7 +107,7 @@ impl<'a> Model<'a> {
             let each = if gang.items() == 1 && self.suits_loop_vectorizer(loop_id) {
                 time(loop_id) / LOOP_VECTORIZER_EFFICIENCY / f64::from(self.target.lanes)
             } else {
-                time(loop_id).max(self.chain(loop_id, gang))
+                time(loop_id).max(self.chain(loop_id, gang)).max(self.scheduled(loop_id, plan, gang))
             };
             in_loops += iterations[loop_id] * each;
         }
@@ -110,7 +115,8 @@ impl<'a> Model<'a> {
         // The gathers of one gang overlap with those of the next, unless they wait for each other.
         let chain = self.chains[rest].scalar.max(self.chain(rest, gang) - costs.gather_latency);
         let exposed = chain * (operations[rest] / costs.out_of_order_window).min(1.0);
-        (in_loops + time(rest).max(exposed) + costs.gang / costs.operations_per_cycle) / f64::from(gang.items())
+        let outside_loops = time(rest).max(exposed).max(self.scheduled(rest, plan, gang));
+        (in_loops + outside_loops + costs.gang / costs.operations_per_cycle) / f64::from(gang.items())
     }
 
     fn chain(&self, index: usize, gang: Gang) -> f64 {
@@ -171,16 +177,6 @@ impl<'a> Model<'a> {
         f64::from(rows * gang.interleave_count) * each
     }
 
-    /// The factor by which spills slow the code down.
-    fn spilling(&self, index: usize, plan: &Plan, gang: Gang) -> f64 {
-        let registers = if gang.items() > 1 { self.target.vector_registers } else { self.target.scalar_registers };
-        let available = f64::from(registers - scratch_registers(registers));
-        let needed: f64 = self.live[index].iter().map(|&value| self.vectors(value, plan, gang)).sum();
-        let is_loop = index < self.body.cfg.loops.len();
-        let penalty = if is_loop { self.costs.spills_in_loop } else { self.costs.spills_outside_loops };
-        1.0 + penalty * (1.0 - available / needed.max(available))
-    }
-
     /// The operations of the branch that ends a node.
     fn branch(&self, number: usize, plan: &Plan, gang: Gang) -> f64 {
         let (cfg, costs) = (&self.body.cfg, self.costs);
@@ -231,6 +227,8 @@ impl<'a> Model<'a> {
             self.costs.division
         } else if is_flush(at) {
             0.0
+        } else if is_saturating_conversion(at) {
+            self.costs.saturating_conversion
         } else if at.ty().is_float() || at.is(Opcode::LLVMMul) {
             self.costs.float
         } else {
@@ -294,54 +292,6 @@ impl<'a> Model<'a> {
         let conflicts = if lines > sets * self.target.cache_ways { self.costs.conflict_misses } else { 1.0 };
         (f64::from(lines) / self.costs.prefetched_streams).max(1.0) * conflicts
     }
-
-    /// `varying_load` is the latency of a load whose address varies.
-    fn latency(&self, at: Value, varying_load: f64) -> f64 {
-        let costs = self.costs;
-        match effect(at) {
-            Effect::Load if self.shapes.stride(pointer_of(at)) == Stride::Varying => varying_load,
-            Effect::Load => costs.load_latency,
-            Effect::Arithmetic if is_division(at) => costs.division_latency,
-            Effect::Arithmetic if is_flush(at) => 0.0,
-            Effect::Arithmetic if at.ty().is_float() || at.is(Opcode::LLVMMul) || at.ty().is_bool() => {
-                costs.float_latency
-            }
-            Effect::Arithmetic => costs.integer_latency,
-            _ => 0.0,
-        }
-    }
-
-    /// In a loop, only chains from one of its phis to another count, and induction variables run ahead.
-    fn longest_chain(&self, members: &[Value], loop_id: Option<usize>, varying_load: f64) -> f64 {
-        let header = members.first().map(|first| first.block());
-        let is_carried = |at: Value| {
-            at.is(Opcode::LLVMPHI)
-                && Some(at.block()) == header
-                && loop_id.is_some_and(|loop_id| self.body.induction(loop_id, at).is_none())
-        };
-        let varying = || members.iter().copied().filter(|&at| self.shapes.stride(at) == Stride::Varying);
-        // When each value on a chain is ready.
-        let mut ready: FxHashMap<Value, f64> = FxHashMap::default();
-        for at in varying() {
-            let start = match inputs(at).filter_map(|input| ready.get(&input).copied()).reduce(f64::max) {
-                _ if is_carried(at) => 0.0,
-                Some(latest_input) => latest_input,
-                None if loop_id.is_none() => 0.0,
-                None => continue,
-            };
-            ready.insert(at, start + self.latency(at, varying_load));
-        }
-        let ends: Vec<_> = match loop_id {
-            Some(_) => varying().filter(|&at| is_carried(at)).flat_map(inputs).collect(),
-            None => varying().collect(),
-        };
-        ends.iter().filter_map(|end| ready.get(end).copied()).fold(0.0, f64::max)
-    }
-}
-
-/// The registers that constants and temporaries take, which the count of live values misses: 3 of 16, or 5 of 32.
-fn scratch_registers(registers: u32) -> u32 {
-    registers / 8 + 1
 }
 
 fn updates_one_global(at: Value, shapes: &Shapes) -> bool {
@@ -358,32 +308,6 @@ fn is_flush(at: Value) -> bool {
     matches!(intrinsic_name(at).as_deref(), Some("canonicalize" | "arithmetic.fence"))
 }
 
-/// The vectors that are live where the register pressure among some instructions is highest.
-fn most_live(body: &Body, members: &[Value], shapes: &Shapes) -> Vec<Value> {
-    let (Some(&first), Some(&last)) = (members.first(), members.last()) else { return Vec::new() };
-    let (start, end) = (body.position(first), body.position(last));
-    let mut live_ranges: FxHashMap<Value, (usize, usize)> = FxHashMap::default();
-    let is_vector =
-        |value: &Value| shapes.stride(*value) == Stride::Varying && !value.ty().is_bool() && !value.ty().is_pointer();
-    for &at in members {
-        for input in inputs(at).filter(is_vector) {
-            let (defined, used) = (body.position(input), body.position(at));
-            if defined < start && at.is(Opcode::LLVMPHI) {
-                continue;
-            }
-            // A value from before the loop, or for its next iteration, lives to the end.
-            let until = if defined < start || defined >= used { end } else { used };
-            let range = live_ranges.entry(input).or_insert((defined.max(start), until));
-            range.1 = range.1.max(until);
-        }
-    }
-    let mut changes: Vec<_> = live_ranges.values().flat_map(|&(from, until)| [(from, 1), (until, -1)]).collect();
-    changes.sort_unstable();
-    let counts = changes.iter().scan(0, |count, &(position, change)| {
-        *count += change;
-        Some((*count, position))
-    });
-    let (_, busiest) = counts.max().unwrap_or_default();
-    live_ranges.retain(|_, (from, until)| (*from..*until).contains(&busiest));
-    live_ranges.into_keys().collect()
+fn is_saturating_conversion(at: Value) -> bool {
+    matches!(intrinsic_name(at).as_deref(), Some("fptosi.sat" | "fptoui.sat"))
 }
