@@ -83,9 +83,11 @@ impl Worker {
         outcome.map_err(|problem| format!("{problem}\n{}", self.log))
     }
 
-    /// Those of the version that the last kernel waited for, and so ran.
+    /// Those of the version that the last kernel waited for, and so ran. A GPU makes the coarsened version second.
     pub fn optimizations(&self) -> Vec<Optimization> {
-        let (_, names) = self.log.lines().find_map(|line| line.split_once(OPTIMIZATIONS)).unwrap_or_default();
+        let versions = || self.log.lines().filter_map(|line| Some(line.split_once(OPTIMIZATIONS)?.1));
+        let coarsened = versions().find(|names| names.contains(Optimization::ThreadCoarsening.name()));
+        let names = coarsened.or_else(|| versions().next()).unwrap_or_default();
         let is_listed = |optimization: &Optimization| names.split_whitespace().any(|name| name == optimization.name());
         Optimization::ALL.iter().copied().filter(is_listed).collect()
     }

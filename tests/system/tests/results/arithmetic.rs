@@ -125,6 +125,15 @@ fn a_lone_lane_stores_no_more_than_its_element() {
 }
 
 #[test]
+fn an_index_wraps_round_in_its_own_type() {
+    let inputs: Vec<u32> = (0..256).collect();
+    let body = "global const uint *middle = in + 128;
+        int j = x + 48;
+        out[i] = j << 16 | middle[(char)(x + x)] << 8 | middle[(char)(j + j)];";
+    case(body).gives(&inputs, |x| (x + 48) << 16 | ((2 * x + 128) % 256) << 8 | ((2 * x + 224) % 256));
+}
+
+#[test]
 fn a_narrow_store_takes_the_bits_of_a_sum() {
     let body = "float f = (x & 0xffff) + 0.3f;
         ((global ushort *)out)[2 * i] = as_uint(f * 3);

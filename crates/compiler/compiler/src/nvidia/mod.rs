@@ -12,6 +12,7 @@ mod memory;
 mod optimize;
 mod primitives;
 mod reconvergence;
+mod short_indices;
 mod stores;
 mod traps;
 
@@ -71,7 +72,7 @@ fn flattening<'a>() -> [Pass<Compilation<'a>>; 13] {
 }
 
 /// Optimizes, and then writes what LLVM's optimizer would undo or NVIDIA's assembler would get wrong.
-fn finishing<'a>() -> [Pass<Compilation<'a>>; 12] {
+fn finishing<'a>() -> [Pass<Compilation<'a>>; 13] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
         Step::new("mark-unaliased", |it| it.read_only = arguments::mark_unaliased(&it.entry)),
@@ -83,6 +84,7 @@ fn finishing<'a>() -> [Pass<Compilation<'a>>; 12] {
             .when(Compilation::is_hopper),
         Step::new("finish-denormals", |it| prepare::denormals::finish(it.module, it.floats)),
         Step::new("use-saturating-conversions", |it| conversions::lower(it.module)),
+        Step::new("hide-short-indices", |it| short_indices::hide(it.module)),
         Step::new("drop-compiler-fences", |it| memory::drop_compiler_fences(it.module)),
         Step::new("hide-constants", |it| approximate::hide_constants(&it.entry)),
         Step::new("dependent-launch", |it| {
