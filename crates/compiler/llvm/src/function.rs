@@ -75,7 +75,11 @@ impl Value {
     /// Gives this function the debug description of `from`, which loses it.
     pub fn take_subprogram(self, from: Self) {
         ffi!(LLVMSetSubprogram(self.0, LLVMGetSubprogram(from.0)));
-        ffi!(LLVMSetSubprogram(from.0, std::ptr::null_mut()));
+        from.remove_subprogram();
+    }
+
+    pub fn remove_subprogram(self) {
+        ffi!(LLVMSetSubprogram(self.0, std::ptr::null_mut()));
     }
 
     fn attach(self, place: Place, attribute: LLVMAttributeRef) {

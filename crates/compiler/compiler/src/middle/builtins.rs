@@ -53,6 +53,8 @@ fn define_by_components(function: Value, scalar: &str) {
     let (context, parameters, ty) = (function.context(), function.parameters(), function.content_type().result());
     let types: Vec<_> = parameters.iter().map(|parameter| parameter.ty().scalar()).collect();
     function.set_property(BY_COMPONENTS, scalar);
+    // With line tables, Clang describes the declaration in a way that a definition may not have.
+    function.remove_subprogram();
     let scalar = function.module().declare(scalar, ty.scalar().function(&types));
     let builder = context.builder();
     builder.move_to_end(context.append_block(function, ""));
