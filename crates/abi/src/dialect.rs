@@ -70,7 +70,6 @@ const EXTENSIONS: &[(Features, &str)] = &[
         "cl_intel_subgroups cl_intel_subgroups_char cl_intel_subgroups_short cl_intel_subgroups_long \
          cl_intel_subgroup_local_block_io",
     ),
-    (Features::WORK_GROUP_FUNCTIONS, "cl_khr_work_group_uniform_arithmetic"),
 ];
 
 /// Each name follows `__opencl_c_`.

@@ -52,7 +52,11 @@ const OPTIONAL: &[Part] = &[
         &[SubgroupShuffleINTEL, SubgroupBufferBlockIOINTEL, SubgroupImageBlockIOINTEL],
         &[c"SPV_INTEL_subgroups"],
     ),
-    ("cl_khr_work_group_uniform_arithmetic", &[GroupUniformArithmeticKHR], &[c"SPV_KHR_uniform_group_instructions"]),
+    (
+        "__opencl_c_work_group_collective_functions",
+        &[GroupUniformArithmeticKHR],
+        &[c"SPV_KHR_uniform_group_instructions"],
+    ),
     ("__opencl_c_pipes", &[Pipes], &[]),
     ("__opencl_c_device_enqueue", &[DeviceEnqueue], &[]),
     ("cl_khr_fp16", &[Float16], &[]),

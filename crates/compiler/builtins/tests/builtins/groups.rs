@@ -55,10 +55,11 @@ fn check(types: &[&str], absent: Option<i64>, is_sub_group: bool, cases: &[Case]
     check_with("", types, absent, is_sub_group, cases);
 }
 
-fn check_with(attribute: &str, types: &[&str], absent: Option<i64>, is_sub_group: bool, cases: &[Case]) {
+/// `head` stands before the kernel.
+fn check_with(head: &str, types: &[&str], absent: Option<i64>, is_sub_group: bool, cases: &[Case]) {
     for (index, ty) in types.iter().enumerate() {
         let mut source = format!(
-            "{attribute} kernel void test(global long *out, global long *in) {{
+            "{head} kernel void test(global long *out, global long *in) {{
                 size_t item = (get_group_id(1) * get_num_groups(0) + get_group_id(0)) * {ITEMS} + get_local_linear_id();
                 {ty} x = in[item];
                 out += item * {};
@@ -161,7 +162,13 @@ fn work_groups_multiply_and_combine_bits() {
         ("work_group_scan_exclusive_logical_and(x + 1)", |view| Some(view.before().all(|x| x != -1).into())),
         ("work_group_reduce_logical_xor(x)", |view| Some(view.all().filter(|&x| x != 0).count() as i64 % 2)),
     ];
-    check(&["int", "long"], None, false, &cases);
+    // Only SPIR-V has these, so the kernel declares them.
+    let declare = |(expression, _): Case| {
+        let name = expression.split('(').next().unwrap();
+        format!("int __attribute__((overloadable)) {name}(int); long __attribute__((overloadable)) {name}(long);")
+    };
+    check_with(&cases[..4].iter().copied().map(declare).collect::<String>(), &["long"], None, false, &cases[..4]);
+    check_with(&cases.map(declare).concat(), &["int"], None, false, &cases);
 }
 
 #[test]

@@ -57,7 +57,7 @@ pub fn translate(
     source: &[u8],
 ) -> Result<Translated, String> {
     let mut files = Files::new(&request.working_folder);
-    let prelude = PRELUDE.to_owned() + &declarations::needed(source, &request.options);
+    let prelude = PRELUDE.to_owned() + declarations::needed(source, &request.options);
     files.embed(PRELUDE_NAME.as_bytes(), prelude.as_bytes());
     files.embed(name.as_bytes(), source);
     for (name, content) in &request.headers {
