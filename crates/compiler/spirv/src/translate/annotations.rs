@@ -37,6 +37,8 @@ pub struct Decorations {
     pub alignment: Option<u32>,
     pub rounding: Option<FPRoundingMode>,
     pub fast_math: Option<FPFastMathMode>,
+    /// The error that a result may have, in units of the last place.
+    max_error: Option<f32>,
     pub saturated: bool,
     pub no_signed_wrap: bool,
     pub no_unsigned_wrap: bool,
@@ -62,6 +64,14 @@ impl Annotations {
 
     pub fn check_known(&self, id: Id) -> Result<()> {
         self.decorations.get(&id).and_then(|all| all.unknown).map_or(Ok(()), |number| Err(unknown(id, number)))
+    }
+
+    /// Fails if the module wants a result to be closer than the `ulps` that OpenCL allows it.
+    pub fn check_error(&self, id: Id, ulps: f32) -> Result<()> {
+        match self.decorations.get(&id).and_then(|all| all.max_error) {
+            Some(wanted) if wanted < ulps => Err(invalid!("an error of at most {wanted} ulp is not supported")),
+            _ => Ok(()),
+        }
     }
 
     pub fn add(&mut self, instruction: &mut Instruction) -> Result<()> {
@@ -115,6 +125,7 @@ impl Decorations {
             Decoration::Alignment => self.alignment = alignment(instruction.word()?)?,
             Decoration::FPRoundingMode => self.rounding = Some(instruction.choice(FPRoundingMode::from_u32)?),
             Decoration::FPFastMathMode => self.fast_math = Some(instruction.choice(FPFastMathMode::from_bits)?),
+            Decoration::FPMaxErrorDecorationINTEL => self.max_error = Some(f32::from_bits(instruction.word()?)),
             Decoration::SaturatedConversion => self.saturated = true,
             Decoration::NoSignedWrap => self.no_signed_wrap = true,
             Decoration::NoUnsignedWrap => self.no_unsigned_wrap = true,
@@ -150,6 +161,7 @@ impl Decorations {
             alignment: self.alignment.or(group.alignment),
             rounding: self.rounding.or(group.rounding),
             fast_math: self.fast_math.or(group.fast_math),
+            max_error: self.max_error.or(group.max_error),
             saturated: self.saturated | group.saturated,
             no_signed_wrap: self.no_signed_wrap | group.no_signed_wrap,
             no_unsigned_wrap: self.no_unsigned_wrap | group.no_unsigned_wrap,

@@ -86,6 +86,7 @@ impl Translator<'_> {
 
     pub fn arithmetic(&mut self, name: &str, operation: &mut Operation) -> Result<Value> {
         let [left, mut right] = self.operands(operation)?;
+        self.annotations.check_error(operation.id, if operation.op == Op::FDiv { 2.5 } else { 0.5 })?;
         if operation.op == Op::VectorTimesScalar {
             right = self.assemble(left.ty, &vec![right; left.number()?.lanes as usize])?;
         }

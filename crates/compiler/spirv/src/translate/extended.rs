@@ -18,6 +18,7 @@ impl Translator<'_> {
         }
         let op = operation.choice(Standard::from_u32)?;
         let name = format!("{op:?}");
+        self.annotations.check_error(operation.id, largest_error(&name))?;
         match op {
             Standard::printf => self.printf(operation),
             Standard::prefetch => Ok(Value::zero(Type::Void)),
@@ -57,6 +58,17 @@ impl Translator<'_> {
         let target = Argument::pointer(&pointer, self.types.pointee(pointer.ty)?, false)?;
         let name = with_length(name, data.number()?.lanes) + rounding;
         self.built_in(Type::Void, &name, &[Argument::signed(&data)?, Argument::unsigned(&offset)?, target])
+    }
+}
+
+/// In units of the last place. OpenCL allows no function more than 16, except those that it gives no such bound.
+fn largest_error(name: &str) -> f32 {
+    match name {
+        "sqrt" => 3.0,
+        _ if ["native_", "half_", "fast_", "lgamma", "mad"].iter().any(|start| name.starts_with(start)) => {
+            f32::INFINITY
+        }
+        _ => 16.0,
     }
 }
 

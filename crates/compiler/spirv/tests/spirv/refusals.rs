@@ -64,6 +64,15 @@ pub fn partly_supported() -> Vec<(Vec<u8>, [&'static str; 2])> {
             "capability RoundingModeRTZ",
             "execution mode RoundingModeRTZ",
         ],
+        // `SPV_INTEL_fp_max_error`, which asks for a quotient within one unit of the last place.
+        [
+            "OpCapability !6169",
+            "OpDecorate %third !6170 !0x3f800000",
+            "",
+            "%third = OpFDiv %float %float_1 %float_3",
+            "capability FPMaxErrorINTEL",
+            "at most 1 ulp",
+        ],
         // Numbers that no grammar has: a capability, an instruction and a decoration.
         ["!0x20011 !60000; OpExtension \"SPV_X_y\"", "", "", "OpNop; !0x1fff0", "capability 60000", "opcode 65520"],
         [
