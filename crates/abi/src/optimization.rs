@@ -45,6 +45,8 @@ optimizations! {
     FreeTiling "free-tiling" Both,
     /// The values of arguments are constants.
     FixedArguments "fixed-arguments" Both,
+    /// The pointers and integers inside a struct are arguments of their own.
+    StructMembers "struct-members" Both,
     /// Work-items run in the lanes of vectors.
     Lanes "lanes" Cpu,
     /// The lanes run along dimension 1 or 2.
@@ -57,6 +59,8 @@ optimizations! {
     WholeVectors "whole-vectors" Cpu,
     /// Addresses are computed in 32 bits.
     NarrowOffsets "narrow-offsets" Cpu,
+    /// 64-bit integers are divided and converted in 32 bits where a test finds them small.
+    SmallLongs "small-longs" Cpu,
     /// A test before each gang chooses a version without masks or gathers.
     GangVersioning "gang-versioning" Cpu,
     /// A divergent loop has a copy without masks.

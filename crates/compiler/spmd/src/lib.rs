@@ -44,12 +44,13 @@ mod widen;
 use ferrocl_abi::code::{Forms, Remark, Tier};
 use ferrocl_llvm::{Machine, Value};
 
-pub use self::analysis::address::object_of;
+pub use self::analysis::address::{gep_terms, object_of};
 pub use self::analysis::alignment::Placement;
 pub use self::analysis::cfg::{Cfg, put_in_normal_form};
 pub use self::analysis::effect::{base_name, intrinsic_name};
 pub use self::analysis::provenance::{self, Reach};
 pub use self::arena::stack_bytes;
+pub use self::edit::{expected, split_before};
 use self::phases::Vectorizer;
 use self::target::CpuTarget;
 use self::widen::Library;

@@ -171,7 +171,7 @@ queries!(
         let kernel = kernel.get()?;
         Ok(match name {
             CL_KERNEL_FUNCTION_NAME => Info::text(&kernel.signature().name),
-            CL_KERNEL_NUM_ARGS => (kernel.signature().arguments.len() as u32).into(),
+            CL_KERNEL_NUM_ARGS => (kernel.signature().declared_arguments().len() as u32).into(),
             CL_KERNEL_REFERENCE_COUNT => kernel.references().into(),
             CL_KERNEL_CONTEXT => kernel.context().into(),
             CL_KERNEL_PROGRAM => (&kernel.program).into(),

@@ -44,7 +44,7 @@ impl Reporter {
             range,
             extents,
             kernel: kernel.name.clone(),
-            arguments: kernel.arguments.len(),
+            arguments: kernel.declared_arguments().len(),
             seen: BTreeSet::new(),
         }
     }

@@ -164,7 +164,7 @@ impl Arguments {
 fn list(kernel: &Kernel, target: &Target) -> Listed {
     Listed {
         name: kernel.name.clone(),
-        arguments: kernel.arguments.iter().map(declare).collect(),
+        arguments: kernel.declared_arguments().iter().map(declare).collect(),
         local_bytes: kernel.local_bytes,
         private_bytes: kernel.private_bytes,
         max_work_group_size: source::group_limit(kernel, target),

@@ -1,6 +1,6 @@
 //! Second pointers into a buffer, and pointers that leave it.
 
-use ferrocl::{Buffer, Svm, WorkSize};
+use ferrocl::{Buffer, Bytes, Svm, WorkSize};
 
 use crate::support::*;
 
@@ -84,4 +84,25 @@ fn a_pointer_from_an_integer_runs_backwards_after_a_barrier() {
         for (global const uint *p = first + (uint)i % 128; p >= first; p -= 42) sum += *p;
         out[i] = sum - i % 128 / 42 * x;";
     case(body).gives(&[3], |x| x);
+}
+
+#[test]
+fn pointers_inside_a_struct_may_overlap_in_a_later_launch() {
+    let source = "typedef struct { global int *data, *second; struct { global int *out; long step; } inner; } Captured;
+    kernel void test(Captured all) {
+        size_t i = get_global_id(0);
+        all.data[i] = 1;
+        all.second[i] = all.inner.step;
+        all.inner.out[i] = all.data[i] * 100 / all.inner.step;
+    }";
+    let queue = ferrocl_testkit::queue();
+    let kernel = build(&queue, source, "-cl-std=CL3.0");
+    let [data, other, out] = [(); 3].map(|()| Svm::<i32>::zeroed(&queue, LARGE).unwrap());
+    for (second, step, expected) in [(&other, 2, 50), (&other, 2, 50), (&data, 2, 100), (&other, 5, 20)] {
+        let words = [data.as_ptr() as u64, second.as_ptr() as u64, out.as_ptr() as u64, step];
+        let captured = words.map(u64::to_ne_bytes).concat();
+        // SAFETY: each array has an element for each work-item.
+        unsafe { kernel.launch(&queue, WorkSize::new(LARGE), &[&Bytes(&captured)]) }.unwrap();
+        assert!(out.map(&queue).unwrap().iter().all(|&seen| seen == expected), "{expected}");
+    }
 }

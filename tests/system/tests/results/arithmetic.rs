@@ -177,3 +177,29 @@ fn integers_of_128_bits_divide_and_convert() {
         },
     );
 }
+
+#[test]
+fn long_division_is_exact_on_either_side_of_31_bits() {
+    let body = "long a = ((long)x << (i / 64 % 2 * one)) - (i / 128 % 8 == 7), b = (x >> i / 2 % 31) + one;
+        long q = a / b, r = a % b;
+        out[i] = x + (q * b + r != a || r >= b || r < min(a, 0L) || (ulong)x / (ulong)b != x / (uint)b);";
+    let mut inputs: Vec<_> = words().into_iter().map(|word| word >> 1).collect();
+    inputs.extend([(1 << 31) - 1, (1 << 31) - 2, 1 << 30, 0, 1, 3]);
+    case(body).gives(&inputs, |x| x);
+}
+
+#[test]
+fn longs_are_converted_and_divided_by_constants_on_either_side_of_31_bits() {
+    for shift in [0, 1, 9] {
+        let body = format!(
+            "long a = (long)x << {shift} * one;
+            out[i] = as_uint((float)(ulong)a) + as_uint((float)-a) * 3 + (uint)(a / 503) + (uint)((ulong)a % 7);"
+        );
+        case(&body).gives(&words().into_iter().map(|word| word >> 1).collect::<Vec<_>>(), |x| {
+            let a = i64::from(x) << shift;
+            let parts =
+                [(a as f32).to_bits(), ((-a) as f32).to_bits().wrapping_mul(3), (a / 503) as u32, (a % 7) as u32];
+            parts.into_iter().fold(0, u32::wrapping_add)
+        });
+    }
+}

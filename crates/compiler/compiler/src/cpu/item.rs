@@ -6,7 +6,7 @@ use ferrocl_abi::program::ArgumentKind;
 use ferrocl_llvm::{Place, Type, Value};
 use ferrocl_spmd::provenance;
 
-use crate::middle::Unit;
+use crate::middle::{Unit, members};
 use crate::native;
 use crate::portable::{GLOBAL, LOCAL};
 
@@ -80,9 +80,8 @@ impl<'a> Item<'a> {
         );
         inputs.extend(super::primitives::fields().map(|offset| (Input::Field(offset), word)));
         let first_argument = inputs.len();
-        inputs.extend(
-            body.parameters().iter().enumerate().map(|(index, parameter)| (Input::Argument(index), parameter.ty())),
-        );
+        let types = body.parameters().into_iter().map(Value::ty).chain(members::types(context, kernel));
+        inputs.extend(types.enumerate().map(|(index, ty)| (Input::Argument(index), ty)));
         let is_image = |&index: &usize| matches!(kernel.arguments[index].kind, ArgumentKind::Image { .. });
         let images = (0..kernel.arguments.len()).filter(is_image);
         inputs.extend(images.map(|index| (Input::Texels(index), context.pointer(GLOBAL))));
@@ -96,7 +95,7 @@ impl<'a> Item<'a> {
         function.take_subprogram(body);
         let builder = context.builder();
         builder.move_to_end(context.append_block(function, ""));
-        builder.call(body, &function.parameters()[first_argument..][..kernel.arguments.len()]);
+        builder.call(body, &function.parameters()[first_argument..][..kernel.declared_arguments().len()]);
         builder.ret(None);
         let structs = (0..kernel.arguments.len() as u32)
             .map(|index| body.attribute_type(Place::Parameter(index), "byval"))

@@ -11,6 +11,7 @@ mod entry;
 mod images;
 mod item;
 mod long_kernels;
+mod longs;
 mod masked_loads;
 mod masks;
 mod optimize;
@@ -33,7 +34,7 @@ use self::item::Item;
 use self::tiling::Tiling;
 use self::vectorize::Groups;
 use crate::middle::prepare::{self, Floats};
-use crate::middle::{self, Unit, specializable, specialize};
+use crate::middle::{self, Unit, members, specializable, specialize};
 use crate::shared_object;
 
 /// From the kernel and its callees to one flat function, whose arithmetic is the same in every version.
@@ -55,9 +56,10 @@ fn flattening<'a>() -> [Pass<Compilation<'a>>; 10] {
 }
 
 /// Uses the version's facts, and finds those that the vectorizer needs.
-fn specializing<'a>() -> [Pass<Compilation<'a>>; 13] {
+fn specializing<'a>() -> [Pass<Compilation<'a>>; 14] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
+        Step::new("forward-members", |it| members::forward(&it.unit, &it.item.arguments())),
         Step::new("find-specializable", |it| {
             it.specializable = specializable::find(it.unit.kernel, &it.item.arguments())
         }),
@@ -81,12 +83,14 @@ fn specializing<'a>() -> [Pass<Compilation<'a>>; 13] {
 
 /// From the code of one work-item to that of a range of work-groups. Those after `vectorize-loops` must come last,
 /// since LLVM's optimizer would undo them or make new work for them.
-fn finishing<'a>() -> [Pass<Compilation<'a>>; 11] {
+fn finishing<'a>() -> [Pass<Compilation<'a>>; 12] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
         Step::new("vectorize", |it| it.groups = vectorize::run(it)),
         Step::new("lower-elementwise", |it| x86::elementwise::lower(it.module, it.processor.level)),
         Step::new("lower-conversions", |it| conversions::lower(it.module)),
+        Step::new("bypass-longs", |it| longs::bypass(it.module, x86::converts_longs(it.processor.level)))
+            .when(Compilation::is_full_tier),
         Step::new("relax-alignment", |it| x86::alignment::relax(it.module)),
         Step::new("describe-functions", |it| x86::describe_functions(it.module, it.unit.kernel, &it.machine)),
         Step::new("optimize-groups", |it| optimize::groups(it.module, &it.machine, it.tier)),

@@ -1,9 +1,13 @@
 //! Describes the arguments of a kernel and lays out its argument block.
 
 use ferrocl_abi::program::{Access, Argument, ArgumentInfo, ArgumentKind, ImageShape};
-use ferrocl_llvm::{Place, Type, Value};
+use ferrocl_llvm::{Module, Place, Type, Value};
 
-use crate::portable::{CONSTANT, LOCAL};
+use crate::portable::{CONSTANT, LOCAL, PRIVATE};
+
+const MOST_MEMBERS: usize = 32;
+const LONGEST_ARRAY_OF_MEMBERS: u64 = 4;
+const LARGEST_BLOCK_WITH_MEMBERS: u32 = 2048;
 
 /// One kind of Clang's `kernel_arg_*` metadata, which SPIR-V may lack.
 struct Column(Vec<Value>);
@@ -82,4 +86,46 @@ fn kind_of(ty: Type, base_type: &str, access: Access) -> ArgumentKind {
         _ => return ArgumentKind::Global,
     };
     ArgumentKind::Image { shape, access }
+}
+
+/// The pointers and integers inside the structs among `declared`, as further arguments.
+///
+/// SYCL passes most of what a kernel captures in this way. Each member costs a launch a little, and a GPU has only 4 KiB
+/// for arguments, so they are few, and pointers come first.
+pub fn members(kernel: Value, declared: &[Argument]) -> Vec<Argument> {
+    let mut found = Vec::new();
+    for (index, argument) in (0..).zip(declared) {
+        if argument.offset + argument.size > LARGEST_BLOCK_WITH_MEMBERS {
+            return Vec::new();
+        }
+        if let Some(ty) = kernel.attribute_type(Place::Parameter(index), "byval") {
+            add_members(kernel.module(), ty, argument.offset, &mut found);
+        }
+    }
+    found.sort_by_key(|member| member.kind != ArgumentKind::Global);
+    found.truncate(MOST_MEMBERS);
+    found
+}
+
+fn add_members(module: Module, ty: Type, offset: u32, found: &mut Vec<Argument>) {
+    let size = module.size_of(ty) as u32;
+    if size == 0 {
+        return;
+    }
+    if ty.is_struct() {
+        for index in 0..ty.length() as u32 {
+            add_members(module, ty.member(index), offset + module.offset_of(ty, index) as u32, found);
+        }
+    } else if ty.is_array() {
+        // A longer one is a table, which kernels index by a variable.
+        if ty.length() <= LONGEST_ARRAY_OF_MEMBERS {
+            for start in (offset..offset + size).step_by(module.size_of(ty.element()) as usize) {
+                add_members(module, ty.element(), start, found);
+            }
+        }
+    } else if ty.is_pointer() && ![PRIVATE, LOCAL].contains(&ty.address_space()) {
+        found.push(Argument { kind: ArgumentKind::Global, offset, size, info: None });
+    } else if ty.is_int() && matches!(ty.bits(), 32 | 64) {
+        found.push(Argument { kind: ArgumentKind::Value { integer: true }, offset, size, info: None });
+    }
 }

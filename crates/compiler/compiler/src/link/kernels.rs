@@ -25,12 +25,15 @@ fn describe_one(
     frames: &HashMap<Value, u64>,
     uniform_groups: bool,
 ) -> Result<Kernel, String> {
-    let (arguments, arguments_size) = arguments::describe(function)?;
+    let (declared, arguments_size) = arguments::describe(function)?;
+    let hidden = function.property(HIDDEN).is_some();
+    let members = if hidden { Vec::new() } else { arguments::members(function, &declared) };
+    let (member_count, arguments) = (members.len() as u32, [declared, members].concat());
     let declared: Vec<_> =
         reached.iter().filter(|global| global.is_declaration()).map(|global| global.name()).collect();
     let kernel = Kernel {
         name: function.name(),
-        hidden: function.property(HIDDEN).is_some(),
+        hidden,
         arguments,
         arguments_size,
         attributes: attributes(function),
@@ -42,7 +45,7 @@ fn describe_one(
         private_bytes: reached.iter().filter_map(|global| frames.get(global).copied()).fold(0, u64::saturating_add),
         prints: declared.iter().any(|name| name == "printf"),
         enqueues: declared.iter().any(|name| name.starts_with("__enqueue_kernel") || name.contains("enqueue_marker")),
-        members: 0,
+        members: member_count,
     };
     if kernel.local_bytes.max(kernel.private_bytes) > limits::VARIABLE_BYTES {
         let limit = limits::VARIABLE_BYTES >> 30;

@@ -7,6 +7,7 @@ mod blocks;
 pub mod builtins;
 mod check;
 pub mod inline;
+pub mod members;
 pub mod prepare;
 pub mod primitives;
 mod printf;

@@ -8,7 +8,7 @@ use ferrocl_llvm::sys::LLVMCallConv;
 use ferrocl_llvm::{Builder, Linkage, Place, Value};
 
 use super::primitives;
-use crate::middle::{Unit, specialize};
+use crate::middle::{Unit, members, specialize};
 use crate::portable::{LOCAL, PRIVATE, REGISTER_LIMIT};
 
 const LOCAL_ALIGNMENT: u32 = 128;
@@ -65,7 +65,7 @@ impl<'a> Entry<'a> {
         builder.branch(builder.is_not_zero(builder.call(primitives::is_in_range(module), &[])), work, end);
         builder.move_to_end(work);
         let arguments: Vec<_> = (0..kernel.arguments.len() as u32).map(|index| entry.pass(&builder, index)).collect();
-        builder.call(body, &arguments);
+        builder.call(body, &arguments[..kernel.declared_arguments().len()]);
         builder.jump(end);
         builder.move_to_end(end);
         builder.ret(None);
@@ -118,6 +118,7 @@ fn declare(body: Value, kernel: &Kernel) -> Value {
         _ => parameter.ty(),
     };
     let mut types: Vec<_> = body.parameters().into_iter().zip(&kernel.arguments).map(own_type).collect();
+    types.extend(members::types(context, kernel));
     types.push(context.pointer(PRIVATE));
     // PTX allows few characters in a name, and reserves many words.
     let name: String = kernel.name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();

@@ -25,7 +25,7 @@ use ferrocl_spmd::applied;
 
 use self::entry::Entry;
 use crate::middle::prepare::{self, Floats};
-use crate::middle::{Unit, specialize};
+use crate::middle::{Unit, members, specialize};
 use crate::native;
 use crate::portable::{GLOBAL, LOCAL, PRIVATE};
 
@@ -49,7 +49,7 @@ fn retargeting<'a>() -> [Pass<Unit<'a>>; 5] {
 }
 
 /// From the kernel and its callees to one flat function, with the version's facts in it.
-fn flattening<'a>() -> [Pass<Compilation<'a>>; 13] {
+fn flattening<'a>() -> [Pass<Compilation<'a>>; 14] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
         Step::new("settle-arithmetic", |it| prepare::arithmetic::settle(it.module, it.floats)),
@@ -58,6 +58,11 @@ fn flattening<'a>() -> [Pass<Compilation<'a>>; 13] {
         Step::new("fold-constants", |it| primitives::fold_constants(&it.entry)),
         Step::new("inline", |it| optimize::inline(&it.entry, &it.machine)),
         Step::new("track-lanes", |it| reconvergence::track_lanes(it.entry.function)),
+        Step::new("forward-members", |it| {
+            members::forward(&it.entry.unit, &it.entry.function.parameters());
+            specialize::fix_arguments(&it.entry.unit, &it.entry.function.parameters());
+        })
+        .when(|it| it.entry.unit.kernel.members > 0),
         Step::new("trust-indices", |it| prepare::overflow::trust_indices(it.module)),
         Step::new("align-arrays", |it| alignment::settle(it.entry.function)),
         Step::new("bind-grid", |it| primitives::bind_grid(&it.entry)),

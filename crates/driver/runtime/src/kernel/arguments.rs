@@ -162,7 +162,11 @@ impl Kernel {
 impl Arguments {
     pub fn new(signature: &abi::Kernel) -> Self {
         let block = vec![0; signature.arguments_size as usize];
-        Self { block, bindings: vec![Binding::Unset; signature.arguments.len()], forbids_system_pointers: false }
+        Self {
+            block,
+            bindings: vec![Binding::Unset; signature.declared_arguments().len()],
+            forbids_system_pointers: false,
+        }
     }
 
     pub fn local_bytes(&self) -> u64 {
@@ -232,19 +236,10 @@ impl Arguments {
                     };
                     let is_reached = device.addressing().reaches(allocation.addressing);
                     ensure!(is_reached, CL_INVALID_OPERATION, "the device does not reach the shared allocation");
-                    // Guards keep the end of one allocation from being the start of the next, so both ends belong to
-                    // it.
                     let Range { start, end } = allocation.bytes();
-                    let address =
-                        self.block[parameter.offset as usize..].first_chunk().copied().map(u64::from_ne_bytes);
-                    let is_within = address.is_some_and(|address| (start..=end).contains(&address));
-                    // SAFETY: the work keeps the allocation.
-                    let resource = Some(unsafe { ResourceRef::unbound(allocation.resource()) });
-                    let whole = MemoryArgument { resource, size: end - start, ..unknown };
-                    launch.memory.push(if is_within { whole } else { unknown });
                     bound(start, end, false);
                     work.prefetches.extend(Prefetch::at_launch(&allocation, device));
-                    work.kept.push(allocation);
+                    launch.memory.push(pointing_into(allocation, self.address(parameter), unknown, work));
                 }
                 Binding::System => {
                     let is_allowed = device.svm().contains(Svm::FINE_GRAIN_SYSTEM) && !self.forbids_system_pointers;
@@ -261,6 +256,41 @@ impl Arguments {
                 }
             }
         }
+        self.bind_members(kernel.signature(), queue, launch, work);
         Ok(())
     }
+
+    /// Says where the pointers inside structs lead. They may have any value.
+    fn bind_members(&self, signature: &abi::Kernel, queue: &Queue, launch: &mut Launch, work: &mut Work) {
+        let members = (0..).zip(&signature.arguments).skip(self.bindings.len());
+        for (index, member) in members.filter(|(_, member)| member.kind == ArgumentKind::Global) {
+            let (address, unknown) = (self.address(member), MemoryArgument::unknown(index));
+            if address == 0 {
+                continue;
+            }
+            let is_reached = |found: &Arc<Allocation>| queue.device().addressing().reaches(found.addressing);
+            let allocation = queue.context().allocations.near(address).filter(is_reached);
+            work.prefetches.extend(allocation.as_ref().and_then(|found| Prefetch::at_launch(found, queue.device())));
+            launch.memory.push(allocation.map_or(unknown, |found| pointing_into(found, address, unknown, work)));
+        }
+    }
+
+    fn address(&self, parameter: &abi::Argument) -> u64 {
+        self.block[parameter.offset as usize..].first_chunk().copied().map_or(0, u64::from_ne_bytes)
+    }
+}
+
+/// What an address in or next to an allocation can reach. `work` keeps the allocation.
+fn pointing_into(
+    allocation: Arc<Allocation>,
+    address: u64,
+    unknown: MemoryArgument<'static>,
+    work: &mut Work,
+) -> MemoryArgument<'static> {
+    let Range { start, end } = allocation.bytes();
+    // SAFETY: the work keeps the allocation.
+    let resource = Some(unsafe { ResourceRef::unbound(allocation.resource()) });
+    work.kept.push(allocation);
+    // Guards keep the end of one allocation from being the start of the next, so both ends belong to it.
+    if (start..=end).contains(&address) { MemoryArgument { resource, size: end - start, ..unknown } } else { unknown }
 }

@@ -82,7 +82,7 @@ impl Kernel {
     }
 
     pub fn parameter(&self, index: u32) -> Result<&abi::Argument> {
-        let parameter = self.signature().arguments.get(index as usize);
+        let parameter = self.signature().declared_arguments().get(index as usize);
         parameter.ok_or(Error::new(CL_INVALID_ARG_INDEX, "the kernel has no argument with this index"))
     }
 

@@ -39,6 +39,11 @@ pub fn floats(target: &CpuTarget, kernel: &Kernel) -> Floats {
     }
 }
 
+/// Whether one instruction makes floats of a vector of 64-bit integers.
+pub fn converts_longs(level: CpuLevel) -> bool {
+    level == CpuLevel::V4
+}
+
 pub fn constants(level: CpuLevel, target: &CpuTarget, sub_group_width: u32) -> Constants {
     let has_avx512 = level == CpuLevel::V4;
     Constants {
