@@ -18,6 +18,7 @@ pub struct LaunchFacts<'a> {
 
 impl LaunchFacts<'_> {
     /// Whether the launch may use a version that relies on `facts`.
+    #[inline]
     pub fn allow(&self, facts: &Facts) -> bool {
         (!facts.one_dimensional || self.launch.range.dimensions == 1)
             && facts.local_size.is_none_or(|size| self.local_size() == Some(size))

@@ -83,6 +83,7 @@ pub fn forced_width() -> Option<u32> {
 pub const CHECK_VARIABLE: &str = "FERROCL_CHECK_RECORDS";
 
 /// The file for findings, if kernels are checked.
+#[inline]
 pub fn check_records() -> Option<&'static Path> {
     static RECORDS: PerProcess<Option<PathBuf>> = PerProcess::new();
     RECORDS.get_or_init(|| path(CHECK_VARIABLE)).as_deref()

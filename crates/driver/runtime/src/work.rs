@@ -175,9 +175,9 @@ impl Work {
         for (addresses, to_host) in self.prefetches.iter().filter_map(Prefetch::begin) {
             device.backend.prefetch(addresses, to_host);
         }
-        match (&self.action, self.command()) {
+        match (&self.action, &self.command()) {
             // SAFETY: `self` keeps the driver's memory alive, and the program vouches for its own.
-            (_, Some(command)) => unsafe { device.backend.run(&command, device.units.clone()) },
+            (_, Some(command)) => unsafe { device.backend.run(command, device.units.clone()) },
             (Action::Host(function), _) => function(),
             (Action::Replay(recording), _) => recording.works().try_for_each(|work| work.run(device)),
             _ => Ok(()),

@@ -43,6 +43,7 @@ pub struct Stack {
 
 impl Stack {
     /// None if the thread's own stack will do.
+    #[inline]
     pub fn take(bytes: usize) -> Result<Option<Self>> {
         if bytes_left() >= bytes {
             return Ok(None);

@@ -51,6 +51,7 @@ pub struct Arena {
 }
 
 impl Arena {
+    #[inline]
     pub fn take(memory_bytes: u64, stack_bytes: usize, owner: Owner) -> Result<Self> {
         let stack = Stack::take(stack_bytes)?;
         let length = (memory_bytes as usize).saturating_add(2 * MARGIN);
@@ -83,6 +84,7 @@ impl Arena {
 }
 
 impl Drop for Arena {
+    #[inline]
     fn drop(&mut self) {
         if let Some(stack) = self.stack.take() {
             stack.keep();

@@ -50,6 +50,7 @@ impl WorkSize {
 }
 
 impl Kernel {
+    #[inline]
     fn entry_for(&self, queue: &Queue) -> Result<&Arc<DeviceKernel>> {
         queue.context().check_same(self.context())?;
         let entry = self.entry_on(queue.device());
@@ -130,7 +131,6 @@ impl Kernel {
             launch.default_queue = default.token();
             work.kept.push(default);
         }
-        work.action = Action::Launch(launch);
-        Ok(work)
+        Ok(Work { action: Action::Launch(launch), ..work })
     }
 }

@@ -74,6 +74,7 @@ impl DeviceKernel {
         &self.binary.kernels[self.index]
     }
 
+    #[inline]
     pub fn limits(&self, context: &Context) -> Result<&KernelLimits> {
         if let Some(limits) = self.limits.get() {
             return Ok(limits);

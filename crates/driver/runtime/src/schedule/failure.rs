@@ -205,7 +205,18 @@ impl Losses {
     /// Forgets the losses that can reach no further command and no thread.
     #[inline]
     pub fn prune(&self, enqueued: u64, has_finished_through: impl Fn(u64) -> bool) {
-        let Some(mut entries) = self.entries() else { return };
+        if let Some(entries) = self.entries() {
+            self.prune_entries(entries, enqueued, has_finished_through);
+        }
+    }
+
+    #[cold]
+    fn prune_entries(
+        &self,
+        mut entries: MutexGuard<'_, Vec<Entry>>,
+        enqueued: u64,
+        has_finished_through: impl Fn(u64) -> bool,
+    ) {
         let mut owed_threads = Vec::new();
         entries.retain_mut(|entry| {
             let is_over =

@@ -167,13 +167,18 @@ impl QueueScheduler {
         state.enqueued += 1;
         let number = state.enqueued;
         self.enqueued.store(number, Ordering::Relaxed);
-        let mut job = Job::new(number, work, waits, event);
-        if let Some(unordered) = &mut state.unordered {
-            unordered.add(&mut job);
-            let Some(ready) = self.hold_until_ready(job) else { return number };
-            job = ready;
+        if state.unordered.is_none() && state.pipeline.is_none() {
+            // A job is large, and each step of the other way would copy it.
+            state.jobs.push_back(Job::new(number, work, waits, event));
+        } else {
+            let mut job = Job::new(number, work, waits, event);
+            if let Some(unordered) = &mut state.unordered {
+                unordered.add(&mut job);
+                let Some(ready) = self.hold_until_ready(job) else { return number };
+                job = ready;
+            }
+            state = self.append(state, job);
         }
-        state = self.append(state, job);
         if is_small && state.runs_batches() && state.finished + 1 == number {
             state = self.run_jobs(state, Goal::Job(number));
         }
@@ -341,6 +346,7 @@ impl QueueScheduler {
         }
     }
 
+    #[inline]
     fn prune_losses(&self, state: &State) {
         if state.finishing == 0 {
             self.losses.prune(state.enqueued, |last| state.has_reached(Goal::Through(last)));
