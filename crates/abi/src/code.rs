@@ -132,6 +132,8 @@ pub struct Code {
 pub struct Headroom {
     /// The tier that the code was optimized for. Some kernels get the full one although the quick one was asked for.
     pub tier: Tier,
+    /// The instructions of the kernel with its calls inlined, which tell how long a full version takes to make.
+    pub instructions: u32,
     /// No other version would be enough faster to be worth the time that it takes to make.
     pub is_final: bool,
     /// Integer arguments that are a trip count, a divisor or a stride, and so gain most from [`Facts::values`].

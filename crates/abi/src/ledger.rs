@@ -1,8 +1,8 @@
 //! The ledger: compiles that kernels have earned, written down so that they reach the cache even if the program ends.
 //!
 //! It is a file in memory, which every compiler of a program inherits as [`DESCRIPTOR`]. The driver appends an
-//! [`Order`] before it starts a compile in the background, and empties the file when all are done. A compiler that has
-//! lost its driver works off what is left. The driver may be rewriting the file while it is read, so each record is
+//! [`Order`] for each version that is earned, and empties the file when it has made them all by itself. A compiler that
+//! has lost its driver works off what is left. The driver may be rewriting the file while it is read, so each record is
 //! sealed by itself.
 
 use std::ffi::OsString;
@@ -30,6 +30,8 @@ pub enum Record {
         program: Program,
     },
     Order(Order),
+    /// Withdraws the earlier orders with this [`Destination::key`].
+    Closed([u8; 32]),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

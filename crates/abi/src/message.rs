@@ -24,6 +24,12 @@ pub enum Message<'a> {
         program: Option<Cow<'a, Program>>,
         wanted: Cow<'a, KernelVersion>,
     },
+    /// Asks for the [`Work`] of a launch. The program is in a slot likewise.
+    Estimate {
+        slot: usize,
+        program: Option<Cow<'a, Program>>,
+        launch: Cow<'a, KernelLaunch>,
+    },
 }
 
 /// One version of one kernel, for a program that is named elsewhere.
@@ -40,12 +46,34 @@ impl KernelVersion {
     }
 }
 
+/// One launch of one kernel, for a program that is named elsewhere.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct KernelLaunch {
+    pub kernel: String,
+    pub global_size: [u64; 3],
+    pub local_size: [u64; 3],
+    /// The integer arguments by index, with their bytes.
+    pub values: Vec<(u32, ByteBuf)>,
+}
+
+/// A rough measure of a launch, in operations on scalars.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Work {
+    /// What all the work-items execute together.
+    pub executed: f64,
+    /// What the kernel's code holds once its calls are inlined.
+    pub written: f64,
+    /// Whether a trip count had to be guessed, as when it depends on memory.
+    pub is_guess: bool,
+}
+
 /// A request that stands alone.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Request {
     Compile(Compile),
     Link(Link),
     Generate(Generate),
+    Estimate(Program, KernelLaunch),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -98,6 +126,7 @@ pub enum Response {
     Built(Built),
     Generated(Code),
     Failed(Failure),
+    Estimated(Work),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,8 +1,9 @@
 /* A program that keeps running while a test does things to it. It answers each line with one line:
  *
- *     run SEED       builds and runs a kernel
- *     build PATH     builds a file
- *     spin STEPS     launches one group of a kernel that loops, built when first asked for
+ *     run SEED            builds and runs a kernel
+ *     build PATH          builds a file
+ *     spin STEPS [NAME]   launches one group of a kernel that loops, built when first asked for. The kernels `spin` and
+ *                         `twin` read the steps from memory, and `counted` from an argument
  *
  * The answer is "ok", or an error code and the build log. */
 #include "host.h"
@@ -29,21 +30,21 @@ static void print_failure(Session session, cl_program program, cl_int status)
     free(log);
 }
 
-static void spin(Session session, cl_uint steps)
+static void spin(Session session, const char *name, cl_uint steps)
 {
     static const char source[] =
-        "kernel void spin(global uint *data) {\n"
-        "    uint value = 1;\n"
-        "    for (uint step = 0, steps = data[0]; step < steps; step++)\n"
-        "        value = value * value + step;\n"
-        "    data[1 + get_local_id(0)] = value;\n"
-        "}\n";
-    static cl_kernel kernel;
-    if (!kernel) {
-        cl_program program;
+        "#define LOOP(name, steps) kernel void name(global uint *data, uint count) { \\\n"
+        "    uint value = 1; \\\n"
+        "    for (uint step = 0, end = steps; step < end; step++) \\\n"
+        "        value = value * value + step; \\\n"
+        "    data[1 + get_local_id(0)] = value; }\n"
+        "LOOP(spin, data[0]) LOOP(twin, data[0]) LOOP(counted, count)\n";
+    static cl_program program;
+    if (!program)
         OK(build(session, source, 0, &program));
-        kernel = MAKE(clCreateKernel, program, "spin");
-    }
+    cl_kernel kernel = MAKE(clCreateKernel, program, name);
+    cl_uint count = strcmp(name, "counted") ? 0 : steps;
+    OK(clSetKernelArg(kernel, 1, sizeof count, &count));
     cl_uint data[3] = {steps}, value = 1;
     size_t items = 2;
     for (cl_uint step = 0; step < steps; step++)
@@ -54,6 +55,7 @@ static void spin(Session session, cl_uint steps)
     OK(clEnqueueReadBuffer(session.queue, buffer, CL_TRUE, 0, sizeof data, data, NO_EVENTS));
     REQUIRE(data[1] == value && data[2] == value);
     OK(clReleaseMemObject(buffer));
+    OK(clReleaseKernel(kernel));
 }
 
 int main(void)
@@ -62,8 +64,9 @@ int main(void)
     char line[4200], path[4096];
     while (fgets(line, sizeof line, stdin)) {
         cl_uint seed = 0, steps;
-        if (sscanf(line, "spin %u", &steps) == 1) {
-            spin(session, steps);
+        char name[16] = "spin";
+        if (sscanf(line, "spin %u %15s", &steps, name) >= 1) {
+            spin(session, name, steps);
             puts("ok");
             fflush(stdout);
             continue;

@@ -1,8 +1,8 @@
 //! The Ferrocl compiler: OpenCL C, C++ for OpenCL and SPIR-V in, machine code or PTX out.
 //!
-//! It runs as a process of its own, and takes three requests. *Compile* and *link* make portable IR, and *generate*
-//! makes one version of one kernel from it. Data flows one way, and a back end imports the middle and nothing of
-//! another:
+//! It runs as a process of its own, and takes four requests. *Compile* and *link* make portable IR, *estimate* measures
+//! a launch, and *generate* makes one version of one kernel. Data flows one way, and a back end imports the middle and
+//! nothing of another:
 //!
 //! ```text
 //! front ─ link ─ middle ─┬─ cpu
@@ -13,6 +13,7 @@
 //! Each pass has a test in `filetests`.
 
 mod cpu;
+mod estimate;
 mod front;
 pub mod limits;
 mod link;
@@ -35,6 +36,9 @@ pub fn answer(context: &OwnedContext, request: &Request) -> Response {
     let result = match request {
         Request::Compile(request) => front::compile::compile(context, request).map(Response::Built),
         Request::Link(request) => link::link(context, request).map(Response::Built),
+        Request::Estimate(program, launch) => estimate::work(context, program, launch)
+            .map(Response::Estimated)
+            .map_err(|log| failure(Cause::Program, &log)),
         Request::Generate(request) => {
             generate(context, request).map(Response::Generated).map_err(|log| failure(Cause::Program, &log))
         }

@@ -196,6 +196,12 @@ impl Value {
         ffi!(LLVMSetLinkage(self.0, linkage));
     }
 
+    /// Makes the symbol visible to the other objects of its library, and to nothing else.
+    pub fn share_within_library(self) {
+        self.set_linkage(Linkage::LLVMExternalLinkage);
+        ffi!(LLVMSetVisibility(self.0, llvm_sys::LLVMVisibility::LLVMHiddenVisibility));
+    }
+
     pub fn initializer(self) -> Option<Self> {
         Self::from_nullable(ffi!(LLVMGetInitializer(self.0)))
     }

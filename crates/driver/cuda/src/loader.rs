@@ -77,14 +77,19 @@ impl GpuLoader {
 impl Loader for GpuLoader {
     type Native = Arc<GpuCode>;
 
-    const ACCOUNTING: Accounting = Accounting {
-        large_launch: None,
-        sample_interval: 0,
-        least_samples: 3,
-        patience: Some(100_000_000),
-        independent_versions: 4,
-        most_optional: 16,
-    };
+    const SAMPLE_INTERVAL: u64 = 0;
+
+    fn accounting() -> Accounting {
+        Accounting {
+            large_launch: None,
+            is_crowded: false,
+            orders_early: false,
+            least_samples: 3,
+            patience: Some(100_000_000),
+            independent_versions: 4,
+            most_optional: 16,
+        }
+    }
 
     /// A forced width is the autotuner's to apply, since not every launch allows it.
     fn forced() -> Forced {

@@ -6,11 +6,11 @@
 //! - A launch that no version suits *waits* for one, and falls back to quick code if the full tier fails.
 //! - The device *charges* the time of its launches. When the [policy](crate::policy) says so, a better version is made
 //!   in the background, one at a time. If that fails, the kernel gets no further ones.
-//! - A launch on quick code that is expected to outlast the compile waits for a full version too.
+//! - A launch on quick code waits for a full version too, if it is expected to outlast the compile or that is overdue.
 //! - The kernel's *history* is kept in the disk cache, so that the next process goes on where this one left off.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use ferrocl_abi::code::{Code, Headroom, Tier, Version};
@@ -19,9 +19,9 @@ use ferrocl_device::{Error, Result};
 use ferrocl_os::process::{PerProcess, between_forks, lock};
 use ferrocl_os::{clock, settings};
 
-use crate::compiler::{Generator, Urgency, in_background};
+use crate::compiler::{Generator, Urgency, companions, in_background};
 use crate::facts::LaunchFacts;
-use crate::policy::{Accounting, Charge, Forced, MOST_NEEDED, MOST_OPTIONAL, Policy, Sample, worth_waiting_from};
+use crate::policy::{Accounting, Charge, Decision, Forced, MOST_NEEDED, MOST_OPTIONAL, Policy, Sample, prices};
 
 /// A device may turn down even the version that relies on nothing, and then needs it loaded in another way.
 const SPARE_SLOTS: usize = 4;
@@ -32,7 +32,10 @@ pub trait Loader: Copy + Send + 'static {
     /// A version as the device runs it.
     type Native: Send + Sync + 'static;
 
-    const ACCOUNTING: Accounting;
+    /// The policy hears of one launch in this many nanoseconds of running.
+    const SAMPLE_INTERVAL: u64;
+
+    fn accounting() -> Accounting;
 
     fn forced() -> Forced;
 
@@ -78,8 +81,8 @@ pub struct Loaded<Native> {
     pub version: Version,
     pub native: Native,
     headroom: Headroom,
-    /// A launch that is expected to take this many nanoseconds waits for better code. None if the code is optimized.
-    worth_waiting_from: Option<u64>,
+    /// Whether the next launch waits for a full version.
+    is_overdue: AtomicBool,
     rank: (Tier, usize),
     /// Nanoseconds of running that the policy has not heard of.
     unsampled: AtomicU64,
@@ -151,23 +154,34 @@ impl<L: Loader> Versions<L> {
     /// The version for a launch. This waits for the compiler if none of those at hand suits, or if the launch gains
     /// more than it waits.
     pub fn choose(&self, loader: L, launch: &LaunchFacts<'_>) -> Result<&Loaded<L::Native>> {
-        let Some(loaded) = self.best(loader, launch) else { return self.make_needed(loader, &L::sample(launch)) };
-        if let Some(least) = loaded.worth_waiting_from
-            && loader.expected_time(&loaded.native, launch).is_some_and(|time| time >= least)
+        let Some(loaded) = self.best(loader, launch) else { return self.make_needed(loader, launch) };
+        let compile_time = prices::compile_time(&loaded.headroom);
+        let outlasts_compile = |time| time >= prices::worth_waiting_from(compile_time);
+        if loaded.headroom.tier == Tier::Quick
+            && (loaded.is_overdue.load(Relaxed)
+                || loader.expected_time(&loaded.native, launch).is_some_and(outlasts_compile))
         {
-            return Ok(self.wait_for_full(loader, &L::sample(launch)).unwrap_or(loaded));
+            loaded.is_overdue.store(false, Relaxed);
+            return Ok(self.wait_for_full(loader, &L::sample(launch), compile_time).unwrap_or(loaded));
         }
         Ok(loaded)
     }
 
     #[cold]
-    fn make_needed(&self, loader: L, launch: &Sample) -> Result<&Loaded<L::Native>> {
+    fn make_needed(&self, loader: L, facts: &LaunchFacts<'_>) -> Result<&Loaded<L::Native>> {
+        let launch = &L::sample(facts);
         let state = &mut *lock(self.state());
         // Another thread may have made one while this one waited for the lock.
         if let Some(loaded) = self.best_for_sample(loader, launch) {
             return Ok(loaded);
         }
-        let mut version = state.policy.first_version(launch, |version| loader.is_cached(&self.generator, version));
+        let is_cached = |version: &Version| loader.is_cached(&self.generator, version);
+        let has_much_work = || {
+            let bytes = facts.launch.memory.iter().map(|argument| argument.size).fold(0, u64::saturating_add);
+            let work = self.generator.estimate(&facts.launch.range, &launch.facts);
+            work.is_some_and(|work| prices::is_large(work, launch.items, bytes))
+        };
+        let mut version = state.policy.first_version(launch, is_cached, has_much_work);
         let mut code = self.generator.generate(&version, Urgency::Awaited);
         if code.is_err()
             && let Some(fallback) = state.policy.fallback(launch, &version)
@@ -180,7 +194,7 @@ impl<L: Loader> Versions<L> {
 
     /// None if the launch has to stay on quick code.
     #[cold]
-    fn wait_for_full(&self, loader: L, launch: &Sample) -> Option<&Loaded<L::Native>> {
+    fn wait_for_full(&self, loader: L, launch: &Sample, compile_time: u64) -> Option<&Loaded<L::Native>> {
         let state = &mut *lock(self.state());
         if let Some(loaded) = self.best_for_sample(loader, launch).filter(|best| best.version.tier == Tier::Full) {
             return Some(loaded);
@@ -189,8 +203,11 @@ impl<L: Loader> Versions<L> {
             Some(pending) => pending,
             None => Arc::new(Compile { version: state.policy.tier_up_now(launch)?, code: OnceLock::new() }),
         };
-        settings::log(format_args!("a long launch of {} waits for a full version", self.kernel().name));
-        let code = compile.finish(&self.generator, Urgency::Awaited);
+        settings::log(format_args!("a launch of {} waits for a full version", self.kernel().name));
+        self.save_history(state);
+        let finish = || compile.finish(&self.generator, Urgency::Awaited);
+        let is_cached = self.generator.is_cached(&compile.version);
+        let code = if is_cached { finish() } else { companions::make_during(compile_time, finish) };
         let outcome = code.and_then(|code| self.load(state, loader, &compile.version, code));
         self.or_give_up(state, &compile.version, outcome).filter(|loaded| loader.admits(&loaded.native))
     }
@@ -209,7 +226,7 @@ impl<L: Loader> Versions<L> {
         }
         // A count that is lost in a race only delays a sample.
         let unsampled = loaded.unsampled.load(Relaxed).saturating_add(nanoseconds);
-        if unsampled < L::ACCOUNTING.sample_interval {
+        if unsampled < L::SAMPLE_INTERVAL {
             loaded.unsampled.store(unsampled, Relaxed);
             return true;
         }
@@ -235,14 +252,26 @@ impl<L: Loader> Versions<L> {
             return false;
         }
         let launch = &sample();
-        let Loaded { version, headroom, .. } = self.best_for_sample(loader, launch).unwrap_or(loaded);
-        let charge = Charge { launch, version, headroom, nanoseconds, now: clock::now() };
-        if !self.fetch_remembered(state, loader, version, launch) {
-            let earned = state.policy.tier_up(charge);
-            self.save_history(state);
-            if let Some(earned) = earned {
-                self.start_in_background(state, loader, earned);
+        let best = self.best_for_sample(loader, launch).unwrap_or(loaded);
+        let Loaded { version, headroom, .. } = best;
+        let compile_time = prices::compile_time(headroom);
+        if self.fetch_remembered(state, loader, version, launch) {
+            return true;
+        }
+        let decision = state.policy.tier_up(Charge { launch, version, headroom, nanoseconds, now: clock::now() });
+        self.save_history(state);
+        match decision {
+            Some(Decision::Order(version)) => {
+                self.generator.order(&version);
+                if headroom.tier == Tier::Quick {
+                    companions::offer(&self.generator, version, compile_time);
+                }
             }
+            Some(Decision::Make(version)) => self.start_in_background(state, loader, version),
+            None => {}
+        }
+        if state.policy.is_overdue(compile_time) || (L::accounting().is_crowded && state.pending.is_some()) {
+            best.is_overdue.store(true, Relaxed);
         }
         true
     }
@@ -263,7 +292,7 @@ impl<L: Loader> Versions<L> {
         let is_cached = |version: &Version| loader.is_cached(&self.generator, version);
         let cached = state.policy.recall(launch, Some(current), is_cached);
         let code = cached.as_ref().and_then(|version| self.generator.cached(version));
-        let Some(version) = cached.or_else(|| state.policy.recall(launch, Some(current), |_| true)) else {
+        let Some(version) = cached.or_else(|| state.policy.resume(launch, current)) else {
             return false;
         };
         match code {
@@ -309,14 +338,14 @@ impl<L: Loader> Versions<L> {
     }
 
     fn load(&self, state: &mut State, loader: L, version: &Version, code: Code) -> Result<&Loaded<L::Native>> {
-        let (headroom, code_bytes) = (code.headroom.clone(), code.bytes.len());
+        let headroom = code.headroom.clone();
         let native = loader.load(&self.generator, version, code)?;
-        self.publish(state, version, Made { native, headroom, code_bytes })
+        self.publish(state, version, Made { native, headroom })
     }
 
     /// Lets launches see a version. The lock on the state makes this thread the only one that fills a slot.
     fn publish(&self, state: &mut State, version: &Version, made: Made<L::Native>) -> Result<&Loaded<L::Native>> {
-        let (name, Made { native, headroom, code_bytes }) = (&self.kernel().name, made);
+        let (name, Made { native, headroom }) = (&self.kernel().name, made);
         let Some(slot) = self.slots.get(self.count()) else {
             return Err(Error::OutOfResources(format!("{name} has too many versions")));
         };
@@ -327,7 +356,7 @@ impl<L: Loader> Versions<L> {
         let loaded = Box::new(Loaded {
             version: version.clone(),
             native,
-            worth_waiting_from: (headroom.tier == Tier::Quick).then(|| worth_waiting_from(code_bytes)),
+            is_overdue: AtomicBool::new(false),
             headroom,
             rank: version.rank(),
             unsampled: AtomicU64::new(0),
@@ -341,6 +370,10 @@ impl<L: Loader> Versions<L> {
     }
 
     fn save_history(&self, state: &mut State) {
+        for version in state.policy.take_withdrawn_orders() {
+            self.generator.close_order(&version);
+            companions::withdraw(&self.generator, &version);
+        }
         if let Some(history) = state.policy.history_to_save() {
             self.generator.save_history(history);
         }
@@ -348,7 +381,7 @@ impl<L: Loader> Versions<L> {
 
     fn state(&self) -> &Mutex<State> {
         self.state.get_or_init(|| {
-            let policy = Policy::new(L::ACCOUNTING, L::forced(), self.generator.history(), self.count());
+            let policy = Policy::new(L::accounting(), L::forced(), self.generator.history(), self.count());
             Mutex::new(State { policy, pending: None })
         })
     }
@@ -358,7 +391,6 @@ impl<L: Loader> Versions<L> {
 struct Made<Native> {
     native: Native,
     headroom: Headroom,
-    code_bytes: usize,
 }
 
 /// Makes and loads a version on another thread, for an autotuner. `then` gets nothing if the program is done with the
@@ -387,10 +419,9 @@ fn run_in_background<L: Loader>(
     in_background(move || {
         let Some(code) = weak.upgrade().map(|generator| make(&generator)) else { return };
         let Some(generator) = weak.upgrade() else { return };
-        let (headroom, code_bytes) =
-            code.as_ref().map(|code| (code.headroom.clone(), code.bytes.len())).unwrap_or_default();
+        let headroom = code.as_ref().map(|code| code.headroom.clone()).unwrap_or_default();
         loader.load_in_background(&generator, &version, code, |native| {
-            then(native.map(|native| Ok(Made { native: native?, headroom, code_bytes })));
+            then(native.map(|native| Ok(Made { native: native?, headroom })));
         });
     });
 }

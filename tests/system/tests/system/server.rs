@@ -28,9 +28,22 @@ impl<'a> Server<'a> {
     }
 
     pub fn start_with(sandbox: &'a Sandbox, adjust: impl FnOnce(&mut Command) -> &mut Command) -> Self {
+        Self::start_under(sandbox, &[], adjust)
+    }
+
+    /// `wrapper` is the start of a command line that ends in the program.
+    pub fn start_under(
+        sandbox: &'a Sandbox,
+        wrapper: &[&str],
+        adjust: impl FnOnce(&mut Command) -> &mut Command,
+    ) -> Self {
         static STARTED: AtomicU32 = AtomicU32::new(0);
         let id = format!("{}.{}", std::process::id(), STARTED.fetch_add(1, Ordering::Relaxed));
         let mut command = sandbox.command(host("serve"));
+        if let [tool, arguments @ ..] = wrapper {
+            command = sandbox.tool(tool);
+            command.args(arguments).arg(host("serve"));
+        }
         // A launch that a busy machine holds up would otherwise earn a compile that no test expects.
         command.env(ID_VARIABLE, &id).env("FERROCL_TIER", "quick");
         let mut child = adjust(command.stdin(Stdio::piped()).stdout(Stdio::piped())).spawn().unwrap();
@@ -114,6 +127,11 @@ impl<'a> Server<'a> {
             assert!(start.elapsed() < Duration::from_secs(300), "a compiler never ends");
             thread::sleep(Duration::from_millis(50));
         }
+    }
+
+    /// Of the program, or of its wrapper.
+    pub fn id(&self) -> i32 {
+        self.child.id() as i32
     }
 
     pub fn kill(&mut self) {

@@ -16,11 +16,13 @@ mod masked_loads;
 mod masks;
 mod optimize;
 mod outline;
+mod partition;
 mod primitives;
 mod shared_calls;
 mod tiling;
 mod traps;
 mod vectorize;
+pub mod warm_up;
 
 use ferrocl_abi::code::{Code, CpuNeeds, Format, Headroom, Needs, PrivatizableCounters, Tier};
 use ferrocl_abi::target::Processor;
@@ -86,7 +88,10 @@ fn specializing<'a>() -> [Pass<Compilation<'a>>; 14] {
 fn finishing<'a>() -> [Pass<Compilation<'a>>; 12] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
-        Step::new("vectorize", |it| it.groups = vectorize::run(it)),
+        Step::new("vectorize", |it| {
+            it.instructions = it.item.function.instructions().len() as u32;
+            it.groups = vectorize::run(it);
+        }),
         Step::new("lower-elementwise", |it| x86::elementwise::lower(it.module, it.processor.level)),
         Step::new("lower-conversions", |it| conversions::lower(it.module)),
         Step::new("bypass-longs", |it| longs::bypass(it.module, x86::converts_longs(it.processor.level)))
@@ -120,6 +125,8 @@ struct Compilation<'a> {
     /// Why the kernel is not widened, if that is decided ahead of the vectorizer.
     scalar_reason: Option<&'static str>,
     specializable: Vec<u32>,
+    /// Of the item function, as the vectorizer gets it.
+    instructions: u32,
     tiling: Tiling,
     /// Parameters of the item function.
     unaliased: Vec<u32>,
@@ -138,8 +145,7 @@ pub fn generate(unit: Unit<'_>, processor: Processor, format: Format) -> Result<
 impl<'a> Compilation<'a> {
     fn new(unit: Unit<'a>, processor: Processor) -> Self {
         let (kernel, target) = (unit.kernel, x86::target::describe(processor));
-        // Quick code for groups of one would save little time, since it is not widened.
-        let tier = if kernel.required_local_size == Some([1; 3]) { Tier::Full } else { unit.version.tier };
+        let tier = unit.version.tier;
         let machine = x86::machine(processor.level, tier);
         machine.adopt(unit.module);
         let sub_group_size = kernel.required_sub_group_size.unwrap_or(target.lanes);
@@ -155,6 +161,7 @@ impl<'a> Compilation<'a> {
             tier,
             scalar_reason: None,
             specializable: Vec::new(),
+            instructions: 0,
             tiling: Tiling::by_groups(&unit),
             unaliased: Vec::new(),
             counters: Vec::new(),
@@ -190,7 +197,7 @@ impl<'a> Compilation<'a> {
     }
 
     fn emit(self, format: Format) -> Result<Code, String> {
-        let Self { module, machine, groups, .. } = self;
+        let Self { module, machine, groups, tier, processor: Processor { level, .. }, .. } = self;
         let needs = CpuNeeds {
             local_bytes: self.item.local_bytes,
             stack_bytes: module.defined_functions().map(ferrocl_spmd::stack_bytes).fold(0, u64::saturating_add),
@@ -199,15 +206,23 @@ impl<'a> Compilation<'a> {
         };
         let bytes = match format {
             Format::LlvmIr => module.to_string().into_bytes(),
-            Format::Assembly => optimize::emit(module, &machine, Output::LLVMAssemblyFile)?,
-            Format::Loadable => shared_object::link(&optimize::emit(module, &machine, Output::LLVMObjectFile)?)?,
+            Format::Assembly => optimize::with_limits(module, || machine.emit(module, Output::LLVMAssemblyFile))?,
+            Format::Loadable => {
+                let emit = || partition::emit(module, &machine, &|| x86::machine(level, tier));
+                shared_object::link(&optimize::with_limits(module, emit)?)?
+            }
         };
         let is_final = self.scalar_reason.is_some();
         Ok(Code {
             bytes,
             entry: groups.entry,
             needs: Needs::Cpu(needs),
-            headroom: Headroom { tier: self.tier, is_final, worth_specializing: self.specializable },
+            headroom: Headroom {
+                tier: self.tier,
+                instructions: self.instructions,
+                is_final,
+                worth_specializing: self.specializable,
+            },
             remarks: groups.remarks,
             optimizations: applied::list(module),
         })

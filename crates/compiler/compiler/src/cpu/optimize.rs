@@ -4,7 +4,7 @@
 //! variable, thread no jump and sink nothing into a common successor but two stores to one address.
 
 use ferrocl_abi::code::Tier;
-use ferrocl_llvm::{Block, Machine, Module, Opcode, Output, Place, Value, pipeline, set_options};
+use ferrocl_llvm::{Block, Machine, Module, Opcode, Place, Value, pipeline, set_options};
 use ferrocl_spmd::primitive::Primitive;
 
 use super::arch::x86;
@@ -21,7 +21,7 @@ const ITEM: &str = "instcombine<no-verify-fixpoint>,sroa,simplifycfg,\
     mldst-motion<split-footer-bb>,gvn<no-pre;no-load-pre>,sccp,instcombine<no-verify-fixpoint>,sroa,\
     loop-mssa(licm<allowspeculation>),dse,adce,simplifycfg";
 
-const QUICK_GROUP: &str = "function(lower-expect,sroa,early-cse,simplifycfg,adce)";
+pub const QUICK_GROUP: &str = "function(lower-expect,sroa,early-cse,simplifycfg,adce)";
 const GROUP: &str = "function(lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,\
     jump-threading,simplifycfg,loop-mssa(licm<allowspeculation>),early-cse<memssa>,\
     instcombine<no-verify-fixpoint>,adce,simplifycfg),deadargelim,function(adce)";
@@ -90,19 +90,24 @@ pub fn scalar_loops(module: Module, machine: &Machine) {
     }
 }
 
-/// Reins in the passes whose time grows with the square of a function's size, or of the stores in a block.
-pub fn emit(module: Module, machine: &Machine, output: Output) -> Result<Vec<u8>, String> {
+/// Reins in the code generator's passes whose time grows with the square of a function's size, or of the stores in a block.
+pub fn with_limits<T>(module: Module, emit: impl FnOnce() -> T) -> T {
     const MOST_BLOCKS: usize = 600;
     const MOST_STORES: usize = 96;
     let stores_in = |block: Block| block.instructions().iter().filter(|at| at.is(Opcode::LLVMStore)).count();
-    set_options(&[c"-dag-maps-huge-region=100"]);
+    set_usual_options();
     if module.defined_functions().any(|function| function.blocks().len() > MOST_BLOCKS) {
         set_options(&[c"-disable-lsr=true"]);
     }
     if module.defined_functions().flat_map(Value::blocks).any(|block| stores_in(block) > MOST_STORES) {
         set_options(&[c"-combiner-store-merging=false", c"-combiner-tokenfactor-inline-limit=16"]);
     }
-    let bytes = machine.emit(module, output);
+    let emitted = emit();
     set_options(&[c"-disable-lsr=false", c"-combiner-store-merging=true", c"-combiner-tokenfactor-inline-limit=2048"]);
-    bytes
+    emitted
+}
+
+pub fn set_usual_options() {
+    // Quick code would otherwise keep no value in a register from one block to the next.
+    set_options(&[c"-dag-maps-huge-region=100", c"-optimize-regalloc=true"]);
 }

@@ -1,8 +1,10 @@
 //! Hands the item function to the vectorizer, and writes the entry around the group functions that come back.
 
+use std::collections::HashSet;
+
 use ferrocl_abi::code::{CpuNeeds, Forms, Remark, Tier};
 use ferrocl_abi::optimization::Optimization;
-use ferrocl_llvm::{Linkage, pipeline};
+use ferrocl_llvm::{Linkage, Value, pipeline};
 use ferrocl_spmd::{Options, Vectorized, applied};
 
 use super::{Compilation, entry, optimize};
@@ -61,6 +63,7 @@ fn options(compilation: &Compilation) -> Options {
     let &Compilation { ref item, ref tiling, target, tier, scalar_reason, sub_group_size, .. } = compilation;
     let version = item.unit.version;
     let is_short = |sizes: [u32; 3]| sizes.iter().product::<u32>() < target.lanes;
+    let scalar_reason = scalar_reason.or_else(|| quick_scalar_reason(compilation));
     Options {
         target,
         tier,
@@ -73,4 +76,28 @@ fn options(compilation: &Compilation) -> Options {
         small: item.small_pointers(),
         unaliased: compilation.unaliased.clone(),
     }
+}
+
+/// A quick version serves few launches, all of them small. Vector code for these kernels would take longer to make
+/// than it saves: they tend to walk rows of their own, and each access would become a gather.
+fn quick_scalar_reason(compilation: &Compilation) -> Option<&'static str> {
+    const LONG: u32 = 200;
+    let (function, version) = (compilation.item.function, compilation.item.unit.version);
+    if compilation.tier == Tier::Full || version.width.is_some() {
+        return None;
+    }
+    if version.facts.local_size.or(compilation.item.unit.kernel.required_local_size) == Some([1; 3]) {
+        return Some("a group has one work-item");
+    }
+    let is_long = compilation.instructions >= LONG && compilation.tiling.is_free;
+    (is_long && has_loop(function)).then_some("a long kernel with loops is made quickly")
+}
+
+/// Blocks are still in the order of the source, so only a loop branches backwards.
+fn has_loop(function: Value) -> bool {
+    let mut seen = HashSet::new();
+    function.blocks().into_iter().any(|block| {
+        seen.insert(block);
+        block.successors().iter().any(|next| seen.contains(next))
+    })
 }

@@ -60,7 +60,7 @@ pub fn run(context: Context, request: &Generate) -> Result<Unit<'_>, String> {
 }
 
 /// Reads only what the kernel reaches.
-fn load(context: Context, ir: &[u8], kernel: &Kernel) -> Result<Module, String> {
+pub fn load(context: Context, ir: &[u8], kernel: &Kernel) -> Result<Module, String> {
     let program = context.parse_lazily(ir)?;
     let missing = || format!("the program's code lacks the kernel `{}`", kernel.name);
     let module = context.module(&kernel.name);

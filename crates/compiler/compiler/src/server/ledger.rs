@@ -21,6 +21,7 @@ use ferrocl_llvm::OwnedContext;
 use super::{check_limits, leave, start_worker};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
+const MOST_AT_ONCE: usize = 2;
 const LOWEST_PRIORITY: i32 = 19;
 
 /// Must be called before the process opens anything, which could take the descriptor's number.
@@ -29,14 +30,22 @@ pub fn inherited() -> Option<File> {
     unsafe { (libc::fcntl(DESCRIPTOR, libc::F_GETFD) >= 0).then(|| File::from_raw_fd(DESCRIPTOR)) }
 }
 
+/// Whether the ledger that the process has inherited holds nothing, or there is none.
+pub fn is_empty() -> bool {
+    // SAFETY: the call touches no memory. Nobody reads or writes at the file's offset.
+    unsafe { libc::lseek(DESCRIPTOR, 0, libc::SEEK_END) <= 0 }
+}
+
 /// The process must have no other thread, and no descriptor of the socket but its standard input.
 pub fn work_off(ledger: &File) -> io::Result<()> {
-    let Some(seconds) = orders(&read(ledger)?).map(|order| order.seconds).max() else { return Ok(()) };
+    let Some(seconds) = open_orders(&read(ledger)?).iter().map(|order| order.seconds).max() else { return Ok(()) };
     detach(seconds)?;
     // The program's other compilers have the same orders. Whoever comes later finds their code in the cache.
     rustix::fs::fcntl_lock(ledger, rustix::fs::FlockOperation::LockExclusive)?;
     let (records, own) = (read(ledger)?, Greeting::own()?);
-    for order in orders(&records).filter(|order| order.compiler == own) {
+    let mut running = 0;
+    let most_running = thread::available_parallelism().map_or(1, usize::from).min(MOST_AT_ONCE);
+    for order in open_orders(&records).into_iter().filter(|order| order.compiler == own) {
         let program = records.iter().find_map(|record| match record {
             Record::Program { hash, program } if *hash == order.program => Some(program),
             _ => None,
@@ -44,8 +53,16 @@ pub fn work_off(ledger: &File) -> io::Result<()> {
         if let Some(program) = program
             && is_missing(&order.destination)
         {
-            carry_out_in_child(order, program);
+            if running == most_running {
+                wait_for_child();
+                running -= 1;
+            }
+            start_child(order, program);
+            running += 1;
         }
+    }
+    for _ in 0..running {
+        wait_for_child();
     }
     Ok(())
 }
@@ -57,11 +74,16 @@ fn read(ledger: &File) -> io::Result<Vec<Record>> {
     Ok(Record::read_all(&bytes))
 }
 
-fn orders(records: &[Record]) -> impl Iterator<Item = &Order> {
-    records.iter().filter_map(|record| match record {
-        Record::Order(order) => Some(order),
-        Record::Program { .. } => None,
-    })
+fn open_orders(records: &[Record]) -> Vec<&Order> {
+    let mut orders: Vec<&Order> = Vec::new();
+    for record in records {
+        match record {
+            Record::Order(order) => orders.push(order),
+            Record::Closed(key) => orders.retain(|order| order.destination.key != *key),
+            Record::Program { .. } => {}
+        }
+    }
+    orders
 }
 
 /// Lets go of the socket and of the program's standard error, and sets the priority and the deadline.
@@ -91,13 +113,16 @@ fn is_missing(destination: &Destination) -> bool {
         && !folder.join(&destination.name).exists()
 }
 
-/// An order that crashes or passes a limit then costs no other.
-fn carry_out_in_child(order: &Order, program: &Program) {
+fn wait_for_child() {
+    // SAFETY: the status is optional. If there is no child, the call fails at once.
+    unsafe { libc::wait(std::ptr::null_mut()) };
+}
+
+/// Carries out the order in a process of its own, so that one that crashes or passes a limit costs no other.
+fn start_child(order: &Order, program: &Program) {
     // SAFETY: the process has no other thread.
     let (parent, child) = unsafe { (libc::getpid(), libc::fork()) };
     if child != 0 {
-        // SAFETY: the status is optional. If there is no child, the call fails at once.
-        unsafe { libc::waitpid(child, std::ptr::null_mut(), 0) };
         return;
     }
     // SAFETY: neither call touches memory. The child so ends at its parent's deadline, even if that has just passed.

@@ -11,18 +11,18 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::panic::{UnwindSafe, catch_unwind};
 use std::process::ExitStatus;
-use std::sync::Mutex;
-use std::thread::{self, Thread};
+use std::sync::{Mutex, OnceLock};
+use std::thread::{self, JoinHandle, Thread};
 use std::time::Duration;
 
-use ferrocl_abi::message::{Message, PROGRAM_SLOTS, Request};
+use ferrocl_abi::message::{Generate, Message, PROGRAM_SLOTS, Request};
 use ferrocl_abi::program::Program;
 use ferrocl_abi::wire::{self, Greeting};
 use ferrocl_llvm::OwnedContext;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::limits;
+use crate::{cpu, limits};
 
 const IDLE_TIME: Timespec = Timespec { tv_sec: 30, tv_nsec: 0 };
 const WATCH_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
@@ -32,20 +32,40 @@ const RETIREMENT_BYTES: u64 = 512 << 20;
 /// The processor time at which the current request began.
 static BEGAN: Mutex<Option<Duration>> = Mutex::new(None);
 
+/// In the supervisor, how the process that answered the requests has ended.
+static CHILD_STATUS: OnceLock<i32> = OnceLock::new();
+
+/// Forks the process that answers the requests. The driver is not the compiler's parent, so this one stays behind as a
+/// *supervisor*, and returns only if it has something to do once its child has ended.
+///
+/// It must run ahead of LLVM's constructors, while there is no other thread and next to no memory to copy.
+pub extern "C" fn fork_early() {
+    let mut status = 0;
+    // SAFETY: no other thread exists yet, and `status` is a valid place for the result.
+    unsafe {
+        let child = libc::fork();
+        // Without a child, the work is done here.
+        if child <= 0 {
+            return;
+        }
+        libc::waitpid(child, &mut status, 0);
+    }
+    if libc::WIFEXITED(status) && (status != 0 || ledger::is_empty()) {
+        leave(libc::WEXITSTATUS(status));
+    }
+    CHILD_STATUS.get_or_init(|| status);
+}
+
 /// Ends the process, unless it cannot start.
 pub fn run() -> io::Result<Infallible> {
     keep_freed_memory();
     let ledger = ledger::inherited();
+    if let Some(&status) = CHILD_STATUS.get() {
+        supervise(status, ledger);
+    }
     let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     socket.local_addr()?;
     let greeting = Greeting::own()?;
-    // SAFETY: no other thread exists yet.
-    let child = unsafe { libc::fork() };
-    if child > 0 {
-        drop(socket);
-        supervise(child, ledger);
-    }
-    // Without a child, the work is done here.
     let watcher = thread::current();
     start_worker(move || {
         wire::send(&mut socket, &greeting)?;
@@ -56,12 +76,9 @@ pub fn run() -> io::Result<Infallible> {
     }
 }
 
-/// The driver is not the compiler's parent, so this process stays behind to tell if a signal ends the child. It holds
-/// the socket open until it has. If the child has just had no more to do, this process turns to the ledger.
-fn supervise(child: libc::pid_t, ledger: Option<File>) -> ! {
-    let mut status = 0;
-    // SAFETY: `status` is a valid place for the result.
-    unsafe { libc::waitpid(child, &mut status, 0) };
+/// Tells if a signal has ended the child, and holds the socket open until then. If the child has just had no more to
+/// do, this process turns to the ledger.
+fn supervise(status: i32, ledger: Option<File>) -> ! {
     if libc::WIFSIGNALED(status) {
         stop(&format!("the compiler was ended by {}", ExitStatus::from_raw(status)));
     }
@@ -99,6 +116,7 @@ fn keep_freed_memory() {
 
 fn serve(socket: &mut UnixStream, watcher: &Thread) -> io::Result<()> {
     let mut programs: [Option<Program>; PROGRAM_SLOTS] = Default::default();
+    let (mut is_first, mut warm_up) = (true, None);
     while resident_bytes() < RETIREMENT_BYTES {
         let context = OwnedContext::default();
         if !wait_for(PollFlags::IN, &IDLE_TIME)? {
@@ -107,21 +125,35 @@ fn serve(socket: &mut UnixStream, watcher: &Thread) -> io::Result<()> {
         let (request, slot) = match wire::receive(socket)? {
             Message::Request(request) => (request.into_owned(), None),
             Message::Generate { slot, program, wanted } => {
-                let slot = programs.get_mut(slot).ok_or(ErrorKind::InvalidData)?;
-                let program = program.map(Cow::into_owned).or(slot.take()).ok_or(ErrorKind::InvalidData)?;
-                (Request::Generate(wanted.into_owned().of(program)), Some(slot))
+                (Request::Generate(wanted.into_owned().of(take(&mut programs, slot, program)?)), Some(slot))
+            }
+            Message::Estimate { slot, program, launch } => {
+                (Request::Estimate(take(&mut programs, slot, program)?, launch.into_owned()), Some(slot))
             }
         };
+        // A request for code sets LLVM's options, which no other thread may be reading.
+        drop(warm_up.take().map(JoinHandle::join));
+        if std::mem::take(&mut is_first) && matches!(request, Request::Compile(_)) {
+            warm_up = cpu::warm_up::start();
+        }
         set_began(Some(processor_time()));
         watcher.unpark();
         let response = crate::answer(&context, &request);
         set_began(None);
         wire::send(socket, &response)?;
-        if let (Request::Generate(request), Some(slot)) = (request, slot) {
-            *slot = Some(request.program);
+        if let (Request::Generate(Generate { program, .. }) | Request::Estimate(program, _), Some(slot)) =
+            (request, slot)
+        {
+            programs[slot] = Some(program);
         }
     }
     Ok(())
+}
+
+/// The program that came with a message, or else the one in its slot.
+fn take(programs: &mut [Option<Program>], slot: usize, sent: Option<Cow<'_, Program>>) -> io::Result<Program> {
+    let kept = programs.get_mut(slot).ok_or(ErrorKind::InvalidData)?.take();
+    Ok(sent.map(Cow::into_owned).or(kept).ok_or(ErrorKind::InvalidData)?)
 }
 
 fn set_began(time: Option<Duration>) {

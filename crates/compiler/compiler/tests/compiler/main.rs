@@ -1,6 +1,7 @@
 //! Tests of the compiler's requests, made without a driver.
 
 mod counters;
+mod estimates;
 mod facts;
 mod files;
 mod gangs;

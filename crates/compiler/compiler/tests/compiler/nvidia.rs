@@ -25,7 +25,7 @@ pub fn ptx(program: &Program, kernel: &str, compute_capability: u32, version: Ve
     let code = match answer(&Request::Generate(request)) {
         Response::Generated(code) => code,
         Response::Failed(failure) => return Err(failure.log),
-        Response::Built(_) => panic!("a request for code was answered with a program"),
+        other => panic!("a request for code was answered with {other:?}"),
     };
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("kernel.ptx"), &code.bytes).unwrap();

@@ -34,7 +34,7 @@ fn built(request: Request) -> Result<Built, Failure> {
             Ok(built)
         }
         Response::Failed(failure) => Err(failure),
-        Response::Generated(_) => panic!("a build was answered with code"),
+        other => panic!("a build was answered with {other:?}"),
     }
 }
 

@@ -7,13 +7,18 @@ use ferrocl_abi::code::{Code, CpuNeeds, Forms, Needs, Tier, Version};
 use ferrocl_device::{Error, Result};
 use ferrocl_jit::compiler::Generator;
 use ferrocl_jit::facts::LaunchFacts;
-use ferrocl_jit::policy::{Accounting, Forced, MOST_OPTIONAL};
+use ferrocl_jit::policy::{Accounting, Forced, MOST_OPTIONAL, Sample};
 use ferrocl_jit::versions::{self, Loader};
-use ferrocl_os::settings;
+use ferrocl_os::{cores, settings};
 
 use super::autotuner::Autotuner;
 use super::library::Library;
 use super::shape::product;
+use crate::host;
+
+/// A compile in the background takes one core in N, and quick code makes up for that if full code is less than N times
+/// as fast.
+const FEW_CORES: usize = 4;
 
 pub type Versions = versions::Versions<CpuLoader>;
 pub type Compiled = versions::Loaded<CpuCode>;
@@ -50,20 +55,33 @@ pub struct CpuLoader;
 impl Loader for CpuLoader {
     type Native = CpuCode;
 
-    const ACCOUNTING: Accounting = Accounting {
-        large_launch: Some(1 << 16),
-        sample_interval: 250_000,
-        least_samples: 1,
-        patience: None,
-        independent_versions: 0,
-        most_optional: MOST_OPTIONAL,
-    };
+    const SAMPLE_INTERVAL: u64 = 250_000;
+
+    fn accounting() -> Accounting {
+        let units = host::units() as usize;
+        Accounting {
+            large_launch: Some(1 << 16),
+            is_crowded: units <= FEW_CORES && units >= cores::count(),
+            orders_early: true,
+            least_samples: 1,
+            patience: None,
+            independent_versions: 0,
+            most_optional: MOST_OPTIONAL,
+        }
+    }
 
     fn forced() -> Forced {
         match settings::check_records() {
             Some(_) => Forced { tier: Some(Tier::Quick), width: Some(1), checked: true },
             None => Forced { tier: settings::forced_tier(), width: settings::forced_width(), checked: false },
         }
+    }
+
+    /// Even quick code is made for groups of one, which it then runs as scalar code.
+    fn sample(launch: &LaunchFacts<'_>) -> Sample {
+        let mut sample = launch.sample();
+        sample.lasting.local_size = sample.facts.local_size.filter(|&size| size == [1; 3]);
+        sample
     }
 
     fn expected_time(self, code: &CpuCode, launch: &LaunchFacts<'_>) -> Option<u64> {

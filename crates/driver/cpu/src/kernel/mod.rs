@@ -22,6 +22,7 @@ use ferrocl_abi::launch::{self as abi, Image};
 use ferrocl_abi::program::ArgumentKind;
 use ferrocl_device::{ALIGNMENT, Error, Launch, Owner, Result};
 use ferrocl_jit::facts::LaunchFacts;
+use ferrocl_jit::versions::Loader;
 use loader::Compiled;
 pub use loader::{CpuLoader, Versions};
 use privatization::PrivatizedCounters;
@@ -134,16 +135,20 @@ struct Ready<'a> {
 impl<'a> Run<'a> {
     fn work(&self, chunks: &mut dyn Iterator<Item = Chunk>) {
         let versions = self.call.versions;
-        let mut ready = match self.prepare(self.first) {
+        // It is borrowed where it lies, since it is large.
+        let mut prepared = self.prepare(self.first);
+        let ready = match &mut prepared {
             Ok(ready) => ready,
-            Err(error) => return drop(self.failure.set(error)),
+            Err(error) => return drop(self.failure.set(error.clone())),
         };
         let (mut known, mut half) = (self.known, None);
         for chunk in chunks {
             self.charge_until(chunk.age, REPORT_EVERY, ready.compiled);
             if known != versions.count() {
                 (known, half) = (versions.count(), None);
-                ready = self.better_than(ready.compiled).unwrap_or(ready);
+                if let Some(better) = self.better_than(ready.compiled) {
+                    *ready = better;
+                }
             }
             let (entry, flushes) = (ready.compiled.native.library.entry, versions.kernel().flushes_denormals);
             let mut call = |form, tiles| {
@@ -171,7 +176,7 @@ impl<'a> Run<'a> {
         let charged = self.charged.load(Relaxed);
         if age >= charged + least {
             self.charged.store(age, Relaxed);
-            self.call.versions.charge(CpuLoader, compiled, age - charged, || self.facts.sample());
+            self.call.versions.charge(CpuLoader, compiled, age - charged, || CpuLoader::sample(&self.facts));
         }
     }
 
@@ -188,8 +193,10 @@ impl<'a> Run<'a> {
         let (launch, needs) = (self.call.launch, &compiled.native.needs);
         let own_local_bytes = needs.local_bytes.next_multiple_of(ALIGNMENT);
         let private_offset = (own_local_bytes + launch.local_bytes).next_multiple_of(ALIGNMENT);
-        let items = product(self.tile_size).next_multiple_of(needs.item_multiple.into());
-        let item_bytes = needs.private_bytes_per_item.saturating_mul(items);
+        let item_bytes = match needs.private_bytes_per_item {
+            0 => 0,
+            bytes => bytes.saturating_mul(product(self.tile_size).next_multiple_of(needs.item_multiple.into())),
+        };
         let memory_size = private_offset.saturating_add(needs.private_bytes).saturating_add(item_bytes);
         let mut arguments = self.arguments_after(own_local_bytes);
         let counters =

@@ -9,11 +9,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use ferrocl_abi::message::{Message, PROGRAM_SLOTS, Response};
+use ferrocl_abi::program::Program;
 use ferrocl_abi::wire::{self, Greeting, PROTOCOL};
 
-use super::Question;
 use super::cache::Key;
 use super::spawn::Process;
+use super::{Module, Question};
 use ferrocl_os::descriptor::{Held, above_standard_streams};
 use ferrocl_os::process::{PerProcess, limit_on, memory_file};
 use ferrocl_os::settings;
@@ -40,13 +41,23 @@ struct ProgramSlots(Vec<(Key, usize)>);
 impl ProgramSlots {
     /// The message must be sent, since this notes what it leaves in the compiler.
     fn message_for<'a>(&mut self, question: Question<'a>) -> Message<'a> {
-        let (module, wanted) = match question {
-            Question::Request(request) => return Message::Request(Cow::Borrowed(request)),
-            Question::Code(module, wanted) => (module, wanted),
-        };
+        match question {
+            Question::Request(request) => Message::Request(Cow::Borrowed(request)),
+            Question::Code(module, wanted) => {
+                let (slot, program) = self.place(module);
+                Message::Generate { slot, program, wanted: Cow::Borrowed(wanted) }
+            }
+            Question::Work(module, launch) => {
+                let (slot, program) = self.place(module);
+                Message::Estimate { slot, program, launch: Cow::Borrowed(launch) }
+            }
+        }
+    }
+
+    /// The module's slot, and its program if that has to be sent.
+    fn place<'a>(&mut self, module: &'a Module) -> (usize, Option<Cow<'a, Program>>) {
         let (slot, is_there) = self.claim(module.hash());
-        let program = if is_there { None } else { Some(Cow::Borrowed(&*module.program)) };
-        Message::Generate { slot, program, wanted: Cow::Borrowed(wanted) }
+        (slot, if is_there { None } else { Some(Cow::Borrowed(&*module.program)) })
     }
 
     /// The program's slot, and whether it is there already.

@@ -2,17 +2,17 @@
 
 use std::sync::{Arc, OnceLock};
 
-use ferrocl_abi::code::{Code, Version};
-use ferrocl_abi::message::{Failure, KernelVersion};
+use ferrocl_abi::code::{Code, Facts, Version};
+use ferrocl_abi::message::{Failure, KernelLaunch, KernelVersion, Response, Work};
 use ferrocl_abi::program::{Kernel, Program};
 use ferrocl_abi::target::Target;
-use ferrocl_device::{Error, Result};
+use ferrocl_device::{Error, NdRange, Result};
 use ferrocl_os::process::set_once;
 use ferrocl_os::settings;
 use serde::Serialize;
 
 use super::cache::{self, Key};
-use super::{Question, Urgency, ask_for_code, key_of, ledger};
+use super::{Question, Urgency, ask, ask_for_code, key_of, ledger};
 use crate::policy::History;
 
 /// A built program that all of its kernels share. It may hold thousands, so it is hashed once, and each compiler gets
@@ -79,6 +79,18 @@ impl Generator {
             cache::store(self.code_key(version), &code);
         }
         Ok(code)
+    }
+
+    /// None if the compiler cannot tell. A request for code will then say why.
+    pub(crate) fn estimate(&self, range: &NdRange, facts: &Facts) -> Option<Work> {
+        let (kernel, values) = (self.kernel().name.clone(), facts.values.clone());
+        let launch = KernelLaunch { kernel, global_size: range.global, local_size: range.local, values };
+        let Ok((Response::Estimated(work), _)) = ask(Question::Work(&self.module, &launch), Urgency::Awaited) else {
+            return None;
+        };
+        let Work { executed, written, .. } = work;
+        settings::log(format_args!("a launch of {} may take {executed:.0} operations, from {written}", launch.kernel));
+        Some(work)
     }
 
     fn describe(&self, version: &Version) -> KernelVersion {

@@ -62,19 +62,39 @@ impl Ledger {
         if self.bytes > MOST_BYTES {
             self.clear()?;
         }
+        if self.open.contains(&key) {
+            return Ok(());
+        }
         let (mut records, is_new) = (Vec::new(), !self.programs.contains(&module.hash()));
         if is_new {
             Record::Program { hash: order.program, program: (*module.program).clone() }.append_to(&mut records)?;
         }
         Record::Order(order).append_to(&mut records)?;
-        let end = self.bytes;
-        check_file_size(end as usize + records.len())?;
-        self.file()?.write_all_at(&records, end)?;
-        self.bytes += records.len() as u64;
+        self.write(&records)?;
         if is_new {
             self.programs.push(module.hash());
         }
         self.open.push(key);
+        Ok(())
+    }
+
+    fn close(&mut self, key: Key) -> io::Result<()> {
+        self.file()?;
+        let Some(index) = self.open.iter().position(|&open| open == key) else { return Ok(()) };
+        self.open.swap_remove(index);
+        if self.open.is_empty() {
+            return self.clear();
+        }
+        let mut record = Vec::new();
+        Record::Closed(key.bytes()).append_to(&mut record)?;
+        self.write(&record)
+    }
+
+    fn write(&mut self, records: &[u8]) -> io::Result<()> {
+        let end = self.bytes;
+        check_file_size(end as usize + records.len())?;
+        self.file()?.write_all_at(records, end)?;
+        self.bytes += records.len() as u64;
         Ok(())
     }
 }
@@ -99,12 +119,8 @@ pub fn open_order(module: &Module, wanted: KernelVersion, key: Key) -> io::Resul
     pool::keep_one_running(installed)
 }
 
-/// Notes that the driver has got the compiler's answer by itself.
+/// Notes that the driver has got the compiler's answer by itself, or no longer wants it.
 pub fn close_order(key: Key) {
-    let mut ledger = lock(ledger());
-    ledger.open.retain(|&open| open != key);
-    if ledger.open.is_empty() && ledger.bytes > 0 {
-        // Orders that stay are passed over, since their code is in the cache.
-        let _ = ledger.clear();
-    }
+    // An order that stays costs at most a needless compile.
+    let _ = lock(ledger()).close(key);
 }

@@ -3,6 +3,7 @@
 mod background;
 pub mod cache;
 mod child;
+pub(crate) mod companions;
 mod generator;
 mod install;
 mod ledger;
@@ -16,7 +17,9 @@ use std::time::Instant;
 pub use background::in_background;
 use cache::Key;
 use ferrocl_abi::code::{Code, Version};
-use ferrocl_abi::message::{Built, Cause, Compile, Failure, FileUse, Generate, KernelVersion, Link, Request, Response};
+use ferrocl_abi::message::{
+    Built, Cause, Compile, Failure, FileUse, Generate, KernelLaunch, KernelVersion, Link, Request, Response,
+};
 pub use generator::{Generator, Module};
 use install::Installed;
 pub use pool::Urgency;
@@ -47,6 +50,7 @@ pub fn generate(request: &Generate) -> Result<Code, Failure> {
 enum Question<'a> {
     Request(&'a Request),
     Code(&'a Module, &'a KernelVersion),
+    Work(&'a Module, &'a KernelLaunch),
 }
 
 impl Question<'_> {
@@ -55,7 +59,7 @@ impl Question<'_> {
         match self {
             Self::Request(Request::Generate(Generate { kernel, version, .. }))
             | Self::Code(_, KernelVersion { kernel, version, .. }) => Some((kernel, version)),
-            Self::Request(_) => None,
+            Self::Request(_) | Self::Work(..) => None,
         }
     }
 }
@@ -95,9 +99,10 @@ fn ask(question: Question<'_>, urgency: Urgency) -> Result<(Response, bool), Fai
     let start = Instant::now();
     let answer = pool::ask(installed, question, urgency);
     let milliseconds = start.elapsed().as_millis();
-    match question.code() {
-        Some((kernel, version)) => log(format_args!("generating {kernel} took {milliseconds} ms: {version:?}")),
-        None => log(format_args!("building a program took {milliseconds} ms")),
+    match (question, question.code()) {
+        (_, Some((kernel, version))) => log(format_args!("generating {kernel} took {milliseconds} ms: {version:?}")),
+        (Question::Work(..), None) => {}
+        (_, None) => log(format_args!("building a program took {milliseconds} ms")),
     }
     if let (Some((kernel, _)), Ok((Response::Generated(code), _))) = (question.code(), &answer) {
         for remark in code.remarks.iter().filter(|remark| remark.line == 0) {
