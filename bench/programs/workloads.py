@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 
 import libraries
+import sycl
 
 Environment = dict[str, str]
 Rates = dict[str, float]
@@ -57,6 +58,11 @@ def library(environment: Environment, operation: str) -> Figures:
     yield operation, float(output(environment, sys.executable, libraries.__file__, operation))
 
 
+def dpnp(environment: Environment, operation: str) -> Figures:
+    """Calls a second."""
+    yield operation, float(output(environment, sys.executable, sycl.__file__, operation))
+
+
 # Each part of a program runs in a process of its own, since a driver may hang or crash in it.
 PROGRAMS: dict[str, tuple[Callable[[Environment, str], Figures], list[str]]] = {
     "hashcat": (hashcat, list(HASHES)),
@@ -64,4 +70,5 @@ PROGRAMS: dict[str, tuple[Callable[[Environment, str], Figures], list[str]]] = {
     "clpeak": (clpeak, ["global-bandwidth", "compute-sp", "compute-dp", "compute-integer"]),
     "opencv": (library, list(libraries.OPENCV)),
     "ffmpeg": (ffmpeg, list(FILTERS)),
+    "dpnp": (dpnp, list(sycl.OPERATIONS)),
 }
