@@ -62,3 +62,20 @@ fn errors_name_their_place() {
     let log = build_log_of_failure("kernel void k() {\n  int a = b;\n}", "");
     assert_contains(&log, "program.cl:2:11: error: use of undeclared identifier 'b'");
 }
+
+#[test]
+fn intels_functions_are_declared_wherever_their_names_come_from() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("a.h"), "#define SHUFFLE intel_sub_group_shuffle\n").unwrap();
+    let heads = [
+        ("#include \"a.h\"", ""),
+        ("#define SHUFFLE intel_sub ## _group_shuffle", ""),
+        ("", "-DSHUFFLE=intel_sub_group_shuffle"),
+    ];
+    for (head, options) in heads {
+        let mut request = request(format!("{head}\nkernel void k(global int *x) {{ *x = SHUFFLE(*x, 1); }}"), options);
+        request.dialect.features.push("cl_intel_subgroups".into());
+        let built = compile(Compile { working_folder: folder.path().into(), ..request }).unwrap();
+        assert_eq!((built.program.kernels.len(), &*built.log), (1, ""), "{head}{options}");
+    }
+}

@@ -63,6 +63,11 @@ impl Files {
         Ok((identity as u64, &text[..text.len() - 1]))
     }
 
+    /// Of all files so far, in the order in which they were embedded or read.
+    pub fn texts(&self) -> impl Iterator<Item = &[u8]> {
+        self.texts.iter().map(Vec::as_slice)
+    }
+
     fn read(&mut self, path: &Path) -> Result<(Identity, [u8; 32]), Errno> {
         let errno = |error| Errno::from_io_error(&error).unwrap_or(Errno::IO);
         // Opening a named pipe would otherwise wait for a writer.

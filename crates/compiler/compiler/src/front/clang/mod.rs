@@ -56,14 +56,21 @@ pub fn translate(
     name: &str,
     source: &[u8],
 ) -> Result<Translated, String> {
-    let mut files = Files::new(&request.working_folder);
-    let prelude = PRELUDE.to_owned() + declarations::needed(source, &request.options);
-    files.embed(PRELUDE_NAME.as_bytes(), prelude.as_bytes());
-    files.embed(name.as_bytes(), source);
-    for (name, content) in &request.headers {
-        files.embed(name, content);
-    }
-    let translation = native::clang(context, &arguments(options, &request.dialect), name, &mut files);
+    let run = |prelude: &str| {
+        let mut files = Files::new(&request.working_folder);
+        files.embed(PRELUDE_NAME.as_bytes(), prelude.as_bytes());
+        files.embed(name.as_bytes(), source);
+        for (name, content) in &request.headers {
+            files.embed(name, content);
+        }
+        (native::clang(context, &arguments(options, &request.dialect), name, &mut files), files)
+    };
+    let is_complete = |(translation, files): &(native::Translation, Files)| {
+        let after_prelude = files.texts().skip(1);
+        !after_prelude.chain([translation.log.as_bytes()]).any(declarations::are_named_in)
+    };
+    let plain = if declarations::are_named_in(source) { None } else { Some(run(PRELUDE)).filter(is_complete) };
+    let (translation, files) = plain.unwrap_or_else(|| run(&[PRELUDE, declarations::HEADER].concat()));
     let log = shortened(translation.log);
     match (translation.module, files.passed_limit) {
         (_, Some(limit)) => Err(format!("error: {limit}\n")),
