@@ -25,7 +25,7 @@ impl QueueScheduler {
     /// The new state has no stream, since no device that has streams survives a fork.
     #[cold]
     fn start_anew(&self, state: &mut State) {
-        let enqueued = self.enqueued.load(Ordering::Relaxed);
+        let enqueued = self.enqueued.0.load(Ordering::Relaxed);
         let had_jobs = self.signals.ended.swap(enqueued, Ordering::Relaxed) < enqueued;
         let lost_in_fork = had_jobs.then(|| Failure::new(LOST_IN_FORK));
         if let Some(failure) = lost_in_fork.clone() {

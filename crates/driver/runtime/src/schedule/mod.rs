@@ -61,7 +61,7 @@ const KEPT_CAPACITY: usize = 1 << 14;
 pub(crate) struct QueueScheduler {
     state: Mutex<State>,
     /// Copies of what the state says, since a forked child cannot trust that.
-    enqueued: AtomicU64,
+    enqueued: OwnLine,
     is_unordered: AtomicBool,
     progress: Condvar,
     signals: Signals,
@@ -72,7 +72,12 @@ pub(crate) struct QueueScheduler {
     pub context: Arc<Context>,
 }
 
+/// What each enqueue writes has cache lines of its own, apart from what a runner reads for each job.
+#[repr(align(64))]
+struct OwnLine(AtomicU64);
+
 #[derive(Default)]
+#[repr(align(64))]
 struct State {
     /// In order: all jobs that have not started. Out of order: those whose events have ended.
     jobs: VecDeque<Job>,
@@ -128,7 +133,7 @@ impl QueueScheduler {
         let state = State { pipeline: stream.map(Pipeline::new), ..State::default() };
         let scheduler = Arc::new(Self {
             state: Mutex::new(state),
-            enqueued: 0.into(),
+            enqueued: OwnLine(0.into()),
             is_unordered: false.into(),
             progress: Condvar::new(),
             signals: Signals::new(),
@@ -166,7 +171,7 @@ impl QueueScheduler {
         let mut state = self.state();
         state.enqueued += 1;
         let number = state.enqueued;
-        self.enqueued.store(number, Ordering::Relaxed);
+        self.enqueued.0.store(number, Ordering::Relaxed);
         if state.unordered.is_none() && state.pipeline.is_none() {
             // A job is large, and each step of the other way would copy it.
             state.jobs.push_back(Job::new(number, work, waits, event));
