@@ -202,6 +202,25 @@ fn a_cache_that_has_become_read_only_is_left_alone() {
 }
 
 #[test]
+fn compilers_that_stay_take_turns_at_a_cache() {
+    let sandbox = Sandbox::new();
+    let server = ended_with_an_order(start(&sandbox, Stdio::null(), &[]));
+    let (before, folder) = (sandbox.cache_files(), File::open(sandbox.path("cache")).unwrap());
+    folder.lock().unwrap();
+    server.signal_compilers(libc::SIGCONT);
+    let [compiler] = server.compilers()[..] else { panic!("one compiler is enough") };
+    let is_waiting = |line: &str| line.contains("-> FLOCK") && line.contains(&format!(" {compiler} "));
+    while !fs::read_to_string("/proc/locks").unwrap().lines().any(is_waiting) {
+        assert_eq!(server.compilers(), [compiler]);
+        thread::sleep(Duration::from_millis(20));
+    }
+    assert_eq!(sandbox.cache_files(), before);
+    drop(folder);
+    server.wait_for_compilers();
+    assert_contains(&next_run(&sandbox), "loaded a full version of spin");
+}
+
+#[test]
 fn a_compiler_that_cannot_finish_ends_at_its_deadline() {
     let sandbox = Sandbox::new();
     let server = ended_with_an_order(start(&sandbox, Stdio::null(), &[("FERROCL_COMPILE_SECONDS", "10")]));

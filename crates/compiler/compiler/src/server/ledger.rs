@@ -43,9 +43,12 @@ pub fn work_off(ledger: &File) -> io::Result<()> {
     // The program's other compilers have the same orders. Whoever comes later finds their code in the cache.
     rustix::fs::fcntl_lock(ledger, rustix::fs::FlockOperation::LockExclusive)?;
     let (records, own) = (read(ledger)?, Greeting::own()?);
+    let orders = open_orders(&records);
+    // Many short programs in a row must not leave as many compilers at work. All orders of a program are for one cache.
+    let _turn = orders.first().map(|order| wait_for_turn(&order.destination));
     let mut running = 0;
     let most_running = thread::available_parallelism().map_or(1, usize::from).min(MOST_AT_ONCE);
-    for order in open_orders(&records).into_iter().filter(|order| order.compiler == own) {
+    for order in orders.into_iter().filter(|order| order.compiler == own) {
         let program = records.iter().find_map(|record| match record {
             Record::Program { hash, program } if *hash == order.program => Some(program),
             _ => None,
@@ -65,6 +68,13 @@ pub fn work_off(ledger: &File) -> io::Result<()> {
         wait_for_child();
     }
     Ok(())
+}
+
+/// Locks the cache's folder against the compilers of other programs, if its file system allows that.
+fn wait_for_turn(destination: &Destination) -> io::Result<File> {
+    let folder = File::options().read(true).custom_flags(libc::O_DIRECTORY).open(&destination.folder)?;
+    folder.lock()?;
+    Ok(folder)
 }
 
 fn read(ledger: &File) -> io::Result<Vec<Record>> {
