@@ -85,6 +85,8 @@ optimizations! {
     UnrolledArrayLoops "unrolled-array-loops" Cpu,
     /// Loops in which each work-item walks a row are unrolled.
     UnrolledRowLoops "unrolled-row-loops" Cpu,
+    /// Iterations of a work-item's outer loop run side by side in its inner loop.
+    JammedLoops "jammed-loops" Cpu,
     /// The elements of private arrays lie side by side for neighbouring work-items.
     InterleavedArrays "interleaved-arrays" Cpu,
     /// A gang updates one integer with one atomic instruction.

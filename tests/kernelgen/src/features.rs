@@ -19,6 +19,8 @@ pub enum Feature {
     EarlyReturns,
     /// The only atomics are relaxed additions to global memory
     Counters,
+    /// An outer loop stores the sums of an inner one
+    Nests,
     /// Most values are long vectors
     WideVectors,
     /// Sub-groups spin until others of their group raise a flag
@@ -69,7 +71,7 @@ impl Feature {
             Long => 1,
             Large => 2,
             Denormals | WideVectors | Counters => 4,
-            Tiles | EarlyReturns | Locks | FarPointers => 6,
+            Tiles | EarlyReturns | Nests | Locks | FarPointers => 6,
             Waits | FloatAtomics | MisalignedCasts | Overflows | ReturnsBeforeBarriers => 8,
             Unions | Aliases | PointerLoops | SubGroups => 12,
             Casts | PackedStructs | Addresses | Structs => 16,
@@ -97,7 +99,9 @@ impl Feature {
     fn conflicts(self) -> &'static [Self] {
         match self {
             Long => &[Large, Tiles, EarlyReturns, Waits, Casts, Unions],
-            Large => &[Tiles, WideVectors, Waits, Locks, FloatAtomics, Calls, Structs, PrivateArrays, PointerLoops],
+            Large => {
+                &[Tiles, Nests, WideVectors, Waits, Locks, FloatAtomics, Calls, Structs, PrivateArrays, PointerLoops]
+            }
             Tiles => &[SubGroups, ReturnsBeforeBarriers],
             EarlyReturns => &[Barriers, SubGroups, PrivateArrays, Locks],
             Counters => &[Waits, Locks, FloatAtomics],

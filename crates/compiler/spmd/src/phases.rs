@@ -161,6 +161,14 @@ impl<'a> Vectorizer<'a> {
         if region.entries > FEW_YIELDS && !self.has_sub_groups {
             return GangLoop::new(body, Gang { lanes: 1, interleave_count: 1, ..vector }, options);
         }
+        let mut gang = self.has_sub_groups.then_some(vector);
+        if optimizes && let Some(nests) = scalar::jam::Nests::find(&body) {
+            // The cost model would weigh the loops for the last few iterations as much as the jammed ones.
+            let chosen = choice::unroll_and_jam(&body, vector, options);
+            if pipeline::run("jam-loops", module, || nests.jam(chosen, &options.target)) == Some(true) {
+                (body, gang) = (Body::new(function, &options.small), Some(chosen));
+            }
+        }
         if optimizes && vector.lanes > 1 && !vector.keeps_vectors && !body.cfg.loops.is_empty() {
             let unroll = || scalar::unroll::for_walks(&body, &choice::usual_plan(&body, vector), machine);
             if pipeline::run("unroll-row-loops", module, unroll) == Some(true) {
@@ -168,7 +176,7 @@ impl<'a> Vectorizer<'a> {
             }
         }
         body.note_inputs(&split.inputs);
-        let gang = if self.has_sub_groups { vector } else { choice::unroll_and_jam(&body, vector, options) };
+        let gang = gang.unwrap_or_else(|| choice::unroll_and_jam(&body, vector, options));
         let mut gang_loop = GangLoop::new(body, gang, options);
         if optimizes && has_barriers {
             let write = || tile::write(&gang_loop.body, gang_loop.usual(), split.slots, options, machine);

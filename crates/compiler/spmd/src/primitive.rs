@@ -22,6 +22,8 @@ pub enum Primitive {
     Barrier,
     /// Lets the other work-items run.
     Yield,
+    /// Whether a condition holds for all the active work-items of a gang.
+    All,
     Lane,
     SubGroupId,
     SubGroupBarrier,
@@ -48,6 +50,7 @@ impl Primitive {
             "pitch" => Self::Pitch,
             "barrier" => Self::Barrier,
             "yield" => Self::Yield,
+            "all" => Self::All,
             "lane" => Self::Lane,
             "sub_group_id" => Self::SubGroupId,
             "sub_group_barrier" => Self::SubGroupBarrier,
@@ -66,7 +69,8 @@ impl Primitive {
     }
 
     pub fn needs_sub_groups(self) -> bool {
-        !matches!(self, Self::Id(_) | Self::Slot | Self::Pitch | Self::Barrier | Self::Yield | Self::Elementwise)
+        use Primitive::*;
+        !matches!(self, Id(_) | Slot | Pitch | Barrier | Yield | All | Elementwise)
     }
 }
 
@@ -107,6 +111,11 @@ pub fn ballot(builder: &Builder, vote: Value) -> Value {
         builder.module().declare(&format!("{PREFIX}ballot"), lanes.function(&[ty])),
         &[builder.resize(vote, ty, false)],
     )
+}
+
+pub fn all(builder: &Builder, condition: Value) -> Value {
+    let ty = condition.ty().function(&[condition.ty()]);
+    builder.call(builder.module().declare(&format!("{PREFIX}all"), ty), &[condition])
 }
 
 pub fn call_yield(builder: &Builder) {

@@ -8,6 +8,7 @@ mod bits;
 mod data;
 mod expression;
 mod index;
+mod nests;
 mod objects;
 mod pointers;
 mod range;

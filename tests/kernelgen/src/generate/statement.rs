@@ -73,6 +73,7 @@ impl Generator {
             Feature::SubGroups if scope.converged => Some(self.collective(scope)),
             Feature::Tiles if scope.converged && scope.loops < 2 => Some(self.tile(scope)),
             Feature::Waits if scope.converged && scope.loops == 0 => Some(self.handover(scope)),
+            Feature::Nests if scope.loops == 0 && self.function.parameters.is_empty() => Some(self.nest()),
             Feature::Calls => Some(self.call(scope)),
             Feature::Atomics | Feature::Counters => self.atomic(scope, false),
             Feature::FloatAtomics => self.atomic(scope, true),

@@ -1,6 +1,6 @@
 //! Induction variables and trip counts: what changes by a constant *step* from one iteration of a loop to the next.
 //!
-//! The cost model, unrolling and prefetching use these to estimate, and never to prove.
+//! The cost model, unrolling and prefetching use these to estimate. A step is exact until its counter wraps round.
 
 use ferrocl_llvm::{Opcode, Value};
 

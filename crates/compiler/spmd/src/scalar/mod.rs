@@ -2,6 +2,7 @@
 
 pub mod blocks;
 pub mod flatten;
+pub mod jam;
 mod lifetimes;
 pub mod linear;
 pub mod offsets;

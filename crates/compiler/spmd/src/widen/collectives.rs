@@ -61,6 +61,10 @@ impl Emitter<'_> {
             }
             Primitive::Slot => by_row(site.slot, site.slots_per_row),
             Primitive::Pitch => vec![site.pitch],
+            Primitive::All => {
+                let fails = |part| self.within(self.mask[part], builder.not(self.vector(call.operand(0), part)));
+                vec![builder.not(self.any(&self.parts(true).map(fails).collect::<Vec<_>>()))]
+            }
             Primitive::Lane => vec![context.i32(0)],
             Primitive::SubGroupId => vec![builder.udiv(site.linear, context.i32(gang.lanes.into()))],
             Primitive::Ballot => {
