@@ -87,6 +87,10 @@ optimizations! {
     UnrolledRowLoops "unrolled-row-loops" Cpu,
     /// Iterations of a work-item's outer loop run side by side in its inner loop.
     JammedLoops "jammed-loops" Cpu,
+    /// A loop with more sums than registers is split into several.
+    SplitSums "split-sums" Cpu,
+    /// Gangs whose work-items would all fail an opening test are left out.
+    Clipping "clipping" Cpu,
     /// The elements of private arrays lie side by side for neighbouring work-items.
     InterleavedArrays "interleaved-arrays" Cpu,
     /// A gang updates one integer with one atomic instruction.

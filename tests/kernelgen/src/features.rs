@@ -19,7 +19,7 @@ pub enum Feature {
     EarlyReturns,
     /// The only atomics are relaxed additions to global memory
     Counters,
-    /// An outer loop stores the sums of an inner one
+    /// An outer loop stores the sums of an inner one, or a loop has many sums
     Nests,
     /// Most values are long vectors
     WideVectors,

@@ -38,10 +38,15 @@ pub fn variable(builder: &Builder, ty: Type) -> Value {
 
 /// Runs `body` for 0, `step` and so on below `count`, which is not zero.
 pub fn repeat(builder: &Builder, count: Value, step: i64, body: impl FnOnce(Value)) {
+    repeat_between(builder, [count.ty().zero(), count], step, body);
+}
+
+/// The same from `start`, which is below `count`.
+pub fn repeat_between(builder: &Builder, [start, count]: [Value; 2], step: i64, body: impl FnOnce(Value)) {
     let (before, header) = (builder.block(), builder.new_block("repeat"));
     builder.jump(header);
     builder.move_to_end(header);
-    let index = builder.phi(count.ty(), &[(count.ty().zero(), before)]);
+    let index = builder.phi(count.ty(), &[(start, before)]);
     body(index);
     let next = builder.add(index, count.ty().constant(step)).without_wrap(true, true);
     index.add_incoming(next, builder.block());

@@ -9,6 +9,7 @@ use crate::analysis::{self, Body};
 use crate::arena::{Arena, LARGEST_VECTOR_ARRAYS, SPARE_BYTES, Slots};
 use crate::choice::{self, Choice};
 use crate::gang::Gang;
+use crate::group::clipping::Clipping;
 use crate::group::compaction::Compaction;
 use crate::group::gang_loop::GangLoop;
 use crate::primitive::Primitive;
@@ -161,22 +162,10 @@ impl<'a> Vectorizer<'a> {
         if region.entries > FEW_YIELDS && !self.has_sub_groups {
             return GangLoop::new(body, Gang { lanes: 1, interleave_count: 1, ..vector }, options);
         }
-        let mut gang = self.has_sub_groups.then_some(vector);
-        if optimizes && let Some(nests) = scalar::jam::Nests::find(&body) {
-            // The cost model would weigh the loops for the last few iterations as much as the jammed ones.
-            let chosen = choice::unroll_and_jam(&body, vector, options);
-            if pipeline::run("jam-loops", module, || nests.jam(chosen, &options.target)) == Some(true) {
-                (body, gang) = (Body::new(function, &options.small), Some(chosen));
-            }
-        }
-        if optimizes && vector.lanes > 1 && !vector.keeps_vectors && !body.cfg.loops.is_empty() {
-            let unroll = || scalar::unroll::for_walks(&body, &choice::usual_plan(&body, vector), machine);
-            if pipeline::run("unroll-row-loops", module, unroll) == Some(true) {
-                body = Body::new(function, &options.small);
-            }
-        }
+        let settled =
+            if optimizes { self.transform_loops(&mut body, vector) } else { self.has_sub_groups.then_some(vector) };
         body.note_inputs(&split.inputs);
-        let gang = gang.unwrap_or_else(|| choice::unroll_and_jam(&body, vector, options));
+        let gang = settled.unwrap_or_else(|| choice::unroll_and_jam(&body, vector, options));
         let mut gang_loop = GangLoop::new(body, gang, options);
         if optimizes && has_barriers {
             let write = || tile::write(&gang_loop.body, gang_loop.usual(), split.slots, options, machine);
@@ -185,7 +174,39 @@ impl<'a> Vectorizer<'a> {
         if options.is_full_tier() && self.is_scalar_form(vector) && !has_barriers {
             gang_loop.compaction = pipeline::run("compaction", module, || Compaction::new(function, options)).flatten();
         }
+        if optimizes && gang_loop.compaction.is_none() && pipeline::allows("clip-gang-loops") {
+            let state = has_barriers.then(|| function.parameter(self.item.parameters().len() as u32));
+            gang_loop.clipping = Clipping::find(&gang_loop.body, state);
+        }
         gang_loop
+    }
+
+    /// Reshapes a region's own loops for these lanes. Gives the gang, if that had to be settled on the way.
+    fn transform_loops(&self, body: &mut Body, vector: Gang) -> Option<Gang> {
+        let (options, function, mut settled) = (&self.options, body.function, None);
+        let has_changed =
+            |name, transform: &dyn Fn() -> bool| pipeline::run(name, function.module(), transform) == Some(true);
+        let has_lanes = vector.lanes > 1 && !vector.keeps_vectors;
+        if has_lanes && scalar::fission::may_apply(body, &options.target) {
+            let plan = choice::usual_plan(body, vector);
+            if has_changed("split-sums", &|| scalar::fission::split_sums(body, &plan, &options.target)) {
+                *body = Body::new(function, &options.small);
+            }
+        }
+        if let Some(nests) = scalar::jam::Nests::find(body) {
+            // The cost model would weigh the loops for the last few iterations as much as the jammed ones.
+            let gang = choice::unroll_and_jam(body, vector, options);
+            if has_changed("jam-loops", &|| nests.jam(gang, &options.target)) {
+                (*body, settled) = (Body::new(function, &options.small), Some(gang));
+            }
+        }
+        if has_lanes && !body.cfg.loops.is_empty() {
+            let plan = choice::usual_plan(body, vector);
+            if has_changed("unroll-row-loops", &|| scalar::unroll::for_walks(body, &plan, self.machine)) {
+                *body = Body::new(function, &options.small);
+            }
+        }
+        settled
     }
 
     /// Expects a plan for each region. Gives the group function, in which the only primitives left are the elementwise

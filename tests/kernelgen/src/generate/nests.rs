@@ -1,4 +1,4 @@
-//! The loop nests that unroll-and-jam looks for, and near misses whose iterations depend on each other.
+//! The loops of sums that the vectorizer jams or splits, and near misses whose sums depend on each other.
 
 use super::{Generator, Role};
 use crate::tree::Binary::{Add, And, Mul, Rem, Sub};
@@ -9,6 +9,32 @@ fn int(number: usize) -> Expression {
 }
 
 impl Generator {
+    /// Like a block of a matrix product that is kept in registers.
+    pub(super) fn many_sums(&mut self) -> Block {
+        let ty = self.random.pick(&[FLOAT, UINT]);
+        let (rows, columns, depth) =
+            (self.random.between(4, 8), self.random.between(4, 5), self.random.between(20, 40));
+        let step = self.variable(Element::Plain(INT), None, Role::Reserved);
+        let sums: Vec<_> =
+            (0..rows * columns).map(|_| self.variable(Element::Plain(ty), None, Role::Reserved)).collect();
+        let id = Expression::query(Query::GlobalId, 0).with(Sub, Expression::query(Query::Offset, 0)).to(INT);
+        let ids = self.kernel.range.global[0];
+        let [left, right] = [rows * depth, ids + depth + 8 * columns]
+            .map(|length| self.add(Storage::Global, Element::Plain(ty), Some(length), Role::Input));
+        let is_chained = self.random.percent(15);
+        let mut head = Vec::new();
+        for (index, &sum) in sums.iter().enumerate() {
+            let factor = Place::at(left, self.read(step).with_number(Add, index / columns * depth));
+            let other = Place::at(right, id.clone().with(Add, self.read(step)).with_number(Add, index % columns * 8));
+            let product = Expression::load(ty, factor).with(Mul, Expression::load(ty, other));
+            let before = if is_chained && index == 0 { sums[sums.len() - 1] } else { sum };
+            head.push(Statement::Assign(Place::of(sum), self.read(before).with(Add, product)));
+        }
+        let mut block = vec![Statement::Loop(Box::new(Loop { head, ..self.count_up(step, int(depth)) }))];
+        block.extend(sums.into_iter().map(|sum| self.observe(self.read(sum))));
+        block
+    }
+
     /// Like one row of a matrix product, in elements of an output that the work-item has to itself.
     pub(super) fn nest(&mut self) -> Block {
         let ty = self.random.pick(&[FLOAT, FLOAT, UINT]);

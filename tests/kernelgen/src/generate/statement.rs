@@ -6,7 +6,7 @@ use super::{Generator, Role, Scope};
 use crate::features::Feature;
 use crate::tree::Binary::{Add, And, Mul, Rem, Right, Sub, Xor};
 use crate::tree::{
-    Arm, Block, Class, Collective, Comparison, Element, Expression, Function, INT, Jump, Loop, Operation, Place,
+    Arm, Block, Class, Collective, Comparison, Element, Expression, Function, INT, Jump, Loop, Operation, Place, Query,
     Statement, Storage, Type, UINT, ULONG,
 };
 
@@ -69,11 +69,14 @@ impl Generator {
     /// A statement that belongs to the feature, if it has any and one fits here.
     pub(super) fn statement_for(&mut self, feature: Feature, scope: &Scope) -> Option<Block> {
         match feature {
+            Feature::Barriers if scope.converged && self.random.percent(25) => Some(self.guarded_step(scope)),
             Feature::Barriers if scope.converged => Some(self.exchange(scope)),
             Feature::SubGroups if scope.converged => Some(self.collective(scope)),
             Feature::Tiles if scope.converged && scope.loops < 2 => Some(self.tile(scope)),
             Feature::Waits if scope.converged && scope.loops == 0 => Some(self.handover(scope)),
-            Feature::Nests if scope.loops == 0 && self.function.parameters.is_empty() => Some(self.nest()),
+            Feature::Nests if scope.loops == 0 && self.function.parameters.is_empty() => {
+                Some(if self.random.percent(35) { self.many_sums() } else { self.nest() })
+            }
             Feature::Calls => Some(self.call(scope)),
             Feature::Atomics | Feature::Counters => self.atomic(scope, false),
             Feature::FloatAtomics => self.atomic(scope, true),
@@ -358,6 +361,21 @@ impl Generator {
         }
         block.push(Statement::Barrier);
         block
+    }
+
+    /// Between two barriers, only some work-items update their elements, as in one step of a reduction.
+    fn guarded_step(&mut self, scope: &Scope) -> Block {
+        use Comparison::*;
+        let mut arrays = self.writable(scope);
+        arrays.retain(|&id| matches!(self.roles[id], Role::Owned { .. }));
+        let Some(array) = self.random.pick_any(&arrays) else { return vec![Statement::Barrier] };
+        let (axis, ty) = (self.random.below(self.kernel.range.dimensions), self.random.pick(&[INT, UINT, ULONG]));
+        let bound = self.random.below(self.kernel.range.local[axis] + 3) as i128 - 1;
+        let (id, bound) = (Expression::query(Query::LocalId, axis).to(ty), self.argument(ty, bound));
+        let comparison = self.random.pick(&[Less, Less, AtMost, Greater, AtLeast, Equal, Unequal]);
+        let test = if self.random.percent(70) { id.compare(comparison, bound) } else { bound.compare(comparison, id) };
+        let update = self.assign_to(&scope.nested(false), array);
+        vec![Statement::Barrier, Statement::If(test, vec![update], Vec::new()), Statement::Barrier]
     }
 
     /// Gives a statement a new variable for its result, and passes that on to the rest of the kernel.

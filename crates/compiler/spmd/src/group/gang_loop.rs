@@ -13,12 +13,13 @@ use ferrocl_abi::optimization::Optimization;
 use ferrocl_llvm::{Value, pipeline};
 
 use super::Group;
+use super::clipping::Clipping;
 use super::compaction::Compaction;
 use crate::analysis::access::Pattern;
 use crate::analysis::shape::Shapes;
 use crate::analysis::versioning::{self, Assumptions};
 use crate::analysis::{Body, Plan};
-use crate::edit::{either, expected, for_set_bits, repeat, when};
+use crate::edit::{either, expected, for_set_bits, repeat, repeat_between, when};
 use crate::gang::Gang;
 use crate::widen::Emitter;
 use crate::{Options, applied, choice};
@@ -45,6 +46,7 @@ pub struct GangLoop {
     pub tile: Option<Value>,
     /// Only for work-items that run one at a time.
     pub compaction: Option<Compaction>,
+    pub clipping: Clipping,
 }
 
 impl GangLoop {
@@ -73,6 +75,7 @@ impl GangLoop {
             versions_loops,
             tile: None,
             compaction: None,
+            clipping: Clipping::default(),
         }
     }
 
@@ -95,6 +98,7 @@ impl GangLoop {
                 (Optimization::NarrowOffsets, access_groups().any(|access_group| access_group.address.is_narrow)),
                 (Optimization::ShuffledAccesses, access_groups().any(|access_group| is_shuffled(access_group.pattern))),
                 (Optimization::GangVersioning, self.assuming.is_some()),
+                (Optimization::Clipping, !self.clipping.is_empty()),
                 (Optimization::Tile, self.tile.is_some()),
                 (Optimization::Compaction, self.compaction.is_some()),
             ],
@@ -111,12 +115,15 @@ impl GangLoop {
 
     fn write_gangs(&self, group: &Group, arguments: &[Value]) {
         let (builder, gang) = (&group.builder, self.general.gang);
-        let [across, down, deep] = gang.dimensions.map(|dimension| group.sizes[dimension]);
-        repeat(builder, deep, 1, |z| {
-            repeat(builder, down, gang.rows.into(), |y| {
+        let across = group.sizes[gang.dimensions[0]];
+        let [columns, rows, layers] = gang.dimensions.map(|dimension| {
+            self.clipping.range(builder, arguments, dimension, group.sizes[dimension], gang.extent()[dimension])
+        });
+        repeat_between(builder, layers, 1, |z| {
+            repeat_between(builder, rows, gang.rows.into(), |y| {
                 let write_at = |x| self.write_gang(group, arguments, [x, y, z]);
                 let Some(compaction) = &self.compaction else {
-                    repeat(builder, across, gang.span().into(), write_at);
+                    repeat_between(builder, columns, gang.span().into(), write_at);
                     return;
                 };
                 repeat(builder, across, compaction.plan.gang.span().into(), |x| {

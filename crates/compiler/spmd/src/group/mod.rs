@@ -1,6 +1,7 @@
 //! Writes the group function, which is the last phase: a [loop over gangs](gang_loop) for each region, and with several
 //! regions the [code that runs them in order](dispatch).
 
+pub mod clipping;
 pub mod compaction;
 mod dispatch;
 pub mod gang_loop;

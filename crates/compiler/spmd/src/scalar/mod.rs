@@ -1,6 +1,7 @@
 //! The first phase: brings the code of one work-item into the form that the analyses understand. It stays scalar code.
 
 pub mod blocks;
+pub mod fission;
 pub mod flatten;
 pub mod jam;
 mod lifetimes;

@@ -46,7 +46,7 @@ impl Nests {
     }
 
     /// Jams those that gain in this gang, and tells whether there were any.
-    pub fn jam(self, gang: Gang, target: &CpuTarget) -> bool {
+    pub fn jam(&self, gang: Gang, target: &CpuTarget) -> bool {
         let mut has_any = false;
         for nest in &self.0 {
             let factor = factor(nest, gang, target);
