@@ -43,7 +43,9 @@ impl Generator {
         let sum = self.variable(Element::Plain(ty), None, Role::Reserved);
         let (id, items) = self.linear_id(Query::GlobalId);
         let id = id.to(INT);
-        let [left, right] = [items + depth, depth * columns]
+        // With the larger pitch, each work-item walks a row of its own.
+        let pitch = self.random.pick(&[1, depth]);
+        let [left, right] = [items * pitch + depth, depth * columns]
             .map(|length| self.add(Storage::Global, Element::Plain(ty), Some(length), Role::Input));
         let output = self.add_reserved(Storage::Global, Element::Plain(ty), Some(items * (columns + 1)));
         let own = |index: Expression| Place::at(output, id.clone().with_number(Mul, columns + 1).with(Add, index));
@@ -60,7 +62,8 @@ impl Generator {
             3 => Expression::load(ty, own(int(columns).with(Sub, at.clone()))),
             _ => Expression::load(ty, own(at.clone())),
         };
-        let factor = Expression::load(ty, Place::at(left, id.clone().with(Add, self.read(step))));
+        let factor =
+            Expression::load(ty, Place::at(left, id.clone().with_number(Mul, pitch).with(Add, self.read(step))));
         let other = Place::at(right, self.read(step).with_number(Mul, columns).with(Add, at.clone()));
         let next = self.read(sum).with(Add, factor.with(Mul, Expression::load(ty, other)));
         let inner = Loop { head: vec![Statement::Assign(Place::of(sum), next)], ..self.count_up(step, int(depth)) };

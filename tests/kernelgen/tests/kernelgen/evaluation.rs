@@ -157,7 +157,8 @@ fn a_wait_needs_a_signal_from_another_sub_group_and_orders_what_came_before() {
 fn shrinking_keeps_only_what_matters() {
     for (feature, word) in [(Feature::Gotos, "continue;"), (Feature::Locks, "*lock"), (Feature::Waits, "*first")] {
         let wanted = |kernel: &Kernel| kernel.to_string().contains(word);
-        let grammar = grammar(&[feature], &[Feature::Long, Feature::Barriers]);
+        // Shrinking inlines no call, so a statement in a function would keep that function's lines too.
+        let grammar = grammar(&[feature], &[Feature::Long, Feature::Barriers, Feature::Calls]);
         let kernel = (0..).map(|seed| generate(seed, DEVICE, grammar).kernel).find(wanted).unwrap();
         let text = shrink(kernel.clone(), None, wanted).to_string();
         let statements = text.lines().filter(|line| line.starts_with("    ")).count();
