@@ -66,7 +66,13 @@ impl Generator {
             Expression::load(ty, Place::at(left, id.clone().with_number(Mul, pitch).with(Add, self.read(step))));
         let other = Place::at(right, self.read(step).with_number(Mul, columns).with(Add, at.clone()));
         let next = self.read(sum).with(Add, factor.with(Mul, Expression::load(ty, other)));
-        let inner = Loop { head: vec![Statement::Assign(Place::of(sum), next)], ..self.count_up(step, int(depth)) };
+        let steps = match self.random.below(4) {
+            0 => self.argument(INT, depth as i128),
+            // Rows of different lengths, which cannot be jammed.
+            1 => at.clone().with_number(Mul, 7).with(Add, id.clone()).with_number(Rem, depth),
+            _ => int(depth),
+        };
+        let inner = Loop { head: vec![Statement::Assign(Place::of(sum), next)], ..self.count_up(step, steps) };
         let mut head = vec![
             Statement::Assign(Place::of(sum), first),
             Statement::Loop(Box::new(inner)),

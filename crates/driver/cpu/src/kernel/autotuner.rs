@@ -15,7 +15,10 @@ const SAMPLES: u32 = 12;
 /// Samples are apart by at most this multiple of their length.
 const PAUSE: u64 = 300;
 /// A sample has at most one tile for each so many that have run, since the other form may be many times as slow.
-const TILES_PER_SAMPLED_TILE: u64 = 24;
+const TILES_PER_SAMPLED_TILE: u64 = 64;
+/// The same while it is known to take this multiple of the leader's time, or more.
+const TILES_PER_SLOW_TILE: u64 = 400;
+const SLOW_RATIO: f32 = 3.0;
 /// Beyond this count the threads need not share it.
 const MANY_TILES: u64 = 1 << 14;
 /// A sample whose ratio is beyond this was more likely interrupted.
@@ -30,6 +33,7 @@ pub struct Autotuner {
     /// In nanoseconds from the start.
     next_sample: AtomicU64,
     tiles_run: AtomicU64,
+    other_is_slow: AtomicBool,
     score: Mutex<Score>,
     /// From a launch that gave a thread only one tile.
     unpaired: Mutex<Half>,
@@ -50,9 +54,9 @@ pub type Half = Option<(Form, f32)>;
 
 impl Autotuner {
     pub fn new(first: Form) -> Self {
-        let (next_sample, tiles_run, score, unpaired) = Default::default();
+        let (next_sample, tiles_run, other_is_slow, score, unpaired) = Default::default();
         let scalar_leads = (first == Form::Scalar).into();
-        Self { start: Instant::now(), scalar_leads, next_sample, tiles_run, score, unpaired }
+        Self { start: Instant::now(), scalar_leads, next_sample, tiles_run, other_is_slow, score, unpaired }
     }
 
     fn leader(&self) -> Form {
@@ -77,7 +81,8 @@ impl Autotuner {
             if half.is_none() && before < self.next_sample.load(Relaxed) {
                 return call(self.leader(), tiles);
             }
-            let slice = quarter.min(self.tiles_run.load(Relaxed) / TILES_PER_SAMPLED_TILE);
+            let share = if self.other_is_slow.load(Relaxed) { TILES_PER_SLOW_TILE } else { TILES_PER_SAMPLED_TILE };
+            let slice = quarter.min(self.tiles_run.load(Relaxed) / share);
             if slice == 0 {
                 let end = tiles.end.min(tiles.start + TILES_PER_SAMPLED_TILE);
                 call(self.leader(), tiles.start..end);
@@ -129,6 +134,7 @@ impl Autotuner {
             self.scalar_leads.store(!scalar_leads, Relaxed);
             score.ratio = score.ratio.recip().min(LARGEST_RATIO);
         }
+        self.other_is_slow.store(score.ratio >= SLOW_RATIO, Relaxed);
         // The clearer the lead, the more a sample costs, and the less it is needed.
         let evidence = (score.samples as f32 * (score.ratio - MARGIN)).max(0.0);
         ((evidence * (3.0 + evidence)) as u64).min(PAUSE)

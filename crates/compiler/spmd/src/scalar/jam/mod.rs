@@ -20,11 +20,13 @@
 
 mod nest;
 
+use std::ops::Range;
+
 use ferrocl_abi::optimization::Optimization;
 use ferrocl_llvm::{Block, Builder, Opcode, Value};
 use rustc_hash::FxHashMap;
 
-use self::nest::Nest;
+use self::nest::{Blocks, Nest};
 use crate::analysis::Body;
 use crate::analysis::effect::{Effect, datum_of, effect, pointer_of};
 use crate::edit::detach_head;
@@ -51,7 +53,7 @@ impl Nests {
         for nest in &self.0 {
             let factor = factor(nest, gang, target);
             if factor > 1 {
-                applied::record(nest.head.function().module(), Optimization::JammedLoops);
+                applied::record(nest.blocks.head.function().module(), Optimization::JammedLoops);
                 Jammer::new(nest, factor).write(gang);
                 has_any = true;
             }
@@ -88,7 +90,11 @@ struct Jammer<'a> {
 
 impl<'a> Jammer<'a> {
     fn new(nest: &'a Nest, factor: usize) -> Self {
-        Self { nest, builder: nest.head.function().context().builder(), copies: vec![FxHashMap::default(); factor] }
+        Self {
+            nest,
+            builder: nest.blocks.head.function().context().builder(),
+            copies: vec![FxHashMap::default(); factor],
+        }
     }
 
     fn get(&self, iteration: usize, value: Value) -> Value {
@@ -106,8 +112,8 @@ impl<'a> Jammer<'a> {
     }
 
     /// The iterations that need their own copy of a value.
-    fn iterations_of(&self, value: Value) -> std::ops::Range<usize> {
-        0..if self.nest.varying.contains(&value) { self.copies.len() } else { 1 }
+    fn iterations_of(&self, value: Value) -> Range<usize> {
+        if self.nest.varying.contains(&value) { self.all() } else { 0..1 }
     }
 
     /// What remains to be copied from a block once [`Self::look_ahead`] is done.
@@ -119,11 +125,11 @@ impl<'a> Jammer<'a> {
     }
 
     fn write(mut self, gang: Gang) {
-        let Nest { head, tail, .. } = *self.nest;
+        let blocks @ Blocks { head, tail, .. } = self.nest.blocks;
         let preheader = head.predecessors().into_iter().find(|&from| from != tail).expect("a loop has a preheader");
         let before = detach_head(preheader.terminator());
         self.builder.move_to_end(before);
-        let [top, jammed] = ["look-ahead", "jammed"].map(|name| self.builder.new_block(name));
+        let top = self.builder.new_block("look-ahead");
         self.builder.jump(top);
 
         self.builder.move_to_end(top);
@@ -134,20 +140,43 @@ impl<'a> Jammer<'a> {
             self.copies[0].insert(phi, carried);
         }
         let may_jam = self.look_ahead();
-        // Lanes that leave together keep their strides in both loops.
-        let may_jam = if gang.items() > 1 { primitive::all(&self.builder, may_jam) } else { may_jam };
-        self.builder.branch(may_jam, jammed, preheader);
-
-        self.builder.move_to_end(jammed);
+        self.go_on_if(may_jam, gang, preheader);
         self.copy_side_by_side(head);
+        if blocks.has_guard() {
+            let enter = self.all_go(head, blocks.preheader, self.all());
+            self.go_on_if(enter, gang, preheader);
+            self.copy_side_by_side(blocks.preheader);
+        }
         self.write_inner_loop();
         self.write_tails(top);
+    }
+
+    fn all(&self) -> Range<usize> {
+        0..self.copies.len()
+    }
+
+    /// Leaves the rest to the original loop unless a condition holds. Lanes leave together, and so keep their strides.
+    fn go_on_if(&self, condition: Value, gang: Gang, original: Block) {
+        let condition = if gang.items() > 1 { primitive::all(&self.builder, condition) } else { condition };
+        let jammed = self.builder.new_block("jammed");
+        self.builder.branch(condition, jammed, original);
+        self.builder.move_to_end(jammed);
+    }
+
+    /// Whether the branch that ends a block leads to another in all these iterations.
+    fn all_go(&self, from: Block, to: Block, iterations: Range<usize>) -> Value {
+        let goes = |iteration| {
+            let condition = self.get(iteration, from.terminator().operand(0));
+            if from.successors()[0] == to { condition } else { self.builder.not(condition) }
+        };
+        iterations.map(goes).reduce(|all, next| self.builder.and(all, next)).expect("there is an iteration")
     }
 
     /// Computes the early values of all iterations. Tells whether they will all run, and do not depend on each other.
     fn look_ahead(&mut self) -> Value {
         let nest = self.nest;
-        let early: Vec<_> = [nest.head, nest.tail].into_iter().flat_map(Block::instructions).collect();
+        let early: Vec<_> =
+            [nest.blocks.heads(), nest.blocks.tails()].into_iter().flatten().flat_map(Block::instructions).collect();
         let early: Vec<_> = early.into_iter().filter(|at| nest.early.contains(at)).collect();
         for iteration in 0..self.copies.len() {
             for &at in &early {
@@ -178,8 +207,7 @@ impl<'a> Jammer<'a> {
     }
 
     fn goes_on(&self, iteration: usize) -> Value {
-        let condition = self.get(iteration, self.nest.tail.terminator().operand(0));
-        if self.nest.tail.successors()[0] == self.nest.head { condition } else { self.builder.not(condition) }
+        self.all_go(self.nest.blocks.tail, self.nest.blocks.head, iteration..iteration + 1)
     }
 
     /// Whether two accesses, each in its iteration, share no byte.
@@ -202,15 +230,15 @@ impl<'a> Jammer<'a> {
     }
 
     fn write_inner_loop(&mut self) {
-        let Nest { head, inner, .. } = *self.nest;
+        let Blocks { preheader, inner, exit, .. } = self.nest.blocks;
         let before = self.builder.block();
         let [repeated, after] = ["jammed-inner", ""].map(|name| self.builder.new_block(name));
         self.builder.jump(repeated);
         self.builder.move_to_end(repeated);
-        let incoming = |phi: Value, from| phi.incoming_from(from).expect("the inner loop has two edges into it");
+        let incoming = |phi: Value, from| phi.incoming_from(from).expect("the block leads to the phi");
         for phi in inner.phis() {
             for iteration in self.iterations_of(phi) {
-                let copy = self.builder.phi(phi.ty(), &[(self.get(iteration, incoming(phi, head)), before)]);
+                let copy = self.builder.phi(phi.ty(), &[(self.get(iteration, incoming(phi, preheader)), before)]);
                 self.copies[iteration].insert(phi, copy);
             }
         }
@@ -220,21 +248,31 @@ impl<'a> Jammer<'a> {
                 self.get(iteration, phi).add_incoming(self.get(iteration, incoming(phi, inner)), repeated);
             }
         }
-        let [then, otherwise] = [0, 1].map(|edge| if inner.successors()[edge] == inner { repeated } else { after });
-        self.builder.branch(self.get(0, inner.terminator().operand(0)), then, otherwise);
+        self.builder.branch(self.all_go(inner, inner, 0..1), repeated, after);
         self.builder.move_to_end(after);
+        for phi in exit.phis() {
+            for iteration in self.all() {
+                let result = self.get(iteration, incoming(phi, inner));
+                self.copies[iteration].insert(phi, result);
+            }
+        }
     }
 
     /// Ends the iterations one after the other, which keeps the order of their stores.
     fn write_tails(&mut self, top: Block) {
-        let Nest { head, tail, .. } = *self.nest;
-        for iteration in 0..self.copies.len() {
+        let blocks @ Blocks { head, tail, .. } = self.nest.blocks;
+        for iteration in self.all() {
             for phi in head.phis().into_iter().filter(|_| iteration > 0) {
                 self.carry(iteration, phi);
             }
-            for phi in tail.phis() {
-                let result = self.get(iteration, phi.operand(0));
-                self.copies[iteration].insert(phi, result);
+            if blocks.has_guard() {
+                for at in self.late_instructions(blocks.exit) {
+                    self.copy(iteration, at);
+                }
+                for phi in tail.phis() {
+                    let result = self.get(iteration, phi.incoming_from(blocks.exit).expect("the exit leads here"));
+                    self.copies[iteration].insert(phi, result);
+                }
             }
             for at in self.late_instructions(tail) {
                 self.copy(iteration, at);

@@ -1,8 +1,8 @@
 //! Finds the loop nests whose outer iterations may be jammed.
 //!
-//! A nest has three blocks: the *head* of the outer loop, the inner loop, and the *tail*. Only the tail stores. Jamming
-//! moves the head and the inner loop of an iteration ahead of the tails before it, so those two may use nothing that a
-//! tail computes from results, or stores.
+//! A nest has three parts: the *head* of the outer loop, the inner loop, and the *tail*. The head may end with a guard that
+//! skips the inner loop, and only the tail stores. Jamming moves the head and the inner loop of an iteration ahead of the
+//! tails before it, so those two may use nothing that a tail computes from results, or stores.
 
 use ferrocl_llvm::{Block, Opcode, Value};
 use rustc_hash::FxHashSet;
@@ -22,10 +22,33 @@ const MOST_DOUBTFUL: usize = 2;
 /// A few steps below this cannot wrap an address of 32 bits round.
 const LONGEST_STEP: u64 = 1 << 24;
 
-pub struct Nest {
+/// The blocks of a nest. Without a guard, `preheader` is `head` and `exit` is `tail`.
+#[derive(Clone, Copy)]
+pub struct Blocks {
     pub head: Block,
+    /// This and the next two are those of the inner loop.
+    pub preheader: Block,
     pub inner: Block,
+    pub exit: Block,
     pub tail: Block,
+}
+
+impl Blocks {
+    pub fn has_guard(self) -> bool {
+        self.preheader != self.head
+    }
+
+    pub fn heads(self) -> Vec<Block> {
+        if self.has_guard() { vec![self.head, self.preheader] } else { vec![self.head] }
+    }
+
+    pub fn tails(self) -> Vec<Block> {
+        if self.has_guard() { vec![self.exit, self.tail] } else { vec![self.tail] }
+    }
+}
+
+pub struct Nest {
+    pub blocks: Blocks,
     /// What can be computed for later iterations ahead of time, with no effect: counters, addresses and the exit test.
     pub early: FxHashSet<Value>,
     /// What may differ from one outer iteration to the next.
@@ -42,8 +65,8 @@ pub struct Nest {
     pub trip_count: Option<u64>,
 }
 
-fn accesses(block: Block, kind: Effect) -> Vec<Value> {
-    block.instructions().into_iter().filter(|&at| effect(at) == kind).collect()
+fn accesses(blocks: &[Block], kind: Effect) -> Vec<Value> {
+    blocks.iter().flat_map(|block| block.instructions()).filter(|&at| effect(at) == kind).collect()
 }
 
 fn may_share_memory(first: Value, second: Value) -> bool {
@@ -52,25 +75,29 @@ fn may_share_memory(first: Value, second: Value) -> bool {
 
 impl Nest {
     pub fn find(body: &Body, outer: usize) -> Option<Self> {
-        let [head, inner, tail] = blocks(body, outer)?;
-        let stores = accesses(tail, Effect::Store);
+        let blocks @ Blocks { head, inner, tail, .. } = blocks(body, outer)?;
+        let stores = accesses(&blocks.tails(), Effect::Store);
         let stores_near = |load: Value| stores.iter().copied().filter(move |&store| may_share_memory(load, store));
-        let inner_loads = accesses(inner, Effect::Load);
+        let inner_loads = accesses(&[inner], Effect::Load);
         if inner_loads.iter().any(|&load| stores_near(load).next().is_some()) {
             return None;
         }
-        let pairs =
-            accesses(head, Effect::Load).into_iter().flat_map(|load| stores_near(load).map(move |it| (load, it)));
+        let pairs = accesses(&blocks.heads(), Effect::Load)
+            .into_iter()
+            .flat_map(|load| stores_near(load).map(move |it| (load, it)));
         let mut doubtful: Vec<_> = pairs.collect();
         let varying =
             dependents(head.phis().into_iter().chain(doubtful.iter().map(|&(load, _)| load)).collect(), body, outer);
         doubtful.retain(|&(load, store)| !is_own_element(body, outer, load, store));
 
-        let early = early_values(body, outer, head, tail);
+        let early = early_values(body, outer, blocks);
         let is_early = |value: Value| early.contains(&value) || !body.is_in(outer, value);
         let waits_for_tail = |phi: &Value| {
             !is_early(*phi)
-                && phi.users().iter().any(|user| [head, inner].contains(&user.block()) && !head.phis().contains(user))
+                && phi
+                    .users()
+                    .iter()
+                    .any(|user| [head, blocks.preheader, inner].contains(&user.block()) && !head.phis().contains(user))
         };
         let is_testable = |&(load, store): &(Value, Value)| is_early(pointer_of(load)) && is_early(pointer_of(store));
         let may_jam = !varying.contains(&inner.terminator().operand(0))
@@ -84,9 +111,7 @@ impl Nest {
         let (own_loads, shared_loads): (Vec<_>, Vec<_>) =
             inner_loads.into_iter().partition(|load| varying.contains(load));
         Some(Self {
-            head,
-            inner,
-            tail,
+            blocks,
             sums: inner.phis().into_iter().filter(|phi| varying.contains(phi)).collect(),
             shares_load: !shared_loads.is_empty(),
             loads_rows: own_loads.iter().all(|&load| steps_by_element(body, outer, load, &varying)),
@@ -99,27 +124,30 @@ impl Nest {
 
     /// What a phi of the head is in the next iteration.
     pub fn next(&self, phi: Value) -> Value {
-        phi.incoming_from(self.tail).expect("the tail is the latch")
+        phi.incoming_from(self.blocks.tail).expect("the tail is the latch")
     }
 }
 
-/// The head, the inner loop and the tail, if the loop has that shape, is short, and does nothing but compute, load and
-/// store.
-fn blocks(body: &Body, outer: usize) -> Option<[Block; 3]> {
+/// The blocks, if the loop has the shape of a nest, is short, and does nothing but compute, load and store.
+fn blocks(body: &Body, outer: usize) -> Option<Blocks> {
     let range = body.cfg.loops[outer];
-    let blocks: Vec<_> = body.cfg.nodes[range.header..range.end].iter().filter_map(|node| node.block).collect();
-    let [head, inner, tail] = blocks[..] else { return None };
-    let leads_to = |from: Block, to: Block| from.successors().iter().filter(|&&next| next == to).count() == 1;
-    let has_shape = head.successors() == [inner]
-        && [inner, tail].iter().all(|block| block.successors().len() == 2)
-        && leads_to(inner, inner)
-        && leads_to(inner, tail)
-        && leads_to(tail, head)
-        && !tail.successors().contains(&tail)
-        && !tail.successors().contains(&inner);
+    let all: Vec<_> = body.cfg.nodes[range.header..range.end].iter().filter_map(|node| node.block).collect();
+    let blocks @ Blocks { head, preheader, inner, exit, tail } = match all[..] {
+        [head, inner, tail] => Blocks { head, preheader: head, inner, exit: tail, tail },
+        [head, preheader, inner, exit, tail] => Blocks { head, preheader, inner, exit, tail },
+        _ => return None,
+    };
+    let forks =
+        |from: Block, one: Block, other: Block| [[one, other], [other, one]].iter().any(|to| from.successors() == to);
+    let leaves = tail.successors().into_iter().find(|to| !all.contains(to))?;
+    let has_shape = preheader.successors() == [inner]
+        && forks(inner, inner, exit)
+        && forks(tail, head, leaves)
+        && (!blocks.has_guard()
+            || (forks(head, preheader, tail) && exit.successors() == [tail] && preheader.phis().is_empty()));
     let is_plain = |at: Value| match effect(at) {
         Effect::Load => !at.is_volatile(),
-        Effect::Store => !at.is_volatile() && at.block() == tail,
+        Effect::Store => !at.is_volatile() && [exit, tail].contains(&at.block()),
         other => other != Effect::Other,
     };
     if !has_shape || !body.instructions_of(outer).all(is_plain) {
@@ -128,7 +156,7 @@ fn blocks(body: &Body, outer: usize) -> Option<[Block; 3]> {
     let is_short =
         inner.instructions().len() <= LONGEST_INNER_LOOP && body.instructions_of(outer).count() <= LONGEST_NEST;
     let inner_trip_count = body.cfg.loop_of(inner.terminator()).and_then(|loop_id| body.trip_count(loop_id));
-    (is_short && inner_trip_count.is_none_or(|count| count >= LEAST_INNER_TRIP_COUNT)).then_some([head, inner, tail])
+    (is_short && inner_trip_count.is_none_or(|count| count >= LEAST_INNER_TRIP_COUNT)).then_some(blocks)
 }
 
 /// Some values, and all in the loop that is computed from them.
@@ -142,10 +170,10 @@ fn dependents(mut pending: Vec<Value>, body: &Body, outer: usize) -> FxHashSet<V
     found
 }
 
-fn early_values(body: &Body, outer: usize, head: Block, tail: Block) -> FxHashSet<Value> {
+fn early_values(body: &Body, outer: usize, blocks: Blocks) -> FxHashSet<Value> {
     let is_harmless = |at: Value| match effect(at) {
-        Effect::Arithmetic => [head, tail].contains(&at.block()) && !may_trap(at),
-        _ => at.is(Opcode::LLVMPHI) && at.block() == head,
+        Effect::Arithmetic => at.block() != blocks.inner && !may_trap(at),
+        _ => at.is(Opcode::LLVMPHI) && at.block() == blocks.head,
     };
     let late = dependents(body.instructions_of(outer).filter(|&at| !is_harmless(at)).collect(), body, outer);
     body.instructions_of(outer).filter(|at| !late.contains(at)).collect()
