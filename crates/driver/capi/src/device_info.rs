@@ -335,7 +335,7 @@ fn nvidia(device: &Arc<Device>, name: u32) -> Option<Info> {
         CL_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT_NV => attributes.copy_engines.into(),
         CL_DEVICE_PCI_DOMAIN_ID_NV => facts.pci_address?.domain.into(),
         CL_DEVICE_PCI_BUS_ID_NV => facts.pci_address?.bus.into(),
-        CL_DEVICE_PCI_SLOT_ID_NV => facts.pci_address.map(|pci| pci.device << 3 | pci.function)?.into(),
+        CL_DEVICE_PCI_SLOT_ID_NV => facts.pci_address?.device.into(),
         _ => return None,
     })
 }

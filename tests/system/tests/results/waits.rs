@@ -99,6 +99,25 @@ fn a_sub_group_meets_again_after_a_loop_of_retries() {
 }
 
 #[test]
+fn lanes_of_different_iterations_never_share_an_operation() {
+    let wait = "while (atomic_add(&flag, 0) == 0) {}";
+    for (inside, after) in [("", wait), (wait, "")] {
+        let body = format!(
+            "volatile local int flag;
+            flag = one;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[i] = 0;
+            for (int turn = zero; turn < 2 + x; turn++) {{
+                {inside}
+                if ((i + turn) % 2 == 0) out[i] += sub_group_non_uniform_reduce_max(turn) != turn;
+            }}
+            {after}"
+        );
+        Case { body: &body, options: "-cl-std=CL3.0", ..Case::default() }.gives(&[3], |_| 0);
+    }
+}
+
+#[test]
 fn a_counter_that_the_host_can_see_keeps_up() {
     let source = "kernel void test(global uint *count, global uint *out) {
         uint v = get_global_id(0);

@@ -149,6 +149,11 @@ impl<'a> Compilation<'a> {
         let machine = x86::machine(processor.level, tier);
         machine.adopt(unit.module);
         let sub_group_size = kernel.required_sub_group_size.unwrap_or(target.lanes);
+        let item = Item::wrap(unit, sub_group_size);
+        // No pass may see a function without the kernel's denormal mode, or it would fold constants in another way.
+        for function in unit.module.defined_functions() {
+            x86::describe(function, kernel);
+        }
         Self {
             unit,
             module: unit.module,
@@ -157,7 +162,7 @@ impl<'a> Compilation<'a> {
             target,
             machine,
             sub_group_size,
-            item: Item::wrap(unit, sub_group_size),
+            item,
             tier,
             scalar_reason: None,
             specializable: Vec::new(),

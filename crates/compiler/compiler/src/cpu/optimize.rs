@@ -35,9 +35,6 @@ const SCALAR_VECTORS: &str =
 /// Leaves as calls only the long built-in functions, which are pure, and those that [`long_kernels`] has kept.
 pub fn inline(item: &Item, machine: &Machine) {
     let module = item.function.module();
-    for function in module.defined_functions() {
-        x86::describe(function, item.unit.kernel);
-    }
     inline::force_into(item.function, |function| shared_calls::is_marked(function) || long_kernels::is_kept(function));
     outline::optimize(module, FLATTEN, machine);
 }
