@@ -3,7 +3,7 @@ BUILT := $(or $(CARGO_TARGET_DIR),target)/release
 PARTS := icd compiler layer cli
 FUZZED := compiler spirv system
 TOOLS := target/tools
-PYTHON_COMMANDS := bench/yardstick/yardstick conformance/conformance scripts/check-docs scripts/untested-api
+PYTHON_COMMANDS := bench/whole-runs/whole-runs bench/yardstick/yardstick conformance/conformance scripts/check-docs scripts/untested-api
 CFLAGS ?= -O2 -Wall -Wextra
 
 .PHONY: bench stage demo test test-gpu stress fuzz lint dist clean
