@@ -104,7 +104,7 @@ static void the_attributes_are_those_of_cuda(void)
     typedef struct { cl_uint domain, bus, device, function; } PciAddress;
     open_gpu_session(1);
     EACH(gpu, STAND_IN_GPUS) {
-        const cl_uint answers[] = {9, 0, 65536, 32, CL_TRUE, CL_FALSE, CL_FALSE, 3, STAND_IN_FIRST_BUS + gpu, 2 << 3, 1};
+        const cl_uint answers[] = {9, 0, 65536, 32, CL_TRUE, CL_FALSE, CL_FALSE, 3, STAND_IN_FIRST_BUS + gpu, 2, 1};
         EACH(at, COUNT(answers))
             REQUIRE(ASK(cl_uint, clGetDeviceInfo, gpus[gpu], COMPUTE_CAPABILITY_MAJOR + at) == answers[at]);
         PciAddress pci = ASK(PciAddress, clGetDeviceInfo, gpus[gpu], PCI_BUS_INFO);
