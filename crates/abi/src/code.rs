@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use crate::optimization::Optimization;
+use crate::vulkan::VulkanNeeds;
 
 /// Buffers below this size and global ids below this value allow [`Facts::narrow`].
 pub const NARROW_LIMIT: u64 = (1 << 31) - (1 << 26);
@@ -108,7 +109,7 @@ pub enum Tier {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Format {
-    /// What the device loads: a shared object, or PTX.
+    /// What the device loads: a shared object, PTX, or SPIR-V in little-endian words.
     Loadable,
     Assembly,
     LlvmIr,
@@ -145,6 +146,7 @@ pub struct Headroom {
 pub enum Needs {
     Cpu(CpuNeeds),
     Gpu(GpuNeeds),
+    Vulkan(VulkanNeeds),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -136,6 +136,7 @@ impl Target {
         match self {
             Self::Cpu(_) => Features::all() - Features::NVIDIA_DIALECT,
             Self::Nvidia { .. } => Features::all() - Features::PIPES - Features::DEVICE_ENQUEUE,
+            Self::Vulkan(profile) => profile.features(),
         }
     }
 

@@ -11,4 +11,5 @@ pub mod optimization;
 pub mod program;
 pub mod sealed;
 pub mod target;
+pub mod vulkan;
 pub mod wire;

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::vulkan::Profile;
+
 /// The work-items of a sub-group on an NVIDIA GPU.
 pub const WARP: u32 = 32;
 /// The sizes that a kernel may require there. The smaller ones are parts of a warp.
@@ -18,6 +20,7 @@ pub enum Target {
     Nvidia {
         compute_capability: u32,
     },
+    Vulkan(Profile),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -68,6 +71,7 @@ impl Target {
         match self {
             Self::Cpu(processor) => processor.level.lanes(),
             Self::Nvidia { .. } => WARP,
+            Self::Vulkan(profile) => profile.usual_sub_group_size(),
         }
     }
 }

@@ -24,6 +24,7 @@ pub const PROTOCOL: u64 = fingerprint(&[
     include_bytes!("optimization.rs"),
     include_bytes!("program.rs"),
     include_bytes!("target.rs"),
+    include_bytes!("vulkan.rs"),
 ]);
 
 /// FNV-1a, since a constant cannot call BLAKE3.

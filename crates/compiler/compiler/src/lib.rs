@@ -51,6 +51,7 @@ fn generate(context: Context, request: &Generate) -> Result<Code, String> {
     match request.target {
         Target::Cpu(processor) => cpu::generate(unit, processor, request.format),
         Target::Nvidia { compute_capability } => nvidia::generate(unit, compute_capability, request.format),
+        Target::Vulkan(_) => Err("this compiler makes no code for Vulkan".into()),
     }
 }
 

@@ -87,6 +87,7 @@ pub fn target_name(target: &Target) -> String {
     match target {
         Target::Cpu(processor) => processor.level.name().into(),
         Target::Nvidia { compute_capability } => format!("sm_{compute_capability}"),
+        Target::Vulkan(_) => "vulkan".into(),
     }
 }
 
@@ -94,7 +95,7 @@ pub fn target_name(target: &Target) -> String {
 pub fn group_limit(kernel: &Kernel, target: &Target) -> u64 {
     match target {
         Target::Cpu(processor) => ferrocl_cpu::kernel_limits(kernel, processor.level).max_group_size,
-        Target::Nvidia { .. } => 1024,
+        Target::Nvidia { .. } | Target::Vulkan(_) => 1024,
     }
 }
 
