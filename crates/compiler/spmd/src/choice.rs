@@ -188,13 +188,20 @@ pub fn lanes(item: Value, array_bytes: u64, options: &Options) -> Choice {
 
 /// The estimated speed-up below which no vector form is made.
 fn least_speedup(body: &Body, options: &Options) -> f64 {
-    if options.may_be_few && !body.cfg.loops.is_empty() && pipeline::allows("keep-threads-scalar") {
+    if counts_on_lockstep(body) {
+        0.0
+    } else if may_be_threads(body, options) && pipeline::allows("keep-threads-scalar") {
         LEAST_SPEEDUP_OF_THREADS
-    } else if body.size() > LARGEST_LONG_SHOT && !counts_on_lockstep(body) {
+    } else if body.size() > LARGEST_LONG_SHOT {
         1.0
     } else {
         DOUBTFUL_SPEEDUPS.start
     }
+}
+
+/// Whether a launch may have just a few work-items, each with loops of its own.
+fn may_be_threads(body: &Body, options: &Options) -> bool {
+    options.may_be_few && !body.cfg.loops.is_empty()
 }
 
 /// Programs from GPUs use volatile memory to count on lanes running in step. Their results must not come and go.
@@ -215,7 +222,7 @@ pub fn remainder(body: &Body, gang: Gang) -> Gang {
 
 /// `speedup` is what the model expects of the vector form.
 fn forms(body: &Body, plan: &Plan, speedup: f64, options: &Options) -> Forms {
-    let may_be_few = options.may_be_few && !body.cfg.loops.is_empty();
+    let may_be_few = may_be_threads(body, options);
     if counts_on_lockstep(body) {
         Forms::Vector
     } else if speedup < 1.0 {

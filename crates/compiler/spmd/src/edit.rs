@@ -26,6 +26,21 @@ pub fn split_before(instruction: Value) {
     builder.jump(instruction.block());
 }
 
+/// Writes the same operation on other operands. Of its metadata, only the place in the source is sure to hold there.
+pub fn copy_with(builder: &Builder, instruction: Value, operand: impl Fn(Value) -> Value) -> Value {
+    let copy = instruction.duplicate();
+    for (index, old) in (0..).zip(instruction.operands()) {
+        copy.set_operand(index, operand(old));
+    }
+    copy.keep_only_location();
+    builder.insert(copy)
+}
+
+/// The block that leads into a loop in normal form.
+pub fn preheader_of(header: Block, latch: Block) -> Block {
+    header.predecessors().into_iter().find(|&from| from != latch).expect("a loop has a preheader")
+}
+
 /// An `alloca` at the start of the function that `builder` writes.
 pub fn variable(builder: &Builder, ty: Type) -> Value {
     let (entry, at_entry) = (builder.block().function().entry(), builder.context().builder());

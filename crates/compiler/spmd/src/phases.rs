@@ -197,7 +197,8 @@ impl<'a> Vectorizer<'a> {
             // The cost model would weigh the loops for the last few iterations as much as the jammed ones.
             let gang = choice::unroll_and_jam(body, vector, options);
             if has_changed("jam-loops", &|| nests.jam(gang, &options.target)) {
-                (*body, settled) = (Body::new(function, &options.small), Some(gang));
+                *body = Body::new(function, &options.small);
+                settled = Some(gang);
             }
         }
         if has_lanes && !body.cfg.loops.is_empty() {

@@ -11,6 +11,7 @@ mod inline_ptx;
 mod memory;
 mod optimize;
 mod primitives;
+mod ptx_text;
 mod reconvergence;
 mod short_indices;
 mod stores;

@@ -6,20 +6,10 @@
 //!
 //! So `st.b32 [a], %rd2` becomes `cvt.u32.u64 %low0, %rd2` and `st.b32 [a], %low0`.
 
+use super::ptx_text::edit_lines;
+
 pub fn narrow_registers(ptx: &str) -> String {
-    let mut result = String::with_capacity(ptx.len());
-    let mut is_inline = false;
-    for line in ptx.lines() {
-        // Inline PTX has a layout of its own, and stays as it was written.
-        match line.trim() {
-            "// begin inline asm" => is_inline = true,
-            "// end inline asm" => is_inline = false,
-            _ => {}
-        }
-        result += narrowed(line).filter(|_| !is_inline).as_deref().unwrap_or(line);
-        result.push('\n');
-    }
-    result
+    edit_lines(ptx, narrowed)
 }
 
 /// By LLVM's names for its classes of registers.

@@ -14,6 +14,7 @@ use ferrocl_llvm::{Builder, IntPredicate, Opcode, Value};
 use crate::analysis::Body;
 use crate::analysis::address::object_of;
 use crate::analysis::effect::{Effect, effect, inputs, may_trap, pointer_of};
+use crate::edit::copy_with;
 use crate::primitive::Primitive;
 
 /// How far a value is followed to show that it is known beforehand.
@@ -171,12 +172,7 @@ fn compute(builder: &Builder, value: Value, arguments: &[Value]) -> Value {
     if !value.is_instruction() {
         return value;
     }
-    let copy = value.duplicate();
-    for (index, operand) in (0..).zip(value.operands()) {
-        copy.set_operand(index, compute(builder, operand, arguments));
-    }
-    copy.keep_only_location();
-    builder.insert(copy)
+    copy_with(builder, value, |operand| compute(builder, operand, arguments))
 }
 
 fn has_no_effect(at: Value) -> bool {

@@ -23,7 +23,7 @@ use crate::analysis::effect::{Effect, effect};
 use crate::analysis::stride::Stride;
 use crate::analysis::{Body, Plan};
 use crate::applied;
-use crate::edit::detach_head;
+use crate::edit::{copy_with, detach_head, preheader_of};
 use crate::target::CpuTarget;
 
 const MOST_LOOPS: usize = 8;
@@ -105,7 +105,7 @@ fn own_values(block: Block, sums: &[Value]) -> FxHashSet<Value> {
 
 /// Puts a copy of a loop ahead of it, from which the code after the loop then takes `results`.
 fn copy_ahead(block: Block, results: &FxHashSet<Value>) {
-    let preheader = block.predecessors().into_iter().find(|&from| from != block).expect("a loop has a preheader");
+    let preheader = preheader_of(block, block);
     let (before, builder) = (detach_head(preheader.terminator()), block.function().context().builder());
     builder.move_to_end(before);
     let repeated = builder.new_block("sums");
@@ -121,12 +121,7 @@ fn copy_ahead(block: Block, results: &FxHashSet<Value>) {
         let copy = if at.is(Opcode::LLVMPHI) {
             builder.phi(at.ty(), &[(incoming(at, preheader), before)])
         } else {
-            let copy = at.duplicate();
-            for (index, operand) in (0..).zip(at.operands()) {
-                copy.set_operand(index, copies.get(&operand).copied().unwrap_or(operand));
-            }
-            copy.keep_only_location();
-            builder.insert(copy)
+            copy_with(&builder, at, |operand| copies.get(&operand).copied().unwrap_or(operand))
         };
         copies.insert(at, copy);
     }

@@ -10,6 +10,7 @@ use crate::analysis::Body;
 use crate::analysis::effect::{Effect, effect, inputs, intrinsic_name, may_trap};
 use crate::analysis::shape::{self, Scope, Shapes};
 use crate::arena::Slots;
+use crate::edit::copy_with;
 use crate::primitive::Primitive;
 
 /// The instructions that all work-items together may run.
@@ -147,12 +148,7 @@ impl Tracer<'_> {
     }
 
     fn copy(&self, at: Value) -> Value {
-        let copy = at.duplicate();
-        for (index, operand) in (0..).zip(at.operands()) {
-            copy.set_operand(index, self.value(operand));
-        }
-        copy.keep_only_location();
-        self.builder.insert(copy)
+        copy_with(&self.builder, at, |operand| self.value(operand))
     }
 
     /// The builder folds constants by itself.

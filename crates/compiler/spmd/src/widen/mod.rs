@@ -29,6 +29,7 @@ use crate::analysis::effect::{Effect, effect};
 use crate::analysis::shape::Shape;
 use crate::analysis::{Body, Plan};
 use crate::applied;
+use crate::edit::copy_with;
 use crate::gang::Gang;
 use crate::primitive::Primitive;
 use crate::target::CpuTarget;
@@ -205,14 +206,9 @@ impl<'a> Emitter<'a> {
 
     /// The instruction itself, on other operands.
     fn copy(&self, instruction: Value, operand: impl Fn(Value) -> Value) -> Value {
-        let copy = instruction.duplicate();
-        for (index, old) in
-            (0..).zip(instruction.operands()).filter(|(_, old)| old.is_instruction() || old.is_argument())
-        {
-            copy.set_operand(index, operand(old));
-        }
-        copy.keep_only_location();
-        self.builder.insert(copy)
+        copy_with(&self.builder, instruction, |old| {
+            if old.is_instruction() || old.is_argument() { operand(old) } else { old }
+        })
     }
 
     fn emit(&mut self, instruction: Value) {

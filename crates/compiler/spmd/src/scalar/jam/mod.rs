@@ -29,7 +29,7 @@ use rustc_hash::FxHashMap;
 use self::nest::{Blocks, Nest};
 use crate::analysis::Body;
 use crate::analysis::effect::{Effect, datum_of, effect, pointer_of};
-use crate::edit::detach_head;
+use crate::edit::{copy_with, detach_head, preheader_of};
 use crate::gang::Gang;
 use crate::target::CpuTarget;
 use crate::{applied, primitive};
@@ -103,12 +103,8 @@ impl<'a> Jammer<'a> {
     }
 
     fn copy(&mut self, iteration: usize, instruction: Value) {
-        let copy = instruction.duplicate();
-        for (index, operand) in (0..).zip(instruction.operands()) {
-            copy.set_operand(index, self.get(iteration, operand));
-        }
-        copy.keep_only_location();
-        self.copies[iteration].insert(instruction, self.builder.insert(copy));
+        let copy = copy_with(&self.builder, instruction, |operand| self.get(iteration, operand));
+        self.copies[iteration].insert(instruction, copy);
     }
 
     /// The iterations that need their own copy of a value.
@@ -126,7 +122,7 @@ impl<'a> Jammer<'a> {
 
     fn write(mut self, gang: Gang) {
         let blocks @ Blocks { head, tail, .. } = self.nest.blocks;
-        let preheader = head.predecessors().into_iter().find(|&from| from != tail).expect("a loop has a preheader");
+        let preheader = preheader_of(head, tail);
         let before = detach_head(preheader.terminator());
         self.builder.move_to_end(before);
         let top = self.builder.new_block("look-ahead");
