@@ -41,5 +41,5 @@ fn assemble(gpu: &'static Gpu, generator: &Generator, is_verbose: bool) -> Resul
     let register_limit = if let Needs::Gpu(needs) = code.needs { needs.register_limit } else { None };
     exit::watch();
     let options = AssemblerOptions { register_limit, is_verbose };
-    Ok(Hold::awaited().assemble(&gpu.enter()?, &code.bytes, options)?.report)
+    Ok(exit::assemble(&Hold::awaited(), &gpu.enter()?, &code.bytes, options)?.report)
 }

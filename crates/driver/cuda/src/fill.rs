@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use ferrocl_abi::message::{Compile, Source};
+use ferrocl_device::rows::{flatten, rows};
 use ferrocl_device::{AddressedPlace, Error, Extent, Launch, NdRange, Result};
 use ferrocl_jit::compiler;
 use ferrocl_os::process::lock;
 
-use crate::copy;
 use crate::driver::Context;
 use crate::program::{GpuExecutable, GpuKernel};
 use crate::stream::Encoder;
@@ -45,14 +45,14 @@ fn fillers(encoder: &Encoder<'_>) -> Result<Arc<Fillers>> {
 /// # Safety
 /// The box must be valid until the stream has filled it.
 pub unsafe fn submit(encoder: &Encoder<'_>, mut to: AddressedPlace, mut extent: Extent, pattern: &[u8]) -> Result<()> {
-    copy::flatten(&mut [&mut to], &mut extent);
+    flatten(&mut [&mut to], &mut extent);
     let [width, height, _] = extent;
     let repeats = |period: usize| pattern.iter().cycle().skip(period).zip(pattern).all(|(later, byte)| later == byte);
     // SAFETY: each of these writes the box and nothing else.
     unsafe {
         if to.on_host {
             encoder.stream.finish(encoder.current()?)?;
-            for row in copy::rows(to, extent) {
+            for row in rows(to, extent) {
                 let row = std::slice::from_raw_parts_mut(row as *mut u8, width as usize);
                 for part in row.chunks_exact_mut(pattern.len()) {
                     part.copy_from_slice(pattern);

@@ -1,13 +1,15 @@
 //! Starts a kernel.
 
 use ferrocl_abi::launch::Grid;
-use ferrocl_device::{ALIGNMENT, Launch, Result};
+use ferrocl_device::{ALIGNMENT, Launch, Result, grid};
 
-use crate::driver::Parameters;
+use crate::driver::{Parameters, Shape};
 use crate::loader::GpuCode;
 use crate::stream::Encoder;
 use crate::versions::Versions;
-use crate::{autotuner, grid, printf};
+use crate::{autotuner, printf};
+
+const MAX_BLOCKS: [u64; 3] = [i32::MAX as u64, 65535, 65535];
 
 /// A kernel that prints has finished when this returns.
 ///
@@ -50,22 +52,11 @@ unsafe fn start(
     coarsening[code.version.facts.coarsened_axis()] = width;
     let (shared_bytes, early) =
         ((local_bytes * width) as u32, code.needs.dependent_launch && encoder.recording.is_none());
-    grid::each_part(range, code.needs.free_tiling || width > 1, coarsening, |part| {
-        let grid = Grid {
-            first_id: [0, 1, 2].map(|axis| range.offset[axis] + part.first_group[axis] * range.local[axis]),
-            first_group: part.first_group,
-            global_offset: range.offset,
-            global_size: range.global,
-            local_size: range.local,
-            groups: [0, 1, 2].map(|axis| range.global[axis].div_ceil(range.local[axis])),
-            dimensions: range.dimensions.into(),
-            variables,
-            output,
-            local_bytes,
-            trap_flag,
-        };
+    grid::each_part(range, code.needs.free_tiling || width > 1, coarsening, MAX_BLOCKS, |part| {
+        let grid = Grid { variables, output, local_bytes, trap_flag, ..part.grid(range) };
+        let shape = Shape { blocks: part.groups, threads: part.threads };
         let parameters = Parameters { block: launch.arguments, offsets: &versions.argument_offsets, grid: &grid };
         // SAFETY: the kernel takes its arguments and then the grid, and the caller keeps the memory valid.
-        unsafe { code.function.launch(encoder.cuda, encoder.stream, part.shape, shared_bytes, early, parameters) }
+        unsafe { code.function.launch(encoder.cuda, encoder.stream, shape, shared_bytes, early, parameters) }
     })
 }

@@ -19,7 +19,6 @@ mod driver;
 mod exit;
 mod fill;
 mod gpu;
-mod grid;
 mod image;
 mod launch;
 mod loader;
@@ -32,7 +31,7 @@ mod versions;
 
 use std::sync::Arc;
 
-use ferrocl_device::{Backend, Device, DeviceKind};
+use ferrocl_device::{Backend, Description, Device, DeviceKind};
 use ferrocl_os::settings;
 
 use crate::gpu::Gpu;
@@ -48,7 +47,7 @@ impl Backend for CudaBackend {
         &[DeviceKind::Gpu]
     }
 
-    fn discover(&self, _is_named: bool) -> Vec<Arc<dyn Device>> {
+    fn discover(&self, _is_named: bool, _earlier: &[&Description]) -> Vec<Arc<dyn Device>> {
         let mut devices: Vec<Arc<dyn Device>> = Vec::new();
         for found in survey() {
             match found {

@@ -8,30 +8,20 @@ use ferrocl_abi::target::GPU_REGISTERS;
 use ferrocl_device::{Error, Result};
 use ferrocl_jit::compiler::{Generator, cache};
 use ferrocl_jit::facts::LaunchFacts;
-use ferrocl_jit::policy::{Accounting, FULL_AFTER, Forced, Sample};
+use ferrocl_jit::gpu::{self, Autotuner};
+use ferrocl_jit::policy::{Accounting, Forced, Sample};
 use ferrocl_jit::versions::Loader;
-use ferrocl_os::settings;
 use serde_bytes::ByteBuf;
 
-use crate::autotuner::Autotuner;
 use crate::driver::{AssemblerOptions, Context, Function};
 use crate::exit::{self, Hold};
 use crate::gpu::Gpu;
-
-/// Either this many launches or this many work-items earn a full version.
-const EARNING_LAUNCHES: u64 = 64;
-const EARNING_ITEMS: u64 = 1 << 21;
-
-/// What the JIT is charged for a launch, in nanoseconds.
-pub fn estimated_cost(items: u64) -> u64 {
-    (items.saturating_mul(FULL_AFTER).div_ceil(EARNING_ITEMS)).max(FULL_AFTER.div_ceil(EARNING_LAUNCHES))
-}
 
 pub struct GpuCode {
     pub version: Version,
     pub function: Function,
     pub needs: GpuNeeds,
-    pub autotuner: Mutex<Autotuner>,
+    pub autotuner: Mutex<Autotuner<Self>>,
 }
 
 #[derive(Clone, Copy)]
@@ -54,7 +44,7 @@ impl GpuLoader {
             let key = self.machine_code_key(generator, version, registers);
             let register_limit = registers.into_iter().chain(needs.register_limit).min();
             let options = AssemblerOptions { register_limit, is_verbose: false };
-            let assemble = || hold.assemble(current, &code.bytes, options).map(|made| ByteBuf::from(made.image));
+            let assemble = || exit::assemble(hold, current, &code.bytes, options).map(|made| ByteBuf::from(made.image));
             let image = cache::load(key).map_or_else(|| assemble().inspect(|image| cache::store(key, image)), Ok)?;
             let function = Function::load(current, &image, &code.entry)?;
             if self.threads <= function.max_threads {
@@ -80,28 +70,15 @@ impl Loader for GpuLoader {
     const SAMPLE_INTERVAL: u64 = 0;
 
     fn accounting() -> Accounting {
-        Accounting {
-            large_launch: None,
-            is_crowded: false,
-            orders_early: false,
-            least_samples: 3,
-            patience: Some(100_000_000),
-            independent_versions: 4,
-            most_optional: 16,
-        }
+        gpu::ACCOUNTING
     }
 
-    /// A forced width is the autotuner's to apply, since not every launch allows it.
     fn forced() -> Forced {
-        Forced { tier: settings::forced_tier(), ..Forced::default() }
+        gpu::forced()
     }
 
     fn sample(launch: &LaunchFacts<'_>) -> Sample {
-        let (mut sample, aligned) = (launch.sample(), launch.aligned());
-        (sample.facts.aligned, sample.lasting.aligned) = (aligned, aligned);
-        sample.facts.short_sides = [None; 3];
-        sample.lasting.one_dimensional = sample.facts.one_dimensional;
-        sample
+        gpu::sample(launch)
     }
 
     fn admits(self, code: &Arc<GpuCode>) -> bool {

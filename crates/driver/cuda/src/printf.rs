@@ -1,8 +1,5 @@
 //! Collects and prints what a kernel passed to `printf`.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-
 use ferrocl_abi::launch::Grid;
 use ferrocl_device::{ALIGNMENT, Residence, Result};
 use ferrocl_printf as printf;
@@ -20,22 +17,8 @@ pub fn collecting(encoder: &Encoder<'_>, launch: impl FnOnce(u64) -> Result<()>)
         encoder.stream.finish(encoder.current()?).and(launched)?;
         let used = read::<u64>(encoder, buffer.address(), 1)?[0].min(Grid::OUTPUT_WORDS - 1);
         let words = read(encoder, buffer.address() + 8, used as usize)?;
-        let texts = RefCell::new(HashMap::new());
-        let text = |address| texts.borrow_mut().entry(address).or_insert_with(|| read_text(encoder, address)).clone();
-        let mut out = Vec::new();
-        for record in records(&words) {
-            printf::format(record, &text, &mut out);
-        }
-        printf::print(&out);
+        printf::print_records(&words, |address| read_text(encoder, address));
         Ok(())
-    })
-}
-
-/// A record that did not fit has left a zero.
-fn records(mut words: &[u64]) -> impl Iterator<Item = &[u64]> {
-    std::iter::from_fn(move || {
-        let length = *words.first().filter(|&&length| length > 0)?;
-        words.split_off(..length as usize)
     })
 }
 
@@ -63,11 +46,4 @@ fn read_text(encoder: &Encoder<'_>, address: u64) -> Vec<u8> {
         }
     }
     text
-}
-
-#[test]
-fn records_end_where_the_buffer_was_full() {
-    let all = |words: &[u64]| records(words).map(<[u64]>::to_vec).collect::<Vec<_>>();
-    assert_eq!(all(&[2, 7, 3, 8, 9, 0, 0]), [vec![2, 7], vec![3, 8, 9]]);
-    assert_eq!(all(&[2, 7, 9, 1]), [vec![2, 7]]);
 }

@@ -12,7 +12,7 @@ use crate::description::MAX_GROUP_SIZE;
 use crate::gpu::Gpu;
 use crate::stream::Encoder;
 use crate::versions::Versions;
-use crate::{build, grid, launch, memory};
+use crate::{build, launch, memory};
 
 pub struct GpuExecutable {
     gpu: &'static Gpu,
@@ -93,6 +93,6 @@ impl Kernel for GpuKernel {
     }
 
     fn suggest_local_size(&self, global: [u64; 3], uniform: bool) -> [u64; 3] {
-        grid::suggest(global, uniform, self.executable.gpu.description.compute_units)
+        self.executable.gpu.description.geometry().suggest(global, uniform)
     }
 }

@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use ferrocl_abi::code::Tier;
 use ferrocl_abi::program::Kernel;
-use ferrocl_device::{Launch, NdRange, Result};
+use ferrocl_device::{Launch, NdRange, Result, grid};
 use ferrocl_jit::compiler::{Generator, Module};
 use ferrocl_jit::facts::LaunchFacts;
+use ferrocl_jit::gpu::estimated_cost;
 use ferrocl_jit::policy::Sample;
 use ferrocl_jit::versions::{self, Loaded, Loader};
 
 use crate::driver::Context;
 use crate::gpu::Gpu;
-use crate::loader::{GpuCode, GpuLoader, estimated_cost};
-use crate::{exit, grid, image};
+use crate::loader::{GpuCode, GpuLoader};
+use crate::{exit, image};
 
 /// The versions of one kernel on one GPU.
 pub struct Versions {
@@ -56,7 +57,7 @@ impl Versions {
         };
         let mut launch = *launch;
         if first.native.needs.free_tiling {
-            launch.range.local = grid::retiled(&launch.range, self.gpu.description.compute_units);
+            launch.range.local = self.gpu.description.geometry().retiled(&launch.range);
         }
         let loader = loader(&launch.range);
         Ok(Choice { loaded: self.jit.choose(loader, &self.facts(&launch))?, range: launch.range, loader })
@@ -94,7 +95,7 @@ impl Versions {
     }
 
     fn facts<'a>(&'a self, launch: &'a Launch<'a>) -> LaunchFacts<'a> {
-        LaunchFacts { launch, arguments: &self.kernel().arguments, image_format: image::format_at }
+        LaunchFacts { launch, arguments: &self.kernel().arguments, image_format: &image::format_at }
     }
 }
 

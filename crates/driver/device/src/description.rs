@@ -2,6 +2,7 @@
 
 use bitflags::bitflags;
 
+use crate::grid::Geometry;
 use crate::{Features, ImageSupport};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +42,12 @@ impl Description {
 
     pub fn can(&self, capabilities: Capabilities) -> bool {
         self.capabilities.contains(capabilities)
+    }
+
+    /// For a GPU, whose preferred multiple of a group's size is its number of lanes.
+    pub fn geometry(&self) -> Geometry {
+        let Limits { preferred_group_multiple: lanes, max_group_size, max_group_sides, .. } = self.limits;
+        Geometry { lanes, compute_units: self.compute_units, max_group_size, max_group_sides }
     }
 }
 
@@ -111,6 +118,14 @@ pub struct MemoryModel {
     pub allocates_zeros: bool,
     /// How much freed memory a [`Heap`](crate::Heap) may keep for reuse.
     pub max_spare_bytes: u64,
+}
+
+impl MemoryModel {
+    /// Whether each resource has a [host address](crate::Resource::host_address) beside the device's. The host sees a
+    /// command's writes there once that has ended, and commands see what the host wrote before their submission.
+    pub fn is_mapped(&self) -> bool {
+        self.is_unified && self.addressing == Addressing::Private
+    }
 }
 
 /// What the addresses of a device's resources mean.

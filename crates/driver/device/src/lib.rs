@@ -38,10 +38,12 @@
 mod command;
 mod description;
 mod error;
+pub mod grid;
 mod heap;
 mod image;
 mod memory;
 mod program;
+pub mod rows;
 mod stream;
 
 use std::any::Any;
@@ -75,8 +77,8 @@ pub trait Backend: Send + Sync {
     fn kinds(&self) -> &[DeviceKind];
 
     /// Finds the devices. `is_named` says that the user has listed this back end, and so also wants the devices that it
-    /// hides by default.
-    fn discover(&self, is_named: bool) -> Vec<Arc<dyn Device>>;
+    /// hides by default. `earlier` are those that other back ends have found.
+    fn discover(&self, is_named: bool, earlier: &[&Description]) -> Vec<Arc<dyn Device>>;
 }
 
 /// One device. Any number of threads may use it at once.

@@ -14,18 +14,31 @@ pub const GUARD_BYTES: u64 = 1024;
 /// One allocation: a device's own object, which frees the memory when it is dropped, and perhaps an address.
 pub struct Resource {
     address: Option<u64>,
+    host_address: Option<u64>,
     object: Box<dyn Any + Send + Sync>,
 }
 
 impl Resource {
     /// Memory that only its device can find, through [`Self::object`].
     pub fn opaque(object: impl Any + Send + Sync) -> Self {
-        Self { address: None, object: Box::new(object) }
+        Self { address: None, host_address: None, object: Box::new(object) }
     }
 
     /// Memory that kernels find at `address`.
     pub fn at(address: u64, object: impl Any + Send + Sync) -> Self {
-        Self { address: Some(address), object: Box::new(object) }
+        Self { address: Some(address), host_address: None, object: Box::new(object) }
+    }
+
+    /// The same memory, which the host finds at an address of its own: see [`MemoryModel::is_mapped`].
+    ///
+    /// [`MemoryModel::is_mapped`]: crate::MemoryModel::is_mapped
+    pub fn mapped_at(self, host_address: u64) -> Self {
+        Self { host_address: Some(host_address), ..self }
+    }
+
+    #[inline]
+    pub fn host_address(&self) -> Option<u64> {
+        self.host_address
     }
 
     #[inline]

@@ -41,6 +41,12 @@ pub trait Stream: Any + Send {
     /// Puts a fence after all that was submitted so far. Only a `timed` fence is asked for its time.
     fn fence(&mut self, timed: bool) -> Result<Arc<dyn Fence>>;
 
+    /// Puts a timed fence just before a command that is to be timed. It is asked for its time only after the next fence
+    /// has been reached, so the stream may hold it back until the command comes.
+    fn start_timing(&mut self) -> Result<Arc<dyn Fence>> {
+        self.fence(true)
+    }
+
     /// Holds back later commands until a fence of another stream of the same device is reached.
     fn wait_for(&mut self, fence: &dyn Fence) -> Result<()>;
 

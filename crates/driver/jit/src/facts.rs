@@ -13,7 +13,7 @@ pub struct LaunchFacts<'a> {
     /// The kernel's arguments.
     pub arguments: &'a [Argument],
     /// The format of the image that an argument's eight bytes stand for.
-    pub image_format: fn(u64) -> u32,
+    pub image_format: &'a (dyn Fn(u64) -> u32 + Sync),
 }
 
 impl LaunchFacts<'_> {

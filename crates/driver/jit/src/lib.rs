@@ -9,13 +9,15 @@
 //! | [`versions`] | The state machine of one kernel: choose, compile in the background, fall back, give up |
 //! | [`policy`] | Which version to make, and when. It does no I/O and reads no clock |
 //! | [`facts`] | What is true of a launch |
+//! | [`gpu`] | The accounting and the autotuner that all GPUs share |
 //! | [`compiler`] | The client of the compiler process, and the disk cache |
 //!
 //! A device supplies a [`Loader`](versions::Loader), which turns the compiler's output into something that it can run,
-//! and says what each launch cost. Autotuning, which picks between equally specialized code by timing it, is the
-//! device's own business.
+//! and says what each launch cost. Autotuning, which picks between equally specialized code by timing it, differs
+//! between processors and GPUs: the CPU device has its own.
 
 pub mod compiler;
 pub mod facts;
+pub mod gpu;
 pub mod policy;
 pub mod versions;

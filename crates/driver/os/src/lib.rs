@@ -7,6 +7,7 @@ pub mod cgroup;
 pub mod clock;
 pub mod cores;
 pub mod descriptor;
+pub mod exit;
 pub mod mutex;
 pub mod process;
 pub mod settings;

@@ -168,10 +168,15 @@ pub fn spawn_scoped<'scope, T: Send + 'scope>(
 }
 
 fn start_thread<T>(name: &str, start: impl FnOnce(thread::Builder) -> T) -> T {
+    let builder = thread::Builder::new().name(name.into()).stack_size(STACK_BYTES);
+    as_own_threads(|| start(builder))
+}
+
+/// Runs `work`, so that the threads which a library starts in it are like those of [`spawn`].
+pub fn as_own_threads<T>(work: impl FnOnce() -> T) -> T {
     const OWN_SIGNALS: [i32; 7] =
         [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP, libc::SIGSYS, libc::SIGPROF];
-    let builder = thread::Builder::new().name(name.into()).stack_size(STACK_BYTES);
-    crate::cores::unpinned(|| with_signals_blocked(&OWN_SIGNALS, || start(builder)))
+    crate::cores::unpinned(|| with_signals_blocked(&OWN_SIGNALS, work))
 }
 
 pub fn with_signals_blocked<T>(exceptions: &[i32], work: impl FnOnce() -> T) -> T {

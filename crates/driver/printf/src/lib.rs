@@ -5,6 +5,9 @@
 mod conversion;
 mod float;
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use conversion::Conversion;
 
 /// Appends the text of one call to `out`, and tells whether its format and arguments agreed.
@@ -34,6 +37,25 @@ pub fn format(record: &[u64], text: &dyn Fn(u64) -> Vec<u8>, out: &mut Vec<u8>) 
         }
     }
     agreed
+}
+
+/// Prints the records that a GPU kernel has left one after another. `read_text` is asked once for each address.
+pub fn print_records(words: &[u64], read_text: impl Fn(u64) -> Vec<u8>) {
+    let texts = RefCell::new(HashMap::new());
+    let text = |address| texts.borrow_mut().entry(address).or_insert_with(|| read_text(address)).clone();
+    let mut out = Vec::new();
+    for record in records(words) {
+        format(record, &text, &mut out);
+    }
+    print(&out);
+}
+
+/// A record that did not fit has left a zero.
+fn records(mut words: &[u64]) -> impl Iterator<Item = &[u64]> {
+    std::iter::from_fn(move || {
+        let length = *words.first().filter(|&&length| length > 0)?;
+        words.split_off(..length as usize)
+    })
 }
 
 unsafe extern "C" {
@@ -86,4 +108,11 @@ fn take<'a>(arguments: &mut &'a [u64]) -> Option<Argument<'a>> {
     }
     let words = arguments.split_off(..(lanes * element_bytes).div_ceil(8))?;
     Some(Argument { is_float: is_float != 0, element_bytes, lanes, words })
+}
+
+#[test]
+fn records_end_where_the_buffer_was_full() {
+    let all = |words: &[u64]| records(words).map(<[u64]>::to_vec).collect::<Vec<_>>();
+    assert_eq!(all(&[2, 7, 3, 8, 9, 0, 0]), [vec![2, 7], vec![3, 8, 9]]);
+    assert_eq!(all(&[2, 7, 9, 1]), [vec![2, 7]]);
 }

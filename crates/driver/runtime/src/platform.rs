@@ -1,6 +1,7 @@
 //! The platform, which chooses back ends and finds their devices.
 
 use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use ferrocl_device::{Backend, DeviceKind};
@@ -36,7 +37,7 @@ impl Family {
         Self { backend, is_named, devices: OnceLock::new(), discovering: PerProcess::new() }
     }
 
-    fn devices(&self) -> &[Arc<Device>] {
+    fn devices(&self, earlier: &[Self]) -> &[Arc<Device>] {
         if let Some(devices) = self.devices.get() {
             return devices;
         }
@@ -48,8 +49,10 @@ impl Family {
         if let Some(devices) = self.devices.get() {
             return devices;
         }
+        let earlier = earlier.iter().filter_map(|family| family.devices.get()).flatten();
+        let earlier: Vec<_> = earlier.map(|device| device.description()).collect();
         IS_DISCOVERING.set(true);
-        let found = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.backend.discover(self.is_named)));
+        let found = catch_unwind(AssertUnwindSafe(|| self.backend.discover(self.is_named, &earlier)));
         IS_DISCOVERING.set(false);
         // The panic hook has logged a failure, and the other back ends go on.
         set_once(&self.devices, found.unwrap_or_default().into_iter().map(Device::root).collect()).as_slice()
@@ -93,11 +96,11 @@ impl Platform {
         let types = if settings::check_records().is_some() { CL_DEVICE_TYPE_CPU } else { types };
         let mut wants_default = types & CL_DEVICE_TYPE_DEFAULT != 0;
         let mut found = Vec::new();
-        for family in &self.families {
+        for (index, family) in self.families.iter().enumerate() {
             if !wants_default && !family.backend.kinds().iter().any(|&kind| types & type_of(kind) != 0) {
                 continue;
             }
-            for device in family.devices() {
+            for device in family.devices(&self.families[..index]) {
                 if wants_default || types & device.device_type() != 0 {
                     found.push(device.clone());
                 }

@@ -98,7 +98,7 @@ pub unsafe fn run(call: &Call<'_>, units: Range<u32>) -> Result<()> {
 /// The images that the launch names must be valid.
 pub unsafe fn facts_of<'a>(versions: &'a Versions, launch: &'a Launch<'a>) -> LaunchFacts<'a> {
     // SAFETY: an image argument is the address of a live record.
-    let image_format = |address| unsafe { (*(address as *const Image)).format };
+    let image_format = &|address| unsafe { (*(address as *const Image)).format };
     LaunchFacts { launch, arguments: &versions.kernel().arguments, image_format }
 }
 

@@ -59,6 +59,11 @@ impl Domains {
         self.count() == if self.has_host_device { 1 } else { 2 }
     }
 
+    /// Whether there is one device, and the host reaches its memory, so that an object needs no second copy.
+    pub fn is_mapped(&self) -> bool {
+        self.is_single() && self.device(self.home()).description().memory.is_mapped()
+    }
+
     /// Where new objects start. With several domains, only a command tells which device will use an object.
     pub fn home(&self) -> Domain {
         if self.is_single() { Domain(self.count() - 1) } else { Domain::HOST }

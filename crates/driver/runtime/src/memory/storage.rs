@@ -37,7 +37,7 @@ pub(crate) struct Storage {
     copies: Box<[OnceLock<Block>]>,
     /// The host's copy, if no device works in it.
     mirror: OnceLock<Mirror>,
-    /// All devices use the host's copy, which is managed memory.
+    /// All devices use the host's copy, which is managed memory or a mapped resource.
     is_managed: bool,
     /// Absent if all devices use the host's copy.
     validity: Option<Mutex<Validity>>,
@@ -63,6 +63,11 @@ impl Storage {
     }
 
     pub fn new(domains: &Arc<Domains>, size: u64) -> Result<Self> {
+        if domains.is_mapped() {
+            let mut storage = Self::unallocated(domains, size, None);
+            storage.copies[0] = domains.allocate(domains.home(), Residence::Device, size, ALIGNMENT)?.into();
+            return Ok(Self { is_managed: true, ..storage });
+        }
         let storage = Self::unallocated(domains, size, Some(0));
         if !storage.is_mirrored(domains.home()) {
             storage.resource(domains.home())?;
@@ -72,6 +77,9 @@ impl Storage {
 
     /// Storage whose address the program can see.
     pub fn addressable(domains: &Arc<Domains>, size: u64) -> crate::Result<Self> {
+        if domains.is_mapped() {
+            return Ok(Self::new(domains, size)?);
+        }
         if domains.is_single() && domains.device(domains.home()).addressing() != Addressing::Opaque {
             let storage = Self::unallocated(domains, size, Some(domains.home().bit()));
             storage.resource(domains.home())?;
@@ -152,7 +160,9 @@ impl Storage {
         if self.is_mirrored(domain) {
             return Ok(self.mirror.get().expect("the host's copy has been prepared").address());
         }
-        self.resource(domain)?.address().ok_or_else(|| Error::OutOfResources("the device has no addresses".into()))
+        let resource = self.resource(domain)?;
+        let mapped = resource.host_address().filter(|_| domain == Domain::HOST);
+        mapped.or(resource.address()).ok_or_else(|| Error::OutOfResources("the device has no addresses".into()))
     }
 
     fn location(&self, domain: Domain) -> Result<Location<'_>> {

@@ -176,7 +176,7 @@ impl QueueScheduler {
         let mut before = None;
         if is_timed {
             job.work.prepare()?;
-            before = Some(stream.fence(true)?);
+            before = Some(stream.start_timing()?);
         }
         // SAFETY: the job keeps its work until a later fence has been reached.
         unsafe { job.work.submit(stream) }?;

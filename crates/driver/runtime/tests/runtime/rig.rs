@@ -70,7 +70,7 @@ impl Backend for Given {
         &[DeviceKind::Cpu, DeviceKind::Gpu, DeviceKind::Accelerator]
     }
 
-    fn discover(&self, _: bool) -> StandIns {
+    fn discover(&self, _: bool, _: &[&ferrocl_device::Description]) -> StandIns {
         self.0.clone()
     }
 }

@@ -4,25 +4,17 @@
 //! cost of occupancy, and whether arguments are constants. All variants give the same results, so the best so far and a
 //! candidate that differs from it in one knob simply take turns at the launches. The outcome is kept in the cache.
 
-mod comparison;
+use std::sync::{Arc, Mutex};
 
-use std::sync::Arc;
-
-use ferrocl_abi::code::{Facts, Tier, Version};
+use ferrocl_abi::code::{Facts, GpuNeeds, Tier, Version};
 use ferrocl_abi::program::ArgumentKind;
-use ferrocl_device::{ALIGNMENT, Launch, Result};
-use ferrocl_jit::compiler::{Urgency, cache};
-use ferrocl_jit::versions::{Loader, make_in_background};
+use ferrocl_device::{ALIGNMENT, Description, Launch, Result, grid};
 use ferrocl_os::process::lock;
 use ferrocl_os::settings;
 
-use self::comparison::Comparison;
-use crate::description::LOCAL_MEMORY_BYTES;
-use crate::driver::LazyCurrent;
-use crate::grid;
-use crate::loader::{GpuCode, GpuLoader};
-use crate::stream::Encoder;
-use crate::versions::{Choice, Versions};
+use super::comparison::{Comparison, Timer};
+use crate::compiler::{Generator, Urgency, cache};
+use crate::versions::{Loader, make_in_background};
 
 const THREADS_PER_MULTIPROCESSOR: u64 = 2048;
 /// Smaller launches are left as they are.
@@ -44,93 +36,95 @@ const CHANGES: [Change; 6] = {
     [Coarsening(4), Registers(64), Coarsening(2), Coarsening(8), Registers(128), NoConstants]
 };
 
+/// A version as a GPU runs it.
+pub trait Variant: Send + Sync + Sized + 'static {
+    type Timer: Timer;
+
+    /// Whether the GPU's compiler heeds [`Version::registers`].
+    const TAKES_REGISTERS: bool;
+
+    fn version(&self) -> &Version;
+
+    fn needs(&self) -> &GpuNeeds;
+
+    fn autotuner(&self) -> &Mutex<Autotuner<Self>>;
+}
+
 /// The search among the variants of one full version, the *baseline*.
-#[derive(Default)]
-pub struct Autotuner {
+pub struct Autotuner<V: Variant> {
     /// Whether each change has been tried, once the cache has been read.
     tried: Option<[bool; CHANGES.len()]>,
     /// None while the baseline is the fastest.
-    best: Option<Arc<GpuCode>>,
-    candidate: Candidate,
+    best: Option<Arc<V>>,
+    candidate: Candidate<V>,
     /// Launches of these may still be under way.
-    retired: Vec<Arc<GpuCode>>,
+    retired: Vec<Arc<V>>,
 }
 
-#[derive(Default)]
-enum Candidate {
-    #[default]
+enum Candidate<V: Variant> {
     Absent,
     Compiling,
-    Timed {
-        change: usize,
-        code: Arc<GpuCode>,
-        comparison: Comparison,
-    },
-}
-
-/// Calls `start` with the chosen version or with one of its variants.
-pub fn run(
-    encoder: &Encoder<'_>,
-    versions: &Versions,
-    choice: &Choice<'_>,
-    launch: &Launch<'_>,
-    start: impl FnOnce(&GpuCode) -> Result<()>,
-) -> Result<()> {
-    let (baseline, items) = (&choice.loaded.native, grid::product(launch.range.global));
-    if baseline.version.tier != Tier::Full || items < LEAST_ITEMS && settings::forced_width().is_none() {
-        return start(baseline);
-    }
-    let step = Step { versions, loader: choice.loader, baseline, launch };
-    let mut autotuner = lock(&baseline.autotuner);
-    if autotuner.tried.is_none() {
-        step.recall(&mut autotuner);
-    }
-    let can_time = encoder.recording.is_none();
-    if can_time && settings::forced_width().is_none() && settings::forced_tier().is_none() {
-        step.judge_candidate(&mut autotuner, encoder.cuda)?;
-        step.compile_next_candidate(&mut autotuner);
-    }
-    let Autotuner { best, candidate, .. } = &mut *autotuner;
-    let best = best.as_ref().filter(|code| step.admits(code)).unwrap_or(baseline);
-    match candidate {
-        Candidate::Timed { code, comparison, .. } if can_time && comparison.needs_turns() && step.admits(code) => {
-            comparison.take_turn(encoder, items, |is_candidates| start(if is_candidates { code } else { best }))
-        }
-        _ => start(best),
-    }
+    Timed { change: usize, code: Arc<V>, comparison: Comparison<V::Timer> },
 }
 
 /// The launch at which the search goes on.
-struct Step<'a> {
-    versions: &'a Versions,
-    loader: GpuLoader,
-    baseline: &'a Arc<GpuCode>,
-    launch: &'a Launch<'a>,
+pub struct Step<'a, L: Loader> {
+    pub device: &'a Description,
+    pub generator: &'a Arc<Generator>,
+    pub loader: L,
+    /// The version that the JIT has chosen.
+    pub baseline: &'a L::Native,
+    pub launch: &'a Launch<'a>,
 }
 
-impl Step<'_> {
+impl<V: Variant, L: Loader<Native = Arc<V>>> Step<'_, L> {
+    /// Calls `start` with the baseline or with one of its variants. It returns a timer if it is told to, which happens
+    /// only if it `can_time`.
+    pub fn run(&self, can_time: bool, start: impl FnOnce(&V, bool) -> Result<Option<V::Timer>>) -> Result<()> {
+        let (baseline, items) = (self.baseline, grid::product(self.launch.range.global));
+        if baseline.version().tier != Tier::Full || items < LEAST_ITEMS && settings::forced_width().is_none() {
+            return start(baseline, false).map(drop);
+        }
+        let mut autotuner = lock(baseline.autotuner());
+        if autotuner.tried.is_none() {
+            self.recall(&mut autotuner);
+        }
+        if can_time && settings::forced_width().is_none() && settings::forced_tier().is_none() {
+            self.judge_candidate(&mut autotuner)?;
+            self.compile_next_candidate(&mut autotuner);
+        }
+        let Autotuner { best, candidate, .. } = &mut *autotuner;
+        let best = best.as_ref().filter(|code| self.admits(code)).unwrap_or(baseline);
+        match candidate {
+            Candidate::Timed { code, comparison, .. } if can_time && comparison.needs_turns() && self.admits(code) => {
+                comparison.take_turn(items, |is_candidates| start(if is_candidates { code } else { best }, true))
+            }
+            _ => start(best, false).map(drop),
+        }
+    }
+
     /// Whether the launch can run with threads coarsened by this factor, and still fills the GPU.
     fn can_coarsen(&self, factor: u32) -> bool {
-        let (range, factor, facts) = (&self.launch.range, u64::from(factor), &self.baseline.version.facts);
-        let local_bytes = [self.versions.kernel().local_bytes, self.launch.local_bytes];
+        let (range, factor, facts) = (&self.launch.range, u64::from(factor), &self.baseline.version().facts);
+        let local_bytes = [self.generator.kernel().local_bytes, self.launch.local_bytes];
         let local_bytes: u64 = local_bytes.map(|bytes| bytes.next_multiple_of(ALIGNMENT)).iter().sum();
-        let has_equal_groups = facts.local_size.is_some() || self.baseline.needs.free_tiling;
-        let is_possible = has_equal_groups && local_bytes * factor <= LOCAL_MEMORY_BYTES;
-        let resident = THREADS_PER_MULTIPROCESSOR * u64::from(self.versions.gpu.description.compute_units);
+        let has_equal_groups = facts.local_size.is_some() || self.baseline.needs().free_tiling;
+        let is_possible = has_equal_groups && local_bytes * factor <= self.device.limits.local_memory_bytes;
+        let resident = THREADS_PER_MULTIPROCESSOR * u64::from(self.device.compute_units);
         let groups = range.global[facts.coarsened_axis()].div_ceil(range.local[facts.coarsened_axis()]);
         let wastes_little = groups.next_multiple_of(factor) * 7 <= groups * 8;
         let fills = grid::product(range.global) / factor >= resident && wastes_little;
         is_possible && (fills || settings::forced_width().is_some())
     }
 
-    fn admits(&self, code: &Arc<GpuCode>) -> bool {
-        code.version.width.is_none_or(|factor| self.can_coarsen(factor)) && self.loader.admits(code)
+    fn admits(&self, code: &Arc<V>) -> bool {
+        code.version().width.is_none_or(|factor| self.can_coarsen(factor)) && self.loader.admits(code)
     }
 
     /// None if the change makes no sense now. The largest factors and budgets follow only on a win of the next smaller.
     fn changed(&self, best: &Version, change: Change) -> Option<Version> {
         let is_constant =
-            |&(index, _): &(u32, _)| self.versions.kernel().arguments[index as usize].kind != ArgumentKind::Sampler;
+            |&(index, _): &(u32, _)| self.generator.kernel().arguments[index as usize].kind != ArgumentKind::Sampler;
         match change {
             Change::Coarsening(factor)
                 if (factor <= 4 || best.width == Some(factor / 2)) && self.can_coarsen(factor) =>
@@ -138,8 +132,9 @@ impl Step<'_> {
                 Some(Version { width: Some(factor), ..best.clone() })
             }
             Change::Registers(count)
-                if best.facts.local_size.is_some()
-                    && self.baseline.needs.register_limit.is_none()
+                if V::TAKES_REGISTERS
+                    && best.facts.local_size.is_some()
+                    && self.baseline.needs().register_limit.is_none()
                     && (count <= 64 || best.registers.is_some()) =>
             {
                 Some(Version { registers: Some(count), ..best.clone() })
@@ -153,26 +148,25 @@ impl Step<'_> {
     }
 
     /// Starts from what the settings force, or else from where earlier processes got to.
-    fn recall(&self, autotuner: &mut Autotuner) {
+    fn recall(&self, autotuner: &mut Autotuner<V>) {
         let (winner, tried) = match settings::forced_width() {
             Some(factor) => {
-                let version = Version { width: Some(factor), ..self.baseline.version.clone() };
+                let version = Version { width: Some(factor), ..self.baseline.version().clone() };
                 ((factor > 1 && self.can_coarsen(factor)).then_some(version), Default::default())
             }
             None => cache::load(self.outcome_key()).unwrap_or_default(),
         };
-        let generator = self.versions.generator();
         let make = |version: Version| {
-            let code = generator.generate(&version, Urgency::Awaited).ok()?;
-            self.loader.load(generator, &version, code).ok()
+            let code = self.generator.generate(&version, Urgency::Awaited).ok()?;
+            self.loader.load(self.generator, &version, code).ok()
         };
         (autotuner.best, autotuner.tried) = (winner.and_then(make), Some(tried));
     }
 
-    fn judge_candidate(&self, autotuner: &mut Autotuner, current: &LazyCurrent) -> Result<()> {
+    fn judge_candidate(&self, autotuner: &mut Autotuner<V>) -> Result<()> {
         let Candidate::Timed { change, ref code, ref mut comparison } = autotuner.candidate else { return Ok(()) };
-        if let Some(ratio) = comparison.outcome(current.get()?)? {
-            let name = &self.versions.kernel().name;
+        if let Some(ratio) = comparison.outcome()? {
+            let name = &self.generator.kernel().name;
             settings::log(format_args!("{name} takes {ratio:.2} of its best time with {:?}", CHANGES[change]));
             autotuner.retired.extend([code.clone()].into_iter().chain(autotuner.best.clone()));
             if ratio < WINNING_RATIO {
@@ -183,9 +177,9 @@ impl Step<'_> {
         Ok(())
     }
 
-    fn compile_next_candidate(&self, autotuner: &mut Autotuner) {
+    fn compile_next_candidate(&self, autotuner: &mut Autotuner<V>) {
         let (Candidate::Absent, Some(tried)) = (&autotuner.candidate, autotuner.tried) else { return };
-        let best = &autotuner.best.as_ref().unwrap_or(self.baseline).version;
+        let best = autotuner.best.as_ref().unwrap_or(self.baseline).version();
         let mut untried = (0..CHANGES.len()).filter(|&change| !tried[change]);
         let Some((change, version)) = untried.find_map(|change| Some((change, self.changed(best, CHANGES[change])?)))
         else {
@@ -193,13 +187,13 @@ impl Step<'_> {
         };
         autotuner.candidate = Candidate::Compiling;
         let (baseline, key) = (Arc::downgrade(self.baseline), self.outcome_key());
-        make_in_background(self.loader, self.versions.generator(), version, move |made| {
+        make_in_background(self.loader, self.generator, version, move |made| {
             let Some(baseline) = baseline.upgrade() else { return };
-            let mut autotuner = lock(&baseline.autotuner);
+            let mut autotuner = lock(baseline.autotuner());
             match made {
                 None => autotuner.candidate = Candidate::Absent,
                 Some(Ok(code)) => {
-                    autotuner.candidate = Candidate::Timed { change, code, comparison: Comparison::default() }
+                    autotuner.candidate = Candidate::Timed { change, code, comparison: Comparison::new() }
                 }
                 Some(Err(cause)) => {
                     settings::log(format_args!("{}", cause.to_string().trim_end()));
@@ -210,15 +204,26 @@ impl Step<'_> {
     }
 
     fn outcome_key(&self) -> cache::Key {
-        self.versions.generator().key(&("autotuning", &self.baseline.version, &self.versions.gpu.description.name))
+        self.generator.key(&("autotuning", self.baseline.version(), &self.device.name))
     }
 }
 
-impl Autotuner {
+impl<V: Variant> Default for Autotuner<V> {
+    fn default() -> Self {
+        Self { tried: None, best: None, candidate: Candidate::Absent, retired: Vec::new() }
+    }
+}
+
+impl<V: Variant> Autotuner<V> {
+    /// Whether a variant is being made or timed.
+    pub fn is_searching(&self) -> bool {
+        !matches!(self.candidate, Candidate::Absent)
+    }
+
     fn conclude(&mut self, key: cache::Key, change: usize) {
         self.candidate = Candidate::Absent;
         let tried = self.tried.get_or_insert_default();
         tried[change] = true;
-        cache::store(key, &(self.best.as_ref().map(|code| &code.version), tried));
+        cache::store(key, &(self.best.as_ref().map(|code| code.version()), tried));
     }
 }

@@ -4,9 +4,6 @@ use std::collections::VecDeque;
 
 use ferrocl_device::Result;
 
-use crate::driver::{Current, Event};
-use crate::stream::Encoder;
-
 /// Steady times end a comparison after the least turns if those took long enough, and else after a few more.
 const LEAST_TURNS: usize = 6;
 const SHORT_TURNS: usize = 64;
@@ -19,14 +16,23 @@ fn is_candidates_turn(turn: usize) -> bool {
     turn.count_ones() % 2 == 1
 }
 
-#[derive(Default)]
-pub struct Comparison {
-    /// The events around each launch, and its work-items.
-    running: VecDeque<([Event; 2], u64)>,
+/// Times one launch on the GPU.
+pub trait Timer: Send {
+    /// None while the launch has not ended.
+    fn nanoseconds(&self) -> Result<Option<i64>>;
+}
+
+pub struct Comparison<T> {
+    /// The timer of each launch, and its work-items.
+    running: VecDeque<(T, u64)>,
     results: Results,
 }
 
-impl Comparison {
+impl<T: Timer> Comparison<T> {
+    pub fn new() -> Self {
+        Self { running: VecDeque::new(), results: Results::default() }
+    }
+
     fn turns(&self) -> usize {
         self.results.0.len() + self.running.len()
     }
@@ -35,25 +41,19 @@ impl Comparison {
         self.turns() < MOST_TURNS
     }
 
-    /// Times `start`, which is told whether it is the candidate's turn.
-    pub fn take_turn(
-        &mut self,
-        encoder: &Encoder<'_>,
-        items: u64,
-        start: impl FnOnce(bool) -> Result<()>,
-    ) -> Result<()> {
-        let before = encoder.stream.record_event(encoder.current()?, true)?;
-        start(is_candidates_turn(self.turns()))?;
-        self.running.push_back(([before, encoder.stream.record_event(encoder.current()?, true)?], items));
+    /// `start` is told whether it is the candidate's turn.
+    pub fn take_turn(&mut self, items: u64, start: impl FnOnce(bool) -> Result<Option<T>>) -> Result<()> {
+        let timer = start(is_candidates_turn(self.turns()))?;
+        self.running.extend(timer.map(|timer| (timer, items)));
         Ok(())
     }
 
     /// The candidate's time over the best one's, once enough is known.
-    pub fn outcome(&mut self, current: &Current) -> Result<Option<f64>> {
-        while let Some(([before, after], items)) = self.running.front()
-            && after.is_reached(current)?
+    pub fn outcome(&mut self) -> Result<Option<f64>> {
+        while let Some((timer, items)) = self.running.front()
+            && let Some(nanoseconds) = timer.nanoseconds()?
         {
-            self.results.0.push((after.nanoseconds_since(current, before)?, *items));
+            self.results.0.push((nanoseconds, *items));
             self.running.pop_front();
         }
         Ok(self.results.ratio())
