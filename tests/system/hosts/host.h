@@ -71,7 +71,7 @@ static inline Session open_session(void)
     cl_platform_id platform;
     alarm(SECONDS_TO_HANG);
     OK(clGetPlatformIDs(1, &platform, NULL));
-    OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_CPU, 1, &session.device, NULL));
+    OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_DEFAULT, 1, &session.device, NULL));
     session.context = MAKE(clCreateContext, NULL, 1, &session.device, NULL, NULL);
     session.queue = MAKE(clCreateCommandQueueWithProperties, session.context, session.device, NULL);
     return session;

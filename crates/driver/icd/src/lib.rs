@@ -4,7 +4,8 @@
 use ferrocl_capi::{Backend, Handle, In, Out};
 
 /// Every back end, in the order in which its devices are listed by default.
-const BACKENDS: &[&dyn Backend] = &[&ferrocl_cpu::CpuBackend, &ferrocl_cuda::CudaBackend];
+const BACKENDS: &[&dyn Backend] =
+    &[&ferrocl_cpu::CpuBackend, &ferrocl_cuda::CudaBackend, &ferrocl_vulkan::VulkanBackend];
 
 fn start() {
     ferrocl_capi::start(BACKENDS);

@@ -33,7 +33,10 @@ fn the_list_chooses_the_back_ends_and_their_order() {
 fn unknown_names_are_ignored_with_one_line() {
     let (types, errors) = listing("metal,cuda,tpu");
     assert_eq!(types, ["GPU", "GPU"]);
-    assert_eq!(errors, "ferrocl: ignoring metal,tpu in FERROCL_BACKENDS=metal,cuda,tpu: expected cpu or cuda\n");
+    assert_eq!(
+        errors,
+        "ferrocl: ignoring metal,tpu in FERROCL_BACKENDS=metal,cuda,tpu: expected cpu or cuda or vulkan\n"
+    );
 
     let (types, errors) = listing("metal");
     assert_eq!(types, ["CPU", "GPU", "GPU"]);

@@ -244,6 +244,9 @@ impl Report {
         for obstacle in ferrocl_cuda::obstacles() {
             self.add(Status::Note, "NVIDIA GPUs", obstacle, None);
         }
+        for obstacle in ferrocl_vulkan::obstacles() {
+            self.add(Status::Note, "Vulkan GPUs", obstacle, None);
+        }
     }
 }
 
