@@ -203,3 +203,19 @@ fn longs_are_converted_and_divided_by_constants_on_either_side_of_31_bits() {
         });
     }
 }
+
+#[test]
+fn a_long_product_of_shorts_keeps_its_sign() {
+    for shift in [16, 20, 32, 48] {
+        let body = format!("out[i] = (ushort)((long)(short)x * (short)(x >> 16) >> {shift});");
+        case(&body).gives(&words(), |x| ((i64::from(x as i16) * i64::from((x >> 16) as i16)) >> shift) as u16 as u32);
+    }
+}
+
+#[test]
+fn a_large_integer_overflows_half() {
+    for half in ["(half)(x << 29)", "(half)(float)(x << 29)", "convert_half4((uint4)(x, 1, 2, 3) << 29).x"] {
+        let expected = |x: u32| if x << 29 == 0 { 0 } else { f32::INFINITY.to_bits() };
+        case(&format!("out[i] = as_uint((float){half});")).gives(&words(), expected);
+    }
+}

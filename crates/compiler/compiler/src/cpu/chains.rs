@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use ferrocl_llvm::{Block, Builder, Module, Opcode, Value};
 
+use crate::middle::prepare::fence::fenced;
+
 /// In cycles. Anything else takes one.
 const LOAD_LATENCY: u32 = 5;
 /// Sums of vectors that come sooner than this in their block are mostly indices, whose constants fold into addresses.
@@ -49,15 +51,8 @@ fn regroup(outer: Value, time: impl Fn(Value) -> u32) -> Option<Value> {
     let builder = Builder::before(outer);
     builder.insert(inner.detach());
     if other.is_constant() {
+        // The back end would move the constant to the end of the sum again.
         outer.set_operand(inner_place, fenced(&builder, inner));
     }
     Some(inner)
-}
-
-/// Keeps the back end from moving a constant to the end of a sum again. This takes no instruction.
-fn fenced(builder: &Builder, sum: Value) -> Value {
-    let context = sum.context();
-    let float = if sum.ty().element().bits() == 32 { context.float() } else { context.double() };
-    let fence = builder.math("llvm.arithmetic.fence", &[builder.bitcast(sum, sum.ty().with_scalar(float))]);
-    builder.bitcast(fence, sum.ty())
 }

@@ -85,7 +85,7 @@ fn specializing<'a>() -> [Pass<Compilation<'a>>; 14] {
 
 /// From the code of one work-item to that of a range of work-groups. Those after `vectorize-loops` must come last,
 /// since LLVM's optimizer would undo them or make new work for them.
-fn finishing<'a>() -> [Pass<Compilation<'a>>; 12] {
+fn finishing<'a>() -> [Pass<Compilation<'a>>; 13] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
         Step::new("vectorize", |it| {
@@ -106,6 +106,7 @@ fn finishing<'a>() -> [Pass<Compilation<'a>>; 12] {
             .when(|it| it.is_full_tier() && !it.target.has_mask_registers),
         Step::new("scalarize-single-lanes", |it| x86::single_lanes::scalarize_stores(it.module))
             .when(|it| it.target.has_mask_registers),
+        Step::new("hide-high-parts", |it| x86::products::hide_high_parts(it.module)),
         Step::new("finish-denormals", |it| prepare::denormals::finish(it.module, it.floats)),
     ]
 }

@@ -1,9 +1,11 @@
-//! Decides which products are fused, uses and then drops the fast-math flags, and guards integer division.
+//! Decides which products are fused, uses and then drops the fast-math flags, guards integer division, and keeps the
+//! overflow of a conversion to `half`.
 
 use ferrocl_llvm::sys::{LLVMFastMathAllowContract, LLVMFastMathAllowReciprocal};
 use ferrocl_llvm::{Builder, Module, Opcode, Place, Value};
 
 use super::Floats;
+use super::fence::fence_result;
 
 pub fn settle(module: Module, floats: Floats) {
     let has_fma = floats.narrowest_fused_bits.is_some();
@@ -62,6 +64,12 @@ fn settle_instruction(at: Value, floats: Floats) {
         Some(opcode @ (LLVMFPToSI | LLVMFPToUI)) => {
             let builder = Builder::before(at);
             at.replace_and_erase(builder.freeze(builder.cast(opcode, at.operand(0), at.ty())));
+        }
+        // LLVM 22 takes an integer with few significant bits for one that `half` holds, however large it is, and then
+        // skips the `half` on the way to a wider type.
+        Some(LLVMFPTrunc) if at.ty().scalar().bits() == 16 => fence_result(at),
+        Some(LLVMSIToFP | LLVMUIToFP) if at.ty().scalar().bits() == 16 && at.operand(0).ty().scalar().bits() > 16 => {
+            fence_result(at);
         }
         Some(LLVMCall) if at.callee().is_some_and(|callee| callee.name().starts_with("llvm.fmuladd.")) => {
             let (builder, operands) = (Builder::before(at), at.arguments());

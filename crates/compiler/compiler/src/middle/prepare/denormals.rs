@@ -11,6 +11,7 @@ use ferrocl_llvm::{Builder, Module, Opcode, Value};
 use ferrocl_spmd::intrinsic_name;
 
 use super::Floats;
+use super::fence::fenced;
 
 fn is_call_of(value: Value, names: &[&str]) -> bool {
     intrinsic_name(value).is_some_and(|name| names.contains(&&*name))
@@ -93,10 +94,6 @@ pub fn finish(module: Module, floats: Floats) {
             }
         }
     }
-}
-
-fn fenced(builder: &Builder, value: Value) -> Value {
-    builder.math("llvm.arithmetic.fence", &[value])
 }
 
 /// Whether instruction selection cannot learn a value, once all arithmetic has its fences.

@@ -6,6 +6,7 @@
 pub mod arithmetic;
 pub mod conversions;
 pub mod denormals;
+pub mod fence;
 pub mod library;
 pub mod overflow;
 mod wide;
