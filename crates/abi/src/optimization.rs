@@ -9,6 +9,7 @@ use crate::target::Target;
 enum On {
     Cpu,
     Gpu,
+    Nvidia,
     Both,
 }
 
@@ -105,11 +106,16 @@ optimizations! {
     /// A thread does the work of several work-items.
     ThreadCoarsening "thread-coarsening" Gpu,
     /// The kernel may be launched while the one before it ends.
-    EarlyLaunch "early-launch" Gpu,
+    EarlyLaunch "early-launch" Nvidia,
 }
 
 impl Optimization {
     pub fn is_for(self, target: &Target) -> bool {
-        matches!((self.targets(), target), (On::Both, _) | (On::Cpu, Target::Cpu(_)) | (On::Gpu, Target::Nvidia { .. }))
+        match self.targets() {
+            On::Both => true,
+            On::Cpu => matches!(target, Target::Cpu(_)),
+            On::Gpu => !matches!(target, Target::Cpu(_)),
+            On::Nvidia => matches!(target, Target::Nvidia { .. }),
+        }
     }
 }

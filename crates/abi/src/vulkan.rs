@@ -212,7 +212,7 @@ pub struct VulkanNeeds {
     /// image whose [format in the version](crate::code::Facts::image_formats) has
     /// [`TexturedImage::FLAG`](crate::launch::TexturedImage::FLAG) is among them.
     pub textures: Vec<u32>,
-    /// The pointer arguments through which nothing is written, by index.
+    /// The pointer and image arguments through which nothing is written, by index.
     pub read_only: Vec<u32>,
     /// The kernel reaches no memory but that of its arguments, the program's variables and its own.
     pub is_traced: bool,

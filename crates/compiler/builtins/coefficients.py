@@ -146,14 +146,13 @@ def special_fits(choose: Callable[[int, int], int]) -> Iterator[Fit]:
 
     end = mpf(choose(11, 28))
     yield Fit("ERFC", choose(9, 21), mpf(-5) / 7, (end - 3) / (end + 3), scaled_erfc)
-    if choose(0, 1):
 
-        def stirling_rest(z: mpf) -> mpf:
-            x = 1 / mp.sqrt(z)
-            return x * (mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2)
+    def stirling_rest(z: mpf) -> mpf:
+        x = 1 / mp.sqrt(z)
+        return x * (mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2)
 
-        yield Fit("STIRLING", 7, 0, mpf(1) / 64, stirling_rest)
-        yield Fit("LGAMMA", 32, -0.625, 0.625, lambda t: mp.loggamma(1.5 + t), factor=lambda t: t * t - 0.25)
+    yield Fit("STIRLING", choose(3, 7), 0, mpf(1) / 64, stirling_rest)
+    yield Fit("LGAMMA", choose(14, 32), -0.625, 0.625, lambda t: mp.loggamma(1.5 + t), factor=lambda t: t * t - 0.25)
 
 
 def pieces(value: mpf, widths: list[int]) -> Iterator[mpf]:
@@ -182,6 +181,12 @@ def constants(form: Format) -> Iterator[str]:
     yield split("HALF_PI_SHORT", mp.pi / 2, [33] * form.choose(1, 3) + [53], DOUBLE)
     if form is FLOAT:
         yield split("TWO_OVER_PI", 2 / mp.pi, [29] * 7, DOUBLE)
+        yield split("HALF_PI_SINGLES", mp.pi / 2, [16] * 3 + [24])
+        yield split("LN_SQRT_TWO_PI", mp.log(2 * mp.pi) / 2, [24, 24])
+        yield "// The bits of 2 / pi, after a word of zeros."
+        with mp.workprec(300):
+            words = [int(mp.ldexp(2 / mp.pi, 32 * i)) % 2**32 for i in range(8)]
+        yield array("uint", "TWO_OVER_PI_WORDS", [f"0x{word:08x}" for word in words])
     else:
         yield split("LN_SQRT_TWO_PI", mp.log(2 * mp.pi) / 2, [53, 53])
         yield "// The bits of 2 / pi, after a word of zeros."

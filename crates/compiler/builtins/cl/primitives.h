@@ -17,6 +17,7 @@ PURE uint __ferrocl_work_dim(void);
 
 // Constants of the target, folded before anything is vectorized.
 PURE int __ferrocl_has_fma(void);
+PURE int __ferrocl_has_double(void);
 PURE int __ferrocl_is_gpu(void);
 
 COLLECTIVE void __ferrocl_barrier(void);

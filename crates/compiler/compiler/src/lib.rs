@@ -1,4 +1,4 @@
-//! The Ferrocl compiler: OpenCL C, C++ for OpenCL and SPIR-V in, machine code or PTX out.
+//! The Ferrocl compiler: OpenCL C, C++ for OpenCL and SPIR-V in, machine code, PTX or Vulkan's SPIR-V out.
 //!
 //! It runs as a process of its own, and takes four requests. *Compile* and *link* make portable IR, *estimate* measures
 //! a launch, and *generate* makes one version of one kernel. Data flows one way, and a back end imports the middle and
@@ -6,7 +6,8 @@
 //!
 //! ```text
 //! front ─ link ─ middle ─┬─ cpu
-//!                        └─ nvidia
+//!                        └─ gpu ─┬─ nvidia
+//!                                └─ vulkan
 //! ```
 //!
 //! The middle and each back end are a list of [named passes](ferrocl_llvm::pipeline), at the top of their `mod.rs`.
@@ -15,6 +16,7 @@
 mod cpu;
 mod estimate;
 mod front;
+mod gpu;
 pub mod limits;
 mod link;
 mod middle;
@@ -23,6 +25,7 @@ mod nvidia;
 mod portable;
 pub mod server;
 pub mod shared_object;
+mod vulkan;
 
 use ferrocl_abi::code::Code;
 use ferrocl_abi::message::{Cause, Failure, Generate, Request, Response};
@@ -51,7 +54,7 @@ fn generate(context: Context, request: &Generate) -> Result<Code, String> {
     match request.target {
         Target::Cpu(processor) => cpu::generate(unit, processor, request.format),
         Target::Nvidia { compute_capability } => nvidia::generate(unit, compute_capability, request.format),
-        Target::Vulkan(_) => Err("this compiler makes no code for Vulkan".into()),
+        Target::Vulkan(profile) => vulkan::generate(unit, profile, request.format),
     }
 }
 

@@ -4,7 +4,7 @@ use llvm_sys::core::*;
 use llvm_sys::debuginfo::LLVMInstructionGetDebugLoc;
 use llvm_sys::prelude::*;
 
-use crate::{Block, Context, FloatPredicate, IntPredicate, Module, Opcode, Type, UNNAMED, Value};
+use crate::{AtomicOp, Block, Context, FloatPredicate, IntPredicate, Module, Opcode, Ordering, Type, UNNAMED, Value};
 
 pub struct Builder(pub LLVMBuilderRef);
 
@@ -246,13 +246,24 @@ impl Builder {
         self.intrinsic(name, &[arguments[0].ty()], arguments)
     }
 
-    pub fn fence(&self, ordering: crate::Ordering, scope: u32) {
+    pub fn atomic_update(&self, op: AtomicOp, address: Value, value: Value, ordering: Ordering, scope: u32) -> Value {
+        Value(ffi!(LLVMBuildAtomicRMWSyncScope(self.0, op, address.0, value.0, ordering, scope)))
+    }
+
+    /// Gives the old value. A failure is relaxed.
+    pub fn compare_and_swap(&self, address: Value, [old, new]: [Value; 2], ordering: Ordering, scope: u32) -> Value {
+        let relaxed = Ordering::LLVMAtomicOrderingMonotonic;
+        let pair = ffi!(LLVMBuildAtomicCmpXchgSyncScope(self.0, address.0, old.0, new.0, ordering, relaxed, scope));
+        self.member(Value(pair), 0)
+    }
+
+    pub fn fence(&self, ordering: Ordering, scope: u32) {
         ffi!(LLVMBuildFenceSyncScope(self.0, ordering, scope, UNNAMED));
     }
 
     /// Keeps the optimizer from moving or merging accesses, and costs nothing at run time.
     pub fn compiler_fence(&self) {
-        ffi!(LLVMBuildFence(self.0, crate::Ordering::LLVMAtomicOrderingSequentiallyConsistent, 1, UNNAMED));
+        ffi!(LLVMBuildFence(self.0, Ordering::LLVMAtomicOrderingSequentiallyConsistent, 1, UNNAMED));
     }
 
     pub fn jump(&self, to: Block) -> Value {

@@ -179,6 +179,15 @@ impl Value {
         ffi!(LLVMGetNSW(self.0)) != 0
     }
 
+    pub fn has_no_unsigned_wrap(self) -> bool {
+        ffi!(LLVMGetNUW(self.0)) != 0
+    }
+
+    /// Whether a `zext` gives the same as a `sext`.
+    pub fn is_non_negative(self) -> bool {
+        ffi!(LLVMGetNNeg(self.0)) != 0
+    }
+
     /// Whether an `or` has no bit set in both operands.
     pub fn is_disjoint(self) -> bool {
         ffi!(LLVMGetIsDisjoint(self.0)) != 0

@@ -50,7 +50,7 @@ pub use self::analysis::cfg::{Cfg, put_in_normal_form};
 pub use self::analysis::effect::{base_name, intrinsic_name};
 pub use self::analysis::provenance::{self, Reach};
 pub use self::arena::stack_bytes;
-pub use self::edit::{expected, split_before};
+pub use self::edit::{detach_head, either, expected, repeat, split_before};
 use self::phases::Vectorizer;
 use self::target::CpuTarget;
 use self::widen::Library;

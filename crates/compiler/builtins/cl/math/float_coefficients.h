@@ -52,6 +52,12 @@ static constant float LOG_ERFC_TERMS[] = {-0x1.d97fcp+0f, -0x1.51c96ep+1f, -0x1.
 // Error 2^-25.7
 static constant float ERFC_TERMS[] = {0x1.12f21ep+0f, -0x1.c44c4p-1f, 0x1.2e324p-1f, -0x1.3deceap-2f, 0x1.e9acap-4f,
     -0x1.b688bcp-6f, -0x1.5cd7e4p-10f, 0x1.715dfep-9f, -0x1.513d38p-12f};
+// Error 2^-25.0
+static constant float STIRLING_TERMS[] = {0x1.555556p-4f, -0x1.6c2a12p-9f, 0x1.aa8fbp-11f};
+// Error 2^-25.0
+static constant float LGAMMA_TERMS[] = {0x1.eeb95cp-2f, -0x1.2aed06p-3f, 0x1.01ae4cp-4f, -0x1.007a52p-5f,
+    0x1.138e14p-6f, -0x1.34f46cp-7f, 0x1.587664p-8f, -0x1.a1c598p-9f, 0x1.685eeap-9f, -0x1.4d9266p-10f,
+    -0x1.0f2d34p-10f, -0x1.931f56p-13f, 0x1.cc81eep-10f, -0x1.bf33d2p-12f};
 
 // Sums of pieces. A short piece times a small integer is exact.
 static constant float LN_2[] = {0x1.62e4p-1f, 0x1.7f7d1cp-20f};
@@ -62,3 +68,8 @@ static constant float HALF_PI[] = {0x1.921fb6p+0f, -0x1.777a5cp-25f, -0x1.ee59da
 static constant double HALF_PI_SHORT[] = {0x1.921fb544p+0, 0x1.0b4611a626331p-34};
 static constant double TWO_OVER_PI[] = {0x1.45f306ep-1, -0x1.b1bbeadp-32, -0x1.80f62a1p-62, 0x1.1f534dep-92,
     -0x1.f924eb5p-123, -0x1.9b0ef1cp-154, 0x1.07f9459p-186};
+static constant float HALF_PI_SINGLES[] = {0x1.922p+0f, -0x1.2aeep-18f, -0x1.e974p-35f, 0x1.1a6264p-54f};
+static constant float LN_SQRT_TWO_PI[] = {0x1.d67f1cp-1f, 0x1.0c97d6p-26f};
+// The bits of 2 / pi, after a word of zeros.
+static constant uint TWO_OVER_PI_WORDS[] = {0x00000000, 0xa2f9836e, 0x4e441529, 0xfc2757d1, 0xf534ddc0, 0xdb629599,
+    0x3c439041, 0xfe5163ab};

@@ -19,8 +19,13 @@ BINARY(ldexp, int, int) BINARY(pown, int, int) BINARY(rootn, int, int)
 BUILTIN PURE int ilogb(float);
 BUILTIN int ilogb(half x) { return ilogb((float)x); }
 
-// In `float` the sum would round twice.
-BUILTIN half fma(half a, half b, half c) { return convert_half(convert_double(a) * convert_double(b) + convert_double(c)); }
+// The product is exact in `float`. The sum is rounded to an odd one, which does no harm to the second rounding.
+BUILTIN half fma(half a, half b, half c) {
+    float product = (float)a * (float)b, sum = product + (float)c, from_c = sum - product;
+    float lost = (product - (sum - from_c)) + ((float)c - from_c);
+    uint odd = (as_uint(sum) - ((lost < 0) != (sum < 0))) | 1;
+    return ABS(lost) > 0 ? as_float(odd) : sum;
+}
 
 BUILTIN float frexp(float, private int *), lgamma_r(float, private int *), remquo(float, float, private int *);
 BUILTIN half frexp(half x, private int *exponent) { return frexp((float)x, exponent); }

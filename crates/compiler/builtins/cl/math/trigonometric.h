@@ -18,13 +18,20 @@ HELPER T ratio(Angle angle, Ratio which) {
     return flip_sign(which == SINE ? opposite : adjacent, (angle.quarters + which) << (BITS(U) - 2));
 }
 
-#define NEAR_LIMIT BY_TYPE(0x1p17f, (__ferrocl_has_fma() ? 0x1p40 : 0x1p20))
+#define NEAR_LIMIT \
+    BY_TYPE((__ferrocl_has_fma() || __ferrocl_has_double() ? 0x1p17f : 0x1p8f), (__ferrocl_has_fma() ? 0x1p40 : 0x1p20))
 
 // Cody and Waite's reduction.
 HELPER Angle near_angle(T a) {
     T rounded = MAD(a, M_2_PI, ROUNDER), n = rounded - ROUNDER;
     if (__ferrocl_has_fma())
         return (Angle){bits_of(rounded), FMA(n, -HALF_PI[2], FMA(n, -HALF_PI[1], FMA(n, -HALF_PI[0], a)))};
+#if IS_FLOAT
+    if (!__ferrocl_has_double()) {
+        constant float *pieces = HALF_PI_SINGLES;
+        return (Angle){bits_of(rounded), a - n * pieces[0] - n * pieces[1] - (n * pieces[2] + n * pieces[3])};
+    }
+#endif
     double rest = a;
 #pragma unroll
     for (int k = 0; k < COUNT(HALF_PI_SHORT); k++)
@@ -33,8 +40,24 @@ HELPER Angle near_angle(T a) {
 }
 
 #if IS_FLOAT
+HELPER ulong two_over_pi_from(uint bit) {
+    return __builtin_elementwise_fshl(TWO_OVER_PI_WORDS[bit / 32], TWO_OVER_PI_WORDS[bit / 32 + 1], bit);
+}
+
+// Payne and Hanek's reduction: only 96 bits of 2 / pi bear on the fraction of a turn.
+HELPER Angle far_angle_in_integers(float a) {
+    ulong digits = (bits_of(a) & FRACTION_MASK) | (FRACTION_MASK + 1);
+    uint first = at_least((int)(bits_of(a) >> FRACTION_BITS) - BIAS, 0) - FRACTION_BITS - 2 + 32;
+    ulong turns = (digits * two_over_pi_from(first) << 32) + digits * two_over_pi_from(first + 32) +
+                  (digits * two_over_pi_from(first + 64) >> 32);
+    float rest = mul_hi((long)(turns << 2), (long)(M_PI_2 * 0x1p62)) * 0x1p-62f;
+    return (Angle){(turns + (1ul << 61)) >> 62, a < INF ? rest : NOT_A_NUMBER};
+}
+
 // The product with each piece of 2 / pi is exact in `double`, and so is dropping its whole turns.
 HELPER Angle far_angle(float a) {
+    if (!__ferrocl_has_double())
+        return far_angle_in_integers(a);
     double quarters = ROUNDER, rest = 0;
 #pragma nounroll
     for (int k = 0; k < COUNT(TWO_OVER_PI); k++) {

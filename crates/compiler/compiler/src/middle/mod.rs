@@ -16,6 +16,7 @@ pub mod specializable;
 pub mod specialize;
 
 use ferrocl_abi::code::Version;
+use ferrocl_abi::dialect::Features;
 use ferrocl_abi::message::Generate;
 use ferrocl_abi::program::{Kernel, Program};
 use ferrocl_llvm::pipeline::{self, Pass};
@@ -47,6 +48,8 @@ pub struct Unit<'a> {
     pub program: &'a Program,
     pub kernel: &'a Kernel,
     pub version: &'a Version,
+    /// Whether the built-in functions for other types may compute in `double`.
+    has_double: bool,
 }
 
 pub fn run(context: Context, request: &Generate) -> Result<Unit<'_>, String> {
@@ -54,7 +57,8 @@ pub fn run(context: Context, request: &Generate) -> Result<Unit<'_>, String> {
     let kernel = kernel.ok_or_else(|| format!("the program has no kernel `{}`", request.kernel))?;
     pipeline::begin(&kernel.name);
     let module = load(context, &request.program.ir, kernel)?;
-    let mut unit = Unit { module, program: &request.program, kernel, version: &request.version };
+    let has_double = request.target.features().contains(Features::FP64);
+    let mut unit = Unit { module, program: &request.program, kernel, version: &request.version, has_double };
     pipeline::run_all(&passes(), module, &mut unit)?;
     Ok(unit)
 }
@@ -78,14 +82,21 @@ impl Unit<'_> {
     /// Links the built-in functions that are missing. Leaves the kernel as the only visible definition, and gives all
     /// functions the C calling convention.
     pub fn link_built_ins(&self) -> Result<(), String> {
+        self.link_built_ins_into(self.function())
+    }
+
+    /// The same, once a back end has wrapped the kernel in a function of its own.
+    pub fn link_built_ins_into(&self, kernel: Value) -> Result<(), String> {
         builtins::link(self.module)?;
+        for call in primitives::calls(self.module, "has_double") {
+            call.replace_and_erase(call.ty().constant(self.has_double.into()));
+        }
         for function in self.module.functions() {
             function.set_calling_convention(C_CONVENTION);
             for call in function.users().into_iter().filter(|user| user.is(Opcode::LLVMCall)) {
                 call.set_calling_convention(C_CONVENTION);
             }
         }
-        let kernel = self.function();
         for global in self.module.functions().into_iter().chain(self.module.variables()) {
             if global != kernel && !global.is_declaration() {
                 global.set_linkage(Linkage::LLVMInternalLinkage);

@@ -23,7 +23,7 @@ const TABLE: [(Reveals, &str); 5] = [
     (
         Reveals::Nothing,
         "global_id global_size global_offset work_dim is_local is_private image_format clock service variables \
-        has_fma is_gpu estimate_bits has_exponents rsqrt_estimate scale_ exponent_ significand_ each_",
+        has_fma has_double is_gpu estimate_bits has_exponents rsqrt_estimate scale_ exponent_ significand_ each_",
     ),
     (Reveals::Layout, "enqueued_local_size num_groups sub_group_width"),
     (Reveals::OwnSize, "local_size"),

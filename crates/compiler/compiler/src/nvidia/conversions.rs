@@ -2,7 +2,7 @@
 
 use ferrocl_llvm::{FloatPredicate, Module, Value};
 
-use super::approximate::by_components;
+use crate::gpu::approximate::by_components;
 use crate::middle::prepare::conversions::saturating_sign;
 
 pub fn lower(module: Module) {

@@ -1,144 +1,49 @@
-//! The function that CUDA launches. It takes the kernel's arguments and then the grid.
+//! Makes the entry a PTX kernel, and tells the assembler the size of its blocks and the registers that it may use.
 
-use ferrocl_abi::code::Facts;
-use ferrocl_abi::launch::Grid;
-use ferrocl_abi::program::{Argument, ArgumentKind, Kernel};
 use ferrocl_abi::target::{GPU_REGISTERS, WARP};
 use ferrocl_llvm::sys::LLVMCallConv;
-use ferrocl_llvm::{Builder, Linkage, Place, Value};
 
-use super::primitives;
-use crate::middle::{Unit, members, specialize};
-use crate::portable::{LOCAL, PRIVATE, REGISTER_LIMIT};
+use super::ISA;
+use crate::gpu::entry::Entry;
+use crate::gpu::primitives::SCRATCH;
+use crate::middle::Unit;
+use crate::portable::REGISTER_LIMIT;
 
-const LOCAL_ALIGNMENT: u32 = 128;
 const LARGEST_BLOCK: u32 = 1024;
 /// The limits on a thread's registers that the assembler takes.
 const REGISTER_LIMITS: (u32, u32) = (24, 255);
 
-pub struct Entry<'a> {
-    pub function: Value,
-    pub unit: Unit<'a>,
-    /// The size of every block.
-    pub fixed_size: Option<[u32; 3]>,
-    /// The local memory that a launch adds: `scratch_bytes` for work-group functions, and then the local arguments.
-    pub dynamic_memory: Value,
-    pub scratch_bytes: u64,
-    pub is_free_of_groups: bool,
-    /// The work-items of each thread.
-    pub coarsening_factor: u32,
-    /// The arguments that the source calls `restrict`.
-    pub restricted: Vec<bool>,
-    /// From `-cl-nv-maxrregcount`.
-    pub register_limit: Option<u32>,
+/// From `-cl-nv-maxrregcount`.
+pub fn register_limit(unit: &Unit) -> Option<u32> {
+    let limit: u32 = unit.function().property(REGISTER_LIMIT)?.parse().ok()?;
+    Some(limit.clamp(REGISTER_LIMITS.0, REGISTER_LIMITS.1))
 }
 
-impl<'a> Entry<'a> {
-    /// Blocks may reach past the range if the kernel is free of its groups, or coarsened.
-    pub fn wrap(unit: Unit<'a>, is_free_of_groups: bool) -> Self {
-        let (Unit { module, kernel, version, .. }, body) = (unit, unit.function());
-        let context = module.context();
-        body.set_name("");
-        body.set_linkage(Linkage::LLVMInternalLinkage);
-        let dynamic_memory = module.add_variable("__local_arguments", context.int(8).array(0), LOCAL);
-        // Eight bytes for each sub-group.
-        let scratch_bytes = 8 * u64::from(LARGEST_BLOCK / kernel.required_sub_group_size.unwrap_or(WARP));
-        let entry = Self {
-            function: declare(body, kernel),
-            unit,
-            fixed_size: specialize::local_size(&unit),
-            dynamic_memory: dynamic_memory.aligned(LOCAL_ALIGNMENT),
-            scratch_bytes: if module.calls(primitives::SCRATCH).is_empty() { 0 } else { scratch_bytes },
-            is_free_of_groups,
-            coarsening_factor: version.width.unwrap_or(1),
-            restricted: (0..kernel.arguments.len() as u32)
-                .map(|index| body.has_attribute(Place::Parameter(index), "noalias"))
-                .collect(),
-            register_limit: (body.property(REGISTER_LIMIT).and_then(|limit| limit.parse::<u32>().ok()))
-                .map(|limit| limit.clamp(REGISTER_LIMITS.0, REGISTER_LIMITS.1)),
-        };
-        entry.state_bounds();
-
-        let builder = context.builder();
-        let [start, work, end] = [(); 3].map(|()| context.append_block(entry.function, ""));
-        builder.move_to_end(start);
-        builder.branch(builder.is_not_zero(builder.call(primitives::is_in_range(module), &[])), work, end);
-        builder.move_to_end(work);
-        let arguments: Vec<_> = (0..kernel.arguments.len() as u32).map(|index| entry.pass(&builder, index)).collect();
-        builder.call(body, &arguments[..kernel.declared_arguments().len()]);
-        builder.jump(end);
-        builder.move_to_end(end);
-        builder.ret(None);
-        entry
-    }
-
-    pub fn grid(&self) -> Value {
-        self.function.parameter(self.unit.kernel.arguments.len() as u32)
-    }
-
-    fn state_bounds(&self) {
-        let text = |[x, y, z]: [u32; 3]| format!("{x},{y},{z}");
-        match (self.fixed_size, self.unit.kernel.required_local_size) {
-            (Some(size), _) => self.function.set_property("nvvm.reqntid", &text(size)),
-            (None, Some(size)) => self.function.set_property("nvvm.maxntid", &text(size)),
-            (None, None) => {}
-        }
-        // The assembler heeds a limit among its own options only for blocks of unknown size.
-        let size = self.fixed_size.or(self.unit.kernel.required_local_size);
-        if let (Some(limit), Some(size)) = (self.register_limit, size) {
-            let threads = size.into_iter().fold(1, u32::saturating_mul).clamp(1, LARGEST_BLOCK).next_power_of_two();
-            self.function.set_property("nvvm.maxnreg", &limit.min(GPU_REGISTERS / threads).to_string());
-        } else if let (Some(registers), Some([x, y, z])) = (self.unit.version.registers, self.fixed_size) {
-            const MOST_RESIDENT_BLOCKS: u32 = 16;
-            let blocks = GPU_REGISTERS / (registers * (x * y * z).next_multiple_of(WARP)).max(1);
-            self.function.set_property("nvvm.minctasm", &blocks.clamp(1, MOST_RESIDENT_BLOCKS).to_string());
-        }
-    }
-
-    fn pass(&self, builder: &Builder, index: u32) -> Value {
-        let (context, parameter) = (builder.context(), self.function.parameter(index));
-        match self.unit.kernel.arguments[index as usize].kind {
-            ArgumentKind::Local => {
-                let offset = builder.and(parameter, context.i64(i64::from(i32::MAX) & -i64::from(LOCAL_ALIGNMENT)));
-                builder.offset(builder.offset_by(self.dynamic_memory, self.scratch_bytes as i64), offset)
-            }
-            ArgumentKind::Global | ArgumentKind::Constant if self.unit.version.facts.aligned => {
-                self.function.add_attribute(Place::Parameter(index), "align", Facts::ALIGNMENT);
-                parameter
-            }
-            _ => parameter,
-        }
-    }
+pub fn wrap(unit: Unit<'_>, is_free_of_groups: bool, register_limit: Option<u32>) -> Entry<'_> {
+    // Eight bytes for each sub-group.
+    let sub_groups = LARGEST_BLOCK / unit.kernel.required_sub_group_size.unwrap_or(WARP);
+    let scratch_bytes = if unit.module.calls(SCRATCH).is_empty() { 0 } else { 8 * u64::from(sub_groups) };
+    let entry = Entry::wrap(unit, &ISA, is_free_of_groups, scratch_bytes);
+    entry.function.set_calling_convention(LLVMCallConv::LLVMPTXKernelCallConv as u32);
+    state_bounds(&entry, register_limit);
+    entry
 }
 
-fn declare(body: Value, kernel: &Kernel) -> Value {
-    let (module, context) = (body.module(), body.context());
-    let own_type = |(parameter, argument): (Value, &Argument)| match argument.kind {
-        ArgumentKind::Local => context.int(64),
-        _ => parameter.ty(),
-    };
-    let mut types: Vec<_> = body.parameters().into_iter().zip(&kernel.arguments).map(own_type).collect();
-    types.extend(members::types(context, kernel));
-    types.push(context.pointer(PRIVATE));
-    // PTX allows few characters in a name, and reserves many words.
-    let name: String = kernel.name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
-    let function = module.add_function(&format!("cl_{name}"), context.void().function(&types));
-    function.set_calling_convention(LLVMCallConv::LLVMPTXKernelCallConv as u32);
-    function.add_attribute(Place::Function, "convergent", 0);
-    function.add_attribute(Place::Function, "nounwind", 0);
-
-    let by_value = |index: usize, bytes: u64, alignment: u64| {
-        let place = Place::Parameter(index as u32);
-        function.add_type_attribute(place, "byval", context.int(8).array(bytes.max(1)));
-        function.add_attribute(place, "align", alignment);
-    };
-    for (index, argument) in kernel.arguments.iter().enumerate() {
-        let place = Place::Parameter(index as u32);
-        if let Some(ty) = body.attribute_type(place, "byval") {
-            let alignment = body.attribute_value(place, "align").unwrap_or(1).max(module.alignment_of(ty).into());
-            by_value(index, argument.size.into(), alignment);
-        }
+fn state_bounds(entry: &Entry<'_>, register_limit: Option<u32>) {
+    let text = |[x, y, z]: [u32; 3]| format!("{x},{y},{z}");
+    match (entry.fixed_size, entry.unit.kernel.required_local_size) {
+        (Some(size), _) => entry.function.set_property("nvvm.reqntid", &text(size)),
+        (None, Some(size)) => entry.function.set_property("nvvm.maxntid", &text(size)),
+        (None, None) => {}
     }
-    by_value(kernel.arguments.len(), size_of::<Grid>() as u64, align_of::<Grid>() as u64);
-    function
+    // The assembler heeds a limit among its own options only for blocks of unknown size.
+    let size = entry.fixed_size.or(entry.unit.kernel.required_local_size);
+    if let (Some(limit), Some(size)) = (register_limit, size) {
+        let threads = size.into_iter().fold(1, u32::saturating_mul).clamp(1, LARGEST_BLOCK).next_power_of_two();
+        entry.function.set_property("nvvm.maxnreg", &limit.min(GPU_REGISTERS / threads).to_string());
+    } else if let (Some(registers), Some([x, y, z])) = (entry.unit.version.registers, entry.fixed_size) {
+        const MOST_RESIDENT_BLOCKS: u32 = 16;
+        let blocks = GPU_REGISTERS / (registers * (x * y * z).next_multiple_of(WARP)).max(1);
+        entry.function.set_property("nvvm.minctasm", &blocks.clamp(1, MOST_RESIDENT_BLOCKS).to_string());
+    }
 }

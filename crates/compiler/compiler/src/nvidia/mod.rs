@@ -1,21 +1,18 @@
 //! The NVIDIA back end, which makes PTX. A work-item is a thread, a work-group a block and a sub-group a warp.
 
-mod alignment;
 mod approximate;
-mod arguments;
-mod coarsen;
 mod conversions;
+mod dependent_launch;
 mod entry;
 mod halves;
 mod inline_ptx;
 mod memory;
-mod optimize;
 mod primitives;
 mod ptx_text;
 mod reconvergence;
 mod short_indices;
 mod stores;
-mod traps;
+mod workarounds;
 
 use ferrocl_abi::code::{Code, Format, GpuNeeds, Headroom, Needs};
 use ferrocl_abi::optimization::Optimization;
@@ -24,26 +21,36 @@ use ferrocl_llvm::pipeline::{self, Pass};
 use ferrocl_llvm::{Effort, Machine, Module, Output};
 use ferrocl_spmd::applied;
 
-use self::entry::Entry;
+use self::inline_ptx::Effect;
+use crate::gpu::entry::Entry;
+use crate::gpu::{self, Isa, SPACES, alignment, arguments, coarsen, optimize, traps};
 use crate::middle::prepare::{self, Floats};
 use crate::middle::{Unit, members, specialize};
 use crate::native;
-use crate::portable::{GLOBAL, LOCAL, PRIVATE};
 
 /// Later GPUs run the PTX of the last of these, which needs no driver newer than CUDA 12.0.
 const ARCHITECTURES: [u32; 6] = [OLDEST_COMPUTE_CAPABILITY, 75, 80, 86, 89, HOPPER];
 const HOPPER: u32 = 90;
 
-/// By portable number: constant memory is global, and PTX's generic space holds private memory.
-const SPACES: [u32; 5] = [PRIVATE, GLOBAL, GLOBAL, LOCAL, PRIVATE];
+const ISA: Isa = Isa {
+    any_barrier: "llvm.nvvm.bar",
+    group_barrier: "llvm.nvvm.barrier",
+    thread_id: "llvm.nvvm.read.ptx.sreg.tid",
+    hides_accesses: |module| inline_ptx::any_has(module, Effect::Memory),
+    observes_threads: |module| inline_ptx::any_has(module, Effect::Thread),
+};
 
 /// From portable IR to the GPU's own built-in functions and address spaces.
 fn retargeting<'a>() -> [Pass<Unit<'a>>; 5] {
     type Step<'a> = Pass<Unit<'a>>;
     [
-        Step::new("approximate-calls", |unit| approximate::replace_calls(unit.module, unit.kernel)),
+        Step::new("approximate-calls", |unit| {
+            gpu::approximate::replace_calls(unit.module, unit.kernel.flushes_denormals, approximate::write)
+        }),
         Step::fallible("link-gpu-built-ins", |unit| primitives::link(unit)),
-        Step::new("approximate-intrinsics", |unit| approximate::replace_intrinsics(unit.module, unit.kernel)),
+        Step::new("approximate-intrinsics", |unit| {
+            gpu::approximate::replace_intrinsics(unit.module, unit.kernel.flushes_denormals, approximate::write)
+        }),
         Step::new("renumber-spaces", |unit| native::renumber_spaces(unit.module, &SPACES)),
         Step::new("describe-inline-ptx", |unit| inline_ptx::describe_effects(unit.module)),
     ]
@@ -57,7 +64,7 @@ fn flattening<'a>() -> [Pass<Compilation<'a>>; 14] {
         Step::new("flush-denormals", |it| prepare::denormals::flush_operands(it.module, it.floats)),
         Step::new("fix-arguments", |it| specialize::fix_arguments(&it.entry.unit, &it.entry.function.parameters())),
         Step::new("fold-constants", |it| primitives::fold_constants(&it.entry)),
-        Step::new("inline", |it| optimize::inline(&it.entry, &it.machine)),
+        Step::new("inline", |it| optimize::inline(&it.entry, &it.machine, it.floats)),
         Step::new("track-lanes", |it| reconvergence::track_lanes(it.entry.function)),
         Step::new("forward-members", |it| {
             members::forward(&it.entry.unit, &it.entry.function.parameters());
@@ -66,7 +73,7 @@ fn flattening<'a>() -> [Pass<Compilation<'a>>; 14] {
         .when(|it| it.entry.unit.kernel.members > 0),
         Step::new("trust-indices", |it| prepare::overflow::trust_indices(it.module)),
         Step::new("align-arrays", |it| alignment::settle(it.entry.function)),
-        Step::new("bind-grid", |it| primitives::bind_grid(&it.entry)),
+        Step::new("bind-grid", |it| gpu::primitives::bind_grid(&it.entry)),
         Step::new("fold-image-formats", |it| {
             specialize::fold_image_formats(&it.entry.unit, &it.entry.function.parameters())
         }),
@@ -85,16 +92,16 @@ fn finishing<'a>() -> [Pass<Compilation<'a>>; 13] {
         Step::new("choose-unrolling", |it| optimize::choose_unrolling(it.entry.function, &it.machine)),
         Step::fallible("coarsen", |it| coarsen::run(&it.entry, &it.machine)).when(|it| it.entry.coarsening_factor > 1),
         Step::new("optimize", |it| it.machine.optimize(it.module, "default<O3>")),
-        Step::new("make-reducible", |it| optimize::make_reducible(it.module, &it.machine)),
-        Step::new("scalarize-short-integers", |it| optimize::scalarize_short_integers(it.module, &it.machine))
+        Step::new("make-reducible", |it| workarounds::make_reducible(it.module, &it.machine)),
+        Step::new("scalarize-short-integers", |it| workarounds::scalarize_short_integers(it.module, &it.machine))
             .when(Compilation::is_hopper),
         Step::new("finish-denormals", |it| prepare::denormals::finish(it.module, it.floats)),
         Step::new("use-saturating-conversions", |it| conversions::lower(it.module)),
         Step::new("hide-short-indices", |it| short_indices::hide(it.module)),
         Step::new("drop-compiler-fences", |it| memory::drop_compiler_fences(it.module)),
-        Step::new("hide-constants", |it| approximate::hide_constants(&it.entry)),
+        Step::new("hide-constants", |it| gpu::approximate::hide_constants(&it.entry, approximate::is_approximation)),
         Step::new("dependent-launch", |it| {
-            it.needs.dependent_launch = arguments::allow_dependent_launch(&it.entry, &it.read_only)
+            it.needs.dependent_launch = dependent_launch::allow(&it.entry, &it.read_only)
         })
         .when(Compilation::is_hopper),
         Step::new("flag-traps", |it| it.needs.may_trap = traps::lower(&it.entry)),
@@ -119,7 +126,7 @@ pub fn generate(mut unit: Unit<'_>, capability: u32, format: Format) -> Result<C
     if let Some(size) = unit.kernel.required_sub_group_size.filter(|size| !GPU_SUB_GROUP_SIZES.contains(size)) {
         return Err(format!("`{}` requires sub-groups of {size}, which a GPU does not have", unit.kernel.name));
     }
-    let (module, free_tiling) = (unit.module, primitives::ignores_groups(&unit));
+    let (module, free_tiling) = (unit.module, gpu::primitives::ignores_groups(&unit, &ISA));
     module.strip_debug_info();
     pipeline::run_all(&retargeting(), module, &mut unit)?;
 
@@ -128,9 +135,9 @@ pub fn generate(mut unit: Unit<'_>, capability: u32, format: Format) -> Result<C
     machine.adopt(module);
     let flushed_bits: &[u32] = if unit.kernel.flushes_denormals { &[32] } else { &[] };
     let floats = Floats { narrowest_fused_bits: Some(16), flushed_bits };
-    let entry = Entry::wrap(unit, free_tiling);
-    let (local_bytes, register_limit) = (entry.scratch_bytes, entry.register_limit);
-    let needs = GpuNeeds { local_bytes, free_tiling, register_limit, ..GpuNeeds::default() };
+    let register_limit = entry::register_limit(&unit);
+    let entry = entry::wrap(unit, free_tiling, register_limit);
+    let needs = GpuNeeds { local_bytes: entry.scratch_bytes, free_tiling, register_limit, ..GpuNeeds::default() };
     let mut compilation = Compilation { module, architecture, machine, floats, entry, read_only: Vec::new(), needs };
     for passes in [&flattening()[..], &finishing()] {
         pipeline::run_all(passes, module, &mut compilation)?;

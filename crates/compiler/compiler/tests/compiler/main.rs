@@ -15,3 +15,4 @@ mod options;
 mod support;
 mod tiles;
 mod tolerance;
+mod vulkan;

@@ -3,6 +3,7 @@
 use ferrocl_abi::code::{Tier, Version};
 use ferrocl_abi::program::Kernel;
 use ferrocl_abi::target::{CpuLevel, Processor, Target};
+use ferrocl_abi::vulkan::Profile;
 
 #[derive(Default)]
 pub struct Directives {
@@ -62,6 +63,11 @@ impl Directives {
         if let Some(number) = name.strip_prefix("sm_") {
             return Target::Nvidia { compute_capability: number.parse().unwrap() };
         }
+        match name {
+            "vulkan" => return Target::Vulkan(Profile::TYPICAL),
+            "vulkan-minimal" => return Target::Vulkan(Profile::MINIMAL),
+            _ => {}
+        }
         let level = CpuLevel::ALL.into_iter().find(|level| level.name() == name).expect("a known target");
         Target::Cpu(Processor { level, has_fast_gathers: words.next() == Some("fast-gathers") })
     }
@@ -80,6 +86,10 @@ impl Directives {
                 ("local", sizes) => {
                     let sizes: Vec<_> = sizes.split(',').map(|size| size.parse().unwrap()).collect();
                     version.facts.local_size = Some(sizes.try_into().unwrap());
+                }
+                (image, format) if image.starts_with("format") => {
+                    let format = u32::from_str_radix(format.trim_start_matches("0x"), 16).unwrap();
+                    version.facts.image_formats.push((image["format".len()..].parse().unwrap(), format));
                 }
                 (argument, value) => {
                     let index: u32 = argument.strip_prefix("arg").expect("a known fact").parse().unwrap();

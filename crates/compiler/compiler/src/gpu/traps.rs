@@ -1,5 +1,5 @@
-//! PTX's `trap` would end the CUDA context, with all that the process has on that GPU. So a work-item that traps sets
-//! the launch's flag and returns, and the driver fails the launch.
+//! PTX's `trap` would end the CUDA context, with all that the process has on that GPU, and Vulkan has none. So a
+//! work-item that traps sets the launch's flag and returns, and the driver fails the launch.
 
 use std::mem::offset_of;
 

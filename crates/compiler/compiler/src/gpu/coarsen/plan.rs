@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use ferrocl_llvm::{Block, Opcode, Place, Value};
 
 use super::Entry;
-use crate::nvidia::inline_ptx::{self, Effect};
+use crate::gpu::calls;
 
 const MOST_BLOCKS: usize = 128;
 /// Of all copies and detours together.
@@ -30,27 +30,20 @@ pub struct Plan {
     pub forks: Vec<Fork>,
 }
 
-fn calls(at: Value, start: &str) -> bool {
-    at.callee().is_some_and(|callee| callee.name().starts_with(start))
-}
-
-fn is_barrier(at: Value) -> bool {
-    calls(at, "llvm.nvvm.barrier")
-}
-
 /// Work-items that cannot communicate, except through barriers, may run in any order.
-pub fn check(function: Value) -> Result<(), &'static str> {
+pub fn check(entry: &Entry<'_>) -> Result<(), &'static str> {
+    let (function, isa) = (entry.function, entry.isa);
     let uses_warp = |at: Value| {
         let is_collective =
-            |callee: Value| callee.is_intrinsic() && callee.has_attribute(Place::Function, "convergent");
-        at.callee().is_some_and(is_collective) && !is_barrier(at)
+            |callee: Value| callee.is_declaration() && callee.has_attribute(Place::Function, "convergent");
+        at.callee().is_some_and(is_collective) && !calls(at, isa.group_barrier)
     };
     let is_volatile = |at: Value| (at.is(Opcode::LLVMLoad) || at.is(Opcode::LLVMStore)) && at.is_volatile();
     let communicates = |at: Value| at.is_atomic() || is_volatile(at) || uses_warp(at);
     if function.instructions().into_iter().any(communicates) {
         return Err("it uses atomics, volatile memory or sub-groups");
     }
-    if inline_ptx::any_has(function.module(), Effect::Thread) {
+    if (isa.observes_threads)(function.module()) {
         return Err("its inline PTX does more than arithmetic");
     }
     if function.blocks().len() > MOST_BLOCKS { Err(TOO_LARGE) } else { Ok(()) }
@@ -68,7 +61,7 @@ impl Plan {
                 continue;
             }
             if at.is(Opcode::LLVMBr) {
-                let fork = Fork::at(at.block(), entry.grid())?;
+                let fork = Fork::at(at.block(), entry)?;
                 size += plan.size_of(&fork) * if fork.mostly_agrees { 1 } else { entry.coarsening_factor as usize };
                 pending.extend(fork.join.phis());
                 plan.forks.push(fork);
@@ -90,7 +83,7 @@ impl Plan {
 }
 
 impl Fork {
-    fn at(block: Block, grid: Value) -> Result<Self, &'static str> {
+    fn at(block: Block, entry: &Entry<'_>) -> Result<Self, &'static str> {
         let returns = |block: &Block| block.successors().is_empty();
         let is_unavoidable = |&join: &Block| !reached(block, Some(join)).iter().any(returns);
         let join = reached(block, None).into_iter().find(is_unavoidable).ok_or("its paths do not meet")?;
@@ -99,8 +92,9 @@ impl Fork {
             return Err("its work-items leave a loop at different times");
         }
         let condition = block.terminator().operand(0);
-        let is_data = |at: Value| at.is(Opcode::LLVMLoad) && !points_into(at.operand(0), grid);
-        let is_per_thread = |at| is_data(at) || at.is(Opcode::LLVMPHI) || calls(at, "llvm.nvvm.read.ptx.sreg.tid");
+        let is_data = |at: Value| at.is(Opcode::LLVMLoad) && !points_into(at.operand(0), entry.grid());
+        let is_per_thread = |at| is_data(at) || at.is(Opcode::LLVMPHI) || calls(at, entry.isa.thread_id);
+        let is_barrier = |at| calls(at, entry.isa.group_barrier);
         // All threads of a block must meet at the same barrier.
         if region.iter().flat_map(|block| block.instructions()).any(is_barrier) && depends_on(condition, is_per_thread)
         {

@@ -1,4 +1,4 @@
-//! Makes casts of private and local arrays to wider types safe. A misaligned access ends the whole CUDA context.
+//! Makes casts of private and local arrays to wider types safe. A GPU faults on a misaligned access.
 
 use ferrocl_llvm::{Opcode, Place, Value};
 use ferrocl_spmd::Placement;

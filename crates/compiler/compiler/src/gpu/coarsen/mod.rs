@@ -69,7 +69,7 @@ fn separate_local_memory(module: Module, entry: &Entry<'_>) {
 
 fn interleave(module: Module, entry: &Entry<'_>) -> Result<(), String> {
     let refusal = |cause| format!("`{}` cannot be coarsened: {cause}", entry.unit.kernel.name);
-    plan::check(entry.function).map_err(refusal)?;
+    plan::check(entry).map_err(refusal)?;
     entry.function.optimize("mergereturn,lower-switch,loop-simplify");
     isolate_branches(entry.function);
     let seed = ask_for_copy(&Builder::before(entry.function.entry().after_phis()));

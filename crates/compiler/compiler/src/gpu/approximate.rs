@@ -1,0 +1,130 @@
+//! Uses the GPU's approximate instructions where OpenCL allows their error.
+
+use std::mem::offset_of;
+
+use ferrocl_abi::launch::Grid;
+use ferrocl_llvm::sys::{LLVMFastMathAllowReassoc, LLVMFastMathApproxFunc};
+use ferrocl_llvm::{Builder, Module, Opcode, Value};
+
+use super::entry::Entry;
+use crate::middle::builtins::is_provided;
+use crate::native::demangle;
+
+/// With `-cl-fast-relaxed-math`, the `native_` forms of these are accurate enough.
+const RELAXED: [&str; 7] = ["sin", "cos", "exp", "exp2", "exp10", "log", "log2"];
+
+/// An operation on `float` that need not be correctly rounded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Approximation {
+    /// Within OpenCL's limit for all operands.
+    Divide,
+    /// The same for divisors up to 2^126.
+    RoughDivide,
+    Sqrt,
+    Rsqrt,
+    Exp2,
+    Log2,
+    Sin,
+    Cos,
+}
+
+/// Writes a back end's form of one. The flag allows denormals to be taken for zero.
+pub type Writer = fn(&Builder, Approximation, bool, &[Value]) -> Value;
+
+fn is_single(value: Value) -> bool {
+    value.ty().scalar() == value.context().float()
+}
+
+/// Such code may also take denormals for zero.
+fn is_relaxed(instruction: Value) -> bool {
+    let unsafe_math = LLVMFastMathApproxFunc | LLVMFastMathAllowReassoc;
+    instruction.fast_math() & unsafe_math == unsafe_math
+}
+
+/// Replaces an operation on scalars or vectors, one component at a time.
+pub fn by_components(at: Value, operands: &[Value], scalar: impl Fn(&Builder, &[Value]) -> Value) {
+    let builder = Builder::before(at);
+    let lane = |index| scalar(&builder, &operands.iter().map(|&of| builder.lane(of, index)).collect::<Vec<_>>());
+    let result = if at.ty().is_vector() {
+        (0..at.ty().length() as u32).fold(at.ty().poison(), |all, index| builder.with_lane(all, lane(index), index))
+    } else {
+        scalar(&builder, operands)
+    };
+    at.replace_and_erase(result);
+}
+
+fn divide(builder: &Builder, write: Writer, operation: Approximation, flushes: bool, operands: &[Value]) -> Value {
+    match operands[1].as_float().map(|divisor| (1.0 / divisor) as f32).filter(|inverse| inverse.is_normal()) {
+        Some(inverse) => builder.fmul(operands[0], operands[1].ty().float_constant(inverse.into())),
+        None => write(builder, operation, flushes, operands),
+    }
+}
+
+/// Clang marks a division or a square root with `!fpmath` unless it must be rounded correctly.
+pub fn replace_calls(module: Module, flushes_denormals: bool, write: Writer) {
+    use Approximation::*;
+    for at in module.instructions().filter(|&at| is_single(at)) {
+        let (relaxed, inexact) = (is_relaxed(at), at.metadata("fpmath").is_some());
+        let flushes = relaxed || flushes_denormals;
+        if at.is(Opcode::LLVMFDiv) && inexact {
+            let (operands, operation) = ([at.operand(0), at.operand(1)], if relaxed { RoughDivide } else { Divide });
+            by_components(at, &operands, |builder, x| divide(builder, write, operation, flushes, x));
+        } else if let Some(callee) = at.callee().filter(|callee| is_provided(*callee)) {
+            let (name, arguments) = (demangle(&callee.name()), at.arguments());
+            let name = name.split('(').next().unwrap_or_default();
+            let single = |operation| by_components(at, &arguments, |builder, x| write(builder, operation, flushes, x));
+            let one = module.context().float().float_constant(1.0);
+            match name {
+                "sqrt" if inexact => single(Sqrt),
+                "native_sqrt" | "half_sqrt" => single(Sqrt),
+                "rsqrt" | "native_rsqrt" | "half_rsqrt" => single(Rsqrt),
+                "native_divide" | "half_divide" => {
+                    let operation = if name == "native_divide" { RoughDivide } else { Divide };
+                    by_components(at, &arguments, |builder, x| divide(builder, write, operation, flushes, x));
+                }
+                "native_recip" | "half_recip" => {
+                    by_components(at, &arguments, |builder, x| divide(builder, write, Divide, flushes, &[one, x[0]]));
+                }
+                _ if relaxed && RELAXED.contains(&name) => {
+                    let native = format!("_Z{}native_{name}f", "native_".len() + name.len());
+                    let native = module.declare(&native, one.ty().function(&[one.ty()]));
+                    by_components(at, &arguments, |builder, x| builder.call(native, x));
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// The built-in functions mean the hardware's approximation by these.
+pub fn replace_intrinsics(module: Module, flushes_denormals: bool, write: Writer) {
+    let meanings = [
+        ("llvm.exp2.f32", Approximation::Exp2),
+        ("llvm.log2.f32", Approximation::Log2),
+        ("llvm.sin.f32", Approximation::Sin),
+        ("llvm.cos.f32", Approximation::Cos),
+        ("__ferrocl_rsqrt_estimate", Approximation::Rsqrt),
+    ];
+    for (name, operation) in meanings {
+        for call in module.calls(name) {
+            let (builder, operands) = (Builder::before(call), call.arguments());
+            call.replace_and_erase(write(&builder, operation, flushes_denormals, &operands));
+        }
+    }
+}
+
+/// The GPU's compiler evaluates an approximation of a constant exactly, so a version with more constants would give
+/// other results. Adding a zero that only the launch knows prevents that.
+pub fn hide_constants(entry: &Entry<'_>, is_approximation: fn(&str) -> bool) {
+    for call in entry.function.instructions() {
+        if call.callee().is_some_and(|callee| is_approximation(&callee.name())) {
+            let last = call.arguments().len() as u32 - 1;
+            if call.operand(last).is_constant() {
+                let (builder, word) = (Builder::before(call), call.context().int(32));
+                let zero = builder.load(word, builder.offset_by(entry.grid(), offset_of!(Grid, dimensions) as i64 + 4));
+                let bits = builder.xor(builder.bitcast(call.operand(last), word), zero);
+                call.set_operand(last, builder.bitcast(bits, call.ty()));
+            }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Programmatic dependent launch: lets the kernel be launched while the one before it ends.
+//!
+//! The kernel then waits by itself, which hides the gap between the two. Reads that are free to move might pass that
+//! wait, so a kernel gets one or the other.
+
+use std::collections::HashSet;
+
+use ferrocl_llvm::{Block, Builder, Opcode, Place, Value};
+
+use super::ISA;
+use super::inline_ptx::{self, Effect};
+use crate::gpu::arguments::synchronizes;
+use crate::gpu::entry::Entry;
+
+/// Tells whether the kernel may be launched early.
+pub fn allow(entry: &Entry<'_>, read_only: &[u32]) -> bool {
+    let function = entry.function;
+    let uses_textures = !function.module().calls(super::primitives::FILTER).is_empty();
+    let has_unknown_reads = uses_textures || inline_ptx::any_has(function.module(), Effect::Memory);
+    if has_unknown_reads || !read_only.is_empty() && loads_after_writing(function) {
+        return false;
+    }
+    for &index in read_only {
+        function.remove_attribute(Place::Parameter(index), "noalias");
+    }
+    let builder = Builder::before(function.entry().after_phis());
+    // Releasing the next kernel from here with `launch_dependents` would halve the rate at which blocks start.
+    builder.intrinsic("llvm.nvvm.griddepcontrol.wait", &[], &[]);
+    true
+}
+
+/// Whether a load from global memory can follow a store or a barrier.
+fn loads_after_writing(function: Value) -> bool {
+    let writes = |at: &Value| at.is(Opcode::LLVMStore) || synchronizes(*at, &ISA);
+    let loads = |at: Value| at.is(Opcode::LLVMLoad) && at.operand(0).ty().address_space() == crate::portable::GLOBAL;
+    let mut pending: Vec<Block> = Vec::new();
+    for block in function.blocks() {
+        let mut rest = block.instructions().into_iter().skip_while(|at| !writes(at)).peekable();
+        if rest.peek().is_some() {
+            pending.extend(block.successors());
+        }
+        if rest.any(loads) {
+            return true;
+        }
+    }
+    let mut seen = HashSet::new();
+    while let Some(block) = pending.pop() {
+        if seen.insert(block) {
+            pending.extend(block.successors());
+        }
+    }
+    seen.into_iter().flat_map(Block::instructions).any(loads)
+}

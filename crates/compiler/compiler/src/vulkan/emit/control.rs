@@ -1,0 +1,190 @@
+//! Writes the [structure](super::structure) of the function as SPIR-V's selections and loops.
+//!
+//! Phis and flags become variables, and so does a value that is used outside the construct that computes it. Every driver
+//! turns those into registers again.
+
+use std::collections::HashMap;
+
+use ferrocl_llvm::{Opcode, Value};
+use ferrocl_spmd::Cfg;
+use rspirv::dr::Operand;
+use rspirv::spirv::{LoopControl, Op, SelectionControl, StorageClass, Word};
+
+use super::assembler::ids;
+use super::structure::{self, Condition, Statement};
+use super::{Emitter, Result};
+
+struct Flow<'a> {
+    cfg: &'a Cfg,
+    flags: HashMap<usize, Word>,
+    /// By node: the flags of those that it dominates, which it clears so that no loop has to carry them.
+    cleared: HashMap<usize, Vec<Word>>,
+    /// The merge blocks of the open loops, and whether anything leads there.
+    exits: Vec<(Word, bool)>,
+}
+
+/// Notes for each block the first node after its construct, and gives that of these statements.
+fn find_scopes(statements: &[Statement], scopes: &mut HashMap<usize, usize>) -> usize {
+    let mut end = 0;
+    for statement in statements {
+        end = end.max(match statement {
+            Statement::Block(node) => node + 1,
+            Statement::If { then, otherwise, .. } => find_scopes(then, scopes).max(find_scopes(otherwise, scopes)),
+            Statement::Loop(body) => find_scopes(body, scopes),
+            _ => 0,
+        });
+    }
+    for statement in statements {
+        if let Statement::Block(node) = statement {
+            scopes.insert(*node, end);
+        }
+    }
+    end
+}
+
+impl Emitter<'_> {
+    pub fn body(&mut self, function: Value) -> Result<()> {
+        let cfg = Cfg::new(function);
+        let structure = structure::of(&cfg);
+        let mut scopes = HashMap::new();
+        find_scopes(&structure.body, &mut scopes);
+        for (node, block) in cfg.blocks().filter(|(node, _)| scopes.contains_key(node)) {
+            for at in block.instructions() {
+                self.add_variables(&cfg, at, scopes[&node])?;
+            }
+        }
+        let mut flow = Flow { cfg: &cfg, flags: HashMap::new(), cleared: HashMap::new(), exits: Vec::new() };
+        for &node in &structure.flagged {
+            let (ty, unset) = (self.out.bool(), self.out.truth(false));
+            let flag = self.out.variable(StorageClass::Function, ty, Some(unset));
+            flow.flags.insert(node, flag);
+            for clearer in [cfg.nodes[node].dominator, node] {
+                flow.cleared.entry(clearer).or_default().push(flag);
+            }
+        }
+        if self.statements(&mut flow, &structure.body)? {
+            self.out.statement(Op::Return, Vec::new());
+        }
+        Ok(())
+    }
+
+    fn add_variables(&mut self, cfg: &Cfg, at: Value, scope_end: usize) -> Result<()> {
+        let is_outside = |block| cfg.index[&block] >= scope_end;
+        let is_used_outside = |user: Value| match user.is(Opcode::LLVMPHI) {
+            true => user.incoming().into_iter().any(|(value, from)| value == at && is_outside(from)),
+            false => is_outside(user.block()),
+        };
+        if at.is(Opcode::LLVMPHI) {
+            let ty = self.type_of(at)?;
+            self.phis.insert(at, self.out.variable(StorageClass::Function, ty, None));
+        }
+        if !at.is(Opcode::LLVMAlloca) && at.users().into_iter().any(is_used_outside) {
+            let ty = self.type_of(at)?;
+            self.spilled.insert(at, self.out.variable(StorageClass::Function, ty, None));
+        }
+        Ok(())
+    }
+
+    /// Tells whether control may fall out of them. If not, the last block has been ended.
+    fn statements(&mut self, flow: &mut Flow<'_>, statements: &[Statement]) -> Result<bool> {
+        for statement in statements {
+            if !self.statement(flow, statement)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn statement(&mut self, flow: &mut Flow<'_>, statement: &Statement) -> Result<bool> {
+        match statement {
+            Statement::Block(node) => self.block(flow, *node)?,
+            Statement::Edge { from, to } => self.edge(flow, *from, *to)?,
+            Statement::If { condition, then, otherwise } => return self.selection(flow, condition, [then, otherwise]),
+            Statement::Loop(body) => return self.repetition(flow, body),
+            Statement::Break => {
+                let (merge, is_reached) = flow.exits.last_mut().expect("a loop is open");
+                *is_reached = true;
+                self.out.statement(Op::Branch, ids(&[*merge]));
+            }
+            Statement::Return => self.out.statement(Op::Return, Vec::new()),
+        }
+        Ok(!matches!(statement, Statement::Break | Statement::Return))
+    }
+
+    fn block(&mut self, flow: &Flow<'_>, node: usize) -> Result<()> {
+        for &flag in flow.cleared.get(&node).into_iter().flatten() {
+            let unset = self.out.truth(false);
+            self.out.statement(Op::Store, ids(&[flag, unset]));
+        }
+        let block = flow.cfg.nodes[node].block.expect("the end of a loop is never written");
+        for at in block.instructions().into_iter().filter(|&at| at != block.terminator()) {
+            if let Some(id) = self.instruction(at)? {
+                self.values.insert(at, id);
+                if let Some(&variable) = self.spilled.get(&at) {
+                    self.out.statement(Op::Store, ids(&[variable, id]));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn edge(&mut self, flow: &Flow<'_>, from: usize, to: usize) -> Result<()> {
+        let block = |node: usize| flow.cfg.nodes[flow.cfg.receiver(node)].block.expect("a receiver is a block");
+        for phi in block(to).phis() {
+            let value = self.value(phi.incoming_from(block(from)).expect("a phi has each edge"))?;
+            self.out.statement(Op::Store, ids(&[self.phis[&phi], value]));
+        }
+        if let Some(&flag) = flow.flags.get(&to) {
+            let set = self.out.truth(true);
+            self.out.statement(Op::Store, ids(&[flag, set]));
+        }
+        Ok(())
+    }
+
+    fn selection(&mut self, flow: &mut Flow<'_>, condition: &Condition, arms: [&[Statement]; 2]) -> Result<bool> {
+        let condition = match condition {
+            Condition::Value(value) => self.value(*value)?,
+            Condition::Flag(node) => {
+                let ty = self.out.bool();
+                self.out.op(Op::Load, ty, &[flow.flags[node]])
+            }
+        };
+        let [then, otherwise, merge] = [(); 3].map(|()| self.out.id());
+        self.out.statement(Op::SelectionMerge, vec![Operand::IdRef(merge), SelectionControl::NONE.into()]);
+        self.out.statement(Op::BranchConditional, ids(&[condition, then, otherwise]));
+        let mut is_reached = false;
+        for (label, arm) in [then, otherwise].into_iter().zip(arms) {
+            self.out.begin(label);
+            if self.statements(flow, arm)? {
+                self.out.statement(Op::Branch, ids(&[merge]));
+                is_reached = true;
+            }
+        }
+        Ok(self.merge(merge, is_reached))
+    }
+
+    fn repetition(&mut self, flow: &mut Flow<'_>, body: &[Statement]) -> Result<bool> {
+        let [header, start, latch, merge] = [(); 4].map(|()| self.out.id());
+        self.out.statement(Op::Branch, ids(&[header]));
+        self.out.begin(header);
+        self.out.statement(Op::LoopMerge, [ids(&[merge, latch]), vec![LoopControl::NONE.into()]].concat());
+        self.out.statement(Op::Branch, ids(&[start]));
+        self.out.begin(start);
+        flow.exits.push((merge, false));
+        if self.statements(flow, body)? {
+            self.out.statement(Op::Branch, ids(&[latch]));
+        }
+        self.out.begin(latch);
+        self.out.statement(Op::Branch, ids(&[header]));
+        let (_, is_reached) = flow.exits.pop().expect("the loop is open");
+        Ok(self.merge(merge, is_reached))
+    }
+
+    fn merge(&mut self, label: Word, is_reached: bool) -> bool {
+        self.out.begin(label);
+        if !is_reached {
+            self.out.statement(Op::Unreachable, Vec::new());
+        }
+        is_reached
+    }
+}

@@ -1,0 +1,184 @@
+//! The Vulkan back end, which makes SPIR-V for a compute shader. A work-item is an invocation.
+//!
+//! Vulkan's SPIR-V has much less than LLVM's IR: no pointers into private or local memory, no casts of those, no `goto`,
+//! few types and no promise of correct rounding. So the kernel is optimized as for any GPU, and then passes take out
+//! what is missing, one thing each. What is left maps to SPIR-V one instruction at a time.
+//!
+//! | Module | Takes out |
+//! | --- | --- |
+//! | [`floats`] | Arithmetic that the GPU would round wrongly |
+//! | [`arguments`] | Parameters, which become push constants |
+//! | [`legalize`] | Intrinsics, copies, vectors, aggregates and wide integers |
+//! | [`memory`] | Pointers to anything but global memory, and the atomics that Vulkan lacks |
+//! | [`emit`] | Unstructured control flow, as it writes the module |
+
+mod arguments;
+mod emit;
+mod floats;
+mod legalize;
+mod memory;
+mod primitives;
+
+use ferrocl_abi::code::{Code, Format, Headroom, Needs};
+use ferrocl_abi::optimization::Optimization;
+use ferrocl_abi::vulkan::{Profile, VulkanNeeds};
+use ferrocl_llvm::pipeline::{self, Pass};
+use ferrocl_llvm::{Effort, Machine, Module};
+use ferrocl_spmd::{Reach, applied, provenance};
+use rspirv::binary::{Assemble, Disassemble};
+
+use self::memory::Locals;
+use crate::gpu::entry::Entry;
+use crate::gpu::{self, Isa, SPACES, alignment, approximate, coarsen, optimize, traps};
+use crate::middle::prepare::{self, Floats};
+use crate::middle::{Unit, members, specialize};
+use crate::native;
+
+const ISA: Isa = Isa {
+    any_barrier: "__spirv_barrier",
+    group_barrier: "__spirv_barrier_of_group",
+    thread_id: "__launch_thread_",
+    hides_accesses: |_| false,
+    observes_threads: |_| false,
+};
+
+/// From portable IR to the GPU's own built-in functions and address spaces.
+fn retargeting<'a>() -> [Pass<(Unit<'a>, bool)>; 4] {
+    type Step<'a> = Pass<(Unit<'a>, bool)>;
+    [
+        Step::new("approximate-calls", |(unit, flushes)| {
+            approximate::replace_calls(unit.module, *flushes, floats::approximate)
+        }),
+        Step::fallible("link-gpu-built-ins", |(unit, _)| gpu::primitives::link(unit, "__vulkan_")),
+        Step::new("approximate-intrinsics", |(unit, flushes)| {
+            approximate::replace_intrinsics(unit.module, *flushes, floats::approximate)
+        }),
+        Step::new("renumber-spaces", |(unit, _)| native::renumber_spaces(unit.module, &SPACES)),
+    ]
+}
+
+/// From the kernel and its callees to one optimized function, with the version's facts in it.
+fn optimizing<'a>() -> [Pass<Compilation<'a>>; 19] {
+    type Step<'a> = Pass<Compilation<'a>>;
+    [
+        Step::new("settle-arithmetic", |it| prepare::arithmetic::settle(it.module, it.floats)),
+        Step::new("flush-denormals", |it| prepare::denormals::flush_operands(it.module, it.floats)),
+        Step::new("fix-arguments", |it| specialize::fix_arguments(&it.entry.unit, &it.entry.function.parameters())),
+        Step::new("fold-constants", |it| primitives::fold_constants(&it.entry, &it.profile)),
+        Step::new("inline", |it| optimize::inline(&it.entry, &it.machine, it.floats)),
+        Step::new("forward-members", |it| {
+            members::forward(&it.entry.unit, &it.entry.function.parameters());
+            specialize::fix_arguments(&it.entry.unit, &it.entry.function.parameters());
+        })
+        .when(|it| it.entry.unit.kernel.members > 0),
+        Step::new("trust-indices", |it| prepare::overflow::trust_indices(it.module)),
+        Step::new("align-arrays", |it| {
+            alignment::settle(it.entry.function);
+            memory::align_local_arrays(it.module);
+        }),
+        Step::new("bind-grid", |it| gpu::primitives::bind_grid(&it.entry)),
+        Step::new("choose-textures", |it| primitives::choose_textures(&it.entry)),
+        Step::new("fold-image-formats", |it| {
+            specialize::fold_image_formats(&it.entry.unit, &it.entry.function.parameters())
+        }),
+        Step::new("infer-spaces", |it| optimize::infer_spaces(it.module, &it.machine)),
+        Step::new("mark-unaliased", |it| it.unwritten = gpu::arguments::mark_unaliased(&it.entry)),
+        Step::new("describe-accesses", |it| {
+            it.needs.read_only = arguments::read_only(&it.entry);
+            it.needs.is_traced = provenance::traces_pointers(it.entry.function, Reach::Buffers);
+        }),
+        Step::new("choose-unrolling", |it| optimize::choose_unrolling(it.entry.function, &it.machine)),
+        Step::fallible("coarsen", |it| coarsen::run(&it.entry, &it.machine)).when(|it| it.entry.coarsening_factor > 1),
+        Step::new("optimize", |it| it.machine.optimize(it.module, "default<O3>")),
+        Step::new("finish-denormals", |it| prepare::denormals::finish(it.module, it.floats)),
+        Step::new("hide-constants", |it| approximate::hide_constants(&it.entry, floats::is_approximation)),
+    ]
+}
+
+/// Takes out what SPIR-V lacks. LLVM's optimizer would bring much of it back, so it only tidies from here on.
+fn lowering<'a>() -> [Pass<Compilation<'a>>; 16] {
+    type Step<'a> = Pass<Compilation<'a>>;
+    [
+        Step::new("expand-atomics", |it| memory::atomics::expand(it.entry.function, it.profile.abilities)),
+        Step::new("expand-intrinsics", |it| legalize::intrinsics::expand(it.module)),
+        Step::new("widen-halves", |it| floats::widen_halves(it.module, &it.profile)),
+        Step::fallible("supply-arithmetic", |it| floats::supply(&it.entry, &it.profile, &it.machine)),
+        Step::new("flag-traps", |it| it.needs.gpu.may_trap = traps::lower(&it.entry)),
+        Step::new("expand-copies", |it| legalize::copies::expand(it.entry.function)),
+        Step::new("mark-invariant-loads", |it| memory::ordering::mark_invariant_loads(&it.entry, &it.unwritten)),
+        Step::fallible("place-constants", |it| {
+            it.needs.constants = memory::constants::place(&it.entry)?;
+            Ok(())
+        }),
+        Step::new("push-arguments", |it| arguments::push(&it.entry, &it.profile, &mut it.needs)),
+        Step::new("combine-accesses", |it| legalize::accesses::combine(it.entry.function, &it.machine)),
+        Step::new("scalarize", |it| legalize::scalarize::run(it.entry.function)),
+        Step::new("split-generic-accesses", |it| memory::generic::split(it.entry.function)),
+        Step::fallible("place-arrays", |it| {
+            it.locals = memory::pools::place(it.entry.function, &it.profile)?;
+            Ok(())
+        }),
+        Step::new("widen-narrow-accesses", |it| memory::cells::widen_global(it.entry.function, it.profile.abilities)),
+        Step::new("flatten-addresses", |it| memory::addresses::flatten(it.entry.function)),
+        Step::new("narrow-barriers", |it| memory::ordering::narrow_barriers(it.entry.function)),
+    ]
+}
+
+/// What the passes work on, and what they have found.
+struct Compilation<'a> {
+    module: Module,
+    profile: Profile,
+    machine: Machine,
+    floats: Floats,
+    entry: Entry<'a>,
+    /// The buffers that nothing writes during the launch, by argument.
+    unwritten: Vec<u32>,
+    locals: Locals,
+    needs: VulkanNeeds,
+}
+
+pub fn generate(unit: Unit<'_>, profile: Profile, format: Format) -> Result<Code, String> {
+    let (module, kernel) = (unit.module, unit.kernel);
+    if let Some(size) = kernel.required_sub_group_size.filter(|size| !profile.sub_group_sizes().contains(size)) {
+        return Err(format!("`{}` requires sub-groups of {size}, which this GPU does not have", kernel.name));
+    }
+    let (floats, mut needs) = (floats::of(&profile), VulkanNeeds::default());
+    needs.gpu.free_tiling = gpu::primitives::ignores_groups(&unit, &ISA);
+    module.strip_debug_info();
+    let may_flush = kernel.flushes_denormals || !floats.flushed_bits.is_empty();
+    pipeline::run_all(&retargeting(), module, &mut (unit, may_flush))?;
+
+    // LLVM has no target for Vulkan's pointers. This one lends the optimizer the costs and address spaces of a GPU.
+    let machine = Machine::new("nvptx64-unknown-unknown", "sm_70", "", Effort::LLVMCodeGenLevelAggressive);
+    machine.adopt(module);
+    let entry = Entry::wrap(unit, &ISA, needs.gpu.free_tiling, 0);
+    let (unwritten, locals) = (Vec::new(), Locals::default());
+    let mut compilation = Compilation { module, profile, machine, floats, entry, unwritten, locals, needs };
+    for passes in [&optimizing()[..], &lowering()] {
+        pipeline::run_all(passes, module, &mut compilation)?;
+    }
+    compilation.emit(format)
+}
+
+impl Compilation<'_> {
+    fn emit(mut self, format: Format) -> Result<Code, String> {
+        let (module, entry) = (self.module, &self.entry);
+        self.needs.gpu.local_bytes = self.locals.bytes;
+        applied::record_each(module, &[(Optimization::FreeTiling, self.needs.gpu.free_tiling)]);
+        let spirv = emit::module(entry, &self.profile, &self.locals, &mut self.needs)
+            .map_err(|cause| format!("`{}` cannot run on this GPU: {cause}", entry.unit.kernel.name))?;
+        let bytes = match format {
+            Format::LlvmIr => module.to_string().into_bytes(),
+            Format::Assembly => (spirv.disassemble() + "\n").into_bytes(),
+            Format::Loadable => spirv.assemble().into_iter().flat_map(u32::to_le_bytes).collect(),
+        };
+        Ok(Code {
+            bytes,
+            entry: entry.function.name(),
+            needs: Needs::Vulkan(self.needs),
+            headroom: Headroom { tier: entry.unit.version.tier, ..Headroom::default() },
+            remarks: Vec::new(),
+            optimizations: applied::list(module),
+        })
+    }
+}
