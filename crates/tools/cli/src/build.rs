@@ -1,7 +1,7 @@
 //! `ferrocl build`: compiles a file without a host program, and lists its kernels, prints their code, writes a program
 //! binary, or writes their Rust bindings.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -12,6 +12,7 @@ use ferrocl_abi::binary;
 use ferrocl_abi::code::Format;
 use ferrocl_abi::program::{Access, Argument, ArgumentKind, Kernel};
 use ferrocl_abi::target::Target;
+use ferrocl_abi::vulkan::Profile;
 use serde::Serialize;
 
 use crate::output::{self, BOLD};
@@ -50,6 +51,7 @@ enum Form {
     Llvm,
     Asm,
     Ptx,
+    Spirv,
     Rust,
 }
 
@@ -96,7 +98,7 @@ impl Arguments {
         if let Some(form) = self.emit {
             let text = match form {
                 Form::Rust => self.input.rust_bindings(content, self.name.as_deref())?.into_bytes(),
-                Form::Llvm | Form::Asm | Form::Ptx => self.code(content, form)?,
+                Form::Llvm | Form::Asm | Form::Ptx | Form::Spirv => self.code(content, form)?,
             };
             match &self.output {
                 Some(path) => output::save(path, |out| out.write_all(&text))?,
@@ -120,12 +122,23 @@ impl Arguments {
         let target = match (form, self.input.target()) {
             (Form::Ptx, None) => USUAL_GPU,
             (Form::Ptx, Some(Target::Cpu(_))) => bail!("PTX needs a GPU as its target, such as --target sm_90"),
+            (Form::Ptx, Some(Target::Vulkan(_))) => bail!("code for Vulkan is SPIR-V; see --emit spirv"),
+            (Form::Spirv, None) => Target::Vulkan(Profile::TYPICAL),
+            (Form::Spirv, Some(Target::Cpu(_) | Target::Nvidia { .. })) => bail!("SPIR-V needs --target vulkan"),
             _ => self.input.target_or_host(),
         };
         let program = self.input.compile(content, &target, &[])?;
-        let format = if form == Form::Llvm { Format::LlvmIr } else { Format::Assembly };
-        let mut text = Vec::new();
-        for kernel in self.input.kernels(&program)? {
+        let format = match form {
+            Form::Llvm => Format::LlvmIr,
+            Form::Spirv if self.output.is_some() || !io::stdout().is_terminal() => Format::Loadable,
+            _ => Format::Assembly,
+        };
+        let (kernels, mut text) = (self.input.kernels(&program)?, Vec::new());
+        if format == Format::Loadable && kernels.len() != 1 {
+            let names: Vec<_> = kernels.iter().map(|kernel| &*kernel.name).collect();
+            bail!("a SPIR-V module holds one kernel; choose it with --kernel from: {}", names.join(", "));
+        }
+        for kernel in kernels {
             let version = self.input.version(kernel, &target)?;
             text.extend(self.input.generate(&program, kernel, &target, version, format)?.bytes);
         }

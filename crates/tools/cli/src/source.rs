@@ -11,9 +11,11 @@ use ferrocl_abi::code::{Code, Facts, Format, Tier, Version};
 use ferrocl_abi::message::{Compile, Failure, Generate, Source};
 use ferrocl_abi::program::{Argument, ArgumentKind, Kernel, Program};
 use ferrocl_abi::target::{CpuLevel, OLDEST_COMPUTE_CAPABILITY, Target};
+use ferrocl_abi::vulkan::Profile;
 use ferrocl_jit::compiler;
 
 const FILE_LIMIT: u64 = 256 << 20;
+const VULKAN_TARGETS: [(&str, Profile); 2] = [("vulkan", Profile::TYPICAL), ("vulkan-minimal", Profile::MINIMAL)];
 const SPIRV_MAGIC: u32 = 0x0723_0203;
 
 #[derive(clap::Args)]
@@ -29,7 +31,7 @@ pub struct Input {
     /// Build options, as clBuildProgram takes them
     #[arg(long, allow_hyphen_values = true)]
     options: Vec<String>,
-    /// x86-64-v2, x86-64-v3, x86-64-v4, or an NVIDIA GPU such as sm_90 [default: this machine's CPU]
+    /// x86-64-v2, x86-64-v3, x86-64-v4, an NVIDIA GPU such as sm_90, vulkan or vulkan-minimal [default: this machine's CPU]
     #[arg(long, value_parser = parse_target)]
     target: Option<Target>,
     /// Only this kernel
@@ -56,11 +58,14 @@ pub enum Content {
 }
 
 fn parse_target(name: &str) -> Result<Target> {
+    if let Some(&(_, profile)) = VULKAN_TARGETS.iter().find(|(own, _)| *own == name) {
+        return Ok(Target::Vulkan(profile));
+    }
     let cpu = CpuLevel::ALL.into_iter().find(|level| level.name() == name).map(|level| Target::Cpu(level.into()));
     let gpu = name.strip_prefix("sm_").and_then(|number| number.parse().ok());
     let gpu = gpu.filter(|number| (OLDEST_COMPUTE_CAPABILITY..1000).contains(number));
     cpu.or(gpu.map(|compute_capability| Target::Nvidia { compute_capability })).with_context(|| {
-        format!("expected x86-64-v2, x86-64-v3, x86-64-v4, or sm_{OLDEST_COMPUTE_CAPABILITY} or later")
+        format!("expected x86-64-v2, x86-64-v3, x86-64-v4, vulkan, vulkan-minimal, or sm_{OLDEST_COMPUTE_CAPABILITY} or later")
     })
 }
 
@@ -87,7 +92,9 @@ pub fn target_name(target: &Target) -> String {
     match target {
         Target::Cpu(processor) => processor.level.name().into(),
         Target::Nvidia { compute_capability } => format!("sm_{compute_capability}"),
-        Target::Vulkan(_) => "vulkan".into(),
+        Target::Vulkan(profile) => {
+            VULKAN_TARGETS.iter().find(|(_, own)| own == profile).map_or("vulkan", |it| it.0).into()
+        }
     }
 }
 
