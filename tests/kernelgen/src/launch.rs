@@ -7,11 +7,12 @@ use std::os::unix::net::UnixStream;
 use std::sync::mpsc;
 use std::{io, process, thread};
 
-use ferrocl::{Argument, Buffer, Bytes, Local, ProgramBuilder, Queue, Svm, WorkSize};
+use ferrocl::{Argument, Buffer, Bytes, Local, ProgramBuilder, Queue, Svm, WorkSize, info};
 use ferrocl_abi::wire;
 use serde::{Deserialize, Serialize};
 
 use crate::tree::{Data, Kernel, Range, Storage};
+use crate::variant::Device;
 
 /// The second launch knows what the first one cost, and takes its turn at the other form of a version that has two.
 const LAUNCHES: usize = 2;
@@ -71,6 +72,28 @@ pub fn serve() -> io::Result<()> {
     });
     let queue = ferrocl_testkit::queue();
     jobs.iter().try_for_each(|job| wire::send(&mut socket, &run(&queue, &job).map_err(|error| error.to_string())))
+}
+
+/// Writes what the device under test has to standard output.
+pub fn describe() -> io::Result<()> {
+    const CL_FP_DENORM: u64 = 1;
+    let queue = ferrocl_testkit::queue();
+    let (device, source) = (queue.device(), "kernel void size(global uint *out) { *out = get_max_sub_group_size(); }");
+    let ask = || -> Result<Device, Box<dyn Error>> {
+        let kernel = ProgramBuilder::source(source).option("-cl-std=CL3.0").build(queue.context())?.kernel("size")?;
+        let size = Buffer::<u32>::zeroed(&queue, 1)?;
+        // SAFETY: one work-item writes one element.
+        unsafe { kernel.launch(&queue, 1, &[&size]) }?;
+        Ok(Device {
+            has_half: device.supports("cl_khr_fp16"),
+            has_double: device.supports("cl_khr_fp64"),
+            has_long_atomics: device.supports("cl_khr_int64_base_atomics"),
+            has_denormals: device.info(info::device::SINGLE_FP_CONFIG)? & CL_FP_DENORM != 0,
+            has_svm: device.info(info::device::SVM_CAPABILITIES)? != 0,
+            ..Device::new(size.to_vec(&queue)?[0] as usize, true)
+        })
+    };
+    wire::send(&mut io::stdout(), &ask().map_err(|error| io::Error::other(error.to_string()))?)
 }
 
 /// Only shared virtual memory has an address that the host knows.

@@ -40,6 +40,8 @@ enum Action {
     },
     #[command(hide = true)]
     Worker,
+    #[command(hide = true)]
+    Describe,
 }
 
 #[derive(Args)]
@@ -53,8 +55,11 @@ struct Choice {
 }
 
 impl Choice {
-    fn grammar(&self) -> io::Result<Grammar> {
-        let [with, without] = [&self.with, &self.without].map(|features| features.iter().copied().collect());
+    /// Vulkan does not promise that a sub-group runs while another waits for it.
+    fn grammar(&self, is_vulkan: bool) -> io::Result<Grammar> {
+        let waits = (is_vulkan && !self.with.contains(&Feature::Waits)).then_some(Feature::Waits);
+        let (with, without) =
+            (self.with.iter().copied().collect(), self.without.iter().copied().chain(waits).collect());
         let grammar = Grammar { with, without };
         if grammar.is_possible() { Ok(grammar) } else { Err(io::Error::other("no kernel has that choice of features")) }
     }
@@ -79,6 +84,9 @@ struct Run {
     /// Run on the GPU
     #[arg(long, conflicts_with = "cpu")]
     gpu: bool,
+    /// Run on the GPU that Vulkan drives, with the types and the sub-groups that it has
+    #[arg(long, conflicts_with_all = ["cpu", "gpu"])]
+    vulkan: bool,
     /// How many combinations of width, tier and level run each kernel; 48 is all
     #[arg(long, default_value_t = 1)]
     runs: usize,
@@ -111,23 +119,30 @@ struct Run {
 }
 
 impl Run {
-    fn variants(&self) -> Vec<Variant> {
-        let all = if self.gpu { &GPU_WIDTHS[..] } else { &WIDTHS };
+    fn variants(&self, setup: &Setup) -> io::Result<Vec<Variant>> {
+        let is_gpu = self.gpu || self.vulkan;
+        let all = if is_gpu { &GPU_WIDTHS[..] } else { &WIDTHS };
         let widths = if self.width.is_empty() { [all, &[0]].concat() } else { self.width.clone() };
         let mut levels = variant::levels();
         levels.retain(|level| self.cpu.is_empty() || self.cpu.iter().any(|name| name == level.name()));
-        let levels = if self.gpu { vec![None] } else { levels.into_iter().map(Some).collect() };
+        let levels = if is_gpu { vec![None] } else { levels.into_iter().map(Some).collect() };
         let widths: Vec<_> = widths.into_iter().map(|width| (width > 0).then_some(width)).collect();
-        variant::combinations(&widths, &self.tier, &levels)
+        let (all, vulkan) = (
+            variant::combinations(&widths, &self.tier, &levels),
+            self.vulkan.then(|| setup.vulkan_device()).transpose()?,
+        );
+        Ok(all.into_iter().map(|variant| Variant { vulkan, ..variant }).collect())
     }
 
     fn run(&self) -> io::Result<ExitCode> {
         let seconds = |seconds: u32| Duration::from_secs(seconds.into());
+        let setup =
+            Setup { executable: env::current_exe()?, stage: self.stage.clone(), timeout: seconds(self.timeout) };
         let campaign = Campaign {
-            setup: Setup { executable: env::current_exe()?, stage: self.stage.clone(), timeout: seconds(self.timeout) },
+            variants: self.variants(&setup)?,
+            setup,
             seeds: self.seed..self.seed.saturating_add(self.count),
-            grammar: self.choice.grammar()?,
-            variants: self.variants(),
+            grammar: self.choice.grammar(self.vulkan)?,
             runs_per_kernel: self.runs,
             jobs: self.jobs.map_or_else(thread::available_parallelism, Ok)?.get(),
             shrinking_time: seconds(if self.no_shrink { 0 } else { self.shrink_for }),
@@ -171,11 +186,12 @@ fn perform(action: Action) -> io::Result<ExitCode> {
     match action {
         Action::Run(run) => return run.run(),
         Action::Print { seed, sub_group_size, gpu, choice } => {
-            let device = Device { sub_group_size: if gpu { WARP as usize } else { sub_group_size }, is_gpu: gpu };
-            let case = generate(seed, device, choice.grammar()?);
+            let device = Device::new(if gpu { WARP as usize } else { sub_group_size }, gpu);
+            let case = generate(seed, device, choice.grammar(false)?);
             print!("// features: {}\n{}", case.features, case.kernel);
         }
         Action::Worker => launch::serve()?,
+        Action::Describe => launch::describe()?,
     }
     Ok(ExitCode::SUCCESS)
 }

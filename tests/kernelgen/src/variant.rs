@@ -3,9 +3,14 @@
 use std::fmt;
 
 use ferrocl_abi::target::{CpuLevel, Target};
+use ferrocl_abi::vulkan::Profile;
+use serde::{Deserialize, Serialize};
+
+use crate::tree::Type;
 
 pub const WIDTHS: [u32; 7] = [1, 2, 4, 8, 16, 32, 64];
 pub const GPU_WIDTHS: [u32; 4] = [1, 2, 4, 8];
+pub const ON_VULKAN: [(&str, &str); 2] = [("FERROCL_BACKENDS", "vulkan"), (ferrocl::DEVICE_VARIABLE, "gpu")];
 pub const TIERS: [&str; 2] = ["quick", "full"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,31 +18,64 @@ pub struct Variant {
     /// None leaves the choice to the compiler.
     pub width: Option<u32>,
     pub tier: String,
-    /// None stands for the GPU.
+    /// None stands for a GPU.
     pub level: Option<CpuLevel>,
+    /// What that GPU has, if Vulkan drives it.
+    pub vulkan: Option<Device>,
 }
 
 /// What a valid kernel and its result depend on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Device {
     pub sub_group_size: usize,
     pub is_gpu: bool,
+    pub has_half: bool,
+    pub has_double: bool,
+    pub has_long_atomics: bool,
+    /// Of `float`.
+    pub has_denormals: bool,
+    /// The host can know the address of some memory.
+    pub has_svm: bool,
+}
+
+impl Device {
+    /// One that lacks nothing.
+    pub const fn new(sub_group_size: usize, is_gpu: bool) -> Self {
+        let [has_half, has_double, has_long_atomics, has_denormals, has_svm] = [true; 5];
+        Self { sub_group_size, is_gpu, has_half, has_double, has_long_atomics, has_denormals, has_svm }
+    }
+
+    /// The type, or `float` in place of one that the device lacks.
+    pub(crate) fn nearest(self, ty: Type) -> Type {
+        let is_missing = ty.is_float() && (ty.bits == 16 && !self.has_half || ty.bits == 64 && !self.has_double);
+        if is_missing { Type { bits: 32, ..ty } } else { ty }
+    }
+
+    /// The same for an atomic variable.
+    pub(crate) fn nearest_atomic(self, ty: Type) -> Type {
+        self.nearest(if self.has_long_atomics { ty } else { Type { bits: 32, ..ty } })
+    }
 }
 
 impl Variant {
     pub fn settings(&self) -> Vec<(&'static str, String)> {
         let width = self.width.map(|width| ("FERROCL_WIDTH", width.to_string()));
         let (name, value) = self.level.map_or((ferrocl::DEVICE_VARIABLE, "gpu"), |level| ("FERROCL_CPU", level.name()));
-        width.into_iter().chain([("FERROCL_TIER", self.tier.clone()), (name, value.into())]).collect()
+        let device = if self.vulkan.is_some() { ON_VULKAN.to_vec() } else { vec![(name, value)] };
+        let device = device.into_iter().map(|(name, value)| (name, value.into()));
+        width.into_iter().chain([("FERROCL_TIER", self.tier.clone())]).chain(device).collect()
     }
 
     /// For the GPU, one that has all optimizations.
     pub fn target(&self) -> Target {
+        if self.vulkan.is_some() {
+            return Target::Vulkan(Profile::TYPICAL);
+        }
         self.level.map_or(Target::Nvidia { compute_capability: 90 }, |level| Target::Cpu(level.into()))
     }
 
     pub fn device(&self) -> Device {
-        Device { sub_group_size: self.target().sub_group_size() as usize, is_gpu: self.level.is_none() }
+        self.vulkan.unwrap_or_else(|| Device::new(self.target().sub_group_size() as usize, self.level.is_none()))
     }
 
     /// Its share of the runs. Programs mostly get the compiler's own width, and most optimizations need the full tier.
@@ -56,12 +94,13 @@ impl Variant {
 
     /// The one that judges it where the host cannot.
     pub fn opposite(&self) -> Self {
-        Self { width: Some(1), tier: if self.tier == "full" { "quick" } else { "full" }.into(), level: self.level }
+        Self { width: Some(1), tier: if self.tier == "full" { "quick" } else { "full" }.into(), ..*self }
     }
 
     /// The options of `kernelgen run` that choose it alone.
     pub fn options(&self) -> String {
-        let device = self.level.map_or("--gpu".into(), |level| format!("--cpu {}", level.name()));
+        let gpu = if self.vulkan.is_some() { "--vulkan" } else { "--gpu" };
+        let device = self.level.map_or(gpu.into(), |level| format!("--cpu {}", level.name()));
         format!("{device} --width {} --tier {}", self.width.unwrap_or(0), self.tier)
     }
 }
@@ -77,7 +116,12 @@ pub fn combinations(widths: &[Option<u32>], tiers: &[impl AsRef<str>], levels: &
     let mut variants = Vec::new();
     for &width in widths {
         for tier in tiers {
-            variants.extend(levels.iter().map(|&level| Variant { width, tier: tier.as_ref().into(), level }));
+            variants.extend(levels.iter().map(|&level| Variant {
+                width,
+                tier: tier.as_ref().into(),
+                level,
+                vulkan: None,
+            }));
         }
     }
     variants

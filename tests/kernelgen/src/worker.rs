@@ -14,7 +14,7 @@ use ferrocl_abi::wire;
 
 use crate::launch::{Job, Outcome};
 use crate::tree::Kernel;
-use crate::variant::Variant;
+use crate::variant::{Device, ON_VULKAN, Variant};
 
 /// Two threads let groups race, and leave the other cores to other workers. With no cache, every version is logged.
 const SETTINGS: [(&str, &str); 4] =
@@ -34,6 +34,24 @@ pub struct Setup {
     pub timeout: Duration,
 }
 
+impl Setup {
+    fn command(&self, action: &str) -> Command {
+        let mut command = Command::new(&self.executable);
+        command.arg(action).env_remove("FERROCL_WIDTH");
+        if let Some(stage) = &self.stage {
+            command.env("FERROCL_TEST_STAGE", stage).env_remove("FERROCL_TEST_DRIVER");
+        }
+        command
+    }
+
+    /// Asks the GPU that Vulkan drives what it has.
+    pub fn vulkan_device(&self) -> io::Result<Device> {
+        let output = self.command("describe").envs(ON_VULKAN).output()?;
+        let cause = || format!("no GPU with Vulkan runs a kernel: {}", String::from_utf8_lossy(&output.stderr).trim());
+        wire::receive(&mut &output.stdout[..]).map_err(|_| io::Error::other(cause()))
+    }
+}
+
 struct Process {
     child: Child,
     socket: UnixStream,
@@ -50,11 +68,8 @@ pub struct Worker {
 
 impl Worker {
     pub fn new(setup: &Setup, variant: &Variant) -> Self {
-        let mut command = Command::new(&setup.executable);
-        command.arg("worker").env_remove("FERROCL_WIDTH").envs(SETTINGS).envs(variant.settings());
-        if let Some(stage) = &setup.stage {
-            command.env("FERROCL_TEST_STAGE", stage).env_remove("FERROCL_TEST_DRIVER");
-        }
+        let mut command = setup.command("worker");
+        command.envs(SETTINGS).envs(variant.settings());
         Self { command, timeout: setup.timeout, running: None, log: String::new() }
     }
 

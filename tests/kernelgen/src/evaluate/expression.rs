@@ -66,6 +66,13 @@ impl Machine<'_> {
         if ty.real(bits).abs() < least_normal { bits & 1 << (ty.bits - 1) } else { bits }
     }
 
+    /// Whether the device may take a number for zero although the kernel does not allow that. The least normal number
+    /// counts too, since a result may be flushed before it is rounded.
+    fn may_flush(&self, (ty, bits): (Type, u64)) -> bool {
+        let is_tiny = || ty.real(bits) != 0.0 && ty.real(bits).abs() <= f32::MIN_POSITIVE.into();
+        !self.device.has_denormals && !self.kernel.flushes_denormals && ty.is_float() && ty.bits == 32 && is_tiny()
+    }
+
     fn by_component(&mut self, expression: &Expression, item: usize) -> Result<Value, Undefined> {
         let (ty, from) = (expression.ty, expression.operands[0].ty);
         let mut inputs = [[0; 16]; 3];
@@ -80,7 +87,11 @@ impl Machine<'_> {
                 Operation::Select => c,
                 Operation::Swizzle(lanes) => inputs[0][lanes[lane]],
                 operation => {
-                    self.flushed(ty, compute(operation, from, ty, [a, b, c].map(|bits| self.flushed(from, bits)))?)
+                    let bits = compute(operation, from, ty, [a, b, c].map(|bits| self.flushed(from, bits)))?;
+                    if [(from, a), (from, b), (from, c), (ty, bits)].into_iter().any(|number| self.may_flush(number)) {
+                        return Err(Undefined::UnspecifiedBits);
+                    }
+                    self.flushed(ty, bits)
                 }
             };
         }

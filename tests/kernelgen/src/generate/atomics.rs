@@ -43,7 +43,7 @@ impl Generator {
 
     fn tally(&mut self, storage: Storage, ty: Type, role: Role) -> usize {
         let length = self.random.pick(&[1, 2, 7, 16, 64]);
-        self.add(storage, Element::Plain(ty), Some(length), role)
+        self.add(storage, Element::Plain(self.device.nearest_atomic(ty)), Some(length), role)
     }
 
     fn spelling(&mut self) -> Spelling {
@@ -66,7 +66,8 @@ impl Generator {
             _ if scope.published.contains(id) => false,
             (Role::Tally(_), Element::Plain(ty)) => ty.is_float() == of_float,
             (Role::Owned { .. }, Element::Plain(ty)) => {
-                !of_float && !self.has(Feature::Counters) && !ty.is_float() && !ty.is_vector() && ty.bits >= 32
+                let is_word = ty.bits >= 32 && self.device.nearest_atomic(ty) == ty;
+                !of_float && !self.has(Feature::Counters) && !ty.is_float() && !ty.is_vector() && is_word
             }
             _ => false,
         };

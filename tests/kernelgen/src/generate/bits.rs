@@ -17,7 +17,7 @@ impl Generator {
 
     /// A type of so many bytes, which are a power of two.
     fn type_of_size(&mut self, bytes: usize) -> Type {
-        let mut types = vec![self.any_type(), self.any_type(), FLOAT, DOUBLE, ULONG];
+        let mut types = vec![self.any_type(), self.any_type(), FLOAT, self.device.nearest(DOUBLE), ULONG];
         types.extend([8, 16, 32].map(|bits| Type::scalar(self.random.pick(&[Class::Signed, Class::Unsigned]), bits)));
         types.retain(|ty| (1..=16).contains(&(bytes / ty.component_bytes())));
         let ty = self.random.pick(&types);
@@ -69,7 +69,7 @@ impl Generator {
         let uniform = matches!(self.roles[id], Role::Uniform);
         let (mut place, _) = self.element(scope, id, uniform);
         let mut ty = self.choose_field(scope, &mut place, uniform);
-        let from = self.random.pick(&[FLOAT, DOUBLE, DOUBLE]);
+        let from = self.device.nearest(self.random.pick(&[FLOAT, DOUBLE, DOUBLE]));
         if ty.is_float() || ty.is_vector() || ty.bits >= from.bits {
             let bits = self.random.pick(&[8, 16, 32, 32]).min(ty.bits).min(from.bits / 2);
             let narrow = Type::scalar(self.random.pick(&[Class::Signed, Class::Unsigned]), bits);
@@ -152,7 +152,7 @@ impl Generator {
             if self.random.percent(50) { self.argument(INT, number) } else { Expression::number(INT, number) };
         let result = match self.random.below(5) {
             0 => value.compare(Comparison::Greater, Expression::number(ty, 0)),
-            1 => value.to(DOUBLE.with_lanes(ty.lanes)).to(ty),
+            1 => value.to(self.device.nearest(DOUBLE).with_lanes(ty.lanes)).to(ty),
             _ => value.with(operator, self.adapt(operand, ty)),
         };
         vec![self.observe(result)]

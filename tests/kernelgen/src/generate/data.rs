@@ -55,7 +55,7 @@ impl Generator {
                 Layout::Packed(_) => {
                     // A narrow field throws the wide one after it out of line, in this element or the next.
                     let narrow = Type::scalar(Class::Signed, self.random.pick(&[8, 16, 32, 32]));
-                    for ty in [narrow, self.random.pick(&[DOUBLE, DOUBLE, LONG, FLOAT])] {
+                    for ty in [narrow, self.device.nearest(self.random.pick(&[DOUBLE, DOUBLE, LONG, FLOAT]))] {
                         fields.insert(self.random.below(fields.len() + 1), Field { ty, length: None });
                     }
                 }

@@ -131,7 +131,7 @@ impl Generator {
         Self {
             features,
             device,
-            types: data::choose_types(&mut random, features),
+            types: data::choose_types(&mut random, features).into_iter().map(|ty| device.nearest(ty)).collect(),
             kernel: Kernel { range, flushes_denormals, structs: vec![], objects: vec![], functions: vec![] },
             roles: Vec::new(),
             plain_structs: 0,

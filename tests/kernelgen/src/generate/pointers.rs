@@ -56,7 +56,7 @@ impl Generator {
             let percent = if matches!(self.roles[target], Role::Input) { 20 } else { 75 };
             let pointer = if self.uses(Feature::Aliases, percent) {
                 self.alias(target)
-            } else if self.uses(Feature::Addresses, percent) {
+            } else if self.device.has_svm && self.uses(Feature::Addresses, percent) {
                 self.address_from_the_host(target)
             } else {
                 continue;

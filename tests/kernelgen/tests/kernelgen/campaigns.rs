@@ -121,7 +121,7 @@ fn locks_and_float_atomics_agree_with_the_host() {
 fn kernels_for_a_gpu_compile_and_assemble() {
     let folder = tempfile::tempdir().unwrap();
     let [source, ptx, binary] = ["kernel.cl", "kernel.ptx", "kernel.cubin"].map(|name| folder.path().join(name));
-    let device = Variant { width: None, tier: "full".into(), level: None }.device();
+    let device = Variant { width: None, tier: "full".into(), level: None, vulkan: None }.device();
     for (seed, &feature) in (0..).zip(Feature::value_variants()).filter(|(_, feature)| **feature != Long) {
         let Case { kernel, features, .. } = generate(seed, device, grammar(&[feature], &[Long]));
         assert!(features.has(feature));
@@ -149,7 +149,7 @@ fn checked(kernel: &Kernel, variant: &Variant) -> (Vec<Kind>, Contents) {
 
 #[test]
 fn the_checker_agrees_with_the_host_on_which_kernels_race() {
-    let variant = Variant { width: None, tier: "quick".into(), level: Some(CpuLevel::V2) };
+    let variant = Variant { width: None, tier: "quick".into(), level: Some(CpuLevel::V2), vulkan: None };
     // The checker rightly reports what the driver only forgives, such as a volatile poll or a misaligned cast.
     let forgiven = [Long, Large, Waits, FloatAtomics, MisalignedCasts, Conversions, Overflows, FarPointers, Denormals];
     let with_racy_twin = |seed| {

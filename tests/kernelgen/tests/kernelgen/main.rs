@@ -11,7 +11,7 @@ use ferrocl_kernelgen::variant::Device;
 use ferrocl_kernelgen::worker::Setup;
 
 const KERNELGEN: &str = env!("CARGO_BIN_EXE_kernelgen");
-const DEVICE: Device = Device { sub_group_size: 8, is_gpu: false };
+const DEVICE: Device = Device::new(8, false);
 
 fn setup() -> Setup {
     Setup { executable: KERNELGEN.into(), stage: None, timeout: Duration::from_secs(120) }
