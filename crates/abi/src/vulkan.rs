@@ -46,6 +46,9 @@ pub struct Profile {
     pub push_constant_bytes: u32,
     /// `maxComputeSharedMemorySize`.
     pub local_memory_bytes: u32,
+    /// The driver runs on a CPU, whose atomics order all memory, and takes any fence for a barrier of the work-group.
+    /// Older versions of Mesa's lavapipe do, and then end a group as soon as one of its subgroups has ended.
+    pub mistakes_fences: bool,
 }
 
 /// Optional features of Vulkan.
@@ -117,6 +120,7 @@ impl Profile {
             sub_group_size: 32,
             push_constant_bytes: 128,
             local_memory_bytes: 32 << 10,
+            mistakes_fences: false,
         }
     };
 
@@ -129,6 +133,7 @@ impl Profile {
         sub_group_size: 1,
         push_constant_bytes: 128,
         local_memory_bytes: 16 << 10,
+        mistakes_fences: false,
     };
 
     /// What kernels may use.

@@ -21,7 +21,7 @@ mod primitives;
 
 use ferrocl_abi::code::{Code, Format, Headroom, Needs};
 use ferrocl_abi::optimization::Optimization;
-use ferrocl_abi::vulkan::{Profile, VulkanNeeds};
+use ferrocl_abi::vulkan::{Abilities, Profile, VulkanNeeds};
 use ferrocl_llvm::pipeline::{self, Pass};
 use ferrocl_llvm::{Effort, Machine, Module};
 use ferrocl_spmd::{Reach, applied, provenance};
@@ -96,7 +96,7 @@ fn optimizing<'a>() -> [Pass<Compilation<'a>>; 19] {
 }
 
 /// Takes out what SPIR-V lacks. LLVM's optimizer would bring much of it back, so it only tidies from here on.
-fn lowering<'a>() -> [Pass<Compilation<'a>>; 16] {
+fn lowering<'a>() -> [Pass<Compilation<'a>>; 17] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
         Step::new("expand-atomics", |it| memory::atomics::expand(it.entry.function, it.profile.abilities)),
@@ -111,6 +111,8 @@ fn lowering<'a>() -> [Pass<Compilation<'a>>; 16] {
             Ok(())
         }),
         Step::new("push-arguments", |it| arguments::push(&it.entry, &it.profile, &mut it.needs)),
+        Step::new("replace-fences", |it| memory::fenceless::replace_fences(it.entry.function))
+            .when(|it| it.profile.mistakes_fences),
         Step::new("combine-accesses", |it| legalize::accesses::combine(it.entry.function, &it.machine)),
         Step::new("scalarize", |it| legalize::scalarize::run(it.entry.function)),
         Step::new("split-generic-accesses", |it| memory::generic::split(it.entry.function)),
@@ -137,7 +139,11 @@ struct Compilation<'a> {
     needs: VulkanNeeds,
 }
 
-pub fn generate(unit: Unit<'_>, profile: Profile, format: Format) -> Result<Code, String> {
+pub fn generate(unit: Unit<'_>, mut profile: Profile, format: Format) -> Result<Code, String> {
+    // Under that model, a volatile access brings a fence.
+    if profile.mistakes_fences {
+        profile.abilities -= Abilities::MEMORY_MODEL;
+    }
     let (module, kernel) = (unit.module, unit.kernel);
     if let Some(size) = kernel.required_sub_group_size.filter(|size| !profile.sub_group_sizes().contains(size)) {
         return Err(format!("`{}` requires sub-groups of {size}, which this GPU does not have", kernel.name));

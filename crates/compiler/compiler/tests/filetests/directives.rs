@@ -64,7 +64,10 @@ impl Directives {
             return Target::Nvidia { compute_capability: number.parse().unwrap() };
         }
         match name {
-            "vulkan" => return Target::Vulkan(Profile::TYPICAL),
+            "vulkan" => {
+                let mistakes_fences = words.next() == Some("mistakes-fences");
+                return Target::Vulkan(Profile { mistakes_fences, ..Profile::TYPICAL });
+            }
             "vulkan-minimal" => return Target::Vulkan(Profile::MINIMAL),
             _ => {}
         }

@@ -211,7 +211,7 @@ impl Physical {
         let operations = self.version_1_1.subgroup_supported_operations;
         let has_subgroups = self.version_1_1.subgroup_supported_stages.contains(vk::ShaderStageFlags::COMPUTE)
             && operations.contains(Operations::BASIC | Operations::BALLOT | Operations::SHUFFLE);
-        let has_arithmetic = has_subgroups && operations.contains(Operations::ARITHMETIC | Operations::CLUSTERED);
+        let has_arithmetic = has_subgroups && operations.contains(Operations::ARITHMETIC);
         let offers = [
             (Abilities::INT8, version_1_2.shader_int8),
             (Abilities::INT16, basic.shader_int16),
@@ -242,6 +242,9 @@ impl Physical {
             sub_group_size: if has_subgroups { self.version_1_1.subgroup_size } else { 1 },
             push_constant_bytes: limits.max_push_constants_size.min(MOST_PUSH_CONSTANT_BYTES),
             local_memory_bytes: limits.max_compute_shared_memory_size,
+            // Version 22 does, and 26 does not.
+            mistakes_fences: self.version_1_2.driver_id == vk::DriverId::MESA_LLVMPIPE
+                && vk::api_version_major(self.properties.driver_version) < 26,
         }
     }
 

@@ -18,6 +18,7 @@ pub mod addresses;
 pub mod atomics;
 pub mod cells;
 pub mod constants;
+pub mod fenceless;
 pub mod generic;
 pub mod ordering;
 mod origins;

@@ -1,0 +1,52 @@
+//! Orders memory without fences, for a driver that [mistakes them](ferrocl_abi::vulkan::Profile::mistakes_fences).
+//!
+//! There every read-modify-write is a full fence of the CPU, and a subgroup runs in lockstep. So it is enough that what
+//! orders memory is such an operation, and that the driver's optimizer leaves the other accesses where they are.
+
+use ferrocl_llvm::{AtomicOp, Builder, Linkage, Opcode, Value};
+
+use super::access::{self, Access, Kind};
+use super::atomics::RELAXED;
+use crate::gpu::calls;
+use crate::portable::LOCAL;
+
+pub fn replace_fences(function: Value) {
+    let (module, context) = (function.module(), function.context());
+    let is_sub_group_barrier = |at| calls(at, "__spirv_barrier_of_subgroup");
+    let orders = |at: Value| is_sub_group_barrier(at) || at.is_atomic() && at.ordering() != RELAXED;
+    if !function.instructions().into_iter().any(orders) {
+        return;
+    }
+    let word = module.add_variable("fence", context.int(32), LOCAL).aligned(4);
+    word.set_initializer(context.int(32).undef());
+    word.set_linkage(Linkage::LLVMInternalLinkage);
+    for at in function.instructions() {
+        let builder = Builder::before(at);
+        match Access::of(at) {
+            Some(access) if orders(at) => {
+                let kind = match access.kind {
+                    Kind::Load(ty) => Kind::Update(AtomicOp::LLVMAtomicRMWBinOpOr, ty.zero()),
+                    Kind::Store(value) => Kind::Update(AtomicOp::LLVMAtomicRMWBinOpXchg, value),
+                    update => update,
+                };
+                access::replace(
+                    at,
+                    Access { kind, atomic: Some((RELAXED, at.sync_scope())), ..access }.write(&builder),
+                );
+            }
+            Some(access) if !access.is_invariant && access.atomic.is_none() => at.set_volatile(true),
+            None if at.is(Opcode::LLVMFence) => {
+                builder.atomic_update(AtomicOp::LLVMAtomicRMWBinOpXchg, word, context.i32(0), RELAXED, at.sync_scope());
+                at.erase();
+            }
+            None if is_sub_group_barrier(at) => {
+                // It still tells the device that the kernel counts on its subgroups.
+                let invocation = module.declare("__spirv_subgroup_invocation", context.int(32).function(&[]));
+                let (lane, scope) = (builder.call(invocation, &[]), context.sync_scope("workgroup"));
+                builder.atomic_update(AtomicOp::LLVMAtomicRMWBinOpXchg, word, lane, RELAXED, scope);
+                at.erase();
+            }
+            _ => {}
+        }
+    }
+}
