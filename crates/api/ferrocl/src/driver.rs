@@ -11,7 +11,7 @@ use opencl_sys::{CL_PLATFORM_NOT_FOUND_KHR, CL_PLATFORM_VERSION, cl_platform_id}
 
 use crate::info::Version;
 use crate::signal::lock;
-use crate::{Code, Device, Error, Platform, Result};
+use crate::{Code, Device, Error, Platform, Result, search};
 
 /// A function of the driver, or else returns an error that names it.
 macro_rules! function {
@@ -149,9 +149,29 @@ struct Loaded {
 
 impl Driver {
     /// The ICD loader, which offers every installed driver.
+    ///
+    /// Where there is no loader, it is the first driver that loads of these: what `OCL_ICD_FILENAMES` and
+    /// `OCL_ICD_VENDORS` name, as under `ferrocl run`; those in `/etc/OpenCL/vendors`, with Ferrocl first; and that of
+    /// the `ferrocl` command on the path.
     pub fn system() -> Result<Self> {
-        // SAFETY: the library is the system's OpenCL.
-        Self::load(LOADER.as_ref(), |library| Ok(unsafe { Functions::exported_by(library) }))
+        Self::loader(LOADER).or_else(|no_loader| {
+            let mut first_failure = None;
+            for path in search::drivers() {
+                match Self::open(path) {
+                    Ok(driver) => return Ok(driver),
+                    Err(error) => first_failure = first_failure.or(Some(error)),
+                }
+            }
+            Err(first_failure.unwrap_or(no_loader))
+        })
+    }
+
+    /// An ICD loader, by its path or by a name that the system looks up.
+    ///
+    /// This runs the library's code, so name only a loader that you trust.
+    pub fn loader(path: impl AsRef<Path>) -> Result<Self> {
+        // SAFETY: a loader exports OpenCL's functions.
+        Self::load(path.as_ref(), |library| Ok(unsafe { Functions::exported_by(library) }))
     }
 
     /// One driver, by the path of its library or of its `.icd` file, with no ICD loader in between.

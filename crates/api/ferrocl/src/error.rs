@@ -6,16 +6,15 @@ use std::path::PathBuf;
 /// The result of every fallible call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+const HOW_TO_GET_A_DRIVER: &str = "Install an OpenCL driver, such as Ferrocl's Debian package, tarball or wheel, and \
+    register it or start this program with `ferrocl run --`. `ferrocl doctor` tells why a driver is not seen";
+
 /// What went wrong. `Debug` prints the same message as `Display`, so that it reads well when `main` returns it.
 #[derive(Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The ICD loader or a driver could not be loaded.
-    #[error(
-        "cannot load {}: {reason}. Install an OpenCL driver and an ICD loader (ocl-icd-libopencl1 on Debian), or give \
-         Driver::open the path of a driver",
-        path.display()
-    )]
+    #[error("cannot load {}: {reason}. {HOW_TO_GET_A_DRIVER}", path.display())]
     NoDriver {
         /// The library or `.icd` file.
         path: PathBuf,
@@ -105,7 +104,7 @@ pub enum Error {
 
 fn alternatives(available: &[String]) -> String {
     match available {
-        [] => "Install a driver; `ferrocl doctor` tells why one is not seen".into(),
+        [] => HOW_TO_GET_A_DRIVER.into(),
         _ => format!("There is: {}", available.join("; ")),
     }
 }

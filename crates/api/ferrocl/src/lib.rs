@@ -46,6 +46,7 @@ mod profiler;
 mod program;
 mod queue;
 mod sampler;
+mod search;
 mod signal;
 pub mod vector;
 
@@ -110,3 +111,8 @@ pub use profiler::{Overlap, Profiler, Report, Total};
 pub use program::{PendingProgram, Program, ProgramBuilder};
 pub use queue::{Queue, QueueBuilder};
 pub use sampler::{Addressing, Coordinates, Filtering, Sampler};
+
+/// Makes a doctest of the README's program.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -4,6 +4,7 @@ mod kernels;
 mod memory;
 mod objects;
 mod rejected;
+mod search;
 mod soundness;
 mod support;
 mod typed;
