@@ -15,9 +15,8 @@ pub fn processor_limit() -> Option<u64> {
 
 const ROOT: &str = "/sys/fs/cgroup";
 
-/// `/proc/self` is the main thread, which may have ended.
 fn own_groups() -> String {
-    fs::read_to_string("/proc/thread-self/cgroup").unwrap_or_default()
+    fs::read_to_string(crate::process::thread_folder().join("cgroup")).unwrap_or_default()
 }
 
 /// A file may also say `max` or `-1`, which is no number here.

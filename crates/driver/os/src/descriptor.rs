@@ -1,5 +1,6 @@
 //! Descriptors that stay open between calls, in a process whose host may fork or close all that it finds.
 
+use std::ffi::CStr;
 use std::io;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ops::Deref;
@@ -79,4 +80,43 @@ impl<T> Drop for Held<T> {
 /// A host that has closed its standard output must not end up printing to a compiler.
 pub fn above_standard_streams(descriptor: OwnedFd) -> io::Result<OwnedFd> {
     if descriptor.as_raw_fd() > libc::STDERR_FILENO { Ok(descriptor) } else { descriptor.try_clone() }
+}
+
+/// Visits the open descriptors from `first` on, or none without `/proc`. It allocates nothing and takes no lock.
+pub fn for_each_open(first: RawFd, mut visit: impl FnMut(RawFd)) {
+    const LENGTH: usize = std::mem::offset_of!(libc::dirent64, d_reclen);
+    const NAME: usize = std::mem::offset_of!(libc::dirent64, d_name);
+    let flags = libc::O_RDONLY | libc::O_DIRECTORY | libc::O_CLOEXEC;
+    let mut buffer = [0_u8; 1024];
+    // SAFETY: the path is a C string.
+    let folder = unsafe { libc::syscall(libc::SYS_openat, libc::AT_FDCWD, c"/proc/self/fd".as_ptr(), flags) } as RawFd;
+    // SAFETY: the call writes at most the buffer's length.
+    while let filled @ 1.. = unsafe { libc::syscall(libc::SYS_getdents64, folder, buffer.as_mut_ptr(), buffer.len()) } {
+        let mut entries = &buffer[..filled as usize];
+        while !entries.is_empty() {
+            let name = CStr::from_bytes_until_nul(&entries[NAME..]).ok().and_then(|name| name.to_str().ok());
+            if let Some(number) = name.and_then(|name| name.parse().ok()).filter(|&it| it >= first && it != folder) {
+                visit(number);
+            }
+            entries = &entries[u16::from_ne_bytes([entries[LENGTH], entries[LENGTH + 1]]).into()..];
+        }
+    }
+    // SAFETY: the descriptor is ours, or else negative.
+    unsafe { libc::syscall(libc::SYS_close, folder) };
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs::File;
+
+    use super::*;
+
+    #[test]
+    fn every_open_descriptor_is_visited() {
+        // More than one read of the folder holds.
+        let files: Vec<_> = (0..100).map(|_| File::open("/dev/null").unwrap()).collect();
+        let mut visited = Vec::new();
+        for_each_open(3, |number| visited.push(number));
+        assert!(files.iter().all(|file| visited.contains(&file.as_raw_fd())) && !visited.contains(&2));
+    }
 }

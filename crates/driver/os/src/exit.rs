@@ -8,7 +8,7 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::process::{PerProcess, lock};
+use crate::process::{PerProcess, lock, thread_id};
 
 /// Once the exit has begun, other threads wait this long for the process to end. If it has not, an exit handler of the
 /// program is waiting for their kernel.
@@ -33,15 +33,10 @@ fn gate() -> &'static Gate {
     GATE.get_or_init(Gate::default)
 }
 
-fn own_thread() -> libc::pid_t {
-    // SAFETY: the call has no preconditions.
-    unsafe { libc::syscall(libc::SYS_gettid) as libc::pid_t }
-}
-
 /// Waits for the work that is under way.
 extern "C" fn close() {
     let mut state = lock(&gate().state);
-    state.exit.get_or_insert((own_thread(), Instant::now()));
+    state.exit.get_or_insert((thread_id(), Instant::now()));
     state = gate().left.wait_while(state, |state| state.holds > 0).unwrap_or_else(PoisonError::into_inner);
     let last_step = state.last_step.take();
     drop(state);
@@ -66,7 +61,7 @@ struct Watch;
 impl Drop for Watch {
     fn drop(&mut self) {
         // Any other thread may only be ending. If it is exiting, the handler that it registers now runs first.
-        if own_thread() as u32 == std::process::id() { close() } else { close_at_exit() }
+        if thread_id() as u32 == std::process::id() { close() } else { close_at_exit() }
     }
 }
 
@@ -84,7 +79,7 @@ impl Hold {
     pub fn awaited() -> Self {
         let mut state = lock(&gate().state);
         if let Some((exiting, since)) = state.exit
-            && exiting != own_thread()
+            && exiting != thread_id()
         {
             drop(state);
             thread::sleep(EXIT_TIME.saturating_sub(since.elapsed()));

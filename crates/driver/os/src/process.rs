@@ -1,10 +1,11 @@
 //! Living in somebody else's process: state that starts anew after `fork`, and threads that take no signals.
 
 use std::ffi::CStr;
-use std::fs::File;
+use std::fs::{self, File};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::os::fd::FromRawFd;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle, Scope, ScopedJoinHandle};
@@ -195,10 +196,24 @@ pub fn with_signals_blocked<T>(exceptions: &[i32], work: impl FnOnce() -> T) -> 
     result
 }
 
+/// The system's number for the calling thread.
+pub fn thread_id() -> libc::pid_t {
+    // SAFETY: the call has no preconditions. glibc has a function for it only from 2.30 on.
+    unsafe { libc::syscall(libc::SYS_gettid) as libc::pid_t }
+}
+
+/// The calling thread's folder in `/proc`. `/proc/self` is the main thread, which may have ended. The path holds no
+/// link, since a debugger would take that for itself.
+pub fn thread_folder() -> PathBuf {
+    // Linux has the link from 3.17 on. It is right even where `/proc` belongs to another namespace of processes.
+    let by_numbers = |_| format!("{}/task/{}", std::process::id(), thread_id()).into();
+    Path::new("/proc").join(fs::read_link("/proc/thread-self").unwrap_or_else(by_numbers))
+}
+
 /// A file in memory, which has a name only for people to read.
 pub fn memory_file(name: &CStr) -> io::Result<File> {
-    // SAFETY: `name` is a C string.
-    let number = unsafe { libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC) };
+    // SAFETY: `name` is a C string. glibc has a function for this call only from 2.27 on.
+    let number = unsafe { libc::syscall(libc::SYS_memfd_create, name.as_ptr(), libc::MFD_CLOEXEC) } as i32;
     if number < 0 {
         return Err(io::Error::last_os_error());
     }

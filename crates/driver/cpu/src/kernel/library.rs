@@ -1,7 +1,6 @@
 //! Loads generated code into the process.
 
 use std::ffi::{CStr, CString, c_void};
-use std::fs;
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
@@ -12,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use ferrocl_abi::code::Code;
 use ferrocl_abi::launch::Entry;
 use ferrocl_jit::compiler::cache::Cache;
-use ferrocl_os::process::{PerProcess, between_forks, check_file_size, memory_file};
+use ferrocl_os::process::{PerProcess, between_forks, check_file_size, memory_file, thread_folder};
 use ferrocl_os::settings;
 
 pub struct Library {
@@ -54,9 +53,7 @@ fn from_memory(bytes: &[u8], kernel: &str) -> io::Result<Handle> {
     file.write_all(bytes)?;
     // The loader takes a path that it has seen for the library that it has, so each is spelled differently.
     let serial = format!("{:b}", LOADED.fetch_add(1, Ordering::Relaxed)).replace('0', "/").replace('1', "./");
-    // A debugger would take the link for itself. The main thread's folder lists no descriptors once that has ended.
-    let thread = Path::new("/proc").join(fs::read_link("/proc/thread-self")?);
-    Handle::open(&thread.join(format!("fd/{serial}{}", file.as_raw_fd())))
+    Handle::open(&thread_folder().join(format!("fd/{serial}{}", file.as_raw_fd())))
 }
 
 impl Handle {

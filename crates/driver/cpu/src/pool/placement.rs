@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ferrocl_os::cores::Mask;
-use ferrocl_os::process::lock;
+use ferrocl_os::process::{lock, thread_id};
 
 pub fn processor() -> i32 {
     // SAFETY: the call has no preconditions.
@@ -31,8 +31,7 @@ struct Occupant {
 impl Placement {
     /// The calling thread must [`vacate`](Self::vacate) it before it ends.
     pub fn settle(&self) {
-        // SAFETY: the call has no preconditions.
-        let (thread, mut occupant) = (unsafe { libc::gettid() }, lock(&self.occupant));
+        let (thread, mut occupant) = (thread_id(), lock(&self.occupant));
         occupant.thread = Some(thread);
         if let Some(mask) = &occupant.inherited_mask {
             mask.apply_to(thread);

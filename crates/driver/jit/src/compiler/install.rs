@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use ferrocl_abi::wire::{BuildId, Greeting, PROTOCOL};
 
-use ferrocl_os::process::PerProcess;
+use ferrocl_os::process::{PerProcess, thread_folder};
 use ferrocl_os::settings;
 
 pub struct Installed {
@@ -59,9 +59,9 @@ fn name_as_loaded() -> Option<PathBuf> {
     Some(PathBuf::from(OsStr::from_bytes(name.to_bytes()))).filter(|path| path.is_absolute())
 }
 
-/// The system's name for this file, with all links followed. `/proc/self` is the main thread, which may have ended.
+/// The system's name for this file, with all links followed.
 fn name_as_mapped() -> Option<PathBuf> {
-    fs::read("/proc/thread-self/maps").ok()?.split(|&byte| byte == b'\n').find_map(|line| {
+    fs::read(thread_folder().join("maps")).ok()?.split(|&byte| byte == b'\n').find_map(|line| {
         let (fields, path) = line.split_at(line.iter().position(|&byte| byte == b'/')?);
         let (start, end) = str::from_utf8(fields).ok()?.split_once(' ')?.0.split_once('-')?;
         let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;

@@ -4,16 +4,17 @@
 //! *launcher* of that kind starts the compiler as its own child, and exits. The system hands the orphan to its reaper.
 //! If the host is that reaper, as the first process of a container is, the launcher stays until the compiler has ended.
 
-use std::ffi::{CString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::io::{self, ErrorKind};
 use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
+use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::{env, ptr};
 
 use ferrocl_abi::ledger::DESCRIPTOR as LEDGER;
-use ferrocl_os::{cores, process};
+use ferrocl_os::process::PerProcess;
+use ferrocl_os::{cores, descriptor, process};
 
 const INHERITED_VARIABLES: [&str; 4] = ["LD_LIBRARY_PATH", "RUST_BACKTRACE", "TMPDIR", "TZ"];
 const LAUNCHER_STACK_BYTES: usize = 64 << 10;
@@ -27,7 +28,40 @@ unsafe extern "C" {
         flags: c_int,
         data: *mut c_void,
     ) -> c_int;
-    fn closefrom(first: c_int);
+}
+
+/// The file actions that only a newer glibc has: from 2.34 and 2.29 on. The launcher can do without them.
+struct NewerActions {
+    close_from: Option<unsafe extern "C" fn(*mut libc::posix_spawn_file_actions_t, c_int) -> c_int>,
+    change_folder: Option<unsafe extern "C" fn(*mut libc::posix_spawn_file_actions_t, *const c_char) -> c_int>,
+}
+
+impl NewerActions {
+    fn get() -> &'static Self {
+        static FOUND: PerProcess<NewerActions> = PerProcess::new();
+        FOUND.get_or_init(|| {
+            process::between_forks(|| Self {
+                // SAFETY: the function has this signature.
+                close_from: unsafe { find(c"posix_spawn_file_actions_addclosefrom_np") },
+                // SAFETY: as above.
+                change_folder: unsafe { find(c"posix_spawn_file_actions_addchdir_np") },
+            })
+        })
+    }
+}
+
+/// # Safety
+/// `F` must be a pointer to the function of that name.
+unsafe fn find<F>(name: &CStr) -> Option<F> {
+    // SAFETY: the name is a C string, and the caller vouches for the type. `dlerror` clears what the host would find.
+    unsafe {
+        let address = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
+        if address.is_null() {
+            libc::dlerror();
+            return None;
+        }
+        Some(std::mem::transmute_copy(&address))
+    }
 }
 
 /// A compiler's process group.
@@ -42,7 +76,11 @@ impl Process {
     /// The compiler gets none of the host's descriptors, signal settings or working folder. It has a process group of
     /// its own, so that Ctrl-C at an interactive prompt does not fail a build.
     pub fn start(path: &Path, socket: RawFd, errors: RawFd, ledger: Option<RawFd>) -> io::Result<Self> {
-        let command = Command::new(path, socket, errors, ledger)?;
+        // Before glibc 2.29, a descriptor that is copied onto itself still closes at `exec`.
+        // SAFETY: the caller's ledger is open.
+        let moved = (ledger == Some(LEDGER)).then(|| unsafe { BorrowedFd::borrow_raw(LEDGER) }.try_clone_to_owned());
+        let moved = moved.transpose()?;
+        let mut command = Command::new(path, socket, errors, moved.as_ref().map(AsRawFd::as_raw_fd).or(ledger))?;
         if is_under_valgrind() {
             return cores::unpinned(|| command.spawn_as_child());
         }
@@ -100,6 +138,8 @@ struct Command {
     variables: Strings,
     actions: Box<libc::posix_spawn_file_actions_t>,
     attributes: Box<libc::posix_spawnattr_t>,
+    /// The first of the host's descriptors, unless an action closes them all.
+    unclosed: Option<RawFd>,
 }
 
 struct Strings {
@@ -126,10 +166,14 @@ fn environment() -> Vec<CString> {
 impl Command {
     fn new(path: &Path, socket: RawFd, errors: RawFd, ledger: Option<RawFd>) -> io::Result<Self> {
         const FLAGS: i32 = libc::POSIX_SPAWN_SETPGROUP | libc::POSIX_SPAWN_SETSIGMASK | libc::POSIX_SPAWN_SETSIGDEF;
+        // Before glibc 2.24, the call would otherwise fork the host, and run its fork handlers.
+        const USE_VFORK: libc::c_short = libc::POSIX_SPAWN_USEVFORK;
+        let (newer, first_closed) = (NewerActions::get(), LEDGER + c_int::from(ledger.is_some()));
+        let unclosed = newer.close_from.is_none().then_some(first_closed);
         let arguments = Strings::new(vec![CString::new(path.as_os_str().as_bytes())?]);
         // SAFETY: both records are plain data, which the calls below initialize.
         let (actions, attributes) = unsafe { (Box::new(std::mem::zeroed()), Box::new(std::mem::zeroed())) };
-        let mut command = Self { arguments, variables: Strings::new(environment()), actions, attributes };
+        let mut command = Self { arguments, variables: Strings::new(environment()), actions, attributes, unclosed };
         let mut signals = MaybeUninit::uninit();
         let (actions, attributes, signals) =
             (&raw mut *command.actions, &raw mut *command.attributes, signals.as_mut_ptr());
@@ -141,13 +185,16 @@ impl Command {
                 libc::posix_spawn_file_actions_adddup2(actions, errors, libc::STDOUT_FILENO),
                 libc::posix_spawn_file_actions_adddup2(actions, errors, libc::STDERR_FILENO),
                 ledger.map_or(0, |ledger| libc::posix_spawn_file_actions_adddup2(actions, ledger, LEDGER)),
-                libc::posix_spawn_file_actions_addclosefrom_np(actions, LEDGER + c_int::from(ledger.is_some())),
-                libc::posix_spawn_file_actions_addchdir_np(actions, c"/".as_ptr()),
+                newer.close_from.map_or(0, |add| add(actions, first_closed)),
+                newer.change_folder.map_or(0, |add| add(actions, c"/".as_ptr())),
                 libc::posix_spawnattr_init(attributes),
-                libc::posix_spawnattr_setflags(attributes, FLAGS as libc::c_short),
+                libc::posix_spawnattr_setflags(attributes, FLAGS as libc::c_short | USE_VFORK),
                 libc::sigemptyset(signals),
                 libc::posix_spawnattr_setsigmask(attributes, signals),
                 libc::sigfillset(signals),
+                // An older glibc fails if it cannot set one of them.
+                libc::sigdelset(signals, libc::SIGKILL),
+                libc::sigdelset(signals, libc::SIGSTOP),
                 libc::posix_spawnattr_setsigdefault(attributes, signals),
             ]
         };
@@ -166,13 +213,18 @@ impl Command {
     }
 
     /// For where there can be no launcher: a build matters more than that nobody sees it.
-    fn spawn_as_child(&self) -> io::Result<Process> {
+    fn spawn_as_child(&mut self) -> io::Result<Process> {
+        if let Some(first) = self.unclosed {
+            // SAFETY: the record is initialized.
+            let close = |number| _ = unsafe { libc::posix_spawn_file_actions_addclose(&mut *self.actions, number) };
+            descriptor::for_each_open(first, close);
+        }
         let id = id_or_error(self.spawn())?;
         Ok(Process { group: id, child: Some(id), _launcher_stack: Vec::new() })
     }
 
     /// All signals must be blocked, or the launcher could run the host's handlers.
-    fn launch(&self) -> io::Result<Process> {
+    fn launch(&mut self) -> io::Result<Process> {
         let (reader, writer) = io::pipe()?;
         let order = Order { command: self, report: writer.as_raw_fd(), stays: launcher_must_stay() };
         let mut stack = vec![0_u128; LAUNCHER_STACK_BYTES / size_of::<u128>()];
@@ -225,14 +277,22 @@ extern "C" fn run_launcher(order: *mut c_void) -> c_int {
     let Order { command, report, stays } = unsafe { *order.cast::<Order<'_>>() };
     // SAFETY: the signal settings are this process's own. A child cannot be waited for if the signal is ignored.
     unsafe { __sigaction(libc::SIGCHLD, &std::mem::zeroed(), ptr::null_mut()) };
+    if command.unclosed.is_some() {
+        // SAFETY: the descriptors are this process's own. Those that the actions copy stay open under their new numbers.
+        descriptor::for_each_open(LEDGER, |number| _ = unsafe { libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) });
+    }
+    // SAFETY: the working folder is this process's own.
+    unsafe { libc::chdir(c"/".as_ptr()) };
     let answer = command.spawn();
-    // SAFETY: the descriptors and the working folder are this process's own. From the answer on, it uses nothing but
+    // SAFETY: the descriptors are this process's own. From the answer on, it uses nothing but
     // its stack: the last call cannot fail, and so sets no `errno`.
     unsafe {
         libc::dup2(report, 0);
         if stays {
-            closefrom(1);
-            libc::chdir(c"/".as_ptr());
+            // Linux has this call from 5.9 on.
+            if libc::syscall(libc::SYS_close_range, 1, u32::MAX, 0) != 0 {
+                descriptor::for_each_open(1, |number| _ = libc::syscall(libc::SYS_close, number));
+            }
             libc::prctl(libc::PR_SET_NAME, c"ferrocl-launch".as_ptr());
         }
         libc::syscall(libc::SYS_write, 0, &raw const answer, size_of_val(&answer));
