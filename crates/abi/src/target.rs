@@ -36,32 +36,62 @@ impl From<CpuLevel> for Processor {
     }
 }
 
-/// The x86-64 micro-architecture levels: SSE4.2, AVX2 and AVX-512.
+/// A family of processors, each with its own code generator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Architecture {
+    X86,
+    Aarch64,
+}
+
+/// An instruction set. Within an architecture, each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum CpuLevel {
+    /// The x86-64 micro-architecture levels: SSE4.2, AVX2 and AVX-512.
     V2,
     V3,
     V4,
+    /// Any AArch64 processor, with NEON.
+    Armv8,
+    /// With the atomic instructions of Armv8.1, and the arithmetic on `half` of Armv8.2.
+    Armv82,
 }
 
 impl CpuLevel {
-    pub const ALL: [Self; 3] = [Self::V2, Self::V3, Self::V4];
+    pub const X86: [Self; 3] = [Self::V2, Self::V3, Self::V4];
+    pub const AARCH64: [Self; 2] = [Self::Armv8, Self::Armv82];
+    pub const ALL: [Self; 5] = [Self::V2, Self::V3, Self::V4, Self::Armv8, Self::Armv82];
+    /// The least level of the architecture that this program was built for.
+    pub const BASELINE: Self = if cfg!(target_arch = "aarch64") { Self::Armv8 } else { Self::V2 };
 
     pub fn name(self) -> &'static str {
         match self {
             Self::V2 => "x86-64-v2",
             Self::V3 => "x86-64-v3",
             Self::V4 => "x86-64-v4",
+            Self::Armv8 => "aarch64",
+            Self::Armv82 => "aarch64-v8.2",
+        }
+    }
+
+    pub fn architecture(self) -> Architecture {
+        match self {
+            Self::V2 | Self::V3 | Self::V4 => Architecture::X86,
+            Self::Armv8 | Self::Armv82 => Architecture::Aarch64,
         }
     }
 
     /// The 32-bit lanes of one vector register.
     pub fn lanes(self) -> u32 {
         match self {
-            Self::V2 => 4,
+            Self::V2 | Self::Armv8 | Self::Armv82 => 4,
             Self::V3 => 8,
             Self::V4 => 16,
         }
+    }
+
+    /// Whether a fused multiply-add is one instruction.
+    pub fn has_fma(self) -> bool {
+        self != Self::V2
     }
 }
 

@@ -23,8 +23,13 @@ fn llvm_config(arguments: &str) -> String {
 /// lld registers every target that LLVM was built with. Empty functions keep the unused ones out of the executable.
 fn write_absent_targets(path: &Path) {
     let mut source = String::new();
-    for target in llvm_config("--targets-built").split_whitespace().filter(|name| !["X86", "NVPTX"].contains(name)) {
-        for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser"] {
+    for target in llvm_config("--targets-built").split_whitespace() {
+        let absent: &[&str] = match target {
+            "X86" | "NVPTX" => &[],
+            "AArch64" => &["AsmParser"],
+            _ => &["TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser"],
+        };
+        for part in absent {
             source += &format!("extern \"C\" void LLVMInitialize{target}{part}() {{}}\n");
         }
     }
@@ -38,6 +43,24 @@ fn write_base_header(clang: &Path, path: &Path) {
     let is_comment = |line: &str| ["//", "/**", "* ", "*/"].iter().any(|start| line.starts_with(start)) || line == "*";
     let code: Vec<_> = header.lines().map(str::trim).filter(|line| !is_comment(line)).collect();
     fs::write(path, code.join("\n") + "\n").expect("the build folder is writable");
+}
+
+/// Kernels are linked for either architecture, whichever the compiler runs on.
+fn write_kernel_libraries(clang: &Path, out: &Path) {
+    let compile = |architecture: &str, flags: &str, source: &str, output: &str| {
+        run(Command::new(clang)
+            .args([&format!("--target={architecture}-unknown-linux-gnu"), "--no-default-config", source])
+            .args(flags.split_whitespace())
+            .arg("-o")
+            .arg(out.join(output)))
+    };
+    compile("x86_64", "-O2 -fPIC -ffreestanding -c", "native/half.c", "half.o");
+    for architecture in ["x86_64", "aarch64"] {
+        for (name, soname) in [("libm", "libm.so.6"), ("libgcc", "libgcc_s.so.1")] {
+            let flags = format!("-shared -nostdlib -fno-builtin -fuse-ld=lld -s -Wl,-soname,{soname}");
+            compile(architecture, &flags, &format!("native/{name}.c"), &format!("{name}.{architecture}"));
+        }
+    }
 }
 
 fn link_libraries() {
@@ -62,13 +85,7 @@ fn main() {
 
     write_base_header(&clang, &out.join("base.h"));
     write_absent_targets(&out.join("absent_targets.cpp"));
-    run(Command::new(&clang).args(["-O2", "-fPIC", "-c", "native/half.c", "-o"]).arg(out.join("half.o")));
-    for (name, soname) in [("libm", "libm.so.6"), ("libgcc", "libgcc_s.so.1")] {
-        run(Command::new(&clang)
-            .args(["-shared", "-nostdlib", "-fno-builtin", "-s", &format!("-Wl,-soname,{soname}")])
-            .args([&format!("native/{name}.c"), "-o"])
-            .arg(out.join(format!("{name}.names"))));
-    }
+    write_kernel_libraries(&clang, &out);
 
     cc::Build::new()
         .cpp(true)
@@ -82,6 +99,8 @@ fn main() {
             ["clang", "ir", "lld", "loops", "outline", "spaces", "variables"].map(|name| format!("native/{name}.cpp")),
         )
         .file(out.join("absent_targets.cpp"))
+        // GNU ld would pass over the empty functions, which only the libraries after them need.
+        .link_lib_modifier("+whole-archive")
         .compile("ferrocl_native");
     link_libraries();
 }

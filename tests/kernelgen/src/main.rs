@@ -102,6 +102,9 @@ struct Run {
     /// The tree that holds lib/libferrocl.so [default: target/stage]
     #[arg(long, value_name = "FOLDER")]
     stage: Option<PathBuf>,
+    /// The kernelgen that runs the kernels, such as a script that starts one for another processor in an emulator
+    #[arg(long, value_name = "PROGRAM", requires = "cpu")]
+    worker: Option<PathBuf>,
     /// How long one kernel may take to build and run
     #[arg(long, value_name = "SECONDS", default_value_t = 120, value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
@@ -123,7 +126,7 @@ impl Run {
         let is_gpu = self.gpu || self.vulkan;
         let all = if is_gpu { &GPU_WIDTHS[..] } else { &WIDTHS };
         let widths = if self.width.is_empty() { [all, &[0]].concat() } else { self.width.clone() };
-        let mut levels = variant::levels();
+        let mut levels = if self.worker.is_some() { CpuLevel::ALL.to_vec() } else { variant::levels() };
         levels.retain(|level| self.cpu.is_empty() || self.cpu.iter().any(|name| name == level.name()));
         let levels = if is_gpu { vec![None] } else { levels.into_iter().map(Some).collect() };
         let widths: Vec<_> = widths.into_iter().map(|width| (width > 0).then_some(width)).collect();
@@ -136,8 +139,8 @@ impl Run {
 
     fn run(&self) -> io::Result<ExitCode> {
         let seconds = |seconds: u32| Duration::from_secs(seconds.into());
-        let setup =
-            Setup { executable: env::current_exe()?, stage: self.stage.clone(), timeout: seconds(self.timeout) };
+        let executable = self.worker.clone().map_or_else(env::current_exe, Ok)?;
+        let setup = Setup { executable, stage: self.stage.clone(), timeout: seconds(self.timeout) };
         let campaign = Campaign {
             variants: self.variants(&setup)?,
             setup,

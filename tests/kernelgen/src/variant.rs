@@ -1,5 +1,9 @@
 //! The ways in which a device can be made to compile a kernel.
 
+#[cfg(target_arch = "aarch64")]
+use std::arch::is_aarch64_feature_detected as has;
+#[cfg(target_arch = "x86_64")]
+use std::arch::is_x86_feature_detected as has;
 use std::fmt;
 
 use ferrocl_abi::target::{CpuLevel, Target};
@@ -129,10 +133,9 @@ pub fn combinations(widths: &[Option<u32>], tiers: &[impl AsRef<str>], levels: &
 
 /// The levels that this processor can run.
 pub fn levels() -> Vec<CpuLevel> {
-    let offered = |level: &CpuLevel| match level {
-        CpuLevel::V2 => true,
-        CpuLevel::V3 => is_x86_feature_detected!("avx2"),
-        CpuLevel::V4 => is_x86_feature_detected!("avx512bw"),
-    };
-    CpuLevel::ALL.into_iter().filter(offered).collect()
+    #[cfg(target_arch = "x86_64")]
+    let offered = CpuLevel::X86.into_iter().zip([true, has!("avx2"), has!("avx512bw")]);
+    #[cfg(target_arch = "aarch64")]
+    let offered = CpuLevel::AARCH64.into_iter().zip([true, has!("lse") && has!("fp16")]);
+    offered.filter_map(|(level, is_offered)| is_offered.then_some(level)).collect()
 }

@@ -1,6 +1,7 @@
 //! Turns one source file into shards, through a cache keyed by all that the result depends on.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -8,8 +9,6 @@ use std::process::Command;
 
 use crate::{Result, split};
 
-const CLANG: &str = "clang-22";
-const ASSEMBLER: &str = "llvm-as-22";
 const FLAGS: &str = "--target=spirv64 -cl-std=CL3.0 -O2 -S -emit-llvm -o - -Icl -Wall -Werror -Wno-unused-function \
     -cl-fp32-correctly-rounded-divide-sqrt -ffp-contract=off -fno-strict-aliasing -fno-jump-tables -fno-vectorize \
     -fno-slp-vectorize -fomit-frame-pointer -fdiscard-value-names -Xclang -no-enable-noundef-analysis";
@@ -21,12 +20,17 @@ pub struct Shard {
 
 pub struct Compiler<'a> {
     cache: &'a Path,
+    /// LLVM's folder of programs.
+    tools: PathBuf,
     version: String,
 }
 
 impl<'a> Compiler<'a> {
     pub fn new(cache: &'a Path) -> Result<Self> {
-        Ok(Self { cache, version: run(Command::new(CLANG).arg("--version"))? })
+        println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
+        let config = env::var_os("LLVM_CONFIG").unwrap_or_else(|| "llvm-config-22".into());
+        let tools = PathBuf::from(run(Command::new(config).arg("--bindir"))?.trim());
+        Ok(Self { cache, version: run(Command::new(tools.join("clang")).arg("--version"))?, tools })
     }
 
     pub fn shards(&self, source: &Path) -> Result<Vec<Shard>> {
@@ -36,7 +40,7 @@ impl<'a> Compiler<'a> {
         lock.lock()?;
         if !entry.exists() {
             let draft = tempfile::tempdir_in(self.cache)?;
-            compile(source, draft.path())?;
+            compile(&self.tools, source, draft.path())?;
             fs::rename(draft.keep(), &entry)?;
         }
         let read = |(index, line): (usize, &str)| {
@@ -68,13 +72,13 @@ fn read_with_includes(path: PathBuf, texts: &mut BTreeMap<PathBuf, String>) -> R
     Ok(())
 }
 
-fn compile(source: &Path, folder: &Path) -> Result<()> {
-    let ir = run(Command::new(CLANG).args(FLAGS.split_whitespace()).arg(source))?;
+fn compile(tools: &Path, source: &Path, folder: &Path) -> Result<()> {
+    let ir = run(Command::new(tools.join("clang")).args(FLAGS.split_whitespace()).arg(source))?;
     let mut symbols = String::new();
     for (index, part) in split::split(&ir).iter().enumerate() {
         let text = folder.join(format!("{index}.ll"));
         fs::write(&text, &part.ir)?;
-        run(Command::new(ASSEMBLER).arg(&text))?;
+        run(Command::new(tools.join("llvm-as")).arg(&text))?;
         fs::remove_file(text)?;
         symbols += &(part.symbols.join(" ") + "\n");
     }

@@ -40,6 +40,15 @@ fn register_targets() {
     });
 }
 
+fn register_aarch64() {
+    ffi!({
+        LLVMInitializeAArch64TargetInfo();
+        LLVMInitializeAArch64Target();
+        LLVMInitializeAArch64TargetMC();
+        LLVMInitializeAArch64AsmPrinter();
+    });
+}
+
 fn run_passes(passes: &str, run: impl FnOnce(&CStr, LLVMPassBuilderOptionsRef) -> LLVMErrorRef) {
     let options = ffi!(LLVMCreatePassBuilderOptions());
     // A standard pipeline must not vectorize loops: that pass can lose its test for an index that wraps round.
@@ -58,7 +67,11 @@ impl Machine {
     /// A machine that generates position-independent code.
     pub fn new(triple: &str, processor: &str, features: &str, effort: Effort) -> Self {
         static REGISTERED: Once = Once::new();
+        static REGISTERED_AARCH64: Once = Once::new();
         REGISTERED.call_once(register_targets);
+        if triple.starts_with("aarch64") {
+            REGISTERED_AARCH64.call_once(register_aarch64);
+        }
         let triple = c_string(triple);
         let (mut target, mut message) = (null_mut(), null_mut());
         if ffi!(LLVMGetTargetFromTriple(triple.as_ptr(), &mut target, &mut message)) != 0 {
@@ -74,6 +87,12 @@ impl Machine {
             LLVMCodeModel::LLVMCodeModelDefault,
         ));
         Self { raw, triple }
+    }
+
+    /// Selects instructions as x86 does. Unoptimized AArch64 code would use GlobalISel, which handles few long vectors.
+    pub fn without_global_isel(self) -> Self {
+        ffi!(LLVMSetTargetMachineGlobalISel(self.raw, 0));
+        self
     }
 
     /// Gives the module this machine's triple and data layout.

@@ -53,8 +53,8 @@ pub struct CpuTarget {
     pub cache_ways: u32,
     /// Its sets, a power of two.
     pub cache_sets: u32,
-    /// An output of more bytes would not stay in the last-level cache, and gets non-temporal stores.
-    pub non_temporal_bytes: i64,
+    /// An output of more bytes would not stay in the last-level cache, and gets non-temporal stores, if they help.
+    pub non_temporal_bytes: Option<i64>,
     pub costs: &'static Costs,
 }
 

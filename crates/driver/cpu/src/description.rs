@@ -14,26 +14,16 @@ pub const LOCAL_MEMORY_BYTES: u64 = 256 << 10;
 /// Using a released buffer again saves faulting it in and zeroing it. One of 256 MiB always goes back to the system.
 const MAX_SPARE_BYTES: u64 = 255 << 20;
 
-/// The PCI vendor id.
-fn vendor_id(vendor: &str) -> u32 {
-    match vendor {
-        "GenuineIntel" => 0x8086,
-        "AuthenticAMD" => 0x1022,
-        "HygonGenuine" => 0x1d94,
-        _ => 0x1d17,
-    }
-}
-
 pub fn describe(level: CpuLevel) -> Description {
     let (name, vendor, memory) = (arch::name(), arch::vendor(), host::memory_bytes());
     let max_allocation_bytes = (memory / 2) & !0xf_ffff;
     let mut single_precision = FloatCapabilities::all();
-    single_precision.set(FloatCapabilities::FMA, level >= CpuLevel::V3);
+    single_precision.set(FloatCapabilities::FMA, level.has_fma());
     let any = UsmAccess::all();
     Description {
         kind: DeviceKind::Cpu,
         uuid: Key::of(&("cpu", &name, &vendor)).uuid(),
-        vendor_id: vendor_id(&vendor),
+        vendor_id: arch::vendor_id(),
         pci_address: None,
         nvidia: None,
         name,

@@ -40,7 +40,7 @@ impl Backend for CpuBackend {
         &[DeviceKind::Cpu]
     }
 
-    /// A processor without SSE4.2 gives no device.
+    /// An x86 processor without SSE4.2 gives no device.
     fn discover(&self, _is_named: bool, _earlier: &[&Description]) -> Vec<Arc<dyn Device>> {
         let Some(processor) = arch::processor() else { return Vec::new() };
         vec![Arc::new(Cpu { description: description::describe(processor.level), processor })]

@@ -123,7 +123,7 @@ mod tests {
 
     /// Allocates as the runtime does.
     fn allocator() -> impl Fn(u64, u64, Owner) -> Result<Block> {
-        let device = crate::CpuBackend.discover(false).remove(0);
+        let device = crate::CpuBackend.discover(false, &[]).remove(0);
         let heap = Heap::new(&device.description().memory);
         move |size, alignment, owner| {
             heap.allocate(&*device, MemoryRequest { size, alignment, residence: Residence::Host }, owner)

@@ -31,7 +31,7 @@ pub struct Input {
     /// Build options, as clBuildProgram takes them
     #[arg(long, allow_hyphen_values = true)]
     options: Vec<String>,
-    /// x86-64-v2, x86-64-v3, x86-64-v4, an NVIDIA GPU such as sm_90, vulkan or vulkan-minimal [default: this machine's CPU]
+    /// x86-64-v2, x86-64-v3, x86-64-v4, aarch64, aarch64-v8.2, an NVIDIA GPU such as sm_90, vulkan or vulkan-minimal [default: this machine's CPU]
     #[arg(long, value_parser = parse_target)]
     target: Option<Target>,
     /// Only this kernel
@@ -65,7 +65,8 @@ fn parse_target(name: &str) -> Result<Target> {
     let gpu = name.strip_prefix("sm_").and_then(|number| number.parse().ok());
     let gpu = gpu.filter(|number| (OLDEST_COMPUTE_CAPABILITY..1000).contains(number));
     cpu.or(gpu.map(|compute_capability| Target::Nvidia { compute_capability })).with_context(|| {
-        format!("expected x86-64-v2, x86-64-v3, x86-64-v4, vulkan, vulkan-minimal, or sm_{OLDEST_COMPUTE_CAPABILITY} or later")
+        let levels = CpuLevel::ALL.map(CpuLevel::name).join(", ");
+        format!("expected {levels}, vulkan, vulkan-minimal, or sm_{OLDEST_COMPUTE_CAPABILITY} or later")
     })
 }
 
@@ -117,7 +118,9 @@ impl Input {
     }
 
     pub fn target_or_host(&self) -> Target {
-        self.target.clone().unwrap_or_else(|| Target::Cpu(ferrocl_cpu::processor().unwrap_or(CpuLevel::V2.into())))
+        self.target
+            .clone()
+            .unwrap_or_else(|| Target::Cpu(ferrocl_cpu::processor().unwrap_or(CpuLevel::BASELINE.into())))
     }
 
     pub fn read(&self) -> Result<Content> {

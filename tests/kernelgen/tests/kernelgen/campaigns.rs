@@ -52,7 +52,7 @@ fn every_variant() -> Vec<Variant> {
 
 /// The full tier, at a level that every processor has, so that the seeds name the same kernels everywhere.
 fn optimized(width: Option<u32>) -> Vec<Variant> {
-    variant::combinations(&[width], &["full"], &[Some(CpuLevel::V2)])
+    variant::combinations(&[width], &["full"], &[Some(CpuLevel::BASELINE)])
 }
 
 #[test]
@@ -149,7 +149,7 @@ fn checked(kernel: &Kernel, variant: &Variant) -> (Vec<Kind>, Contents) {
 
 #[test]
 fn the_checker_agrees_with_the_host_on_which_kernels_race() {
-    let variant = Variant { width: None, tier: "quick".into(), level: Some(CpuLevel::V2), vulkan: None };
+    let variant = Variant { width: None, tier: "quick".into(), level: Some(CpuLevel::BASELINE), vulkan: None };
     // The checker rightly reports what the driver only forgives, such as a volatile poll or a misaligned cast.
     let forgiven = [Long, Large, Waits, FloatAtomics, MisalignedCasts, Conversions, Overflows, FarPointers, Denormals];
     let with_racy_twin = |seed| {

@@ -16,7 +16,7 @@ use ferrocl_kernelgen::{Case, generate};
 use crate::{KERNELGEN, grammar, setup};
 
 fn quick() -> Variant {
-    Variant { width: Some(4), tier: "quick".into(), level: Some(CpuLevel::V2), vulkan: None }
+    Variant { width: Some(4), tier: "quick".into(), level: Some(CpuLevel::BASELINE), vulkan: None }
 }
 
 /// The exit code, and what went to standard output and standard error.

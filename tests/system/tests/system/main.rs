@@ -11,6 +11,7 @@ mod large;
 mod limits;
 mod opengl;
 mod packages;
+mod pages;
 mod rules;
 mod scenes;
 mod server;

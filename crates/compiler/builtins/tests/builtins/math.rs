@@ -153,8 +153,12 @@ fn accuracy_with_two_arguments() {
 /// Without AVX-512, exponents take other paths. Without fused multiply-add, so do exact products and large angles.
 #[test]
 fn older_processors_are_as_accurate() {
-    let avx2 = is_x86_feature_detected!("avx2").then_some(("x86-64-v3", "full"));
-    for (level, tier) in [("x86-64-v2", "quick")].into_iter().chain(avx2) {
+    #[cfg(target_arch = "x86_64")]
+    let older =
+        [("x86-64-v2", "quick")].into_iter().chain(is_x86_feature_detected!("avx2").then_some(("x86-64-v3", "full")));
+    #[cfg(target_arch = "aarch64")]
+    let older = [("aarch64", "quick")];
+    for (level, tier) in older {
         let mut tests = Command::new(env::current_exe().unwrap());
         let output = tests.arg("accuracy_").env("FERROCL_CPU", level).env("FERROCL_TIER", tier).output().unwrap();
         assert!(output.status.success(), "{level}: {}", String::from_utf8_lossy(&output.stdout));

@@ -1,4 +1,4 @@
-//! Writes saturating conversions with comparisons. LLVM would take a vector of them apart.
+//! Writes saturating conversions with comparisons, for x86. LLVM would take a vector of them apart.
 //!
 //! This runs after the vectorizer, which follows an index through the plain intrinsic.
 

@@ -4,9 +4,10 @@ use std::mem::offset_of;
 
 use ferrocl_abi::launch::Launch;
 use ferrocl_abi::program::ArgumentKind;
+use ferrocl_abi::target::CpuLevel;
 use ferrocl_llvm::{Builder, Linkage, Place, Type, Value};
 
-use super::arch::x86;
+use super::arch;
 use super::item::{Input, Item};
 use super::primitives::GLOBAL_SIZE;
 
@@ -18,7 +19,7 @@ struct Writer<'a> {
 }
 
 /// A second group function is the one that runs one work-item at a time.
-pub fn write(item: &Item, groups: &[Value]) -> Value {
+pub fn write(item: &Item, groups: &[Value], level: CpuLevel) -> Value {
     let (group, context) = (groups[0], groups[0].context());
     let (word, pointer) = (context.int(64), context.pointer(0));
     for &group in groups {
@@ -89,7 +90,7 @@ pub fn write(item: &Item, groups: &[Value]) -> Value {
     builder.branch(builder.below(next, end), each, done);
 
     builder.move_to_end(done);
-    x86::fence_non_temporal_stores(builder);
+    arch::fence_non_temporal_stores(builder, level);
     builder.ret(None);
     entry
 }

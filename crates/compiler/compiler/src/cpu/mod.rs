@@ -25,13 +25,13 @@ mod vectorize;
 pub mod warm_up;
 
 use ferrocl_abi::code::{Code, CpuNeeds, Format, Headroom, Needs, PrivatizableCounters, Tier};
-use ferrocl_abi::target::Processor;
+use ferrocl_abi::target::{Architecture, Processor};
 use ferrocl_llvm::pipeline::{self, Pass};
 use ferrocl_llvm::{Machine, Module, Output};
 use ferrocl_spmd::applied;
 use ferrocl_spmd::target::CpuTarget;
 
-use self::arch::x86;
+use self::arch::{aarch64, x86};
 use self::item::Item;
 use self::tiling::Tiling;
 use self::vectorize::Groups;
@@ -40,10 +40,11 @@ use crate::middle::{self, Unit, members, specializable, specialize};
 use crate::shared_object;
 
 /// From the kernel and its callees to one flat function, whose arithmetic is the same in every version.
-fn flattening<'a>() -> [Pass<Compilation<'a>>; 10] {
+fn flattening<'a>() -> [Pass<Compilation<'a>>; 12] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
         Step::new("settle-arithmetic", |it| prepare::arithmetic::settle(it.module, it.floats)),
+        Step::new("expand-estimates", |it| aarch64::estimates::expand(it.module)).when(Compilation::is_aarch64),
         Step::new("flush-denormals", |it| prepare::denormals::flush_operands(it.module, it.floats)),
         Step::new("fold-constants", Compilation::fold_constants),
         Step::new("share-built-ins", |it| shared_calls::mark_candidates(it.module)),
@@ -54,6 +55,7 @@ fn flattening<'a>() -> [Pass<Compilation<'a>>; 10] {
         Step::new("settle-zeros", |it| prepare::zeros::settle_ties(it.module)),
         Step::new("trust-indices", |it| prepare::overflow::trust_indices(it.module)),
         Step::new("lower-traps", |it| traps::lower(it.item.function)),
+        Step::new("order-atomics", |it| aarch64::ordering::acquire_in_updates(it.module)).when(Compilation::is_aarch64),
     ]
 }
 
@@ -92,14 +94,15 @@ fn finishing<'a>() -> [Pass<Compilation<'a>>; 13] {
             it.instructions = it.item.function.instructions().len() as u32;
             it.groups = vectorize::run(it);
         }),
-        Step::new("lower-elementwise", |it| x86::elementwise::lower(it.module, it.processor.level)),
-        Step::new("lower-conversions", |it| conversions::lower(it.module)),
-        Step::new("bypass-longs", |it| longs::bypass(it.module, x86::converts_longs(it.processor.level)))
+        Step::new("lower-elementwise", |it| x86::elementwise::lower(it.module, it.processor.level))
+            .when(Compilation::is_x86),
+        Step::new("lower-conversions", |it| conversions::lower(it.module)).when(Compilation::is_x86),
+        Step::new("bypass-longs", |it| longs::bypass(it.module, arch::converts_longs(it.processor.level)))
             .when(Compilation::is_full_tier),
-        Step::new("relax-alignment", |it| x86::alignment::relax(it.module)),
-        Step::new("describe-functions", |it| x86::describe_functions(it.module, it.unit.kernel, &it.machine)),
+        Step::new("relax-alignment", |it| x86::alignment::relax(it.module)).when(Compilation::is_x86),
+        Step::new("describe-functions", |it| arch::describe_functions(it.module, it.unit.kernel, &it.machine)),
         Step::new("optimize-groups", |it| optimize::groups(it.module, &it.machine, it.tier)),
-        Step::new("vectorize-loops", |it| optimize::scalar_loops(it.module, &it.machine))
+        Step::new("vectorize-loops", |it| optimize::scalar_loops(it.module, &it.machine, it.processor.level))
             .when(Compilation::is_full_tier),
         Step::new("shorten-chains", |it| chains::shorten(it.module)).when(Compilation::is_full_tier),
         Step::new("widen-masks", |it| masks::widen(it.module))
@@ -145,21 +148,21 @@ pub fn generate(unit: Unit<'_>, processor: Processor, format: Format) -> Result<
 
 impl<'a> Compilation<'a> {
     fn new(unit: Unit<'a>, processor: Processor) -> Self {
-        let (kernel, target) = (unit.kernel, x86::target::describe(processor));
+        let (kernel, target) = (unit.kernel, arch::target(processor));
         let tier = unit.version.tier;
-        let machine = x86::machine(processor.level, tier);
+        let machine = arch::machine(processor.level, tier);
         machine.adopt(unit.module);
         let sub_group_size = kernel.required_sub_group_size.unwrap_or(target.lanes);
         let item = Item::wrap(unit, sub_group_size);
         // No pass may see a function without the kernel's denormal mode, or it would fold constants in another way.
         for function in unit.module.defined_functions() {
-            x86::describe(function, kernel);
+            arch::describe(function, kernel);
         }
         Self {
             unit,
             module: unit.module,
             processor,
-            floats: x86::floats(&target, kernel),
+            floats: arch::floats(&target, kernel),
             target,
             machine,
             sub_group_size,
@@ -175,6 +178,14 @@ impl<'a> Compilation<'a> {
         }
     }
 
+    fn is_x86(&self) -> bool {
+        self.processor.level.architecture() == Architecture::X86
+    }
+
+    fn is_aarch64(&self) -> bool {
+        self.processor.level.architecture() == Architecture::Aarch64
+    }
+
     fn is_full_tier(&self) -> bool {
         self.tier == Tier::Full
     }
@@ -185,15 +196,17 @@ impl<'a> Compilation<'a> {
     }
 
     fn fold_constants(&mut self) {
-        let constants = x86::constants(self.processor.level, &self.target, self.sub_group_size);
+        let constants = arch::constants(self.processor.level, &self.target, self.sub_group_size);
         middle::primitives::fold_constants(self.module, &constants);
-        x86::elementwise::declare(self.module);
+        if self.is_x86() {
+            x86::elementwise::declare(self.module);
+        }
     }
 
     fn keep_if_long(&mut self) {
         self.scalar_reason = long_kernels::choose(self.item.function, &self.target, &self.machine);
         if self.scalar_reason.is_some() {
-            (self.tier, self.machine) = (Tier::Full, x86::machine(self.processor.level, Tier::Full));
+            (self.tier, self.machine) = (Tier::Full, arch::machine(self.processor.level, Tier::Full));
         }
     }
 
@@ -214,8 +227,8 @@ impl<'a> Compilation<'a> {
             Format::LlvmIr => module.to_string().into_bytes(),
             Format::Assembly => optimize::with_limits(module, || machine.emit(module, Output::LLVMAssemblyFile))?,
             Format::Loadable => {
-                let emit = || partition::emit(module, &machine, &|| x86::machine(level, tier));
-                shared_object::link(&optimize::with_limits(module, emit)?)?
+                let emit = || partition::emit(module, &machine, &|| arch::machine(level, tier));
+                shared_object::link(&optimize::with_limits(module, emit)?, level.architecture())?
             }
         };
         let is_final = self.scalar_reason.is_some();

@@ -4,12 +4,12 @@
 //! variable, thread no jump and sink nothing into a common successor but two stores to one address.
 
 use ferrocl_abi::code::Tier;
+use ferrocl_abi::target::CpuLevel;
 use ferrocl_llvm::{Block, Machine, Module, Opcode, Place, Value, pipeline, set_options};
 use ferrocl_spmd::primitive::Primitive;
 
-use super::arch::x86;
 use super::item::Item;
-use super::{long_kernels, masked_loads, outline, shared_calls};
+use super::{arch, long_kernels, masked_loads, outline, shared_calls};
 use crate::middle::inline;
 use crate::native;
 
@@ -70,7 +70,7 @@ pub fn groups(module: Module, machine: &Machine, tier: Tier) {
 }
 
 /// Where work-items run one at a time, LLVM vectorizes the kernel's own loops.
-pub fn scalar_loops(module: Module, machine: &Machine) {
+pub fn scalar_loops(module: Module, machine: &Machine, level: CpuLevel) {
     let is_scalar = |&function: &Value| function.property(SCALAR).is_some() && !outline::is_piece(function);
     for function in module.defined_functions().filter(is_scalar) {
         machine.optimize_function(function, SCALAR_LOOPS);
@@ -78,7 +78,9 @@ pub fn scalar_loops(module: Module, machine: &Machine) {
             native::keep_wrapping_loops_scalar(function);
         }
         // Where gathers pay, the kernel has a form with gangs.
-        function.set_property("target-features", x86::NO_GATHERS);
+        if let Some(features) = arch::features_without_gathers(level) {
+            function.set_property("target-features", features);
+        }
         machine.optimize_function(function, "loop-vectorize");
         masked_loads::pin(module);
         machine.optimize_function(function, SCALAR_VECTORS);

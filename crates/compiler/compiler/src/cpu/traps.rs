@@ -1,4 +1,4 @@
-//! Makes a trap fail its launch, where x86's instruction would end the host program. The work-item returns.
+//! Makes a trap fail its launch, where the processor's instruction would end the host program. The work-item returns.
 
 use ferrocl_abi::launch::Service;
 use ferrocl_llvm::{Builder, Opcode, Value};

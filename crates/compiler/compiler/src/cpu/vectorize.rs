@@ -55,7 +55,8 @@ pub(super) fn run(compilation: &Compilation) -> Groups {
         free_tiling: tiling.is_free.then_some(first.block),
         ..CpuNeeds::default()
     };
-    let entry = entry::write(item, &all.iter().map(|form| form.function).collect::<Vec<_>>());
+    let entry =
+        entry::write(item, &all.iter().map(|form| form.function).collect::<Vec<_>>(), compilation.processor.level);
     Groups { entry: entry.name(), needs, remarks: first.remarks }
 }
 

@@ -8,8 +8,9 @@ use ferrocl_abi::code::Tier;
 use ferrocl_abi::target::CpuLevel;
 use ferrocl_llvm::{Output, OwnedContext};
 
-use super::arch::x86;
-use super::optimize;
+use super::{arch, optimize};
+
+const USUAL_LEVEL: CpuLevel = if cfg!(target_arch = "aarch64") { CpuLevel::Armv82 } else { CpuLevel::V3 };
 
 const KERNEL: &str = "
 define void @warm_up(ptr %data, i64 %count, <8 x i1> %mask) {
@@ -36,7 +37,7 @@ pub fn start() -> Option<JoinHandle<()>> {
     }
     optimize::set_usual_options();
     let compile = || {
-        let (context, machine) = (OwnedContext::default(), x86::machine(CpuLevel::V3, Tier::Quick));
+        let (context, machine) = (OwnedContext::default(), arch::machine(USUAL_LEVEL, Tier::Quick));
         let module = context.parse(KERNEL.as_bytes()).expect("the IR is valid");
         machine.adopt(module);
         machine.optimize(module, optimize::QUICK_GROUP);

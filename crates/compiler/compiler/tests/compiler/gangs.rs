@@ -58,8 +58,14 @@ fn the_benchmark_kernels_keep_their_gangs() {
         for kernel in &program.kernels {
             let version = version(kernel, is_two_dimensional(&source, kernel));
             writeln!(found, "{} {}", path.file_name().unwrap().display(), kernel.name).unwrap();
-            for level in CpuLevel::ALL {
-                writeln!(found, "  {}: {}", level.name(), gangs(&program, kernel, version.clone(), level)).unwrap();
+            for level in CpuLevel::X86 {
+                let chosen = gangs(&program, kernel, version.clone(), level);
+                writeln!(found, "  {}: {chosen}", level.name()).unwrap();
+                // NEON has all that SSE has, so it must get vectors wherever that does.
+                if level == CpuLevel::V2 && chosen.contains(" lanes") {
+                    let neon = gangs(&program, kernel, version.clone(), CpuLevel::Armv8);
+                    assert!(neon.contains(" lanes"), "{} gets {chosen} with SSE, and {neon} with NEON", kernel.name);
+                }
             }
         }
     }

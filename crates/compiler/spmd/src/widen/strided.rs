@@ -117,6 +117,7 @@ impl Emitter<'_> {
         let (builder, access_group) = (self.builder, transfer.access_group);
         let vector_bytes = access_group.size * i64::from(self.gang.lanes);
         let item_bytes = access_group.bytes();
+        let least_bytes = self.library.target.non_temporal_bytes?;
         if vector_bytes < 32
             || item_bytes * i64::from(self.gang.span()) < 64
             || !self.body.is_pure_output(access_group.members[0].0)
@@ -127,13 +128,12 @@ impl Emitter<'_> {
         let number = builder.reinterpret(address, builder.context().int(64));
         let is_aligned =
             builder.equal(builder.and(number, number.ty().constant(vector_bytes.min(64) - 1)), number.ty().zero());
-        Some(builder.and(
-            builder.below(
-                number.ty().constant(self.library.target.non_temporal_bytes / item_bytes),
-                self.site().launch_items,
+        Some(
+            builder.and(
+                builder.below(number.ty().constant(least_bytes / item_bytes), self.site().launch_items),
+                is_aligned,
             ),
-            is_aligned,
-        ))
+        )
     }
 
     fn store_non_temporal(&self, vector: Value, address: Value) {

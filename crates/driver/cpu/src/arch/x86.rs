@@ -1,40 +1,38 @@
 //! x86-64: the processor's features, its floating-point modes, the call of a kernel, and fast copies and fills.
 
-use std::arch::x86_64::{__cpuid, __m128i, _mm_loadu_si128, _mm_sfence, _mm_stream_si128};
+use std::arch::x86_64::{__cpuid, __m128i, _mm_loadu_si128, _mm_sfence, _mm_stream_si128, CpuidResult};
 use std::arch::{asm, is_x86_feature_detected as has};
 use std::ops::Range;
 use std::ptr;
 
 use ferrocl_abi::launch::{Entry, Launch};
-use ferrocl_abi::target::{CpuLevel, Processor};
-use ferrocl_os::settings;
+use ferrocl_abi::target::CpuLevel;
 
 /// MXCSR with all exceptions masked, and rounding to nearest.
 const STANDARD_MODES: u32 = 0x1f80;
 const FLUSH_DENORMALS: u32 = 0x8040;
 const LINE: usize = 64;
 
-/// What kernels are compiled for.
-pub fn processor() -> Option<Processor> {
-    // Sapphire Rapids and later. AMD's gathers are slow, and so are Intel's older ones under the fix for Downfall.
-    let has_fast_gathers = has!("avx512fp16") && vendor() == "GenuineIntel";
-    level().map(|level| Processor { level, has_fast_gathers })
+/// Sapphire Rapids and later. AMD's gathers are slow, and so are Intel's older ones under the fix for Downfall.
+pub fn has_fast_gathers() -> bool {
+    has!("avx512fp16") && vendor() == "GenuineIntel"
 }
 
-fn level() -> Option<CpuLevel> {
-    let best = best_level()?;
-    let offered = || CpuLevel::ALL.into_iter().filter(|level| *level <= best);
-    let expected = offered().map(CpuLevel::name).collect::<Vec<_>>().join(" or ");
-    settings::parsed("FERROCL_CPU", &expected, |name| offered().find(|level| level.name() == name)).or(Some(best))
-}
-
-fn best_level() -> Option<CpuLevel> {
+/// Those that this processor can run, the best last.
+pub fn levels() -> Vec<CpuLevel> {
     let supported = [
         has!("sse4.2") && has!("ssse3") && has!("popcnt") && has!("cmpxchg16b"),
         has!("avx2") && has!("fma") && has!("f16c") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("movbe"),
         has!("avx512f") && has!("avx512bw") && has!("avx512cd") && has!("avx512dq") && has!("avx512vl"),
     ];
-    CpuLevel::ALL.into_iter().zip(supported).take_while(|(_, supported)| *supported).map(|(level, _)| level).last()
+    CpuLevel::X86.into_iter().zip(supported).take_while(|(_, supported)| *supported).map(|(level, _)| level).collect()
+}
+
+// Rust 1.90 still counts the instruction as unsafe.
+#[allow(unused_unsafe)]
+fn cpuid(leaf: u32) -> CpuidResult {
+    // SAFETY: every x86-64 processor has the instruction.
+    unsafe { __cpuid(leaf) }
 }
 
 fn text_of(registers: impl IntoIterator<Item = u32>) -> String {
@@ -43,12 +41,22 @@ fn text_of(registers: impl IntoIterator<Item = u32>) -> String {
 }
 
 pub fn vendor() -> String {
-    let leaf = __cpuid(0);
+    let leaf = cpuid(0);
     text_of([leaf.ebx, leaf.edx, leaf.ecx])
 }
 
+/// The PCI vendor id.
+pub fn vendor_id() -> u32 {
+    match &*vendor() {
+        "GenuineIntel" => 0x8086,
+        "AuthenticAMD" => 0x1022,
+        "HygonGenuine" => 0x1d94,
+        _ => 0x1d17,
+    }
+}
+
 pub fn name() -> String {
-    text_of((0x8000_0002..=0x8000_0004).map(__cpuid).flat_map(|leaf| [leaf.eax, leaf.ebx, leaf.ecx, leaf.edx]))
+    text_of((0x8000_0002..=0x8000_0004).map(cpuid).flat_map(|leaf| [leaf.eax, leaf.ebx, leaf.ecx, leaf.edx]))
 }
 
 /// Runs the driver's own code in the middle of a kernel, which may be flushing denormals.

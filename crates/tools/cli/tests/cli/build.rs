@@ -38,6 +38,7 @@ fn code_is_printed_for_the_target() {
         call(&["build", "shapes.cl", "--kernel", "reverse", "--emit", form, "--target", target]).succeeds().out
     };
     assert!(emit("asm", "x86-64-v4").contains("zmm"));
+    assert!(emit("asm", "aarch64").contains(".4s"));
     assert!(!emit("asm", "x86-64-v2").contains("ymm"));
     assert!(emit("llvm", "x86-64-v3").contains("x float>"));
     assert!(emit("ptx", "sm_80").contains(".target sm_80"));

@@ -18,6 +18,11 @@ const PRIMITIVES: [(&str, &str); 7] = [
 const POSITIVE_FROM_ONE: i64 = 0b1100;
 const CURRENT_ROUNDING: i64 = 4;
 
+/// Those of `vrsqrt14ps` and of `rsqrtps`.
+pub fn estimate_bits(level: CpuLevel) -> u32 {
+    if level == CpuLevel::V4 { 14 } else { 11 }
+}
+
 /// Gives the primitives the names by which the vectorizer widens them.
 pub fn declare(module: Module) {
     for (name, instruction) in PRIMITIVES {

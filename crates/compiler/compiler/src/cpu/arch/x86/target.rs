@@ -5,10 +5,10 @@ use ferrocl_spmd::target::{Costs, CpuTarget, MaskedAccess, Support};
 
 pub fn describe(processor: Processor) -> CpuTarget {
     match processor.level {
-        CpuLevel::V2 => SSE4,
         CpuLevel::V3 => AVX2,
         CpuLevel::V4 if processor.has_fast_gathers => CpuTarget { gathers: Support::Fast, ..AVX512 },
         CpuLevel::V4 => AVX512,
+        _ => SSE4,
     }
 }
 
@@ -27,7 +27,7 @@ const SSE4: CpuTarget = CpuTarget {
     cache_ways: 8,
     cache_sets: 64,
     // Tuned, as the costs below are.
-    non_temporal_bytes: 15 << 20,
+    non_temporal_bytes: Some(15 << 20),
     costs: &COSTS,
 };
 
