@@ -11,6 +11,7 @@
 
 mod placement;
 mod signal;
+mod sys;
 mod worker;
 
 use std::ops::Range;

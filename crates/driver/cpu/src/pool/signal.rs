@@ -1,15 +1,9 @@
 //! A number that threads wait on: they spin for a moment, since work tends to come in bursts, and then sleep.
 
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, SeqCst};
 use std::time::Duration;
-use std::{hint, ptr, thread};
 
-use ferrocl_os::clock;
-
-/// In nanoseconds. After the first, a waiting thread gives way to any other that wants its core.
-const SPIN: u64 = 4_000;
-const STAY_AWAKE: u64 = 200_000;
+use super::sys::{self, AtomicU32};
 
 #[derive(Default)]
 pub struct Signal {
@@ -28,7 +22,7 @@ impl Signal {
         self.value.store(value, SeqCst);
         let has_sleepers = self.sleepers.load(SeqCst) > 0;
         if has_sleepers {
-            self.futex(libc::FUTEX_WAKE, i32::MAX as u32, None);
+            sys::wake_all(&self.value);
         }
         has_sleepers
     }
@@ -42,43 +36,23 @@ impl Signal {
     /// As [`Self::wait_for`], but gives up when nothing has happened for so long.
     pub fn wait_at_most(&self, wanted: u32, patience: Duration) -> bool {
         while !self.spin_for(wanted) {
-            let start = clock::now();
-            self.sleep_unless(wanted, Some(patience));
-            if Duration::from_nanos(clock::now() - start) >= patience {
+            if self.sleep_unless(wanted, Some(patience)) {
                 return false;
             }
         }
         true
     }
 
-    fn sleep_unless(&self, wanted: u32, timeout: Option<Duration>) {
+    /// Tells whether the whole timeout has passed.
+    fn sleep_unless(&self, wanted: u32, timeout: Option<Duration>) -> bool {
         self.sleepers.fetch_add(1, SeqCst);
         let seen = self.value.load(SeqCst);
-        if seen != wanted {
-            self.futex(libc::FUTEX_WAIT, seen, timeout);
-        }
+        let timed_out = seen != wanted && sys::wait(&self.value, seen, timeout);
         self.sleepers.fetch_sub(1, SeqCst);
+        timed_out
     }
 
     fn spin_for(&self, wanted: u32) -> bool {
-        let mut start = None;
-        while self.value.load(Acquire) != wanted {
-            let now = clock::now();
-            match now - *start.get_or_insert(now) {
-                ..SPIN => hint::spin_loop(),
-                SPIN..STAY_AWAKE => thread::yield_now(),
-                _ => return false,
-            }
-        }
-        true
-    }
-
-    fn futex(&self, operation: i32, argument: u32, timeout: Option<Duration>) {
-        let timeout =
-            timeout.map(|time| libc::timespec { tv_sec: time.as_secs() as _, tv_nsec: time.subsec_nanos().into() });
-        let timeout = timeout.as_ref().map_or(ptr::null(), ptr::from_ref);
-        let operation = operation | libc::FUTEX_PRIVATE_FLAG;
-        // SAFETY: the address is that of a live, aligned 32-bit word, and the timeout is optional.
-        unsafe { libc::syscall(libc::SYS_futex, self.value.as_ptr(), operation, argument, timeout) };
+        sys::spin_until(|| self.value.load(Acquire) == wanted)
     }
 }

@@ -7,14 +7,15 @@ use std::cell::UnsafeCell;
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::thread;
 use std::time::Duration;
 
-use ferrocl_os::process::{self, IDLE_LIFETIME, PerProcess, lock};
+use ferrocl_os::process::{IDLE_LIFETIME, PerProcess, lock};
 
 use super::placement::{self, Placement};
 use super::signal::Signal;
+use super::sys::{self, AtomicBool};
 use crate::host;
 
 const IDLE: u32 = 0;
@@ -93,7 +94,7 @@ impl Worker {
         }
         if !self.started.load(Ordering::Relaxed) {
             // If no thread can be had, the offer is just never taken.
-            self.started.store(process::spawn("ferrocl-cpu", || self.serve()).is_ok(), Ordering::Relaxed);
+            self.started.store(sys::spawn("ferrocl-cpu", || self.serve()).is_ok(), Ordering::Relaxed);
         }
         Some(Forked { worker: self })
     }
@@ -120,7 +121,7 @@ impl Worker {
     fn accept_offer(&self) -> bool {
         if self.is_reserve {
             return (0..MOST_POLLS).any(|_| {
-                thread::sleep(POLL_INTERVAL);
+                sys::sleep(POLL_INTERVAL);
                 self.state.change(OFFERED, BUSY)
             });
         }

@@ -2,38 +2,9 @@
 
 use std::collections::VecDeque;
 use std::mem;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use super::job::Job;
 use super::{Locked, QueueScheduler, State};
-
-/// What a batch and the sleeping threads tell each other. Each writes its own number and then reads the other, so at
-/// least one of them learns that the wait is over.
-#[repr(align(64))]
-pub(super) struct Signals {
-    /// The latest job that a batch has finished.
-    finished: AtomicU64,
-    /// The earliest job that a thread sleeps for.
-    wanted: AtomicU64,
-    /// How many jobs have ended, for a forked child.
-    pub ended: AtomicU64,
-}
-
-impl Signals {
-    pub fn new() -> Self {
-        Self { finished: 0.into(), wanted: u64::MAX.into(), ended: 0.into() }
-    }
-
-    /// Returns whether a batch has finished the job, and else makes it stop there.
-    pub fn ask_for(&self, number: u64) -> bool {
-        self.wanted.fetch_min(number, SeqCst);
-        self.finished.load(SeqCst) >= number
-    }
-
-    pub fn forget_sleepers(&self) {
-        self.wanted.store(u64::MAX, SeqCst);
-    }
-}
 
 impl QueueScheduler {
     /// The first job must be ready. Stops after job `last`, or earlier if there is something to tell or to wait for.
@@ -75,8 +46,7 @@ impl QueueScheduler {
             if batch.is_empty() {
                 break;
             }
-            self.signals.finished.store(number, SeqCst);
-            if self.signals.wanted.load(SeqCst) <= number {
+            if self.signals.finish(number) {
                 break;
             }
         }

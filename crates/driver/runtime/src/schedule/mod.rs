@@ -32,13 +32,13 @@ mod job;
 mod pipeline;
 mod precedence;
 mod runners;
+mod signals;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use batch::Signals;
 pub(crate) use failure::Failure;
 use failure::{Caller, Losses};
 use ferrocl_device::{Completion, QueuePriority};
@@ -49,6 +49,7 @@ use opencl_sys::{CL_COMMAND_BARRIER, CL_COMMAND_MARKER};
 use pipeline::Pipeline;
 pub(crate) use precedence::Precedence;
 use runners::{GRACE, Listing, Priority};
+use signals::Signals;
 
 use crate::memory::storage::Domain;
 use crate::{Context, Device, Event, Result, Work};
