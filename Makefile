@@ -1,12 +1,12 @@
 STAGE := target/stage
-BUILT := $(or $(CARGO_TARGET_DIR),target)/release
+BUILT := $(or $(CARGO_TARGET_DIR),target)$(addprefix /,$(CARGO_BUILD_TARGET))/release
 PARTS := icd compiler layer cli
 FUZZED := compiler spirv system
 TOOLS := target/tools
 PYTHON_COMMANDS := bench/whole-runs/whole-runs bench/yardstick/yardstick conformance/conformance scripts/check-docs scripts/untested-api
 CFLAGS ?= -O2 -Wall -Wextra
 
-.PHONY: bench stage demo test test-gpu stress fuzz lint dist clean
+.PHONY: bench stage demo test test-aarch64 test-gpu stress fuzz lint dist clean
 
 # Renaming leaves a running program with the file that it opened.
 place = if [ -f $(BUILT)/$(1) ] && ! cmp -s $(BUILT)/$(1) $(STAGE)/$(2); then \
@@ -82,9 +82,26 @@ target/peers/%.icd:
 	@command -v $(CONDA) > /dev/null || { echo "The peers come from conda-forge: install micromamba, or set CONDA."; exit 1; }
 	$(CONDA) create -y -q -p "$(CURDIR)/target/peers/$(PEER)" -c conda-forge $(PACKAGES_$(PEER))
 
-dist: stage
-	@scripts/require dist
-	python3 -B packaging/dist.py
+# The packages have builds of their own, for glibc 2.17. `make dist MACHINES=x86_64` leaves out those for Arm.
+MACHINES ?= x86_64 aarch64
+CRATES := ferrocl-bindgen ferrocl-macros ferrocl ferrocl-algo
+with_toolchain = CONDA="$(CONDA)" python3 -B packaging/toolchain.py $(1)
+
+dist: $(addprefix dist-,$(MACHINES))
+	cargo package --allow-dirty $(addprefix -p ,$(CRATES))
+	cp $(or $(CARGO_TARGET_DIR),target)/package/*.crate target/dist
+
+dist-%: stage-% $(TOOLS)/ready
+	$(call with_toolchain,$*) python3 -B packaging/dist.py --stage target/cross/stage-$*
+	CONDA="$(CONDA)" $(TOOLS)/bin/python -B packaging/verify.py $*
+
+stage-%:
+	@scripts/require build dist $(if $(filter $*,$(shell uname -m)),,emulator)
+	$(call with_toolchain,$*) $(MAKE) stage STAGE=target/cross/stage-$*
+
+test-aarch64: stage stage-aarch64
+	cargo build -p ferrocl-kernelgen
+	$(call with_toolchain,aarch64) python3 -B packaging/emulated_tests.py
 
 clean:
 	cargo clean

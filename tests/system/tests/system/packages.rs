@@ -35,9 +35,16 @@ fn pack(sandbox: &Sandbox, kind: &str) -> String {
     package
 }
 
+#[track_caller]
+fn assert_is_complete(notices: &Path) {
+    let notices = fs::read_to_string(notices).unwrap();
+    for phrase in ["LLVM Exceptions", "GCC RUNTIME LIBRARY EXCEPTION", "Mark Adler", "blake3", "Zstandard"] {
+        assert_contains(&notices, phrase);
+    }
+}
+
 fn assert_has_notices(prefix: &Path) {
-    let notices = fs::read_to_string(prefix.join("share/doc/ferrocl/THIRD-PARTY-NOTICES")).unwrap();
-    ["LLVM Exceptions", "blake3", "Zstandard"].iter().for_each(|name| assert_contains(&notices, name));
+    assert_is_complete(&prefix.join("share/doc/ferrocl/THIRD-PARTY-NOTICES"));
 }
 
 #[test]
@@ -57,6 +64,7 @@ fn the_debian_package_registers_the_driver() {
     sandbox.driver = sandbox.path(&format!("root{}", registered.trim_end()));
     output_of(sandbox.command(host("guest")).arg("scramble_anew"));
     assert_has_notices(&sandbox.path("root/usr"));
+    assert_is_complete(&sandbox.path("root/usr/share/doc/ferrocl/copyright"));
 }
 
 #[test]
@@ -78,6 +86,37 @@ fn pyopencl_finds_the_wheel_with_no_settings() {
     assert_eq!(output_of(script.args(["-c", WITH_PYOPENCL])), "9900\n");
     sandbox.run_through(&sandbox.path("venv/bin/ferrocl"));
     assert_has_notices(&own.join("ferrocl_driver"));
+    let info = own.join(concat!("ferrocl-", env!("CARGO_PKG_VERSION"), ".dist-info"));
+    assert_contains(&fs::read_to_string(info.join("METADATA")).unwrap(), " AND Apache-2.0 WITH LLVM-exception AND ");
+    assert_is_complete(&info.join("licenses/THIRD-PARTY-NOTICES"));
+
+    let mut doctor = sandbox.command(sandbox.path("venv/bin/ferrocl"));
+    let report =
+        String::from_utf8(doctor.env_remove("OCL_ICD_VENDORS").arg("doctor").output().unwrap().stdout).unwrap();
+    assert_contains(&report, "PyOpenCL's own");
+    assert_contains(&report, "Ferrocl: it is registered");
+}
+
+/// Packing also checks that each crate's dependencies can be published. `make dist` builds from the packages too.
+#[test]
+fn the_crates_have_their_readme_and_licences() {
+    let (sandbox, crates) = (Sandbox::new(), ["ferrocl-bindgen", "ferrocl-macros", "ferrocl", "ferrocl-algo"]);
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(repository()).args([
+        "package",
+        "--no-verify",
+        "--allow-dirty",
+        "--exclude-lockfile",
+        "--offline",
+    ]);
+    output_of(cargo.args(crates.map(|name| format!("--package={name}"))).arg("--target-dir").arg(sandbox.path("")));
+    for name in crates {
+        let package = format!("package/{name}-{}.crate", env!("CARGO_PKG_VERSION"));
+        let files = output_of(sandbox.tool("tar").args(["-tf", &package]));
+        ["README.md", "LICENSE-MIT", "LICENSE-APACHE", "src/lib.rs"]
+            .iter()
+            .for_each(|file| assert_contains(&files, file));
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `ferrocl doctor`: follows the way from a program to a device, as the ICD loader does.
 
 mod probe;
+mod wheel;
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -15,6 +16,7 @@ use ferrocl::{Context, Program};
 use ferrocl_jit::compiler::cache::Cache;
 use probe::{LOADER, Outcome, probe};
 use serde::Serialize;
+use wheel::PyOpenCl;
 
 use crate::output::{self, BAD, GOOD, NOTABLE, printable};
 use crate::{install, units};
@@ -95,6 +97,10 @@ impl Report {
     /// Gives the platform of each device that programs see.
     fn loader(&mut self) -> Result<Vec<String>> {
         const SUBJECT: &str = "ICD loader";
+        if let Some(wheel) = PyOpenCl::beside_us() {
+            let finding = format!("this looks at PyOpenCL's own, in {}", wheel.libraries.display());
+            self.add(Status::Note, SUBJECT, finding, Some("start other programs with `ferrocl run --`"));
+        }
         match probe(LOADER)? {
             Outcome::Unloadable(cause) => {
                 self.problem(

@@ -11,7 +11,9 @@ use anyhow::Result;
 use ferrocl::{Driver, Error};
 use serde::{Deserialize, Serialize};
 
-/// Stands for the system's ICD loader.
+use super::wheel::PyOpenCl;
+
+/// Stands for the ICD loader: PyOpenCL's in a wheel's environment, and else the system's.
 pub const LOADER: &str = "libOpenCL.so.1";
 const SECONDS: u32 = 30;
 
@@ -25,7 +27,9 @@ pub enum Outcome {
 }
 
 pub fn probe(library: impl AsRef<OsStr>) -> Result<Outcome> {
-    let ended = Command::new(env::current_exe()?).args(["doctor", "--probe"]).arg(library).output()?;
+    let mut command = Command::new(env::current_exe()?);
+    command.envs(PyOpenCl::beside_us().map(|wheel| ("PYOPENCL_HOME", wheel.home)));
+    let ended = command.args(["doctor", "--probe"]).arg(library).output()?;
     let answer = ended.stdout.split(|&byte| byte == b'\n').find_map(|line| serde_json::from_slice(line).ok());
     Ok(answer.unwrap_or_else(|| match ended.status.signal() {
         Some(libc::SIGALRM) => Outcome::Failed(format!("it does not answer in {SECONDS} s")),
@@ -37,7 +41,8 @@ pub fn probe(library: impl AsRef<OsStr>) -> Result<Outcome> {
 pub fn answer(library: &Path) -> Result<ExitCode> {
     // SAFETY: `alarm` has no preconditions.
     unsafe { libc::alarm(SECONDS) };
-    let driver = if library == Path::new(LOADER) { Driver::system() } else { Driver::open(library) };
+    let loader = || PyOpenCl::beside_us().map_or(LOADER.into(), |wheel| wheel.loader);
+    let driver = if library == Path::new(LOADER) { Driver::loader(loader()) } else { Driver::open(library) };
     let names = |driver: Driver| driver.devices()?.iter().map(|it| Ok((it.platform()?.name()?, it.name()?))).collect();
     let outcome = match driver.and_then(names) {
         Ok(devices) => Outcome::Devices(devices),
