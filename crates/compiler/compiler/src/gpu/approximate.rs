@@ -120,11 +120,17 @@ pub fn hide_constants(entry: &Entry<'_>, is_approximation: fn(&str) -> bool) {
         if call.callee().is_some_and(|callee| is_approximation(&callee.name())) {
             let last = call.arguments().len() as u32 - 1;
             if call.operand(last).is_constant() {
-                let (builder, word) = (Builder::before(call), call.context().int(32));
-                let zero = builder.load(word, builder.offset_by(entry.grid(), offset_of!(Grid, dimensions) as i64 + 4));
-                let bits = builder.xor(builder.bitcast(call.operand(last), word), zero);
-                call.set_operand(last, builder.bitcast(bits, call.ty()));
+                hide_operand(entry, call, last);
             }
         }
     }
+}
+
+/// Keeps the GPU's compiler from knowing the value of an operand that is made of floats.
+pub fn hide_operand(entry: &Entry<'_>, user: Value, index: u32) {
+    let (builder, context, ty) = (Builder::before(user), user.context(), user.operand(index).ty());
+    let zero = builder.load(context.int(32), builder.offset_by(entry.grid(), offset_of!(Grid, dimensions) as i64 + 4));
+    let zero = builder.resize(zero, context.int(ty.scalar().bits()), false);
+    let zeros = if ty.is_vector() { builder.splat(zero, ty.length() as u32) } else { zero };
+    user.set_operand(index, builder.bitcast(builder.xor(builder.bitcast(user.operand(index), zeros.ty()), zeros), ty));
 }

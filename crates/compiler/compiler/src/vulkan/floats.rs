@@ -10,7 +10,7 @@ use ferrocl_spmd::intrinsic_name;
 
 use super::legalize::intrinsics;
 use super::primitives::{call_pure, fold_profile};
-use crate::gpu::approximate::{Approximation, by_components};
+use crate::gpu::approximate::{Approximation, by_components, hide_operand};
 use crate::gpu::entry::Entry;
 use crate::gpu::primitives::replace;
 use crate::middle::inline;
@@ -173,5 +173,23 @@ fn call_exact(at: Value, profile: &Profile) {
     if !arithmetic.contains(ability) {
         let name = format!("__vulkan_exact_{name}_f{}", ty.bits());
         by_components(at, &operands, |builder, x| call_pure(builder, &name, ty, x));
+    }
+}
+
+/// Drivers simplify `x + 0`, `x * 0` and `x - x` as if there were no negative zero and no NaN. Mesa's lavapipe does so
+/// whatever the module declares, and not every GPU lets a module declare it.
+pub fn hide_zeros(entry: &Entry<'_>) {
+    use Opcode::*;
+    let is_arithmetic = |at: &Value| matches!(at.opcode(), Some(LLVMFAdd | LLVMFSub | LLVMFMul | LLVMFDiv));
+    for at in entry.function.instructions().into_iter().filter(is_arithmetic) {
+        let cancels = at.is(LLVMFSub) && at.operand(0) == at.operand(1);
+        for (index, mut operand) in (0..).zip(at.operands()) {
+            if intrinsic_name(operand).as_deref() == Some("arithmetic.fence") {
+                operand = operand.operand(0);
+            }
+            if cancels && index == 1 || operand.as_floats().is_some_and(|numbers| numbers.contains(&0.0)) {
+                hide_operand(entry, at, index);
+            }
+        }
     }
 }

@@ -96,13 +96,14 @@ fn optimizing<'a>() -> [Pass<Compilation<'a>>; 19] {
 }
 
 /// Takes out what SPIR-V lacks. LLVM's optimizer would bring much of it back, so it only tidies from here on.
-fn lowering<'a>() -> [Pass<Compilation<'a>>; 17] {
+fn lowering<'a>() -> [Pass<Compilation<'a>>; 18] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
         Step::new("expand-atomics", |it| memory::atomics::expand(it.entry.function, it.profile.abilities)),
         Step::new("expand-intrinsics", |it| legalize::intrinsics::expand(it.module)),
         Step::new("widen-halves", |it| floats::widen_halves(it.module, &it.profile)),
         Step::fallible("supply-arithmetic", |it| floats::supply(&it.entry, &it.profile, &it.machine)),
+        Step::new("hide-zeros", |it| floats::hide_zeros(&it.entry)),
         Step::new("flag-traps", |it| it.needs.gpu.may_trap = traps::lower(&it.entry)),
         Step::new("expand-copies", |it| legalize::copies::expand(it.entry.function)),
         Step::new("mark-invariant-loads", |it| memory::ordering::mark_invariant_loads(&it.entry, &it.unwritten)),
