@@ -46,9 +46,10 @@ pub struct Profile {
     pub push_constant_bytes: u32,
     /// `maxComputeSharedMemorySize`.
     pub local_memory_bytes: u32,
-    /// The driver runs on a CPU, whose atomics order all memory, and takes any fence for a barrier of the work-group.
-    /// Older versions of Mesa's lavapipe do, and then end a group as soon as one of its subgroups has ended.
-    pub mistakes_fences: bool,
+    /// The driver is an older version of Mesa's lavapipe, and code must avoid its faults. It takes a fence for a
+    /// barrier, gives a lane that leaves a loop early the values of later rounds, and crashes on an atomic whose
+    /// operand was computed as a float.
+    pub is_old_lavapipe: bool,
 }
 
 /// Optional features of Vulkan.
@@ -120,7 +121,7 @@ impl Profile {
             sub_group_size: 32,
             push_constant_bytes: 128,
             local_memory_bytes: 32 << 10,
-            mistakes_fences: false,
+            is_old_lavapipe: false,
         }
     };
 
@@ -133,7 +134,7 @@ impl Profile {
         sub_group_size: 1,
         push_constant_bytes: 128,
         local_memory_bytes: 16 << 10,
-        mistakes_fences: false,
+        is_old_lavapipe: false,
     };
 
     /// What kernels may use.

@@ -43,19 +43,28 @@ struct Read {
 
 impl Read {
     fn new(value: Value, offset: u32) -> Self {
-        let keeps_low_word = |user: &Value| match user.opcode() {
-            Some(Opcode::LLVMTrunc) => user.ty().bits() <= 32,
-            Some(Opcode::LLVMAnd) => user.operand(1).as_unsigned().is_some_and(|mask| mask <= u32::MAX.into()),
-            _ => false,
-        };
         let bytes = value.ty().bits().div_ceil(8);
-        let is_narrowed = value.ty().is_int() && value.users().iter().all(keeps_low_word);
+        let is_narrowed = value.ty().is_int() && needs_only_low_word(value, 3);
         Self { value, offset, bytes: if is_narrowed { bytes.min(WORD) } else { bytes } }
     }
 
     fn words(&self) -> impl Iterator<Item = u32> {
         (self.offset / WORD * WORD..self.offset + self.bytes).step_by(WORD as usize)
     }
+}
+
+/// Follows a value through so many sums and products.
+fn needs_only_low_word(value: Value, depth: u32) -> bool {
+    use Opcode::*;
+    value.users().into_iter().all(|user| match user.opcode() {
+        Some(LLVMTrunc) => user.ty().bits() <= 32,
+        Some(LLVMAnd) => user.operand(1).as_unsigned().is_some_and(|mask| mask <= u32::MAX.into()),
+        // Its promise not to wrap round may not hold of the low words alone.
+        Some(LLVMAdd | LLVMSub | LLVMMul) if !user.has_no_signed_wrap() && !user.has_no_unsigned_wrap() => {
+            depth > 0 && needs_only_low_word(user, depth - 1)
+        }
+        _ => false,
+    })
 }
 
 pub fn push(entry: &Entry<'_>, profile: &Profile, needs: &mut VulkanNeeds) {

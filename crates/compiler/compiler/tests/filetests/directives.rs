@@ -65,8 +65,8 @@ impl Directives {
         }
         match name {
             "vulkan" => {
-                let mistakes_fences = words.next() == Some("mistakes-fences");
-                return Target::Vulkan(Profile { mistakes_fences, ..Profile::TYPICAL });
+                let is_old_lavapipe = words.next() == Some("old-lavapipe");
+                return Target::Vulkan(Profile { is_old_lavapipe, ..Profile::TYPICAL });
             }
             "vulkan-minimal" => return Target::Vulkan(Profile::MINIMAL),
             _ => {}

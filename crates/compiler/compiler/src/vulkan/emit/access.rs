@@ -4,9 +4,9 @@
 //! or acquires also makes writes available and visible. Without that model, such memory is `Coherent`.
 
 use ferrocl_abi::vulkan::Abilities;
-use ferrocl_llvm::{AtomicOp, Opcode, Ordering, Value};
+use ferrocl_llvm::{AtomicOp, Opcode, Ordering, Value, pipeline};
 use rspirv::dr::Operand;
-use rspirv::spirv::{Capability, Decoration, MemoryAccess, MemorySemantics, Op, Scope, StorageClass, Word};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, MemoryAccess, MemorySemantics, Op, Scope, StorageClass, Word};
 
 use super::assembler::ids;
 use super::{Emitter, Result};
@@ -203,12 +203,27 @@ impl Emitter<'_> {
         if op == Op::AtomicFAddEXT {
             self.out.require(Capability::AtomicFloat32AddEXT);
         }
-        operands.extend(ids(&self.operands(values)?));
+        for mut value in self.operands(values)? {
+            if self.profile.is_old_lavapipe && access.ty().is_int() && pipeline::allows("launder-atomic-operands") {
+                value = self.as_computed_integer(value, access.ty().bits());
+            }
+            operands.push(Operand::IdRef(value));
+        }
         if op == Op::AtomicStore {
             self.out.statement(op, operands);
             return Ok(None);
         }
         Ok(Some(self.out.instruction(op, ty, operands)))
+    }
+
+    /// Older versions of lavapipe crash on an atomic if the operand's bits come straight from a float. So a zero that
+    /// they cannot know is added.
+    fn as_computed_integer(&mut self, value: Word, bits: u32) -> Word {
+        let (word, ty, top) = (self.out.int(32), self.out.int(bits), self.out.word(31));
+        let index = self.interface.built_in(&mut self.out, BuiltIn::LocalInvocationIndex, word);
+        let zero = self.out.op(Op::ShiftRightLogical, word, &[index, top]);
+        let zero = if bits == 32 { zero } else { self.out.op(Op::UConvert, ty, &[zero]) };
+        self.out.op(Op::IAdd, ty, &[value, zero])
     }
 
     pub fn fence(&mut self, at: Value) {

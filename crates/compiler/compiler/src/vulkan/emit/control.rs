@@ -5,10 +5,10 @@
 
 use std::collections::HashMap;
 
-use ferrocl_llvm::{Opcode, Value};
+use ferrocl_llvm::{Opcode, Value, pipeline};
 use ferrocl_spmd::Cfg;
 use rspirv::dr::Operand;
-use rspirv::spirv::{LoopControl, Op, SelectionControl, StorageClass, Word};
+use rspirv::spirv::{BuiltIn, LoopControl, Op, SelectionControl, StorageClass, Word};
 
 use super::assembler::ids;
 use super::structure::{self, Condition, Statement};
@@ -170,6 +170,9 @@ impl Emitter<'_> {
         self.out.statement(Op::LoopMerge, [ids(&[merge, latch]), vec![LoopControl::NONE.into()]].concat());
         self.out.statement(Op::Branch, ids(&[start]));
         self.out.begin(start);
+        if self.profile.is_old_lavapipe && pipeline::allows("pin-loop-results") {
+            self.pin_results(flow, body, merge)?;
+        }
         flow.exits.push((merge, false));
         if self.statements(flow, body)? {
             self.out.statement(Op::Branch, ids(&[latch]));
@@ -178,6 +181,33 @@ impl Emitter<'_> {
         self.out.statement(Op::Branch, ids(&[header]));
         let (_, is_reached) = flow.exits.pop().expect("the loop is open");
         Ok(self.merge(merge, is_reached))
+    }
+
+    /// Opens a loop with an exit that is never taken, and that gives each of its results another value. The driver then
+    /// has to copy them where a lane leaves. Older versions of lavapipe would read them after the last lane has.
+    fn pin_results(&mut self, flow: &Flow<'_>, body: &[Statement], exit: Word) -> Result<()> {
+        let (cfg, Some(&Statement::Block(header))) = (flow.cfg, body.first()) else { return Ok(()) };
+        let end = cfg.loops[cfg.nodes[header].loop_id.expect("a header is in its loop")].end;
+        let targets = cfg.nodes[header..end].iter().flat_map(|node| &node.successors).filter(|&&target| target > end);
+        let phis = targets.filter_map(|&target| cfg.nodes[target].block).flat_map(|block| block.phis());
+        let results: Vec<_> = phis.filter_map(|phi| Some((phi, *self.phis.get(&phi)?))).collect();
+        if results.is_empty() {
+            return Ok(());
+        }
+        let (word, bool, impossible) = (self.out.int(32), self.out.bool(), self.out.word(u32::MAX));
+        let index = self.interface.built_in(&mut self.out, BuiltIn::LocalInvocationIndex, word);
+        let never = self.out.op(Op::IEqual, bool, &[index, impossible]);
+        let [leave, stay] = [(); 2].map(|()| self.out.id());
+        self.out.statement(Op::SelectionMerge, vec![Operand::IdRef(stay), SelectionControl::NONE.into()]);
+        self.out.statement(Op::BranchConditional, ids(&[never, leave, stay]));
+        self.out.begin(leave);
+        for (phi, variable) in results {
+            let zero = self.value(phi.ty().zero())?;
+            self.out.statement(Op::Store, ids(&[variable, zero]));
+        }
+        self.out.statement(Op::Branch, ids(&[exit]));
+        self.out.begin(stay);
+        Ok(())
     }
 
     fn merge(&mut self, label: Word, is_reached: bool) -> bool {

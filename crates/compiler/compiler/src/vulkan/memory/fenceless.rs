@@ -1,4 +1,5 @@
-//! Orders memory without fences, for a driver that [mistakes them](ferrocl_abi::vulkan::Profile::mistakes_fences).
+//! Orders memory without fences, for older versions of lavapipe. They take a fence for a barrier of the work-group, and
+//! end the group as soon as one of its subgroups has ended.
 //!
 //! There every read-modify-write is a full fence of the CPU, and a subgroup runs in lockstep. So it is enough that what
 //! orders memory is such an operation, and that the driver's optimizer leaves the other accesses where they are.

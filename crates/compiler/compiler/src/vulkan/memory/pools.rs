@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, HashMap};
 use ferrocl_abi::vulkan::{Abilities, Profile};
 use ferrocl_llvm::{Builder, Module, Opcode, Type, Value};
 
-use super::access::Access;
+use super::access::{Access, Kind};
 use super::addresses::{Term, terms};
 use super::cells::Cells;
 use super::origins::Origins;
@@ -141,6 +141,12 @@ fn has_type(ty: Type, abilities: Abilities) -> bool {
     }
 }
 
+/// Which of several types of one size a pool takes: an integer before a float. A constant, such as the zeros of an
+/// initializer, says nothing.
+fn rank(access: &Access) -> (bool, bool) {
+    (matches!(access.kind, Kind::Store(value) if value.is_constant()), access.ty().scalar().is_float())
+}
+
 /// The type as which an access sees a block of local memory.
 fn view(access: &Access, abilities: Abilities) -> Type {
     let ty = access.ty();
@@ -170,7 +176,7 @@ impl Pool {
 
     /// A type that suits every access as it is.
     fn only_type(&self, abilities: Abilities) -> Option<Type> {
-        let preferred = self.atomics().next().or(self.all().min_by_key(|access| access.ty().scalar().is_float()));
+        let preferred = self.atomics().next().or(self.all().min_by_key(rank));
         let Some(ty) = preferred.map(|access| access.ty()) else { return Some(self.objects[0].context().int(32)) };
         let suits_atomics = self.atomics().all(|access| access.ty() == ty && ty.bits() >= 32);
         (has_type(ty, abilities) && suits_atomics && self.all().all(|access| access.ty().bits() == ty.bits()))
@@ -180,7 +186,7 @@ impl Pool {
     fn cell_type(&self, abilities: Abilities) -> Type {
         let context = self.objects[0].context();
         let narrowest = |accesses: &mut dyn Iterator<Item = Access>| {
-            accesses.map(|access| access.ty().scalar()).min_by_key(|ty| (ty.bits(), ty.is_float()))
+            accesses.min_by_key(|access| (access.ty().scalar().bits(), rank(access))).map(|access| access.ty().scalar())
         };
         if let Some(ty) = self.only_type(abilities) {
             return ty;
