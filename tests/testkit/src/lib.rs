@@ -3,6 +3,8 @@
 //! `FERROCL_TEST_STAGE` names another staged tree, and `FERROCL_TEST_DRIVER` any driver's library or `.icd` file.
 //! Tests run on the CPU unless `FERROCL_DEVICE` chooses another device.
 
+pub mod vulkan;
+
 use std::env;
 use std::path::{Path, PathBuf};
 

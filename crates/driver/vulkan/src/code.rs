@@ -114,6 +114,17 @@ impl Shader {
         })
     }
 
+    /// # Safety
+    /// The compiler must have made the code for the device's profile.
+    pub unsafe fn of(logical: &'static Logical, code: &Code, key: Option<cache::Key>) -> Result<Self> {
+        let (Needs::Vulkan(needs), Ok(entry)) = (&code.needs, CString::new(code.entry.as_str())) else {
+            return Err(Error::OutOfResources(format!("the code of `{}` is not for Vulkan", code.entry)));
+        };
+        let words: Vec<_> = code.bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        // SAFETY: by the caller's promise.
+        unsafe { Self::new(logical, &words, &entry, needs, key) }
+    }
+
     /// The first call for a shape waits for the driver's compiler. The shape must be within the device's limits.
     pub fn pipeline(&self, shape: Shape) -> Result<vk::Pipeline> {
         let mut pipelines = lock(&self.pipelines);
@@ -214,13 +225,9 @@ pub struct VulkanCode {
 
 impl VulkanCode {
     pub fn load(logical: &'static Logical, generator: &Generator, version: &Version, code: Code) -> Result<Self> {
-        let (Needs::Vulkan(mut needs), Ok(entry)) = (code.needs, CString::new(code.entry)) else {
-            return Err(Error::OutOfResources(format!("the code of `{}` is not for Vulkan", generator.kernel().name)));
-        };
-        let words: Vec<_> = code.bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
-        let key = shader_key(logical, generator, version);
-        // SAFETY: the compiler has made the module for this device's profile.
-        let shader = unsafe { Shader::new(logical, &words, &entry, &needs, Some(key)) }?;
+        // SAFETY: the generator's target is this device's profile.
+        let shader = unsafe { Shader::of(logical, &code, Some(shader_key(logical, generator, version))) }?;
+        let Needs::Vulkan(mut needs) = code.needs else { unreachable!("only Vulkan's code makes a shader") };
         let (data, mut constants) = (std::mem::take(&mut needs.constants), None);
         if !data.bytes.is_empty() {
             let block = Allocation::new(logical, Purpose::Device, data.bytes.len() as u64, Dispatch::ALIGNMENT)?;

@@ -23,6 +23,7 @@ mod graph;
 mod image;
 mod launch;
 mod memory;
+mod offline;
 mod printf;
 mod probe;
 mod program;
@@ -36,6 +37,7 @@ use std::sync::Arc;
 pub use discovery::obstacles;
 use ferrocl_device::{Backend, Description, Device, DeviceKind};
 use ferrocl_os::settings;
+pub use offline::OfflineGpu;
 
 use crate::gpu::Gpu;
 

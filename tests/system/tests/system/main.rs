@@ -19,3 +19,4 @@ mod stage;
 mod stress;
 mod support;
 mod tiers;
+mod vulkan;

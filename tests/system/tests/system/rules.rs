@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
+use ferrocl_testkit::vulkan;
+
 use crate::support::{Sandbox, assert_contains, compiled, libcuda, repository};
 
 /// The CPU, and the two GPUs of the stand-in `libcuda`.
@@ -41,6 +43,15 @@ fn run_with_stand_in(table: &str) -> String {
     run_on_devices(table, DEVICES_WITH_STAND_IN, &[("LD_LIBRARY_PATH", folder), ("FERROCL_THREADS", "2")])
 }
 
+fn run_on_lavapipe(table: &str) {
+    for without in ["", vulkan::STAGED] {
+        let settings = vulkan::settings(without);
+        let rows = run_on_devices(table, 1, &settings.each_ref().map(|(name, value)| (*name, value.as_str())));
+        assert_contains(&rows, "clFinish 0\n");
+        vulkan::assert_valid(&rows);
+    }
+}
+
 macro_rules! tables {
     ($($table:ident),*) => {
         const TABLES: &[&str] = &[$(stringify!($table)),*];
@@ -52,6 +63,11 @@ macro_rules! tables {
             #[test]
             fn holds_on_every_device() {
                 super::assert_contains(&ROWS, "clFinish 0\n");
+            }
+
+            #[test]
+            fn holds_on_vulkan() {
+                super::run_on_lavapipe(stringify!($table));
             }
         })*
 

@@ -55,11 +55,29 @@ pub fn libcuda() -> &'static str {
     &BUILT
 }
 
-/// A program whose name starts with `gpu` is linked to the stand-in `libcuda`, which the driver then finds loaded.
+/// Builds the spy that stands in for Vulkan's loader, once in a run.
+pub fn libvulkan() -> &'static str {
+    static BUILT: LazyLock<String> = LazyLock::new(|| {
+        let real = output_of(Command::new("cc").arg("-print-file-name=libvulkan.so.1"));
+        // The folder of the stand-in `libcuda` is some tests' library path, and they do not want the spy.
+        let folder = format!("{}/spy", env!("CARGO_TARGET_TMPDIR"));
+        fs::create_dir_all(&folder).unwrap();
+        let (source, built) = (repository().join("tests/system/libvulkan/spy.c"), format!("{folder}/libvulkan.so.1"));
+        let flags = ["-shared", "-fPIC", "-Wl,-soname,libvulkan.so.1", &format!("-DREAL_LOADER={:?}", real.trim())];
+        output_of(Command::new("cc").args(STRICT).arg("-o").arg(&built).arg(source).args(flags).arg("-ldl"));
+        built
+    });
+    &BUILT
+}
+
+/// A program whose name starts with `gpu` is linked to the stand-in `libcuda`, which the driver then finds loaded. One
+/// whose name starts with `vulkan` gets the spy in that way.
 pub fn host(name: &str) -> PathBuf {
     let mut flags = vec!["-lOpenCL"];
     if name.starts_with("gpu") {
         flags.extend(["-Wl,--no-as-needed", libcuda(), "-Wl,-rpath,$ORIGIN"]);
+    } else if name.starts_with("vulkan") {
+        flags.extend([libvulkan(), "-Wl,-rpath,$ORIGIN/spy"]);
     }
     compiled("cc", &format!("tests/system/hosts/{name}.c"), &flags)
 }

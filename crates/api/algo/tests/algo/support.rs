@@ -7,8 +7,12 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 pub static QUEUE: LazyLock<Queue> = LazyLock::new(ferrocl_testkit::queue);
-pub static FORMS: LazyLock<[Algorithms; 2]> =
-    LazyLock::new(|| [DeviceKind::Cpu, DeviceKind::Gpu].map(|kind| Algorithms::tuned_for(&QUEUE, kind).unwrap()));
+/// Lavapipe takes minutes to compile the large private arrays of the CPU's forms, which it is never given otherwise.
+pub static FORMS: LazyLock<Vec<Algorithms>> = LazyLock::new(|| {
+    let is_lavapipe = QUEUE.device().name().unwrap().starts_with("llvmpipe");
+    let kinds = [DeviceKind::Cpu, DeviceKind::Gpu].into_iter().skip(is_lavapipe.into());
+    kinds.map(|kind| Algorithms::tuned_for(&QUEUE, kind).unwrap()).collect()
+});
 
 /// Lengths at and around vectors, groups, tiles and chunks.
 const AWKWARD: [usize; 14] = [0, 1, 2, 15, 16, 17, 65, 255, 257, 2048, 3329, 3841, 32_769, 140_001];
