@@ -14,8 +14,12 @@ using namespace llvm;
 namespace {
 
 // Only constant indices let an array live in registers.
-bool indexes_private_array(Loop &loop, ScalarEvolution &evolution)
+bool indexes_private_array(Loop &loop, ScalarEvolution &evolution, uint64_t largest)
 {
+    auto fits = [&](Value *object) {
+        auto *array = dyn_cast<AllocaInst>(object);
+        return array && array->getDataLayout().getTypeAllocSize(array->getAllocatedType()) <= largest;
+    };
     auto counts = [&](const SCEV *term) {
         auto *recurrence = dyn_cast<SCEVAddRecExpr>(term);
         return recurrence && recurrence->getLoop() == &loop;
@@ -23,7 +27,7 @@ bool indexes_private_array(Loop &loop, ScalarEvolution &evolution)
     for (BasicBlock *block : loop.blocks())
         for (Instruction &at : *block)
             if (Value *address = getLoadStorePointerOperand(&at))
-                if (isa<AllocaInst>(getUnderlyingObject(address)) && SCEVExprContains(evolution.getSCEV(address), counts))
+                if (fits(getUnderlyingObject(address)) && SCEVExprContains(evolution.getSCEV(address), counts))
                     return true;
     return false;
 }
@@ -36,7 +40,7 @@ bool is_straight(Loop &loop)
 }
 
 // Gives the instructions that the loop will have.
-uint64_t choose(Loop &loop, ScalarEvolution &evolution, uint64_t budget, uint64_t array_budget)
+uint64_t choose(Loop &loop, ScalarEvolution &evolution, uint64_t budget, uint64_t array_budget, uint64_t largest)
 {
     auto size_of = [](Loop &loop) {
         uint64_t size = 0;
@@ -46,11 +50,12 @@ uint64_t choose(Loop &loop, ScalarEvolution &evolution, uint64_t budget, uint64_
     };
     uint64_t size = size_of(loop);
     for (Loop *inner : loop)
-        size += choose(*inner, evolution, budget, array_budget) - size_of(*inner);
+        size += choose(*inner, evolution, budget, array_budget, largest) - size_of(*inner);
     uint64_t unrolled = size * evolution.getSmallConstantTripCount(&loop);
     if (!unrolled || hasUnrollTransformation(&loop) != TM_Unspecified)
         return size;
-    if ((unrolled <= budget && is_straight(loop)) || (unrolled <= array_budget && indexes_private_array(loop, evolution))) {
+    if ((unrolled <= budget && is_straight(loop)) ||
+        (unrolled <= array_budget && indexes_private_array(loop, evolution, largest))) {
         addStringMetadataToLoop(&loop, "llvm.loop.unroll.full", 1);
         return unrolled;
     }
@@ -84,11 +89,11 @@ void analyse(Function &function, function_ref<void(LoopInfo &, ScalarEvolution &
 
 } // namespace
 
-extern "C" void ferrocl_choose_unrolling(LLVMValueRef function, uint64_t budget, uint64_t array_budget)
+extern "C" void ferrocl_choose_unrolling(LLVMValueRef function, uint64_t budget, uint64_t array_budget, uint64_t largest)
 {
     analyse(*unwrap<Function>(function), [&](LoopInfo &loops, ScalarEvolution &evolution) {
         for (Loop *loop : loops)
-            choose(*loop, evolution, budget, array_budget);
+            choose(*loop, evolution, budget, array_budget, largest);
     });
 }
 

@@ -40,7 +40,7 @@ unsafe extern "C" {
     fn ferrocl_link_needed(into: LLVMModuleRef, from: LLVMModuleRef) -> bool;
     fn ferrocl_expand_constant_users(constants: *const LLVMValueRef, count: u32);
     fn ferrocl_renumber_spaces(module: LLVMModuleRef, spaces: *const u32, count: usize);
-    fn ferrocl_choose_unrolling(function: LLVMValueRef, budget: u64, array_budget: u64);
+    fn ferrocl_choose_unrolling(function: LLVMValueRef, budget: u64, array_budget: u64, largest_array: u64);
     fn ferrocl_keep_wrapping_loops_scalar(function: LLVMValueRef);
     fn ferrocl_copy_function(function: LLVMValueRef) -> LLVMValueRef;
     fn ferrocl_promote_variables(function: LLVMValueRef);
@@ -128,10 +128,11 @@ pub fn renumber_spaces(module: Module, spaces: &[u32]) {
 }
 
 /// Asks for loops to be unrolled completely if they then have at most `budget` instructions, or `array_budget` where
-/// they index a private array. Short loops with more steps are unrolled in part.
-pub fn choose_unrolling(function: Value, budget: u64, array_budget: u64) {
+/// they index a private array of at most `largest_array` bytes. Short loops with more steps are unrolled in
+/// part.
+pub fn choose_unrolling(function: Value, budget: u64, array_budget: u64, largest_array: u64) {
     // SAFETY: the handle is that of a live function.
-    unsafe { ferrocl_choose_unrolling(function.0, budget, array_budget) };
+    unsafe { ferrocl_choose_unrolling(function.0, budget, array_budget, largest_array) };
 }
 
 /// LLVM 22's loop vectorizer drops its test that a short counter, such as `(i + 3) % 64`, does not wrap round, if it

@@ -28,7 +28,8 @@ pub fn infer_spaces(module: Module, machine: &Machine) {
     machine.optimize(module, "function(instsimplify,simplifycfg,infer-address-spaces),cgscc(function-attrs)");
 }
 
-pub fn choose_unrolling(function: Value, machine: &Machine) {
+/// No array of more than `largest_array` bytes is worth unrolling for.
+pub fn choose_unrolling(function: Value, machine: &Machine, largest_array: u64) {
     machine.optimize(function.module(), "function(instcombine<no-verify-fixpoint>,simplifycfg,loop(loop-rotate))");
-    native::choose_unrolling(function, UNROLLED_INSTRUCTIONS, UNROLLED_INSTRUCTIONS_FOR_ARRAYS);
+    native::choose_unrolling(function, UNROLLED_INSTRUCTIONS, UNROLLED_INSTRUCTIONS_FOR_ARRAYS, largest_array);
 }

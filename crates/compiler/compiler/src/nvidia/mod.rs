@@ -89,7 +89,7 @@ fn finishing<'a>() -> [Pass<Compilation<'a>>; 13] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
         Step::new("mark-unaliased", |it| it.read_only = arguments::mark_unaliased(&it.entry)),
-        Step::new("choose-unrolling", |it| optimize::choose_unrolling(it.entry.function, &it.machine)),
+        Step::new("choose-unrolling", |it| optimize::choose_unrolling(it.entry.function, &it.machine, u64::MAX)),
         Step::fallible("coarsen", |it| coarsen::run(&it.entry, &it.machine)).when(|it| it.entry.coarsening_factor > 1),
         Step::new("optimize", |it| it.machine.optimize(it.module, "default<O3>")),
         Step::new("make-reducible", |it| workarounds::make_reducible(it.module, &it.machine)),

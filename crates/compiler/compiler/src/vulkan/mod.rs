@@ -34,6 +34,9 @@ use crate::middle::prepare::{self, Floats};
 use crate::middle::{Unit, members, specialize};
 use crate::native;
 
+/// No GPU has more for one invocation, and drivers take long over thousands of accesses to an array in memory.
+const REGISTER_BYTES: u64 = 1024;
+
 const ISA: Isa = Isa {
     any_barrier: "__spirv_barrier",
     group_barrier: "__spirv_barrier_of_group",
@@ -87,7 +90,7 @@ fn optimizing<'a>() -> [Pass<Compilation<'a>>; 19] {
             it.needs.read_only = arguments::read_only(&it.entry);
             it.needs.is_traced = provenance::traces_pointers(it.entry.function, Reach::Buffers);
         }),
-        Step::new("choose-unrolling", |it| optimize::choose_unrolling(it.entry.function, &it.machine)),
+        Step::new("choose-unrolling", |it| optimize::choose_unrolling(it.entry.function, &it.machine, REGISTER_BYTES)),
         Step::fallible("coarsen", |it| coarsen::run(&it.entry, &it.machine)).when(|it| it.entry.coarsening_factor > 1),
         Step::new("optimize", |it| it.machine.optimize(it.module, "default<O3>")),
         Step::new("finish-denormals", |it| prepare::denormals::finish(it.module, it.floats)),
