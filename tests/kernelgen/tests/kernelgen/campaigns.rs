@@ -164,3 +164,18 @@ fn the_checker_agrees_with_the_host_on_which_kernels_race() {
         assert!(checked(&twin, &variant).0.contains(&Kind::DataRace), "{twin}");
     }
 }
+
+/// The command passes its environment on to its workers, whose validation layer prints on its output.
+#[test]
+fn lavapipe_agrees_with_the_host() {
+    let least = "double,half,fma,exact-division,denormals,int8,int16,storage8,storage16,int64-atomics,memory-model";
+    for (without, first_seed) in [("", "0"), (least, "100")] {
+        let mut command = Command::new(crate::KERNELGEN);
+        command.args(["run", "--vulkan", "--seed", first_seed, "--count", "16", "--no-shrink"]);
+        command.args(["--without", "long,large,wide-vectors"]).envs(ferrocl_testkit::vulkan::settings(without));
+        let output = command.output().unwrap();
+        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        assert!(output.status.success() && said.contains("16 runs, 0 failures"), "{said}");
+        ferrocl_testkit::vulkan::assert_valid(&said);
+    }
+}

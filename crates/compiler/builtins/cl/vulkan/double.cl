@@ -18,3 +18,12 @@ float __vulkan_to_odd_float(double x) {
     uint odd = (as_uint(nearest) - (ABS((double)nearest) > ABS(x))) | 1;
     return nearest < x || nearest > x ? as_float(odd) : nearest;
 }
+
+// Older versions of lavapipe take every `double` above 2^24 for a whole number.
+HELPER double nearest_whole(double x) { return ABS(x) < 0x1p52 ? COPYSIGN(ABS(x) + 0x1p52 - 0x1p52, x) : x; }
+HELPER double whole_below(double x) { return nearest_whole(x) > x ? nearest_whole(x) - 1 : nearest_whole(x); }
+
+double __vulkan_exact_roundeven_f64(double x) { return nearest_whole(x); }
+double __vulkan_exact_floor_f64(double x) { return whole_below(x); }
+double __vulkan_exact_ceil_f64(double x) { return -whole_below(-x); }
+double __vulkan_exact_trunc_f64(double x) { return COPYSIGN(whole_below(ABS(x)), x); }

@@ -4,7 +4,8 @@ use std::env;
 use std::f64::consts::PI;
 use std::process::Command;
 
-use crate::number::{FLOAT, FLOATS, INT, Type, integer_of};
+use crate::launch::QUEUE;
+use crate::number::{DOUBLE, FLOAT, FLOATS, HALF, INT, Type, integer_of};
 use crate::real::*;
 use crate::table::Table;
 
@@ -104,6 +105,11 @@ impl<'a> Functions<'a> {
     }
 }
 
+fn offered_floats() -> impl Iterator<Item = Type> {
+    let has = |extension| QUEUE.device().supports(extension);
+    FLOATS.into_iter().filter(move |&ty| (ty != HALF || has("cl_khr_fp16")) && (ty != DOUBLE || has("cl_khr_fp64")))
+}
+
 fn log_gamma(x: f64) -> (Real, f64) {
     let mut sign = 0;
     let value = Real::with(AMPLE, |to| mpfr_lgamma(to, &mut sign, &Real::new(x), Rounding::Even));
@@ -112,7 +118,7 @@ fn log_gamma(x: f64) -> (Real, f64) {
 
 #[test]
 fn accuracy_with_one_argument() {
-    for ty in FLOATS {
+    for ty in offered_floats() {
         Functions::check(&[ty], 1, |all| {
             for (name, function, limits) in UNARY {
                 all.near(&format!("{name}(x)"), limits, move |v| Real::new(v[0]).unary(function));
@@ -131,7 +137,7 @@ fn accuracy_with_one_argument() {
 
 #[test]
 fn accuracy_with_two_arguments() {
-    for ty in FLOATS {
+    for ty in offered_floats() {
         Functions::check(&[ty, ty], 1, |all| {
             for (name, function, limits) in BINARY {
                 all.near(&format!("{name}(x, y)"), limits, move |v| {
@@ -148,6 +154,28 @@ fn accuracy_with_two_arguments() {
             all.near("rootn(x, y)", [4., 16., 16.], with(mpfr_rootn_si));
         });
     }
+}
+
+/// The second `fma` cancels all but the bits that a product loses.
+#[test]
+fn accuracy_of_division_and_fma() {
+    for ty in offered_floats() {
+        Functions::check(&[ty, ty, ty], 1, |all| {
+            let product = |v: &[f64]| Real::new(v[0]).exact().binary(mpfr_mul, &Real::new(v[1]));
+            all.near("x / y", [0., 2.5, 0.], |v| Real::new(v[0]).binary(mpfr_div, &Real::new(v[1])));
+            all.near("fma(x, y, z)", CORRECTLY_ROUNDED, move |v| product(v).binary(mpfr_add, &Real::new(v[2])));
+            all.near("fma(x, y, -(x * y))", CORRECTLY_ROUNDED, move |v| {
+                product(v).binary(mpfr_add, &Real::new(-ty.decode(product(v).rounded(ty, Rounding::Even))))
+            });
+        });
+    }
+}
+
+/// Division, square roots and `fma` are then computed in integers, and the `float` functions cannot lean on `double`.
+#[test]
+fn poorer_gpus_on_lavapipe_are_as_accurate() {
+    ferrocl_testkit::vulkan::repeat_tests("fma,exact-division", &["accuracy_of_division"]);
+    ferrocl_testkit::vulkan::repeat_tests("fma,exact-division,half,double", &["accuracy_"]);
 }
 
 /// Without AVX-512, exponents take other paths. Without fused multiply-add, so do exact products and large angles.

@@ -158,28 +158,34 @@ pub fn supply(entry: &Entry<'_>, profile: &Profile, machine: &Machine) -> Result
 }
 
 fn call_exact(at: Value, profile: &Profile) {
-    let (name, ability, operands) = match intrinsic_name(at).as_deref() {
-        Some("sqrt") => ("sqrt", Arithmetic::EXACT_SQRT, at.arguments()),
-        Some("fma") => ("fma", Arithmetic::FUSED_FMA, at.arguments()),
-        None if at.is(Opcode::LLVMFDiv) => ("divide", Arithmetic::EXACT_DIVISION, at.operands().collect()),
-        _ => return,
-    };
     let ty = at.ty().scalar();
-    let arithmetic = match ty.bits() {
-        32 => profile.single,
-        64 => profile.double,
+    if !ty.is_float() || ty.bits() == 16 {
+        return;
+    }
+    let lacks = |ability| !if ty.bits() == 32 { profile.single } else { profile.double }.contains(ability);
+    let intrinsic = intrinsic_name(at);
+    let (name, operands) = match intrinsic.as_deref() {
+        Some("sqrt") if lacks(Arithmetic::EXACT_SQRT) => ("sqrt", at.arguments()),
+        Some("fma") if lacks(Arithmetic::FUSED_FMA) => ("fma", at.arguments()),
+        Some(name @ ("roundeven" | "floor" | "ceil" | "trunc")) if profile.is_old_lavapipe && ty.bits() == 64 => {
+            (name, at.arguments())
+        }
+        None if at.is(Opcode::LLVMFDiv) && lacks(Arithmetic::EXACT_DIVISION) => ("divide", at.operands().collect()),
         _ => return,
     };
-    if !arithmetic.contains(ability) {
-        let name = format!("__vulkan_exact_{name}_f{}", ty.bits());
-        by_components(at, &operands, |builder, x| call_pure(builder, &name, ty, x));
-    }
+    let name = format!("__vulkan_exact_{name}_f{}", ty.bits());
+    by_components(at, &operands, |builder, x| call_pure(builder, &name, ty, x));
 }
 
 /// Drivers simplify `x + 0`, `x * 0` and `x - x` as if there were no negative zero and no NaN. Mesa's lavapipe does so
 /// whatever the module declares, and not every GPU lets a module declare it.
 pub fn hide_zeros(entry: &Entry<'_>) {
     use Opcode::*;
+    // Its LLVM also takes an integer with few digits for exact in `half`, however large it is.
+    let is_from_integer = |at: &Value| {
+        at.is(LLVMFPTrunc) && is_half(at.ty()) && matches!(at.operand(0).opcode(), Some(LLVMSIToFP | LLVMUIToFP))
+    };
+    entry.function.instructions().into_iter().filter(is_from_integer).for_each(|at| hide_operand(entry, at, 0));
     let is_arithmetic = |at: &Value| matches!(at.opcode(), Some(LLVMFAdd | LLVMFSub | LLVMFMul | LLVMFDiv));
     for at in entry.function.instructions().into_iter().filter(is_arithmetic) {
         let cancels = at.is(LLVMFSub) && at.operand(0) == at.operand(1);
