@@ -34,6 +34,8 @@ bitflags! {
         const KERNEL_CLOCK = 1 << 20;
         const PIPES = 1 << 21;
         const DEVICE_ENQUEUE = 1 << 22;
+        /// A sub-group runs on while another of its work-group waits for it, as `cl_khr_subgroups` demands.
+        const SUB_GROUP_PROGRESS = 1 << 23;
         /// Inline PTX, and NVIDIA's build options and pragmas.
         const NVIDIA_DIALECT = 1 << 31;
     }
@@ -55,7 +57,7 @@ const EXTENSIONS: &[(Features, &str)] = &[
     (Features::EXTENDED_BIT_OPS, "cl_khr_extended_bit_ops"),
     (Features::INTEGER_DOT_PRODUCT, "cl_khr_integer_dot_product"),
     (Features::KERNEL_CLOCK, "cl_khr_kernel_clock"),
-    (Features::SUB_GROUPS, "cl_khr_subgroups"),
+    (Features::SUB_GROUPS.union(Features::SUB_GROUP_PROGRESS), "cl_khr_subgroups"),
     (
         Features::SUB_GROUP_EXTENSIONS,
         "cl_khr_subgroup_extended_types cl_khr_subgroup_non_uniform_vote cl_khr_subgroup_ballot \

@@ -46,9 +46,7 @@ pub struct Profile {
     pub push_constant_bytes: u32,
     /// `maxComputeSharedMemorySize`.
     pub local_memory_bytes: u32,
-    /// The driver is an older version of Mesa's lavapipe, and code must avoid its faults. It takes a fence for a
-    /// barrier, gives a lane that leaves a loop early the values of later rounds, and crashes on an atomic whose
-    /// operand was computed as a float.
+    /// The driver is an older version of Mesa's lavapipe, and code must avoid the faults that `docs/vulkan.md` lists.
     pub is_old_lavapipe: bool,
 }
 
@@ -80,8 +78,10 @@ bitflags! {
         const EXPLICIT_LAYOUT = 1 << 7;
         /// `vulkanMemoryModel` and `vulkanMemoryModelDeviceScope`.
         const MEMORY_MODEL = 1 << 8;
-        /// The arithmetic and clustered subgroup operations.
+        /// The arithmetic subgroup operations.
         const SUB_GROUP_ARITHMETIC = 1 << 9;
+        /// A subgroup runs on while another waits for it. Vulkan has no word for this.
+        const SUB_GROUP_PROGRESS = 1 << 10;
     }
 
     /// A module declares each execution mode that is allowed here, so leave out those that cannot be combined. The
@@ -144,6 +144,10 @@ impl Profile {
         features.set(Features::FP16, self.half.is_complete());
         features.set(Features::FP64, self.double.is_complete());
         features.set(Features::INT64_ATOMICS, self.abilities.contains(Abilities::INT64_ATOMICS));
+        // Sub-groups that share a subgroup run in lockstep.
+        let is_whole = (2..=WIDEST_SUB_GROUP).contains(&self.sub_group_size);
+        let has_progress = self.abilities.contains(Abilities::SUB_GROUP_PROGRESS) && is_whole;
+        features.set(Features::SUB_GROUP_PROGRESS, has_progress);
         if self.double.is_complete() && !self.abilities.contains(Abilities::INT64_ATOMICS) {
             features -= Features::FLOAT_ATOMICS;
         }

@@ -152,7 +152,7 @@ fn execution(device: &Arc<Device>, name: u32) -> Option<Info> {
             let smallest = facts.limits.sub_group_sizes.first();
             smallest.map_or(0, |size| (facts.limits.max_group_size / size) as u32).into()
         }
-        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => facts.has(Features::SUB_GROUPS).into(),
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => facts.has(Features::SUB_GROUP_PROGRESS).into(),
         CL_DEVICE_SUB_GROUP_SIZES_INTEL => Info::words(&facts.limits.sub_group_sizes),
         CL_DEVICE_MAX_PARAMETER_SIZE => facts.limits.max_parameter_bytes.into(),
         CL_DEVICE_MAX_CONSTANT_ARGS => MOST_ARGUMENTS_OF_A_KIND.into(),

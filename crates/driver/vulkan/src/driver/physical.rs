@@ -212,7 +212,10 @@ impl Physical {
         let has_subgroups = self.version_1_1.subgroup_supported_stages.contains(vk::ShaderStageFlags::COMPUTE)
             && operations.contains(Operations::BASIC | Operations::BALLOT | Operations::SHUFFLE);
         let has_arithmetic = has_subgroups && operations.contains(Operations::ARITHMETIC);
+        // The GPUs of AMD, NVIDIA and Intel promise it under their vendors' own OpenCL.
+        let has_progress = [0x1002, 0x10de, 0x8086].contains(&self.properties.vendor_id);
         let offers = [
+            (Abilities::SUB_GROUP_PROGRESS, has_progress.into()),
             (Abilities::INT8, version_1_2.shader_int8),
             (Abilities::INT16, basic.shader_int16),
             (Abilities::STORAGE_8, version_1_2.storage_buffer8_bit_access),
