@@ -111,9 +111,13 @@ static void queries(void)
         ANSWERS(size_t, shapes[i].depth, clGetImageInfo, image, CL_IMAGE_DEPTH);
         ANSWERS(size_t, shapes[i].layers, clGetImageInfo, image, CL_IMAGE_ARRAY_SIZE);
         ANSWERS(size_t, 4, clGetImageInfo, image, CL_IMAGE_ELEMENT_SIZE);
+        ANSWERS(size_t, 4 * shapes[i].width, clGetImageInfo, image, CL_IMAGE_ROW_PITCH);
         HOLDS(ASK(cl_image_format, clGetImageInfo, image, CL_IMAGE_FORMAT).image_channel_order == CL_RGBA);
         NO_ANSWER(CL_INVALID_VALUE, clGetImageInfo, image, UNKNOWN);
     }
+    cl_mem copied = MAKE(clCreateImage3D, context, CL_MEM_COPY_HOST_PTR, &rgba8, 2, 2, 2, 12, 36, numbers);
+    ANSWERS(size_t, 12, clGetImageInfo, copied, CL_IMAGE_ROW_PITCH);
+    ANSWERS(size_t, 36, clGetImageInfo, copied, CL_IMAGE_SLICE_PITCH);
     EACH(Handle, invalid, NULL, platform, foreign_buffer)
         NO_ANSWER(CL_INVALID_MEM_OBJECT, clGetImageInfo, invalid, CL_IMAGE_WIDTH);
 }

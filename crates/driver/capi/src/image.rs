@@ -233,8 +233,8 @@ queries!(
         Ok(match name {
             CL_IMAGE_FORMAT => image.format.into(),
             CL_IMAGE_ELEMENT_SIZE => image.pixel_bytes.into(),
-            CL_IMAGE_ROW_PITCH => image.row_pitch.into(),
-            CL_IMAGE_SLICE_PITCH => image.slice_pitch().into(),
+            CL_IMAGE_ROW_PITCH => image.given_pitches[0].into(),
+            CL_IMAGE_SLICE_PITCH => image.given_pitches[1].into(),
             CL_IMAGE_WIDTH => image.width().into(),
             CL_IMAGE_HEIGHT => image.height().into(),
             CL_IMAGE_DEPTH => image.depth().into(),

@@ -38,6 +38,8 @@ pub struct Image {
     /// Pixels in a row, rows in a slice, and slices.
     pub(crate) size: [u64; 3],
     pub row_pitch: u64,
+    /// The pitches of rows and slices as the program gave them, which queries return. The driver may use others.
+    pub given_pitches: [u64; 2],
     /// All pixels, from the start of the object.
     area: Area,
     /// Whether any device can write its format.
@@ -106,16 +108,10 @@ impl Image {
         }
         let views = context.devices.iter().map(|_| OnceLock::new()).collect();
         let is_writable = context.any_device(|device| format.on(device).is_some_and(|own| own.is_writable));
-        Ok(Self {
-            object_type,
-            format,
-            pixel_bytes,
-            size,
-            row_pitch: request.row_pitch.max(extent[0]),
-            area,
-            is_writable,
-            views,
-        })
+        let row_pitch = request.row_pitch.max(extent[0]);
+        let image =
+            Self { object_type, format, pixel_bytes, size, row_pitch, given_pitches: [0; 2], area, is_writable, views };
+        Ok(Self { given_pitches: [row_pitch, image.slice_pitch()], ..image })
     }
 
     pub fn width(&self) -> u64 {
@@ -240,7 +236,7 @@ impl Memory {
             let alignments = context.devices.iter().map(|device| device.description().images.row_alignment);
             request.row_pitch = source.extent[0].next_multiple_of(alignments.fold(1, u64::max));
             request.slice_pitch = 0;
-            let image = Image::new(&context, flags, format, &request)?;
+            let image = Image { given_pitches: given.given_pitches, ..Image::new(&context, flags, format, &request)? };
             let is_small_enough = context.can_allocate(source.extent.iter().product());
             ensure!(is_small_enough, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the image is above the allocation limit");
             let storage = Storage::new(&context.domains, image.padded_bytes())?;
@@ -273,7 +269,10 @@ impl Memory {
             }
             _ => return Err(BAD_DESCRIPTOR),
         }
-        let image = Image::new(context, flags, format, &request)?;
+        let mut image = Image::new(context, flags, format, &request)?;
+        if let Kind::Image(whole) = &parent.kind {
+            image.given_pitches = whole.given_pitches;
+        }
         ensure!(image.area.end <= parent.size, CL_INVALID_IMAGE_SIZE, "the image is larger than its buffer");
         let size = image.padded_bytes().min(parent.size);
         Ok(Self { properties: request.properties, ..Self::part_of(parent, Kind::Image(image), flags, 0, size) })
