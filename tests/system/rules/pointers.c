@@ -221,6 +221,7 @@ static void table(void)
     } else {
         GIVES_NULL(clSVMAlloc, context, 0, 4, 0);
         REJECTS(CL_INVALID_OPERATION, clEnqueueSVMMemcpy, CL_TRUE, got, numbers, 4);
+        RETURNS(CL_INVALID_OPERATION, clSetKernelExecInfo, new_adder(context), CL_KERNEL_EXEC_INFO_SVM_PTRS, 0, NULL);
     }
     if (has_extension("cl_intel_unified_shared_memory")) {
         refused_usm_allocations();

@@ -56,6 +56,11 @@ pub fn set_exec_info(kernel: &Kernel, name: u32, size: u64, value: In<cl_bool>) 
             switch().map(drop)
         }
         CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL | CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => {
+            match name {
+                CL_KERNEL_EXEC_INFO_SVM_PTRS => kernel.check_pointer_kind(&ArgumentValue::SvmPointer(0))?,
+                CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => kernel.check_pointer_kind(&ArgumentValue::DeviceAddress(0))?,
+                _ => {}
+            }
             let is_list = size.is_multiple_of(size_of::<u64>() as u64) && (size == 0 || !value.is_null());
             ensure!(is_list, CL_INVALID_VALUE, "the value is not a list of pointers");
             Ok(())

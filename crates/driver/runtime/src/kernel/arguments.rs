@@ -130,7 +130,7 @@ impl Kernel {
 
     /// Some device must have the kind of pointer, if the value is one.
     #[inline]
-    fn check_pointer_kind(&self, value: &ArgumentValue<'_>) -> Result<()> {
+    pub fn check_pointer_kind(&self, value: &ArgumentValue<'_>) -> Result<()> {
         let context = self.context();
         let is_offered = match value {
             ArgumentValue::SvmPointer(_) => context.any_device(|device| !device.svm().is_empty()),
