@@ -138,6 +138,8 @@ static void too_much_memory_is_an_error(void)
 static void the_texture_units_filter_the_latest_pixels(void)
 {
     enum { WIDTH = 37, HEIGHT = 9 };
+    /* A software driver gets no textures. */
+    setenv("SPY_GPU", "discrete", 1);
     session = open_session();
     const char *source = "kernel void sample(global float *out, read_only image2d_t image) {"
                          "    const sampler_t linear = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;"

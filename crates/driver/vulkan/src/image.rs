@@ -80,10 +80,15 @@ impl Drop for View {
     }
 }
 
+/// A software driver filters no faster than a kernel does, and less precisely than OpenCL's tests allow.
+fn has_texture_units(logical: &Logical) -> bool {
+    !logical.physical.is_software() && switches::allows(Feature::Textures)
+}
+
 /// The bytes that the driver rounds the rows of a linear image up to. It is one if there are no textures.
 pub fn row_alignment(logical: &'static Logical) -> Result<u64> {
     let format = vk::Format::R8_UNORM;
-    if !logical.physical.filters(format, 1, 2) {
+    if !has_texture_units(logical) || !logical.physical.filters(format, 1, 2) {
         return Ok(1);
     }
     let _entered = logical.enter()?;
@@ -102,7 +107,7 @@ struct Texture {
 impl Texture {
     /// None if the texture units cannot filter this image, which the kernel then does by itself.
     fn over(logical: &'static Logical, view: &ImageView<'_>) -> Result<Option<Self>> {
-        let is_wanted = view.shape == ImageShape::Image2d && switches::allows(Feature::Textures);
+        let is_wanted = view.shape == ImageShape::Image2d && has_texture_units(logical);
         let Some(format) = filterable(view.format).filter(|_| is_wanted) else { return Ok(None) };
         let (raw, entered) = (&logical.raw, logical.enter()?);
         if !logical.physical.filters(format, view.width, view.height) {

@@ -15,6 +15,7 @@ use crate::driver::{Logical, Physical};
 use crate::image;
 use crate::memory::{Allocation, Purpose};
 use crate::stream::{Access, Stage, VulkanStream};
+use crate::switches::{self, Feature};
 
 const GROUP_SIZE: u32 = 64;
 
@@ -34,8 +35,16 @@ pub fn findings(
     let gpu = &physical.properties;
     let driver = (gpu.driver_version, gpu.pipeline_cache_uuid, physical.version_1_1.driver_uuid);
     let build = physical.version_1_2.driver_info_as_c_str().unwrap_or_default().to_bytes();
-    let key =
-        cache::Key::of(&("probe", env!("CARGO_PKG_VERSION"), gpu.vendor_id, gpu.device_id, driver, build, declared));
+    let key = cache::Key::of(&(
+        "probe",
+        env!("CARGO_PKG_VERSION"),
+        gpu.vendor_id,
+        gpu.device_id,
+        driver,
+        build,
+        declared,
+        switches::allows(Feature::Textures),
+    ));
     if let Some(known) = cache::load(key) {
         return Ok(known);
     }
