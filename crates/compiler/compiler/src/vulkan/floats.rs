@@ -177,8 +177,8 @@ fn call_exact(at: Value, profile: &Profile) {
     by_components(at, &operands, |builder, x| call_pure(builder, &name, ty, x));
 }
 
-/// Drivers simplify `x + 0`, `x * 0` and `x - x` as if there were no negative zero and no NaN. Mesa's lavapipe does so
-/// whatever the module declares, and not every GPU lets a module declare it.
+/// Drivers simplify `x + 0`, `x * 0`, `x * 1` and `x - x` as if there were no negative zero, no NaN and no flushing.
+/// Mesa's lavapipe does so whatever the module declares, and not every GPU lets a module declare it.
 pub fn hide_zeros(entry: &Entry<'_>) {
     use Opcode::*;
     // Its LLVM also takes an integer with few digits for exact in `half`, however large it is.
@@ -193,7 +193,8 @@ pub fn hide_zeros(entry: &Entry<'_>) {
             if intrinsic_name(operand).as_deref() == Some("arithmetic.fence") {
                 operand = operand.operand(0);
             }
-            if cancels && index == 1 || operand.as_floats().is_some_and(|numbers| numbers.contains(&0.0)) {
+            let is_trivial = |number: f64| number == 0.0 || number.abs() == 1.0 && at.is(LLVMFMul);
+            if cancels && index == 1 || operand.as_floats().is_some_and(|numbers| numbers.into_iter().any(is_trivial)) {
                 hide_operand(entry, at, index);
             }
         }

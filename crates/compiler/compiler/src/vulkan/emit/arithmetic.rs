@@ -31,7 +31,7 @@ impl Emitter<'_> {
         Ok(self.as_written(result))
     }
 
-    /// Forbids the driver to fuse or reorder an operation, which would undo the built-in functions' exact steps.
+    /// Forbids the driver to fuse, reorder or cancel an operation, such as a conversion and its opposite.
     pub fn as_written(&mut self, result: Word) -> Word {
         self.out.decorate(result, Decoration::NoContraction, None);
         result
@@ -211,11 +211,14 @@ impl Emitter<'_> {
             }
             LLVMUIToFP | LLVMSIToFP => {
                 let number = self.number(value, from, opcode == LLVMSIToFP);
-                self.out.op(if opcode == LLVMSIToFP { Op::ConvertSToF } else { Op::ConvertUToF }, ty, &[number])
+                let op = if opcode == LLVMSIToFP { Op::ConvertSToF } else { Op::ConvertUToF };
+                let result = self.out.op(op, ty, &[number]);
+                self.as_written(result)
             }
             LLVMFPToUI | LLVMFPToSI => {
                 let op = if opcode == LLVMFPToSI { Op::ConvertFToS } else { Op::ConvertFToU };
                 let whole = self.out.op(op, register, &[value]);
+                let whole = self.as_written(whole);
                 self.with_bits(whole, to)
             }
             LLVMBitCast if from.is_vector() || to.is_vector() => self.out.op(Op::Bitcast, ty, &[value]),
