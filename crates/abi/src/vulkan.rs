@@ -46,8 +46,8 @@ pub struct Profile {
     pub push_constant_bytes: u32,
     /// `maxComputeSharedMemorySize`.
     pub local_memory_bytes: u32,
-    /// The driver is an older version of Mesa's lavapipe, and code must avoid the faults that `docs/vulkan.md` lists.
-    pub is_old_lavapipe: bool,
+    /// The major version of Mesa, if the driver is its lavapipe. Code must avoid the faults that `docs/vulkan.md` lists.
+    pub lavapipe: Option<u32>,
 }
 
 /// Optional features of Vulkan.
@@ -121,7 +121,7 @@ impl Profile {
             sub_group_size: 32,
             push_constant_bytes: 128,
             local_memory_bytes: 32 << 10,
-            is_old_lavapipe: false,
+            lavapipe: None,
         }
     };
 
@@ -134,8 +134,13 @@ impl Profile {
         sub_group_size: 1,
         push_constant_bytes: 128,
         local_memory_bytes: 16 << 10,
-        is_old_lavapipe: false,
+        lavapipe: None,
     };
+
+    /// Version 22 has faults that 26 has not.
+    pub fn is_old_lavapipe(&self) -> bool {
+        self.lavapipe.is_some_and(|version| version < 26)
+    }
 
     /// What kernels may use.
     pub fn features(&self) -> Features {

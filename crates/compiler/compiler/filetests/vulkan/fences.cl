@@ -1,6 +1,6 @@
 // A driver that takes a fence for a barrier gets none, and no order on an atomic, which it would turn into one.
 // passes: replace-fences
-// target: vulkan old-lavapipe
+// target: vulkan lavapipe=22
 // output: after replace-fences
 // check: store volatile
 // check: atomicrmw xchg ptr addrspace(3)

@@ -1,6 +1,6 @@
 // For older versions of lavapipe, a loop with a result gets an exit that is never taken.
 // passes: pin-loop-results
-// target: vulkan old-lavapipe
+// target: vulkan lavapipe=22
 // output: asm
 // check: OpLoopMerge
 // check: OpIEqual

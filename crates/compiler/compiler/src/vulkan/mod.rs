@@ -116,7 +116,7 @@ fn lowering<'a>() -> [Pass<Compilation<'a>>; 18] {
         }),
         Step::new("push-arguments", |it| arguments::push(&it.entry, &it.profile, &mut it.needs)),
         Step::new("replace-fences", |it| memory::fenceless::replace_fences(it.entry.function))
-            .when(|it| it.profile.is_old_lavapipe),
+            .when(|it| it.profile.is_old_lavapipe()),
         Step::new("combine-accesses", |it| legalize::accesses::combine(it.entry.function, &it.machine)),
         Step::new("scalarize", |it| legalize::scalarize::run(it.entry.function)),
         Step::new("split-generic-accesses", |it| memory::generic::split(it.entry.function)),
@@ -145,7 +145,7 @@ struct Compilation<'a> {
 
 pub fn generate(unit: Unit<'_>, mut profile: Profile, format: Format) -> Result<Code, String> {
     // Under that model, a volatile access brings a fence.
-    if profile.is_old_lavapipe {
+    if profile.is_old_lavapipe() {
         profile.abilities -= Abilities::MEMORY_MODEL;
     }
     let (module, kernel) = (unit.module, unit.kernel);

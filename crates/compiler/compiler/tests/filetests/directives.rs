@@ -65,8 +65,8 @@ impl Directives {
         }
         match name {
             "vulkan" => {
-                let is_old_lavapipe = words.next() == Some("old-lavapipe");
-                return Target::Vulkan(Profile { is_old_lavapipe, ..Profile::TYPICAL });
+                let lavapipe = words.next().map(|word| word.trim_start_matches("lavapipe=").parse().unwrap());
+                return Target::Vulkan(Profile { lavapipe, ..Profile::TYPICAL });
             }
             "vulkan-minimal" => return Target::Vulkan(Profile::MINIMAL),
             _ => {}

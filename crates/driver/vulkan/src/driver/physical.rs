@@ -245,9 +245,9 @@ impl Physical {
             sub_group_size: if has_subgroups { self.version_1_1.subgroup_size } else { 1 },
             push_constant_bytes: limits.max_push_constants_size.min(MOST_PUSH_CONSTANT_BYTES),
             local_memory_bytes: limits.max_compute_shared_memory_size,
-            // Version 22 has the faults, and 26 has not.
-            is_old_lavapipe: self.version_1_2.driver_id == vk::DriverId::MESA_LLVMPIPE
-                && vk::api_version_major(self.properties.driver_version) < 26,
+            // The oldest versions give zero.
+            lavapipe: (self.version_1_2.driver_id == vk::DriverId::MESA_LLVMPIPE)
+                .then_some(vk::api_version_major(self.properties.driver_version)),
         }
     }
 

@@ -71,7 +71,12 @@ impl Emitter<'_> {
             true => Some(Decoration::NonWritable),
             false => (is_shared && !self.has_memory_model()).then_some(Decoration::Coherent),
         };
-        let (address, out) = (self.value(access.pointer)?, &mut self.out);
+        let mut address = self.value(access.pointer)?;
+        let loads_regardless = self.profile.lavapipe.is_some_and(|version| version > 22);
+        if loads_regardless && !access.writes() && pipeline::allows("diverge-loads") {
+            address = self.as_divergent(address, 64);
+        }
+        let out = &mut self.out;
         let reference = *self.interface.references.entry((ty, decoration)).or_insert_with(|| {
             let block = out.block(&[(ty, 0)], decoration);
             out.pointer(StorageClass::PhysicalStorageBuffer, block)
@@ -204,8 +209,8 @@ impl Emitter<'_> {
             self.out.require(Capability::AtomicFloat32AddEXT);
         }
         for mut value in self.operands(values)? {
-            if self.profile.is_old_lavapipe && access.ty().is_int() && pipeline::allows("launder-atomic-operands") {
-                value = self.as_computed_integer(value, access.ty().bits());
+            if self.profile.is_old_lavapipe() && access.ty().is_int() && pipeline::allows("launder-atomic-operands") {
+                value = self.as_divergent(value, access.ty().bits());
             }
             operands.push(Operand::IdRef(value));
         }
@@ -216,12 +221,14 @@ impl Emitter<'_> {
         Ok(Some(self.out.instruction(op, ty, operands)))
     }
 
-    /// Older versions of lavapipe crash on an atomic if the operand's bits come straight from a float. So a zero that
-    /// they cannot know is added.
-    fn as_computed_integer(&mut self, value: Word, bits: u32) -> Word {
-        let (word, ty, top) = (self.out.int(32), self.out.int(bits), self.out.word(31));
-        let index = self.interface.built_in(&mut self.out, BuiltIn::LocalInvocationIndex, word);
-        let zero = self.out.op(Op::ShiftRightLogical, word, &[index, top]);
+    /// Adds a zero that lavapipe takes for another number in each lane. Its newer versions load from an address that all
+    /// lanes share even in a branch that none takes, and its older ones crash on an atomic with the bits of a float.
+    fn as_divergent(&mut self, value: Word, bits: u32) -> Word {
+        self.out.require(Capability::GroupNonUniform);
+        let (word, ty, one) = (self.out.int(32), self.out.int(bits), self.out.word(1));
+        let lane = self.interface.built_in(&mut self.out, BuiltIn::SubgroupLocalInvocationId, word);
+        let reversed = self.out.op(Op::BitReverse, word, &[lane]);
+        let zero = self.out.op(Op::BitwiseAnd, word, &[reversed, one]);
         let zero = if bits == 32 { zero } else { self.out.op(Op::UConvert, ty, &[zero]) };
         self.out.op(Op::IAdd, ty, &[value, zero])
     }
