@@ -112,7 +112,7 @@ fn a_comparison_flushes_its_operands_and_not_what_it_selects() {
 fn a_lone_lane_stores_no_more_than_its_element() {
     let source = "kernel void test(global uint *out, global const ulong *in) {
         int i = get_global_id(0);
-        out[5 * i] = in[i] * in[i] >> 8;
+        out[5 * i] = (in[i] * in[i] + 1) >> 8;
     }";
     let queue = ferrocl_testkit::queue();
     let kernel = build(&queue, source, "");
@@ -120,7 +120,7 @@ fn a_lone_lane_stores_no_more_than_its_element() {
     let output = ferrocl::Buffer::from_slice(&queue, &vec![7_u32; 5 * LARGE]).unwrap();
     // SAFETY: each work-item stays within its elements.
     unsafe { kernel.launch(&queue, ferrocl::WorkSize::new(LARGE).with_local(2), &[&output, &input]) }.unwrap();
-    let square = (0x1234_5678_9abc_u64.wrapping_pow(2) >> 8) as u32;
+    let square = (0x1234_5678_9abc_u64.wrapping_pow(2).wrapping_add(1) >> 8) as u32;
     assert!(output.to_vec(&queue).unwrap().chunks(5).all(|record| record == [square, 7, 7, 7, 7]));
 }
 

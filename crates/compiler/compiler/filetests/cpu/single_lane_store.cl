@@ -7,5 +7,5 @@
 // not: vpextrq{{}}(%r
 kernel void k(global int *out, global const ulong *in) {
     int i = get_local_id(0);
-    out[5 * i] = in[i] * in[i] >> 8;
+    out[5 * i] = (in[i] * in[i] + 1) >> 8;
 }

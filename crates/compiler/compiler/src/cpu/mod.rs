@@ -109,7 +109,7 @@ fn finishing<'a>() -> [Pass<Compilation<'a>>; 13] {
             .when(|it| it.is_full_tier() && !it.target.has_mask_registers),
         Step::new("scalarize-single-lanes", |it| x86::single_lanes::scalarize_stores(it.module))
             .when(|it| it.target.has_mask_registers),
-        Step::new("hide-high-parts", |it| x86::products::hide_high_parts(it.module)),
+        Step::new("hide-high-parts", |it| x86::products::hide_high_parts(it.module)).when(Compilation::is_x86),
         Step::new("finish-denormals", |it| prepare::denormals::finish(it.module, it.floats)),
     ]
 }
