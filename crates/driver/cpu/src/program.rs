@@ -111,6 +111,13 @@ impl Kernel for Handle {
         Sizes(self.program.limits(self.index)).suggest_local_size(global, uniform)
     }
 
+    unsafe fn prefetch_code(&self, launch: &Launch<'_>) {
+        if let Ok(versions) = self.program.versions(self.index) {
+            // SAFETY: the caller vouches for the images.
+            versions.prefetch(CpuLoader, &unsafe { kernel::facts_of(versions, launch) });
+        }
+    }
+
     unsafe fn prepare(&self, launch: &Launch<'_>) -> Result<()> {
         let versions = self.program.versions(self.index)?;
         // SAFETY: the caller vouches for the memory.

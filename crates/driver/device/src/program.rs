@@ -51,6 +51,13 @@ pub trait Kernel: Any + Send + Sync {
         true
     }
 
+    /// Tells of the kernel's first launch while that is behind other commands, so that its code can be made meanwhile.
+    /// It must not wait. The launch has no `variables` yet, and its buffers may not be on the device.
+    ///
+    /// # Safety
+    /// The resources that the launch names must be valid during the call.
+    unsafe fn prefetch_code(&self, _launch: &Launch<'_>) {}
+
     /// Makes the code that a launch of this kernel needs, so that a profile does not count that as running.
     ///
     /// # Safety

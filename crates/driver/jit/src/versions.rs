@@ -4,6 +4,7 @@
 //! without a lock, and borrows it. All else is off that path, under one mutex:
 //!
 //! - A launch that no version suits *waits* for one, and falls back to quick code if the full tier fails.
+//! - A first launch that is behind others in its queue has its version made *ahead*, beside theirs.
 //! - The device *charges* the time of its launches. When the [policy](crate::policy) says so, a better version is made
 //!   in the background, one at a time. If that fails, the kernel gets no further ones.
 //! - A launch on quick code waits for a full version too, if it is expected to outlast the compile or that is overdue.
@@ -15,11 +16,11 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use ferrocl_abi::code::{Code, Headroom, Tier, Version};
 use ferrocl_abi::program::Kernel;
-use ferrocl_device::{Error, Result};
+use ferrocl_device::{Error, NdRange, Result};
 use ferrocl_os::process::{PerProcess, between_forks, lock};
-use ferrocl_os::{clock, settings};
+use ferrocl_os::{clock, cores, settings};
 
-use crate::compiler::{Generator, Urgency, companions, in_background};
+use crate::compiler::{Generator, Urgency, ahead_of_launch, companions, in_background};
 use crate::facts::LaunchFacts;
 use crate::policy::{Accounting, Charge, Decision, Forced, MOST_NEEDED, MOST_OPTIONAL, Policy, Sample, prices};
 
@@ -102,6 +103,21 @@ struct State {
     pending: Option<Arc<Compile>>,
 }
 
+/// A launch that lacks a version, apart from its memory.
+struct Need {
+    sample: Sample,
+    range: NdRange,
+    buffer_bytes: u64,
+}
+
+impl Need {
+    #[cold]
+    fn of<L: Loader>(facts: &LaunchFacts<'_>) -> Self {
+        let buffer_bytes = facts.launch.memory.iter().map(|argument| argument.size).fold(0, u64::saturating_add);
+        Self { sample: L::sample(facts), range: facts.launch.range, buffer_bytes }
+    }
+}
+
 /// A compile that is done once, by whichever comes first: a background thread, or a launch that waits for it.
 struct Compile {
     version: Version,
@@ -154,7 +170,7 @@ impl<L: Loader> Versions<L> {
     /// The version for a launch. This waits for the compiler if none of those at hand suits, or if the launch gains
     /// more than it waits.
     pub fn choose(&self, loader: L, launch: &LaunchFacts<'_>) -> Result<&Loaded<L::Native>> {
-        let Some(loaded) = self.best(loader, launch) else { return self.make_needed(loader, launch) };
+        let Some(loaded) = self.best(loader, launch) else { return self.make_needed(loader, &Need::of::<L>(launch)) };
         let compile_time = prices::compile_time(&loaded.headroom);
         let outlasts_compile = |time| time >= prices::worth_waiting_from(compile_time);
         if loaded.headroom.tier == Tier::Quick
@@ -167,9 +183,21 @@ impl<L: Loader> Versions<L> {
         Ok(loaded)
     }
 
+    /// Starts to make what [`Self::choose`] would wait for. After a failure the launch tries by itself, and reports it.
+    pub fn prefetch(self: &Arc<Self>, loader: L, launch: &LaunchFacts<'_>) {
+        if cores::count() > 1 && self.best(loader, launch).is_none() {
+            let (versions, need) = (Arc::downgrade(self), Need::of::<L>(launch));
+            ahead_of_launch(move || {
+                if let Some(versions) = versions.upgrade() {
+                    _ = versions.make_needed(loader, &need);
+                }
+            });
+        }
+    }
+
     #[cold]
-    fn make_needed(&self, loader: L, facts: &LaunchFacts<'_>) -> Result<&Loaded<L::Native>> {
-        let launch = &L::sample(facts);
+    fn make_needed(&self, loader: L, need: &Need) -> Result<&Loaded<L::Native>> {
+        let launch = &need.sample;
         let state = &mut *lock(self.state());
         // Another thread may have made one while this one waited for the lock.
         if let Some(loaded) = self.best_for_sample(loader, launch) {
@@ -177,9 +205,8 @@ impl<L: Loader> Versions<L> {
         }
         let is_cached = |version: &Version| loader.is_cached(&self.generator, version);
         let has_much_work = || {
-            let bytes = facts.launch.memory.iter().map(|argument| argument.size).fold(0, u64::saturating_add);
-            let work = self.generator.estimate(&facts.launch.range, &launch.facts);
-            work.is_some_and(|work| prices::is_large(work, launch.items, bytes))
+            let work = self.generator.estimate(&need.range, &launch.facts);
+            work.is_some_and(|work| prices::is_large(work, launch.items, need.buffer_bytes))
         };
         let mut version = state.policy.first_version(launch, is_cached, has_much_work);
         let mut code = self.generator.generate(&version, Urgency::Awaited);

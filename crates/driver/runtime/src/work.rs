@@ -106,6 +106,21 @@ impl Work {
         matches!(self.action, Action::Launch(_) | Action::Replay(_))
     }
 
+    /// Whether this is the first launch of its kernel to be asked.
+    #[inline]
+    pub(crate) fn claims_first_launch(&self) -> bool {
+        let Action::Launch(Launch { kernel, .. }) = &self.action else { return false };
+        !kernel.was_enqueued.load(Ordering::Relaxed) && !kernel.was_enqueued.swap(true, Ordering::Relaxed)
+    }
+
+    #[cold]
+    pub(crate) fn prefetch_code(&self) {
+        if let Some(Command::Launch(launch)) = self.command() {
+            // SAFETY: `self` keeps the launch's resources alive.
+            unsafe { launch.kernel.prefetch_code(&ferrocl_device::Launch { variables: None, ..launch }) };
+        }
+    }
+
     /// Drops all that the work holds, where it lies.
     pub(crate) fn release_objects(&mut self) {
         self.action = Action::Nothing;
@@ -114,7 +129,7 @@ impl Work {
         self.kept.clear();
     }
 
-    /// Comes after [`Self::initialize_variables`].
+    /// A launch has its variables only after [`Self::initialize_variables`].
     fn command(&self) -> Option<Command<'_>> {
         Some(match self.action {
             Action::Copy { from, to, extent } => Command::Copy { from, to, extent },

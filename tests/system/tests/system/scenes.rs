@@ -58,7 +58,7 @@ scenes!(gpu_memory: slips, released_data, pointer_arguments, clearing_only_betwe
     fine_svm_is_pinned, program_variables, shared_usm_follows_its_use);
 scenes!(scheduling: user_events_hold_commands_back, failures_spread, barriers_order_an_unordered_queue, callbacks,
     profiling, progress_without_a_flush, long_chains_across_queues, threads_share_queues,
-    native_kernels, sub_devices);
+    native_kernels, sub_devices, code_is_made_ahead_of_a_launch);
 scenes!(programs: compile_and_link, build_callbacks, kernel_queries, clones_and_snapshots, deprecated_calls,
     every_slot_is_filled);
 scenes!(extensions: command_buffers, unified_memory, buffer_addresses, suggested_sizes);

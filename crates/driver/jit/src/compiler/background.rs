@@ -1,4 +1,4 @@
-//! Threads for compiling what nobody waits for. They exist only while there is such work.
+//! Threads for compiling what nobody waits for yet. They exist only while there is such work.
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -17,15 +17,27 @@ struct Backlog {
     spare_threads: usize,
 }
 
+impl Backlog {
+    fn new(threads: usize) -> Mutex<Self> {
+        Mutex::new(Self { jobs: VecDeque::new(), spare_threads: threads.clamp(1, MOST_THREADS) })
+    }
+}
+
 /// Runs `job` on another thread, after earlier jobs. The process may end first.
 pub fn in_background(job: impl FnOnce() + Send + 'static) {
     static BACKLOG: PerProcess<Mutex<Backlog>> = PerProcess::new();
-    let shared = BACKLOG.get_or_init(|| {
-        let spare_threads = (cores::count() / CORES_PER_THREAD).clamp(1, MOST_THREADS);
-        Mutex::new(Backlog { jobs: VecDeque::new(), spare_threads })
-    });
+    add(BACKLOG.get_or_init(|| Backlog::new(cores::count() / CORES_PER_THREAD)), Box::new(job));
+}
+
+/// The same for a compile that a launch in a queue is about to wait for, which may thus take more of the cores.
+pub fn ahead_of_launch(job: impl FnOnce() + Send + 'static) {
+    static BACKLOG: PerProcess<Mutex<Backlog>> = PerProcess::new();
+    add(BACKLOG.get_or_init(|| Backlog::new(cores::count())), Box::new(job));
+}
+
+fn add(shared: &'static Mutex<Backlog>, job: Job) {
     let mut backlog = lock(shared);
-    backlog.jobs.push_back(Box::new(job));
+    backlog.jobs.push_back(job);
     // A panic must not cost the thread's place, which may be the only one.
     let work = || std::iter::from_fn(|| next_job(shared)).for_each(|job| drop(catch_unwind(AssertUnwindSafe(job))));
     if backlog.spare_threads > 0 && process::spawn("ferrocl-compile", work).is_ok() {

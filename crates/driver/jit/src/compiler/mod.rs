@@ -14,6 +14,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Instant;
 
+pub(crate) use background::ahead_of_launch;
 pub use background::in_background;
 use cache::Key;
 use ferrocl_abi::code::{Code, Version};

@@ -25,7 +25,7 @@ pub fn worth_waiting_from(compile_time: u64) -> u64 {
 /// The time on quick code after which the next launch on a crowded device waits. A kernel that has run so long, and is
 /// launched yet again, usually has most of its launches ahead.
 pub fn wait_after(compile_time: u64) -> u64 {
-    (compile_time / 32).max(3_000_000)
+    compile_time / 8
 }
 
 /// The time on quick code that earns a compile on processors that are otherwise idle.

@@ -366,7 +366,7 @@ fn a_little_time_earns_the_next_process_a_full_version() {
 fn on_a_crowded_device_a_launch_waits_in_place_of_a_background_compile() {
     assert_eq!(prices::compile_time(&Process::headroom(&Version::default())), COMPILE_TIME);
     let mut process = Process::new(CROWDED);
-    let tiers = [0; 3].map(|_| process.run(&small(1), 2 * MS).tier);
+    let tiers = [0; 3].map(|_| process.run(&small(1), COMPILE_TIME / 12).tier);
     assert_eq!((tiers, process.waits, process.orders), ([Tier::Quick, Tier::Quick, Tier::Full], 2, Vec::new()));
 
     let mut once = Process::new(CROWDED);

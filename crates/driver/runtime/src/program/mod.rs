@@ -4,6 +4,7 @@ mod build;
 mod variables;
 
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Condvar, MutexGuard, OnceLock, PoisonError};
 
@@ -64,6 +65,7 @@ pub(crate) struct DeviceKernel {
     pub variables: Option<Arc<Variables>>,
     /// By argument: what the device has proved.
     pub only_reads: Box<[bool]>,
+    pub was_enqueued: AtomicBool,
     binary: Arc<abi::Program>,
     index: usize,
     limits: OnceLock<KernelLimits>,
@@ -97,6 +99,7 @@ impl DeviceProgram {
             code,
             variables: self.variables.clone(),
             only_reads,
+            was_enqueued: AtomicBool::new(false),
             binary: self.binary.clone(),
             index,
             limits: OnceLock::new(),

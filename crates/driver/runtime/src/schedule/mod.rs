@@ -169,6 +169,9 @@ impl QueueScheduler {
     pub fn push(self: &Arc<Self>, work: Work, waits: Vec<Arc<Event>>, event: Option<Arc<Event>>) -> u64 {
         let is_blocking = work.is_blocking;
         let is_small = work.is_small() && self.context.domains.count() == 1;
+        if work.claims_first_launch() && (!waits.is_empty() || !self.is_idle()) {
+            work.prefetch_code();
+        }
         let mut state = self.state();
         state.enqueued += 1;
         let number = state.enqueued;
@@ -194,6 +197,11 @@ impl QueueScheduler {
             self.list(&mut state, if is_awaited { Priority::Now } else { Priority::Soon });
         }
         number
+    }
+
+    fn is_idle(&self) -> bool {
+        let state = self.state();
+        state.finished == state.enqueued
     }
 
     /// Gives the job back if it is ready, and else leaves it with an event that it waits for.
