@@ -60,6 +60,8 @@ const LEAST_SPEEDUP_OF_THREADS: f64 = 2.5;
 const WHOLE_REGISTERS: u32 = 4;
 /// The long side of a block, in work-items. It is a multiple of every gang's extent.
 const LONG_SIDE: u32 = 128;
+/// The same where it follows a row of memory, which the processor prefetches only after several lines.
+const LONG_ROW: u32 = 1024;
 /// An index that is scaled by this many bytes probably chooses a row of an image.
 const IMAGE_ROW_BYTES: u64 = 1024;
 
@@ -284,7 +286,7 @@ pub fn block(body: &Body, plan: &Plan, options: &Options) -> [u32; 3] {
             sides[1] = LONG_SIDE;
         }
     } else if scattered().next().is_none() {
-        sides[dimension] = LONG_SIDE;
+        sides[dimension] = if dimension == 1 { LONG_ROW } else { LONG_SIDE };
     }
     sides
 }
