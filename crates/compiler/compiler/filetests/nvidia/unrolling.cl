@@ -1,5 +1,5 @@
 // Loops over a private array are unrolled, and it then lives in registers.
-// passes: choose-unrolling optimize
+// passes: choose-unrolling
 // target: sm_90
 // version: full
 // output: asm

@@ -53,6 +53,19 @@ pub fn by_components(at: Value, operands: &[Value], scalar: impl Fn(&Builder, &[
     at.replace_and_erase(result);
 }
 
+/// Replaces a call by calls of a function that takes one `float`.
+pub fn call_by_components(at: Value, name: &str) {
+    let float = at.context().float();
+    let function = at.block().function().module().declare(name, float.function(&[float]));
+    by_components(at, &at.arguments(), |builder, x| builder.call(function, x));
+}
+
+/// The name of the built-in function that an instruction calls, if that gives `float`s.
+pub fn single_built_in(at: Value) -> Option<String> {
+    let callee = at.callee().filter(|callee| is_single(at) && is_provided(*callee))?;
+    Some(demangle(&callee.name()).split('(').next()?.into())
+}
+
 fn divide(builder: &Builder, write: Writer, operation: Approximation, flushes: bool, operands: &[Value]) -> Value {
     match operands[1].as_float().map(|divisor| (1.0 / divisor) as f32).filter(|inverse| inverse.is_normal()) {
         Some(inverse) => builder.fmul(operands[0], operands[1].ty().float_constant(inverse.into())),
@@ -69,26 +82,24 @@ pub fn replace_calls(module: Module, flushes_denormals: bool, write: Writer) {
         if at.is(Opcode::LLVMFDiv) && inexact {
             let (operands, operation) = ([at.operand(0), at.operand(1)], if relaxed { RoughDivide } else { Divide });
             by_components(at, &operands, |builder, x| divide(builder, write, operation, flushes, x));
-        } else if let Some(callee) = at.callee().filter(|callee| is_provided(*callee)) {
-            let (name, arguments) = (demangle(&callee.name()), at.arguments());
-            let name = name.split('(').next().unwrap_or_default();
+        } else if let Some(name) = single_built_in(at) {
+            // OpenCL leaves it open whether the `native_` functions have denormals, and each then is one instruction.
+            let (flushes, arguments) = (flushes || name.starts_with("native_"), at.arguments());
             let single = |operation| by_components(at, &arguments, |builder, x| write(builder, operation, flushes, x));
             let one = module.context().float().float_constant(1.0);
-            match name {
+            let division = if name.starts_with("native_") { RoughDivide } else { Divide };
+            match name.as_str() {
                 "sqrt" if inexact => single(Sqrt),
                 "native_sqrt" | "half_sqrt" => single(Sqrt),
                 "rsqrt" | "native_rsqrt" | "half_rsqrt" => single(Rsqrt),
                 "native_divide" | "half_divide" => {
-                    let operation = if name == "native_divide" { RoughDivide } else { Divide };
-                    by_components(at, &arguments, |builder, x| divide(builder, write, operation, flushes, x));
+                    by_components(at, &arguments, |builder, x| divide(builder, write, division, flushes, x));
                 }
                 "native_recip" | "half_recip" => {
-                    by_components(at, &arguments, |builder, x| divide(builder, write, Divide, flushes, &[one, x[0]]));
+                    by_components(at, &arguments, |builder, x| divide(builder, write, division, flushes, &[one, x[0]]));
                 }
-                _ if relaxed && RELAXED.contains(&name) => {
-                    let native = format!("_Z{}native_{name}f", "native_".len() + name.len());
-                    let native = module.declare(&native, one.ty().function(&[one.ty()]));
-                    by_components(at, &arguments, |builder, x| builder.call(native, x));
+                name if relaxed && RELAXED.contains(&name) => {
+                    call_by_components(at, &format!("_Z{}native_{name}f", "native_".len() + name.len()));
                 }
                 _ => {}
             }
@@ -106,9 +117,11 @@ pub fn replace_intrinsics(module: Module, flushes_denormals: bool, write: Writer
         ("__ferrocl_rsqrt_estimate", Approximation::Rsqrt),
     ];
     for (name, operation) in meanings {
+        // Only the estimate of a root is used on denormals.
+        let flushes = flushes_denormals || operation != Approximation::Rsqrt;
         for call in module.calls(name) {
             let (builder, operands) = (Builder::before(call), call.arguments());
-            call.replace_and_erase(write(&builder, operation, flushes_denormals, &operands));
+            call.replace_and_erase(write(&builder, operation, flushes, &operands));
         }
     }
 }

@@ -1,8 +1,8 @@
 //! NVIDIA's approximate instructions.
 
-use ferrocl_llvm::{Builder, Value};
+use ferrocl_llvm::{Builder, Module, Value};
 
-use crate::gpu::approximate::Approximation;
+use crate::gpu::approximate::{Approximation, call_by_components, single_built_in};
 
 pub fn write(builder: &Builder, operation: Approximation, flushes: bool, operands: &[Value]) -> Value {
     let mode = if flushes { ".ftz" } else { "" };
@@ -17,6 +17,15 @@ pub fn write(builder: &Builder, operation: Approximation, flushes: bool, operand
         Approximation::Cos => "cos",
     };
     builder.intrinsic(&format!("llvm.nvvm.{name}.approx{mode}.f"), &[], operands)
+}
+
+/// Calls the forms in `cl/nvidia/exp.cl`, which are half as long as the portable ones.
+pub fn replace_exponentials(module: Module) {
+    for at in module.instructions() {
+        if let Some(name) = single_built_in(at).filter(|name| ["exp", "exp2", "exp10"].contains(&name.as_str())) {
+            call_by_components(at, &format!("__nvidia_{name}"));
+        }
+    }
 }
 
 pub fn is_approximation(name: &str) -> bool {

@@ -1,9 +1,11 @@
 //! The NVIDIA back end, which makes PTX. A work-item is a thread, a work-group a block and a sub-group a warp.
 
 mod approximate;
+mod constant_pool;
 mod conversions;
 mod dependent_launch;
 mod entry;
+mod fences;
 mod halves;
 mod inline_ptx;
 mod memory;
@@ -41,16 +43,18 @@ const ISA: Isa = Isa {
 };
 
 /// From portable IR to the GPU's own built-in functions and address spaces.
-fn retargeting<'a>() -> [Pass<Unit<'a>>; 5] {
+fn retargeting<'a>() -> [Pass<Unit<'a>>; 7] {
     type Step<'a> = Pass<Unit<'a>>;
     [
         Step::new("approximate-calls", |unit| {
             gpu::approximate::replace_calls(unit.module, unit.kernel.flushes_denormals, approximate::write)
         }),
+        Step::new("use-hardware-exp", |unit| approximate::replace_exponentials(unit.module)),
         Step::fallible("link-gpu-built-ins", |unit| primitives::link(unit)),
         Step::new("approximate-intrinsics", |unit| {
             gpu::approximate::replace_intrinsics(unit.module, unit.kernel.flushes_denormals, approximate::write)
         }),
+        Step::new("mark-fences", |unit| fences::mark(unit.module)),
         Step::new("renumber-spaces", |unit| native::renumber_spaces(unit.module, &SPACES)),
         Step::new("describe-inline-ptx", |unit| inline_ptx::describe_effects(unit.module)),
     ]
@@ -85,10 +89,11 @@ fn flattening<'a>() -> [Pass<Compilation<'a>>; 14] {
 }
 
 /// Optimizes, and then writes what LLVM's optimizer would undo or NVIDIA's assembler would get wrong.
-fn finishing<'a>() -> [Pass<Compilation<'a>>; 13] {
+fn finishing<'a>() -> [Pass<Compilation<'a>>; 15] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
         Step::new("mark-unaliased", |it| it.read_only = arguments::mark_unaliased(&it.entry)),
+        Step::new("narrow-fences", |it| fences::narrow(it.entry.function)),
         Step::new("choose-unrolling", |it| optimize::choose_unrolling(it.entry.function, &it.machine, u64::MAX)),
         Step::fallible("coarsen", |it| coarsen::run(&it.entry, &it.machine)).when(|it| it.entry.coarsening_factor > 1),
         Step::new("optimize", |it| it.machine.optimize(it.module, "default<O3>")),
@@ -100,6 +105,7 @@ fn finishing<'a>() -> [Pass<Compilation<'a>>; 13] {
         Step::new("hide-short-indices", |it| short_indices::hide(it.module)),
         Step::new("drop-compiler-fences", |it| memory::drop_compiler_fences(it.module)),
         Step::new("hide-constants", |it| gpu::approximate::hide_constants(&it.entry, approximate::is_approximation)),
+        Step::new("pool-constants", |it| constant_pool::fill(it.module)).when(Compilation::is_hopper),
         Step::new("dependent-launch", |it| {
             it.needs.dependent_launch = dependent_launch::allow(&it.entry, &it.read_only)
         })
