@@ -10,7 +10,7 @@ use ferrocl_spmd::intrinsic_name;
 
 use super::legalize::intrinsics;
 use super::primitives::{call_pure, fold_profile};
-use crate::gpu::approximate::{Approximation, by_components, hide_operand};
+use crate::gpu::approximate::{Approximation, by_components};
 use crate::gpu::entry::Entry;
 use crate::gpu::primitives::replace;
 use crate::middle::inline;
@@ -175,28 +175,4 @@ fn call_exact(at: Value, profile: &Profile) {
     };
     let name = format!("__vulkan_exact_{name}_f{}", ty.bits());
     by_components(at, &operands, |builder, x| call_pure(builder, &name, ty, x));
-}
-
-/// Drivers simplify `x + 0`, `x * 0`, `x * 1` and `x - x` as if there were no negative zero, no NaN and no flushing.
-/// Mesa's lavapipe does so whatever the module declares, and not every GPU lets a module declare it.
-pub fn hide_zeros(entry: &Entry<'_>) {
-    use Opcode::*;
-    // Its LLVM also takes an integer with few digits for exact in `half`, however large it is.
-    let is_from_integer = |at: &Value| {
-        at.is(LLVMFPTrunc) && is_half(at.ty()) && matches!(at.operand(0).opcode(), Some(LLVMSIToFP | LLVMUIToFP))
-    };
-    entry.function.instructions().into_iter().filter(is_from_integer).for_each(|at| hide_operand(entry, at, 0));
-    let is_arithmetic = |at: &Value| matches!(at.opcode(), Some(LLVMFAdd | LLVMFSub | LLVMFMul | LLVMFDiv));
-    for at in entry.function.instructions().into_iter().filter(is_arithmetic) {
-        let cancels = at.is(LLVMFSub) && at.operand(0) == at.operand(1);
-        for (index, mut operand) in (0..).zip(at.operands()) {
-            if intrinsic_name(operand).as_deref() == Some("arithmetic.fence") {
-                operand = operand.operand(0);
-            }
-            let is_trivial = |number: f64| number == 0.0 || number.abs() == 1.0 && at.is(LLVMFMul);
-            if cancels && index == 1 || operand.as_floats().is_some_and(|numbers| numbers.into_iter().any(is_trivial)) {
-                hide_operand(entry, at, index);
-            }
-        }
-    }
 }

@@ -221,23 +221,25 @@ fn is_of_class(builder: &Builder, number: Value, classes: u64) -> Value {
     chosen.fold(builder.context().bool(false), |any, (_, (value, range))| builder.or(any, within(value, range)))
 }
 
-/// Vulkan leaves a conversion out of range undefined.
+/// In SPIR-V a conversion out of range is undefined behaviour, even if its result is not used.
 fn saturate(builder: &Builder, mut number: Value, ty: Type, is_signed: bool) -> Value {
     use FloatPredicate::*;
     if number.ty().bits() == 16 {
         number = builder.cast(Opcode::LLVMFPExt, number, builder.context().float());
     }
     let beyond = 2_f64.powi(ty.bits() as i32 - i32::from(is_signed));
-    let compare = |predicate, bound: f64| builder.compare_floats(predicate, number, number.ty().float_constant(bound));
+    let compare =
+        |predicate, value: Value, bound| builder.compare_floats(predicate, value, value.ty().float_constant(bound));
+    let is_above = compare(LLVMRealOGE, number, beyond);
     if !is_signed {
-        let whole = builder.cast(Opcode::LLVMFPToUI, number, ty);
-        let bounded = builder.select(compare(LLVMRealOGE, beyond), ty.constant(-1), whole);
-        return builder.select(compare(LLVMRealOGT, 0.0), bounded, ty.zero());
+        let is_inside = builder.and(compare(LLVMRealOGT, number, 0.0), builder.not(is_above));
+        let whole = builder.cast(Opcode::LLVMFPToUI, builder.select(is_inside, number, number.ty().zero()), ty);
+        return builder.select(is_above, ty.constant(-1), whole);
     }
-    let (whole, least) = (builder.cast(Opcode::LLVMFPToSI, number, ty), sign_bit(builder, ty));
-    let bounded = builder.select(compare(LLVMRealOGE, beyond), builder.not(least), whole);
-    let bounded = builder.select(compare(LLVMRealOLE, -beyond), least, bounded);
-    builder.select(compare(LLVMRealUNO, 0.0), ty.zero(), bounded)
+    let (is_inside, least) =
+        (compare(LLVMRealOLT, builder.math("llvm.fabs", &[number]), beyond), sign_bit(builder, ty));
+    let whole = builder.cast(Opcode::LLVMFPToSI, builder.select(is_inside, number, number.ty().zero()), ty);
+    builder.select(is_above, builder.not(least), builder.select(compare(LLVMRealOLE, number, -beyond), least, whole))
 }
 
 fn funnel(builder: &Builder, is_left: bool, x: &[Value]) -> Value {

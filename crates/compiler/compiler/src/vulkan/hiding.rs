@@ -1,0 +1,47 @@
+//! Hides from the driver's optimizer the operands that would tempt it to change a result.
+//!
+//! Drivers are made for graphics, and not every GPU lets a module ask for more. Mesa's lavapipe does all of these
+//! whatever the module declares:
+//!
+//! | It takes | For | Which loses |
+//! | --- | --- | --- |
+//! | `x + 0`, `x * 0`, `x - x` | `x`, or zero | the sign of a zero, or a NaN |
+//! | `x * 1` | `x` | the flushing of a denormal |
+//! | `fma` of two constants | a sum | the single rounding |
+//! | an integer with few digits | exact in `half` | an overflow |
+
+use ferrocl_llvm::{Opcode, Value};
+use ferrocl_spmd::intrinsic_name;
+
+use crate::gpu::approximate::hide_operand;
+use crate::gpu::entry::Entry;
+
+pub fn hide_operands(entry: &Entry<'_>) {
+    for at in entry.function.instructions() {
+        for index in (0..at.operand_count().min(2)).filter(|&index| is_tempting(at, index)) {
+            hide_operand(entry, at, index);
+        }
+    }
+}
+
+/// A fence means nothing to the driver.
+fn numbers(value: Value) -> Option<Vec<f64>> {
+    let is_fence = intrinsic_name(value).as_deref() == Some("arithmetic.fence");
+    if is_fence { value.operand(0) } else { value }.as_floats()
+}
+
+fn is_tempting(at: Value, index: u32) -> bool {
+    use Opcode::*;
+    let operand = at.operand(index);
+    let has = |magnitude: f64| numbers(operand).is_some_and(|all| all.iter().any(|number| number.abs() == magnitude));
+    match at.opcode() {
+        Some(LLVMFAdd | LLVMFDiv) => has(0.0),
+        Some(LLVMFSub) => has(0.0) || index == 1 && operand == at.operand(0),
+        Some(LLVMFMul) => has(0.0) || has(1.0),
+        Some(LLVMFPTrunc) => at.ty().scalar().bits() == 16 && matches!(operand.opcode(), Some(LLVMSIToFP | LLVMUIToFP)),
+        Some(LLVMCall) if index == 1 && intrinsic_name(at).as_deref() == Some("fma") => {
+            numbers(operand).is_some() && numbers(at.operand(0)).is_some()
+        }
+        _ => false,
+    }
+}
