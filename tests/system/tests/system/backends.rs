@@ -6,6 +6,7 @@ use crate::support::{Sandbox, libcuda};
 fn listing(value: &str) -> (Vec<String>, String) {
     let sandbox = Sandbox::new();
     let mut clinfo = sandbox.tool("clinfo");
+    clinfo.env("VK_ICD_FILENAMES", sandbox.path("none.json"));
     let output = clinfo.arg("--raw").env("LD_PRELOAD", libcuda()).env("FERROCL_BACKENDS", value).output().unwrap();
     let text = String::from_utf8(output.stdout).unwrap();
     let lines = text.lines().filter(|line| line.contains(" CL_DEVICE_TYPE "));

@@ -132,7 +132,10 @@ fn a_missing_row_is_found() {
 #[ignore = "needs a GPU"]
 fn the_tables_hold_on_the_devices_of_this_machine() {
     let passed_on = ["LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES"].map(|name| (name, std::env::var(name)));
-    let settings: Vec<_> = passed_on.iter().filter_map(|(name, value)| Some((*name, value.as_deref().ok()?))).collect();
+    let mut settings: Vec<_> =
+        passed_on.iter().filter_map(|(name, value)| Some((*name, value.as_deref().ok()?))).collect();
+    let backends = std::env::var("FERROCL_BACKENDS").unwrap_or_default();
+    settings.push(("FERROCL_BACKENDS", &backends));
     let devices = ferrocl::DeviceFilter::new().driver(ferrocl_testkit::driver()).all().unwrap().len();
     for table in TABLES.iter().filter(|&&table| table != SHARING) {
         assert_contains(&run_on_devices(table, devices, &settings), "clFinish 0\n");

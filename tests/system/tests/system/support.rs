@@ -118,6 +118,8 @@ impl Sandbox {
         let mut command = Command::new(program);
         command.current_dir(&self.folder).env_clear().env("PATH", "");
         command.env("OCL_ICD_VENDORS", &self.driver).env("FERROCL_CACHE_DIR", self.path("cache"));
+        // Tests count the devices, and most machines have a GPU with Vulkan.
+        command.env("FERROCL_BACKENDS", "cpu,cuda");
         command
     }
 

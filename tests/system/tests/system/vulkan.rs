@@ -47,7 +47,7 @@ scenes!(vulkan_guest, [""]; a_lost_device_fails_its_events, fork_with_work_on_th
 /// The `ferrocl` command, beside the stand-in `libcuda` and with lavapipe in the spy's `disguises`.
 fn ferrocl(sandbox: &Sandbox, disguises: &str) -> Command {
     let mut command = sandbox.command(ferrocl_testkit::stage().join("bin/ferrocl"));
-    command.env("LD_PRELOAD", [libcuda(), libvulkan()].join(":"));
+    command.env("LD_PRELOAD", [libcuda(), libvulkan()].join(":")).env_remove("FERROCL_BACKENDS");
     command.env("VK_ICD_FILENAMES", vulkan::driver_file("lvp")).env("SPY_GPU", disguises);
     command
 }

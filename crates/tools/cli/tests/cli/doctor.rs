@@ -16,7 +16,7 @@ fn doctor(folder: &Folder) -> Ran {
 /// Without what depends on the machine.
 fn portable(ran: &Ran, folder: &Folder) -> String {
     let stage = ferrocl_testkit::stage().canonicalize().unwrap();
-    let text: String = ran.out.split_inclusive('\n').filter(|line| !line.contains("NVIDIA GPUs")).collect();
+    let text: String = ran.out.split_inclusive('\n').filter(|line| !line.contains(" GPUs: ")).collect();
     text.replace(folder.root(), "FOLDER").replace(stage.to_str().unwrap(), "STAGE").replace(&device_name(), "NAME")
 }
 

@@ -32,7 +32,7 @@ pub fn command_path() -> String {
 pub fn ferrocl(arguments: &[&str]) -> Command {
     let mut command = Command::new(command_path());
     command.args(arguments).current_dir(inputs()).env("OCL_ICD_VENDORS", ferrocl_testkit::driver_path());
-    command.env("CUDA_VISIBLE_DEVICES", "").env_remove("CLICOLOR_FORCE");
+    command.env("CUDA_VISIBLE_DEVICES", "").env("FERROCL_BACKENDS", "cpu,cuda").env_remove("CLICOLOR_FORCE");
     command
 }
 
