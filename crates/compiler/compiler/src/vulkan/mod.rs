@@ -62,7 +62,7 @@ fn retargeting<'a>() -> [Pass<(Unit<'a>, bool)>; 4] {
 }
 
 /// From the kernel and its callees to one optimized function, with the version's facts in it.
-fn optimizing<'a>() -> [Pass<Compilation<'a>>; 19] {
+fn optimizing<'a>() -> [Pass<Compilation<'a>>; 20] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
         Step::new("settle-arithmetic", |it| prepare::arithmetic::settle(it.module, it.floats)),
@@ -76,10 +76,8 @@ fn optimizing<'a>() -> [Pass<Compilation<'a>>; 19] {
         })
         .when(|it| it.entry.unit.kernel.members > 0),
         Step::new("trust-indices", |it| prepare::overflow::trust_indices(it.module)),
-        Step::new("align-arrays", |it| {
-            alignment::settle(it.entry.function);
-            memory::align_local_arrays(it.module);
-        }),
+        Step::new("align-arrays", |it| alignment::settle(it.entry.function)),
+        Step::new("align-local-vectors", |it| memory::alignment::settle_local(it.entry.function)),
         Step::new("bind-grid", |it| gpu::primitives::bind_grid(&it.entry)),
         Step::new("choose-textures", |it| primitives::choose_textures(&it.entry)),
         Step::new("fold-image-formats", |it| {

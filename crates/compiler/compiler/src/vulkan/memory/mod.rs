@@ -15,6 +15,7 @@
 
 pub mod access;
 pub mod addresses;
+pub mod alignment;
 pub mod atomics;
 pub mod cells;
 pub mod constants;
@@ -24,7 +25,7 @@ pub mod ordering;
 mod origins;
 pub mod pools;
 
-use ferrocl_llvm::{Module, Value};
+use ferrocl_llvm::Value;
 
 use crate::portable::LOCAL;
 
@@ -60,14 +61,4 @@ pub struct Locals {
     pub extended: Option<Value>,
     /// There is one pool, which each access views as an array of its own type.
     pub is_explicit: bool,
-}
-
-/// Lets neighbouring elements of local arrays be read together. It costs no padding.
-pub fn align_local_arrays(module: Module) {
-    const WIDEST_ACCESS: u32 = 16;
-    for variable in module.variables().into_iter().filter(|variable| variable.ty().address_space() == LOCAL) {
-        if module.size_of(variable.content_type()).is_multiple_of(WIDEST_ACCESS.into()) {
-            variable.aligned(variable.alignment().max(WIDEST_ACCESS));
-        }
-    }
 }
