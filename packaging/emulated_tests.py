@@ -52,8 +52,8 @@ def crates(qemu: list[str], _: int) -> bool:
     # The built-in functions get fewer arguments than at home, unless more are asked for.
     fewer = {"FERROCL_TEST_SAMPLES": "200", "FERROCL_TEST_STEP": "65521"}
     settings = {name: os.environ.get(name, value) for name, value in fewer.items()}
-    units = run(*cargo, *UNIT_TESTS.split())
-    return run(*cargo, *" ".join(TESTS).split(), "--", *skips, **settings) and units
+    from_outside = run(*cargo, *" ".join(TESTS).split(), "--", *skips, **settings)
+    return run(*cargo, *UNIT_TESTS.split()) and from_outside
 
 
 def yardstick(qemu: list[str], _: int) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,12 @@ from machines import MACHINES, Machine
 from system import ROOT, output
 
 INPUTS = ROOT / "crates/tools/cli/tests/inputs"
+HOSTS = ROOT / "tests/system/hosts"
+# The driver starts its compiler in another way on an old C library, and must keep the same promises to its host.
+SCENES = {
+    "guest": ["share_no_descriptors", "close_all_descriptors", "reap_or_ignore_children", "fork_beside_busy_threads"],
+    "process": ["wait_for_all_children", "wait_as_a_reaper", "main_thread_leaves"],
+}
 # RHEL 8 has it. Its `posix_spawn` is unlike both the older and the newer ones.
 MIDDLE_GLIBC = "2.28"
 # What manylinux2014 allows, beside the dynamic loader.
@@ -53,6 +60,17 @@ def compile_hosts(machine: Machine, scratch: Path) -> None:
     flags = ["-O2", "-w", f"-I{toolchain.PREFIX}/include", *toolchain.linker_flags(machine), "-l:libOpenCL.so.1"]
     for name in ("workload", "launcher"):
         output(toolchain.tool(machine, "gcc"), INPUTS / f"{name}.c", "-o", scratch / name, *flags)
+    for name in SCENES:
+        output(
+            toolchain.tool(machine, "gcc"),
+            HOSTS / f"{name}.c",
+            "-o",
+            scratch / name,
+            "-pthread",
+            "-ldl",
+            "-lrt",
+            *flags,
+        )
 
 
 class System:
@@ -76,9 +94,11 @@ class System:
         copy.chmod(0o755)
         return copy
 
-    def expect(self, phrase: str, *command: str | Path) -> None:
+    def expect(self, phrase: str, *command: str | Path, status: int = 0) -> None:
         ran = subprocess.run(command, env=self.settings, cwd=INPUTS, check=False, capture_output=True, text=True)
-        require(phrase in ran.stdout + ran.stderr, f"{command} did not say {phrase!r}:\n{ran.stdout}{ran.stderr}")
+        said = ran.stdout + ran.stderr
+        require(ran.returncode == status, f"{command} ended with {ran.returncode}:\n{said}")
+        require(phrase in said, f"{command} did not say {phrase!r}:\n{said}")
 
 
 def try_tree(machine: Machine, tree: Path, root: Path, hosts: Path | None) -> None:
@@ -96,8 +116,16 @@ def try_tree(machine: Machine, tree: Path, root: Path, hosts: Path | None) -> No
         if hosts:
             workload, launcher = (system.adopt(hosts / name, system.folder) for name in ("workload", "launcher"))
             system.expect("value 6,", ferrocl, "run", "--", workload, "3")
+            # The profiler takes whichever driver the loader offers.
+            system.settings["OCL_ICD_VENDORS"] = str(tree / "lib/libferrocl.so")
             system.expect("twice", ferrocl, "profile", "--", workload, "3")
-            system.expect("faults.cl:", ferrocl, "check", "--", launcher, "faults.cl", "")
+            system.expect("barrier divergence", ferrocl, "check", "--", launcher, "faults.cl", "", status=1)
+        if hosts and not machine.is_foreign:
+            for name, scenes in SCENES.items():
+                host = system.adopt(hosts / name, system.folder)
+                for scene in scenes:
+                    shutil.rmtree(system.folder / "cache", ignore_errors=True)
+                    system.expect("", ferrocl, "run", "--", host, scene)
     print(f"{tree.name} works for {machine.name} on {root.relative_to(ROOT)}")
 
 

@@ -75,7 +75,8 @@ static void close_all_descriptors(void)
 {
     Session session = open_session();
     OK(scramble(session, 1));
-    closefrom(3);
+    for (int descriptor = 3; descriptor < 1024; descriptor++)
+        close(descriptor);
     FILE *files[8];
     for (size_t i = 0; i < COUNT(files); i++)
         REQUIRE(files[i] = tmpfile());

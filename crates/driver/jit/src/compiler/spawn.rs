@@ -163,6 +163,12 @@ fn environment() -> Vec<CString> {
         .collect()
 }
 
+/// An older glibc fails to start a program if it cannot reset a signal that it is given. A full set has such signals.
+fn settable_signals() -> impl Iterator<Item = c_int> {
+    let standard = (1..=libc::SIGSYS).filter(|signal| ![libc::SIGKILL, libc::SIGSTOP].contains(signal));
+    standard.chain(libc::SIGRTMIN()..=libc::SIGRTMAX())
+}
+
 impl Command {
     fn new(path: &Path, socket: RawFd, errors: RawFd, ledger: Option<RawFd>) -> io::Result<Self> {
         const FLAGS: i32 = libc::POSIX_SPAWN_SETPGROUP | libc::POSIX_SPAWN_SETSIGMASK | libc::POSIX_SPAWN_SETSIGDEF;
@@ -191,10 +197,7 @@ impl Command {
                 libc::posix_spawnattr_setflags(attributes, FLAGS as libc::c_short | USE_VFORK),
                 libc::sigemptyset(signals),
                 libc::posix_spawnattr_setsigmask(attributes, signals),
-                libc::sigfillset(signals),
-                // An older glibc fails if it cannot set one of them.
-                libc::sigdelset(signals, libc::SIGKILL),
-                libc::sigdelset(signals, libc::SIGSTOP),
+                settable_signals().fold(0, |code, signal| code | libc::sigaddset(signals, signal)),
                 libc::posix_spawnattr_setsigdefault(attributes, signals),
             ]
         };
