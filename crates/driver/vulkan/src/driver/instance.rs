@@ -5,6 +5,7 @@ use std::sync::{Mutex, OnceLock};
 use ash::vk;
 use ferrocl_os::exit::{self, Hold};
 use ferrocl_os::process::{self, PerProcess, lock, set_once};
+use ferrocl_os::settings;
 
 use super::Physical;
 
@@ -39,7 +40,10 @@ pub fn physical_devices() -> Result<Vec<Physical>, String> {
 
 fn start() -> Result<Option<Instance>, String> {
     // SAFETY: the loader's constructors have no preconditions.
-    let Ok(library) = (unsafe { libloading::Library::new("libvulkan.so.1") }) else { return Ok(None) };
+    let Ok(library) = (unsafe { libloading::Library::new("libvulkan.so.1") }) else {
+        settings::log(format_args!("there is no libvulkan.so.1"));
+        return Ok(None);
+    };
     let library = Box::leak(Box::new(library));
     // SAFETY: this is the symbol's type in Vulkan's specification.
     let found = unsafe { library.get::<vk::PFN_vkGetInstanceProcAddr>(b"vkGetInstanceProcAddr\0") };
@@ -54,7 +58,10 @@ fn start() -> Result<Option<Instance>, String> {
     // SAFETY: the request asks for no layer or extension.
     match unsafe { entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None) } {
         Ok(raw) => Ok(Some(Instance { raw, generation: process::generation() })),
-        Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => Ok(None),
+        Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => {
+            settings::log(format_args!("Vulkan's loader finds no driver that starts: VK_LOADER_DEBUG=all tells why"));
+            Ok(None)
+        }
         Err(error) => Err(format!("Vulkan does not start: {error:?}")),
     }
 }
