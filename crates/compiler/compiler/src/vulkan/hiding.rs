@@ -1,7 +1,7 @@
 //! Hides from the driver's optimizer the operands that would tempt it to change a result.
 //!
-//! Drivers are made for graphics, and not every GPU lets a module ask for more. Mesa's lavapipe does all of these
-//! whatever the module declares:
+//! Drivers are made for graphics, and not every GPU lets a module ask for more. Whatever the module declares,
+//! Mesa's lavapipe does the first four of these, and NVIDIA's driver the last:
 //!
 //! | It takes | For | Which loses |
 //! | --- | --- | --- |
@@ -9,6 +9,7 @@
 //! | `x * 1` | `x` | the flushing of a denormal |
 //! | `fma` of two constants | a sum | the single rounding |
 //! | an integer with few digits | exact in `half` | an overflow |
+//! | a number that was narrowed and widened again | the number itself | the rounding |
 
 use ferrocl_llvm::{Opcode, Value};
 use ferrocl_spmd::intrinsic_name;
@@ -25,9 +26,25 @@ pub fn hide_operands(entry: &Entry<'_>) {
 }
 
 /// A fence means nothing to the driver.
+fn unfenced(value: Value) -> Value {
+    if intrinsic_name(value).as_deref() == Some("arithmetic.fence") { unfenced(value.operand(0)) } else { value }
+}
+
 fn numbers(value: Value) -> Option<Vec<f64>> {
-    let is_fence = intrinsic_name(value).as_deref() == Some("arithmetic.fence");
-    if is_fence { value.operand(0) } else { value }.as_floats()
+    unfenced(value).as_floats()
+}
+
+/// Whether a number may come straight from a wider one. It is followed through so many moves.
+fn is_narrowed(value: Value, depth: u32) -> bool {
+    use Opcode::*;
+    let value = unfenced(value);
+    let moves = matches!(value.opcode(), Some(LLVMPHI | LLVMSelect | LLVMFreeze | LLVMFNeg))
+        || matches!(value.opcode(), Some(LLVMExtractElement | LLVMInsertElement | LLVMShuffleVector))
+        || matches!(intrinsic_name(value).as_deref(), Some("fabs" | "canonicalize"));
+    let mut sources = value.is_instruction().then(|| value.operands()).into_iter().flatten();
+    value.is(LLVMFPTrunc)
+        || moves
+            && (depth == 0 || sources.any(|source| source.ty().scalar().is_float() && is_narrowed(source, depth - 1)))
 }
 
 fn is_tempting(at: Value, index: u32) -> bool {
@@ -39,6 +56,7 @@ fn is_tempting(at: Value, index: u32) -> bool {
         Some(LLVMFSub) => has(0.0) || index == 1 && operand == at.operand(0),
         Some(LLVMFMul) => has(0.0) || has(1.0),
         Some(LLVMFPTrunc) => at.ty().scalar().bits() == 16 && matches!(operand.opcode(), Some(LLVMSIToFP | LLVMUIToFP)),
+        Some(LLVMFPExt) => is_narrowed(operand, 6),
         Some(LLVMCall) if index == 1 && intrinsic_name(at).as_deref() == Some("fma") => {
             numbers(operand).is_some() && numbers(at.operand(0)).is_some()
         }
