@@ -68,8 +68,8 @@ fn identity(device: &Arc<Device>, name: u32) -> Option<Info> {
         CL_DEVICE_LUID => 0_u64.into(),
         CL_DEVICE_NODE_MASK => 0_u32.into(),
         CL_DEVICE_AVAILABLE => device.is_available().into(),
-        CL_DEVICE_EXTENSIONS => Info::extension_names(extensions::of(device)),
-        CL_DEVICE_EXTENSIONS_WITH_VERSION => Info::extension_versions(extensions::of(device)),
+        CL_DEVICE_EXTENSIONS => Info::extension_names(extensions::of(device).iter().copied()),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => Info::extension_versions(extensions::of(device).iter().copied()),
         CL_DEVICE_REFERENCE_COUNT => if device.parent.is_some() { device.references() } else { 1 }.into(),
         CL_DEVICE_PARENT_DEVICE => device.parent.as_ref().map(|(parent, _)| parent).into(),
         CL_DEVICE_PARTITION_MAX_SUB_DEVICES => device.most_sub_devices().into(),
@@ -85,7 +85,7 @@ fn identity(device: &Arc<Device>, name: u32) -> Option<Info> {
 
 fn language(device: &Arc<Device>, name: u32) -> Option<Info> {
     let facts = device.description();
-    let features = &facts.features.dialect().features;
+    let features = || facts.features.dialect().features;
     let has_all_of_version_2 = device.has_pipes() && device.has_device_queues();
     let has_spirv = facts.can(Capabilities::SPIRV);
     let spirv_versions = ferrocl_spirv::VERSIONS
@@ -105,6 +105,7 @@ fn language(device: &Arc<Device>, name: u32) -> Option<Info> {
             Info::list(offered.map(|(major, minor)| ("OpenCL C", Version(major, minor, 0))))
         }
         CL_DEVICE_OPENCL_C_FEATURES => {
+            let features = features();
             let names = features.iter().filter(|name| name.starts_with("__opencl_c_"));
             Info::list(names.map(|name| (name.as_str(), Version(3, 0, 0))))
         }
@@ -122,8 +123,8 @@ fn language(device: &Arc<Device>, name: u32) -> Option<Info> {
             Info::words(&[])
         }
         CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => address(c"OpenCL.std").into(),
-        CL_DEVICE_SPIRV_EXTENSIONS => Info::list(ferrocl_spirv::extensions(features).into_iter().map(address)),
-        CL_DEVICE_SPIRV_CAPABILITIES => Info::list(ferrocl_spirv::capabilities(features)),
+        CL_DEVICE_SPIRV_EXTENSIONS => Info::list(ferrocl_spirv::extensions(&features()).into_iter().map(address)),
+        CL_DEVICE_SPIRV_CAPABILITIES => Info::list(ferrocl_spirv::capabilities(&features())),
         CL_DEVICE_BUILT_IN_KERNELS => Info::text(""),
         CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Info::words(&[]),
         CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => facts.has(Features::GENERIC_ADDRESS_SPACE).into(),

@@ -1,7 +1,8 @@
 //! Devices and sub-devices.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ferrocl_device::{Addressing, Capabilities, Description, Features, Heap, Svm};
 use opencl_sys::*;
@@ -20,6 +21,7 @@ pub struct Device {
     /// The compute units of the root device that this one may use.
     pub(crate) units: Range<u32>,
     pub(crate) precedence: Precedence,
+    pub(crate) extensions: OnceLock<BTreeSet<&'static str>>,
     pub parent: Option<(Arc<Device>, Partition)>,
 }
 
@@ -39,8 +41,8 @@ impl Device {
         let description = Arc::new(backend.description().clone());
         let units = 0..description.compute_units;
         let heap = Heap::new(&description.memory);
-        let (identity, precedence) = Default::default();
-        Arc::new(Self { identity, backend, description, heap, units, precedence, parent: None })
+        let (identity, precedence, extensions) = Default::default();
+        Arc::new(Self { identity, backend, description, heap, units, precedence, extensions, parent: None })
     }
 
     pub fn description(&self) -> &Description {
@@ -129,6 +131,7 @@ impl Device {
                 heap: self.heap.clone(),
                 units,
                 precedence: Precedence::default(),
+                extensions: OnceLock::new(),
                 parent,
             })
         };

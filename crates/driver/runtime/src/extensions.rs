@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use ferrocl_device::{Addressing, Capabilities, Features};
+use ferrocl_device::{Addressing, Capabilities, Description, Features};
+use ferrocl_os::process::set_once;
 
 use crate::Device;
 
@@ -40,8 +41,12 @@ pub fn of_platform() -> BTreeSet<&'static str> {
     [ALWAYS, WITH_SPIRV, WITH_CXX, WITH_ADDRESSES, WITH_VARIABLES, WITH_USM].concat().into_iter().collect()
 }
 
-pub fn of(device: &Device) -> BTreeSet<&'static str> {
-    let description = device.description();
+/// Libraries ask on each of their calls, so the answer is kept.
+pub fn of(device: &Device) -> &BTreeSet<&'static str> {
+    device.extensions.get().unwrap_or_else(|| set_once(&device.extensions, derive(device.description())))
+}
+
+fn derive(description: &Description) -> BTreeSet<&'static str> {
     let groups = [
         (true, ALWAYS),
         (description.can(Capabilities::SPIRV), WITH_SPIRV),
