@@ -23,6 +23,8 @@ pub struct Version {
     pub width: Option<u32>,
     /// The registers that a GPU thread should use, even at the cost of occupancy. It needs [`Facts::local_size`].
     pub registers: Option<u32>,
+    /// A GPU kernel gives up loads that may pass its stores, if it can then [start early](GpuNeeds::dependent_launch).
+    pub prefers_early_launch: bool,
     /// The code asks the driver before each access, as [`crate::check`] describes. Only for a CPU.
     pub checked: bool,
 }
@@ -175,6 +177,8 @@ pub struct GpuNeeds {
     pub free_tiling: bool,
     /// The kernel waits by itself for the one before it, and so allows CUDA's programmatic dependent launch.
     pub dependent_launch: bool,
+    /// That would hold with [`Version::prefers_early_launch`].
+    pub could_launch_early: bool,
     /// The kernel needs a [`Grid::trap_flag`](crate::launch::Grid::trap_flag).
     pub may_trap: bool,
     /// The most registers that the program's options allow a thread.

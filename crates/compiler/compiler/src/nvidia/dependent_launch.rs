@@ -1,32 +1,34 @@
 //! Programmatic dependent launch: lets the kernel be launched while the one before it ends.
 //!
 //! The kernel then waits by itself, which hides the gap between the two. Reads that are free to move might pass that
-//! wait, so a kernel gets one or the other.
+//! wait, so a kernel gets one or the other. Where it has use for both, the autotuner chooses.
 
 use std::collections::HashSet;
 
-use ferrocl_llvm::{Block, Builder, Opcode, Place, Value};
+use ferrocl_abi::code::GpuNeeds;
+use ferrocl_llvm::{Block, Builder, Opcode, Value};
 
 use super::ISA;
 use super::inline_ptx::{self, Effect};
+use super::memory::keep_loads_in_order;
 use crate::gpu::arguments::synchronizes;
 use crate::gpu::entry::Entry;
 
-/// Tells whether the kernel may be launched early.
-pub fn allow(entry: &Entry<'_>, read_only: &[u32]) -> bool {
+pub fn allow(entry: &Entry<'_>, read_only: &[u32], needs: &mut GpuNeeds) {
     let function = entry.function;
     let uses_textures = !function.module().calls(super::primitives::FILTER).is_empty();
-    let has_unknown_reads = uses_textures || inline_ptx::any_has(function.module(), Effect::Memory);
-    if has_unknown_reads || !read_only.is_empty() && loads_after_writing(function) {
-        return false;
+    if uses_textures || inline_ptx::any_has(function.module(), Effect::Memory) {
+        return;
     }
-    for &index in read_only {
-        function.remove_attribute(Place::Parameter(index), "noalias");
+    if !read_only.is_empty() && !entry.unit.version.prefers_early_launch && loads_after_writing(function) {
+        needs.could_launch_early = true;
+        return;
     }
+    keep_loads_in_order(function, read_only);
     let builder = Builder::before(function.entry().after_phis());
     // Releasing the next kernel from here with `launch_dependents` would halve the rate at which blocks start.
     builder.intrinsic("llvm.nvvm.griddepcontrol.wait", &[], &[]);
-    true
+    needs.dependent_launch = true;
 }
 
 /// Whether a load from global memory can follow a store or a barrier.

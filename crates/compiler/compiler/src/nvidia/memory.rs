@@ -1,6 +1,9 @@
 //! Makes atomics and null pointers mean in PTX what they mean in OpenCL.
 
-use ferrocl_llvm::{Builder, Module, Opcode, Ordering, Value};
+use std::collections::HashSet;
+
+use ferrocl_llvm::{Builder, Module, Opcode, Ordering, Place, Value};
+use ferrocl_spmd::Placement;
 
 use crate::portable::LOCAL;
 
@@ -20,6 +23,26 @@ pub fn order_atomics(module: Module) {
             atomic.set_ordering(relaxed);
         }
     }
+}
+
+/// Has the buffers that are only read loaded as any other, so that the assembler moves nothing past those loads.
+pub fn keep_loads_in_order(function: Value, read_only: &[u32]) {
+    for &index in read_only {
+        function.remove_attribute(Place::Parameter(index), "noalias");
+    }
+}
+
+/// Whether the kernel stores a constant to a buffer that it also updates atomically.
+///
+/// Programs let their first work-item clear a sum, and count on the others taking longer to add to it. That is a race,
+/// which the assembler loses by moving the store, even a volatile one, past whole loops of loads that are free to move.
+pub fn clears_counter(function: Value) -> bool {
+    let instructions = function.instructions();
+    let buffers = |pointer: Value| Placement::of(pointer).objects.into_iter().filter(|object| object.is_argument());
+    let updates = instructions.iter().filter(|at| at.is(Opcode::LLVMAtomicRMW) || at.is(Opcode::LLVMAtomicCmpXchg));
+    let counters: HashSet<_> = updates.flat_map(|update| buffers(update.operand(0))).collect();
+    let clears = instructions.iter().filter(|at| at.is(Opcode::LLVMStore) && at.operand(0).is_constant());
+    clears.flat_map(|store| buffers(store.operand(1))).any(|buffer| counters.contains(&buffer))
 }
 
 /// Those that only hold the optimizer back have no form in PTX.

@@ -16,6 +16,8 @@ mod short_indices;
 mod stores;
 mod workarounds;
 
+use std::mem::take;
+
 use ferrocl_abi::code::{Code, Format, GpuNeeds, Headroom, Needs};
 use ferrocl_abi::optimization::Optimization;
 use ferrocl_abi::target::{GPU_SUB_GROUP_SIZES, OLDEST_COMPUTE_CAPABILITY};
@@ -89,7 +91,7 @@ fn flattening<'a>() -> [Pass<Compilation<'a>>; 14] {
 }
 
 /// Optimizes, and then writes what LLVM's optimizer would undo or NVIDIA's assembler would get wrong.
-fn finishing<'a>() -> [Pass<Compilation<'a>>; 15] {
+fn finishing<'a>() -> [Pass<Compilation<'a>>; 16] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
         Step::new("mark-unaliased", |it| it.read_only = arguments::mark_unaliased(&it.entry)),
@@ -106,10 +108,12 @@ fn finishing<'a>() -> [Pass<Compilation<'a>>; 15] {
         Step::new("drop-compiler-fences", |it| memory::drop_compiler_fences(it.module)),
         Step::new("hide-constants", |it| gpu::approximate::hide_constants(&it.entry, approximate::is_approximation)),
         Step::new("pool-constants", |it| constant_pool::fill(it.module)).when(Compilation::is_hopper),
-        Step::new("dependent-launch", |it| {
-            it.needs.dependent_launch = dependent_launch::allow(&it.entry, &it.read_only)
+        Step::new("clear-counters-first", |it| {
+            memory::keep_loads_in_order(it.entry.function, &take(&mut it.read_only))
         })
-        .when(Compilation::is_hopper),
+        .when(|it| memory::clears_counter(it.entry.function)),
+        Step::new("dependent-launch", |it| dependent_launch::allow(&it.entry, &it.read_only, &mut it.needs))
+            .when(Compilation::is_hopper),
         Step::new("flag-traps", |it| it.needs.may_trap = traps::lower(&it.entry)),
     ]
 }

@@ -84,6 +84,7 @@ impl Directives {
                 ("disjoint", _) => version.facts.disjoint = true,
                 ("aligned", _) => version.facts.aligned = true,
                 ("1d", _) => version.facts.one_dimensional = true,
+                ("early", _) => version.prefers_early_launch = true,
                 ("checked", _) => version.checked = true,
                 ("width", width) => version.width = Some(width.parse().unwrap()),
                 ("local", sizes) => {

@@ -1,8 +1,9 @@
 //! Online autotuning of a full version, by timing the program's own launches.
 //!
-//! The search is greedy over three knobs: the factor of thread coarsening, the registers that a thread may use at the
-//! cost of occupancy, and whether arguments are constants. All variants give the same results, so the best so far and a
-//! candidate that differs from it in one knob simply take turns at the launches. The outcome is kept in the cache.
+//! The search is greedy over four knobs: the factor of thread coarsening, the registers that a thread may use at the
+//! cost of occupancy, whether arguments are constants, and whether a launch may start early. All variants give the same
+//! results, so the best so far and a candidate that differs from it in one knob simply take turns at the launches. The
+//! outcome is kept in the cache.
 
 use std::sync::{Arc, Mutex};
 
@@ -17,9 +18,11 @@ use crate::compiler::{Generator, Urgency, cache};
 use crate::versions::{Loader, make_in_background};
 
 const THREADS_PER_MULTIPROCESSOR: u64 = 2048;
-/// Smaller launches are left as they are.
+/// Smaller launches are too short for any knob but an early start.
 const LEAST_ITEMS: u64 = 1 << 15;
 const WINNING_RATIO: f64 = 0.98;
+/// An early start saves the gap before a launch, which is a good part of a small one but is not in its time.
+const WINNING_RATIO_IF_EARLY: f64 = 1.04;
 
 #[derive(Clone, Copy, Debug)]
 enum Change {
@@ -28,12 +31,13 @@ enum Change {
     Registers(u32),
     /// Constant arguments can lead the compiler astray.
     NoConstants,
+    EarlyLaunch,
 }
 
 /// In the order in which they are tried.
-const CHANGES: [Change; 6] = {
+const CHANGES: [Change; 7] = {
     use Change::*;
-    [Coarsening(4), Registers(64), Coarsening(2), Coarsening(8), Registers(128), NoConstants]
+    [Coarsening(4), Registers(64), Coarsening(2), Coarsening(8), Registers(128), NoConstants, EarlyLaunch]
 };
 
 /// A version as a GPU runs it.
@@ -82,7 +86,8 @@ impl<V: Variant, L: Loader<Native = Arc<V>>> Step<'_, L> {
     /// only if it `can_time`.
     pub fn run(&self, can_time: bool, start: impl FnOnce(&V, bool) -> Result<Option<V::Timer>>) -> Result<()> {
         let (baseline, items) = (self.baseline, grid::product(self.launch.range.global));
-        if baseline.version().tier != Tier::Full || items < LEAST_ITEMS && settings::forced_width().is_none() {
+        let has_knobs = items >= LEAST_ITEMS || self.may_gain_from_early_launch() || settings::forced_width().is_some();
+        if baseline.version().tier != Tier::Full || !has_knobs {
             return start(baseline, false).map(drop);
         }
         let mut autotuner = lock(baseline.autotuner());
@@ -103,6 +108,15 @@ impl<V: Variant, L: Loader<Native = Arc<V>>> Step<'_, L> {
         }
     }
 
+    fn resident_threads(&self) -> u64 {
+        THREADS_PER_MULTIPROCESSOR * u64::from(self.device.compute_units)
+    }
+
+    fn may_gain_from_early_launch(&self) -> bool {
+        let is_one_wave = grid::product(self.launch.range.global) <= self.resident_threads();
+        is_one_wave && self.baseline.needs().could_launch_early
+    }
+
     /// Whether the launch can run with threads coarsened by this factor, and still fills the GPU.
     fn can_coarsen(&self, factor: u32) -> bool {
         let (range, factor, facts) = (&self.launch.range, u64::from(factor), &self.baseline.version().facts);
@@ -110,10 +124,9 @@ impl<V: Variant, L: Loader<Native = Arc<V>>> Step<'_, L> {
         let local_bytes: u64 = local_bytes.map(|bytes| bytes.next_multiple_of(ALIGNMENT)).iter().sum();
         let has_equal_groups = facts.local_size.is_some() || self.baseline.needs().free_tiling;
         let is_possible = has_equal_groups && local_bytes * factor <= self.device.limits.local_memory_bytes;
-        let resident = THREADS_PER_MULTIPROCESSOR * u64::from(self.device.compute_units);
         let groups = range.global[facts.coarsened_axis()].div_ceil(range.local[facts.coarsened_axis()]);
         let wastes_little = groups.next_multiple_of(factor) * 7 <= groups * 8;
-        let fills = grid::product(range.global) / factor >= resident && wastes_little;
+        let fills = grid::product(range.global) / factor >= self.resident_threads() && wastes_little;
         is_possible && (fills || settings::forced_width().is_some())
     }
 
@@ -126,6 +139,10 @@ impl<V: Variant, L: Loader<Native = Arc<V>>> Step<'_, L> {
         let is_constant =
             |&(index, _): &(u32, _)| self.generator.kernel().arguments[index as usize].kind != ArgumentKind::Sampler;
         match change {
+            Change::EarlyLaunch if self.may_gain_from_early_launch() => {
+                Some(Version { prefers_early_launch: true, ..best.clone() })
+            }
+            _ if grid::product(self.launch.range.global) < LEAST_ITEMS => None,
             Change::Coarsening(factor)
                 if (factor <= 4 || best.width == Some(factor / 2)) && self.can_coarsen(factor) =>
             {
@@ -169,7 +186,8 @@ impl<V: Variant, L: Loader<Native = Arc<V>>> Step<'_, L> {
             let name = &self.generator.kernel().name;
             settings::log(format_args!("{name} takes {ratio:.2} of its best time with {:?}", CHANGES[change]));
             autotuner.retired.extend([code.clone()].into_iter().chain(autotuner.best.clone()));
-            if ratio < WINNING_RATIO {
+            let is_early = matches!(CHANGES[change], Change::EarlyLaunch);
+            if ratio < if is_early { WINNING_RATIO_IF_EARLY } else { WINNING_RATIO } {
                 autotuner.best = Some(code.clone());
             }
             autotuner.conclude(self.outcome_key(), change);

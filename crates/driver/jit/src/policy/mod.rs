@@ -77,7 +77,7 @@ impl Forced {
     fn version(self, tier: Tier, mut facts: Facts) -> Version {
         // The checker must catch a stray address, which need not be near any argument.
         facts.narrow &= !self.checked;
-        Version { facts, tier, width: self.width, registers: None, checked: self.checked }
+        Version { facts, tier, width: self.width, checked: self.checked, ..Version::default() }
     }
 }
 
