@@ -19,6 +19,9 @@ COMMON(half, float)
 COMMON(float, float)
 COMMON(double, double)
 
+// Numbers the values of a type in their order, with zero for both zeros. A comparison of floats might flush denormals.
+#define IN_ORDER(I, bits) ((bits) < 0 ? LEAST(I) - (bits) : (bits))
+
 #define EXACT(T, I, U, ...)                                                                    \
     BUILTIN T fabs(T x) { return ABS(x); }                                                     \
     BUILTIN T copysign(T x, T y) { return COPYSIGN(x, y); }                                    \
@@ -36,9 +39,9 @@ COMMON(double, double)
     BUILTIN T minmag(T x, T y) { return ABS(x) < ABS(y) ? x : ABS(y) < ABS(x) ? y : FMIN(x, y); } \
     BUILTIN T nan(U code) { return AS(T, (U)((code | AS(U, (T)INFINITY) | AS(U, (T)INFINITY) >> 1) & GREATEST(I))); } \
     BUILTIN T nextafter(T x, T y) {                                                            \
-        T next = AS(T, (U)(AS(U, x) + ((x < y) == (x > 0) ? 1 : -1)));                         \
-        next = x == 0 ? COPYSIGN(AS(T, (U)1), y) : next;                                       \
-        return x != x || y != y ? x + y : x == y ? y : next;                                   \
+        I from = IN_ORDER(I, AS(I, x)), to = IN_ORDER(I, AS(I, y)), next = (U)from + (from < to ? 1 : -1); \
+        T stepped = AS(T, (I)((from | next) < 0 ? (U)LEAST(I) - next : next));                 \
+        return x != x || y != y ? x + y : from == to ? y : stepped;                            \
     }                                                                                          \
     BUILTIN T modf(T x, private T *whole) {                                                    \
         *whole = TRUNC(x);                                                                     \

@@ -99,6 +99,20 @@ fn denormals_are_flushed_by_operations_that_an_optimizer_would_remove() {
 }
 
 #[test]
+fn a_built_in_function_that_flushes_takes_denormals_for_zero_throughout() {
+    let flushing = |body| Case { body, options: "-cl-denorms-are-zero", ..Case::default() };
+    let denormals = [0x201, 0x7f_ffff];
+    flushing("out[i] = ilogb(as_float(x));").gives(&denormals, |_| i32::MIN as u32);
+    flushing("out[i] = as_uint(ldexp(as_float(x), 126));").gives(&denormals, |_| 0);
+    flushing("out[i] = as_uint(nextafter(as_float(x), 1.0f));").gives(&denormals, |x| x + 1);
+    // Some of the rests on the way are denormal.
+    let dividends: Vec<u32> = (0..200).map(|step| 0x3c11_2459 + step * 0x12_3457).collect();
+    let rest = |x| Some(f32::from_bits(x) % f32::from_bits(0x0114_d2f5)).filter(|rest| rest.is_normal());
+    flushing("out[i] = as_uint(fmod(as_float(x), as_float(0x0114d2f5)));")
+        .gives(&dividends, |x| rest(x).map_or(0, f32::to_bits));
+}
+
+#[test]
 fn a_comparison_flushes_its_operands_and_not_what_it_selects() {
     let inputs = [64, 0x8000_0040, 1.5_f32.to_bits()];
     let options = "-cl-denorms-are-zero";

@@ -27,16 +27,30 @@ HELPER Division divide(T a, T divisor) {
     return divide_near(a, divisor);
 }
 
-BUILTIN T fmod(T x, T y) { return COPYSIGN(divide(ABS(x), ABS(y)).rest, x); }
+// A rest from a tiny divisor may be denormal, and so flushed. Then both operands are scaled up, and this gives the way back.
+HELPER T avoid_denormals(private T *a, private T *divisor) {
+    if (RARELY(*divisor < LEAST_NORMAL * INTEGRAL * 2)) {
+        *divisor *= INTEGRAL * 2;
+        *a = OUT_OF_LINE(long_division)(*a, *divisor) * (INTEGRAL * 2);
+        return 1 / (INTEGRAL * 2);
+    }
+    return 1;
+}
+
+BUILTIN T fmod(T x, T y) {
+    T a = ABS(x), divisor = ABS(y), scale = avoid_denormals(&a, &divisor);
+    return COPYSIGN(divide(a, divisor).rest * scale, x);
+}
 
 BUILTIN T remquo(T x, T y, private int *quotient) {
-    Division division = divide(ABS(x), ABS(y));
-    T rest = division.rest, short_by = ABS(y) - rest;
+    T a = ABS(x), divisor = ABS(y), scale = avoid_denormals(&a, &divisor);
+    Division division = divide(a, divisor);
+    T rest = division.rest, short_by = divisor - rest;
     int count = bits_of(division.quotient + INTEGRAL) & QUOTIENT_MASK;
     bool up = rest > short_by || (rest == short_by && (count & 1));
     count = rest == rest ? (count + up) & QUOTIENT_MASK : 0;
     *quotient = is_negative(x) != is_negative(y) ? -count : count;
-    return with_sign_of(up ? -short_by : rest, x);
+    return with_sign_of((up ? -short_by : rest) * scale, x);
 }
 
 BUILTIN T remainder(T x, T y) {

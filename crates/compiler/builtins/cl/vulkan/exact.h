@@ -12,6 +12,12 @@ HELPER U bits_of(T x) { return AS(U, x); }
 HELPER T from_bits(U bits) { return AS(T, bits); }
 HELPER bool is_finite_nonzero(T x) { return (ABS(x) < INF) & (x != 0); }
 
+// Where the GPU flushes denormals, these routines do too. Its comparisons would disagree with the bits.
+HELPER T flushed(T x) {
+    bool flushes = BITS(T) == 32 && !__profile_keeps_denormals();
+    return flushes && (bits_of(x) & ~SIGN_MASK) < LEADING_ONE ? from_bits(bits_of(x) & SIGN_MASK) : x;
+}
+
 // The magnitude is `digits` 2^(exponent - FRACTION_BITS), and the top digit is `LEADING_ONE`.
 typedef struct {
     U digits;
@@ -30,7 +36,7 @@ HELPER T round_and_pack(U sign, U digits, int exponent) {
     int biased = exponent + BIAS, dropped = BITS(U) - 2 - FRACTION_BITS + at_least(1 - biased, 0);
     U kept = (digits + ((U)1 << (dropped - 1)) - 1 + (digits >> dropped & 1)) >> dropped;
     U bits = ((U)(at_least(biased, 1) - 1) << FRACTION_BITS) + (dropped < BITS(U) ? kept : 0);
-    return from_bits((sign & SIGN_MASK) | (biased > 2 * BIAS ? bits_of(INF) : bits));
+    return flushed(from_bits((sign & SIGN_MASK) | (biased > 2 * BIAS ? bits_of(INF) : bits)));
 }
 
 // Two steps of Newton's method take the bits of a `float` to those of a `double`.
@@ -81,7 +87,7 @@ HELPER bool is_moderate(T x) { return (ABS(x) > 1 / MODERATE) & (ABS(x) < MODERA
 // Of the two numbers around the quotient, the nearer leaves the smaller remainder.
 T NAMED(__vulkan_exact_divide)(T x, T y) {
     if (__builtin_expect(!NAMED(__profile_fuses)() || !is_moderate(x) || !is_moderate(y), 0))
-        return divide_in_integers(x, y);
+        return divide_in_integers(flushed(x), flushed(y));
     T r = reciprocal(y), estimate = x * r, quotient = FMA(FMA(-y, estimate, x), r, estimate);
     T rest = FMA(-y, quotient, x), other = from_bits(bits_of(quotient) + ((rest < 0) == (x < 0) ? 1 : -1));
     return ABS(FMA(-y, other, x)) < ABS(rest) ? other : quotient;
@@ -90,7 +96,7 @@ T NAMED(__vulkan_exact_divide)(T x, T y) {
 // Tuckerman's test tells whether a neighbour is nearer.
 T NAMED(__vulkan_exact_sqrt)(T x) {
     if (__builtin_expect(!NAMED(__profile_fuses)() || !is_moderate(x) || x < 0, 0))
-        return root_in_integers(x);
+        return root_in_integers(flushed(x));
     T r = reciprocal_root(x), estimate = x * r, root = FMA(FMA(-estimate, estimate, x), r * (T)0.5, estimate);
     T below = from_bits(bits_of(root) - 1), above = from_bits(bits_of(root) + 1);
     return FMA(-below, root, x) <= 0 ? below : FMA(-above, root, x) > 0 ? above : root;
@@ -104,6 +110,7 @@ HELPER WIDE shift_out(WIDE digits, int count) {
 }
 
 T NAMED(__vulkan_exact_fma)(T x, T y, T z) {
+    x = flushed(x), y = flushed(y), z = flushed(z);
     if (!is_finite_nonzero(x) || !is_finite_nonzero(y))
         return x * y + z;
     if (!is_finite_nonzero(z))

@@ -6,7 +6,7 @@
 //! | It takes | For | Which loses |
 //! | --- | --- | --- |
 //! | `x + 0`, `x * 0`, `x - x` | `x`, or zero | the sign of a zero, or a NaN |
-//! | `x * 1` | `x` | the flushing of a denormal |
+//! | `x * 1`, `x == 0` | `x`, a test of its bits | the flushing of a denormal |
 //! | `fma` of two constants | a sum | the single rounding |
 //! | an integer with few digits | exact in `half` | an overflow |
 //! | a number that was narrowed and widened again | the number itself | the rounding |
@@ -16,10 +16,12 @@ use ferrocl_spmd::intrinsic_name;
 
 use crate::gpu::approximate::hide_operand;
 use crate::gpu::entry::Entry;
+use crate::middle::prepare::Floats;
 
-pub fn hide_operands(entry: &Entry<'_>) {
+pub fn hide_operands(entry: &Entry<'_>, floats: Floats) {
+    let flushes = !floats.flushed_bits.is_empty();
     for at in entry.function.instructions() {
-        for index in (0..at.operand_count().min(2)).filter(|&index| is_tempting(at, index)) {
+        for index in (0..at.operand_count().min(2)).filter(|&index| is_tempting(at, index, flushes)) {
             hide_operand(entry, at, index);
         }
     }
@@ -47,7 +49,7 @@ fn is_narrowed(value: Value, depth: u32) -> bool {
             && (depth == 0 || sources.any(|source| source.ty().scalar().is_float() && is_narrowed(source, depth - 1)))
 }
 
-fn is_tempting(at: Value, index: u32) -> bool {
+fn is_tempting(at: Value, index: u32, flushes: bool) -> bool {
     use Opcode::*;
     let operand = at.operand(index);
     let has = |magnitude: f64| numbers(operand).is_some_and(|all| all.iter().any(|number| number.abs() == magnitude));
@@ -56,6 +58,7 @@ fn is_tempting(at: Value, index: u32) -> bool {
         Some(LLVMFSub) => has(0.0) || index == 1 && operand == at.operand(0),
         Some(LLVMFMul) => has(0.0) || has(1.0),
         Some(LLVMFPTrunc) => at.ty().scalar().bits() == 16 && matches!(operand.opcode(), Some(LLVMSIToFP | LLVMUIToFP)),
+        Some(LLVMFCmp) => flushes && has(0.0),
         Some(LLVMFPExt) => is_narrowed(operand, 6),
         Some(LLVMCall) if index == 1 && intrinsic_name(at).as_deref() == Some("fma") => {
             numbers(operand).is_some() && numbers(at.operand(0)).is_some()

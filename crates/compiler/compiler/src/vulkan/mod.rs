@@ -105,7 +105,7 @@ fn lowering<'a>() -> [Pass<Compilation<'a>>; 18] {
         Step::new("expand-intrinsics", |it| legalize::intrinsics::expand(it.module)),
         Step::new("widen-halves", |it| floats::widen_halves(it.module, &it.profile)),
         Step::fallible("supply-arithmetic", |it| floats::supply(&it.entry, &it.profile, &it.machine)),
-        Step::new("hide-operands", |it| hiding::hide_operands(&it.entry)),
+        Step::new("hide-operands", |it| hiding::hide_operands(&it.entry, it.floats)),
         Step::new("flag-traps", |it| it.needs.gpu.may_trap = traps::lower(&it.entry)),
         Step::new("expand-copies", |it| legalize::copies::expand(it.entry.function)),
         Step::new("mark-invariant-loads", |it| memory::ordering::mark_invariant_loads(&it.entry, &it.unwritten)),

@@ -22,11 +22,12 @@ fn is_arithmetic(value: Value) -> bool {
     matches!(value.opcode(), Some(LLVMFAdd | LLVMFSub | LLVMFMul | LLVMFDiv)) || is_call_of(value, &["fma", "sqrt"])
 }
 
+/// The built-in functions were optimized for denormals, which has turned some of their comparisons into `is.fpclass`.
 fn reads_numbers(value: Value) -> bool {
     use Opcode::*;
     is_arithmetic(value)
         || matches!(value.opcode(), Some(LLVMFCmp | LLVMFPExt | LLVMFPTrunc))
-        || is_call_of(value, &["minnum", "maxnum", "floor", "ceil", "ldexp"])
+        || is_call_of(value, &["minnum", "maxnum", "floor", "ceil", "ldexp", "is.fpclass"])
 }
 
 /// LLVM folds these with no regard for the mode.
