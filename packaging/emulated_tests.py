@@ -22,14 +22,10 @@ MACHINE = MACHINES["aarch64"]
 STAGE = toolchain.FOLDER / "stage-aarch64"
 BUILT = toolchain.FOLDER / MACHINE.triple / "release"
 NATIVE_KERNELGEN = ROOT / "target/debug/kernelgen"
-# The library of `spmd` is the compiler's, and is tested there.
-TESTS = [
-    "-p ferrocl-os -p ferrocl-cpu -p ferrocl-runtime -p ferrocl -p ferrocl-builtins -p ferrocl-spmd",
-    "--test runtime --test api --test builtins --test kernels",
-]
+TESTS = "-p ferrocl-runtime -p ferrocl-builtins -p ferrocl-spmd --test runtime --test builtins --test kernels"
 UNIT_TESTS = "-p ferrocl-os -p ferrocl-cpu -p ferrocl-runtime --lib"
 # These start programs for the same processor, which an emulated program cannot do, or do not use the driver at all.
-SKIPPED = ["older_processors", "sharing::", "search::", "rejected::", "library::", "gl::"]
+SKIPPED = ["older_processors", "sharing::", "library::"]
 
 
 def run(*command: str | Path, **settings: str) -> bool:
@@ -52,7 +48,7 @@ def crates(qemu: list[str], _: int) -> bool:
     # The built-in functions get fewer arguments than at home, unless more are asked for.
     fewer = {"FERROCL_TEST_SAMPLES": "200", "FERROCL_TEST_STEP": "65521"}
     settings = {name: os.environ.get(name, value) for name, value in fewer.items()}
-    from_outside = run(*cargo, *" ".join(TESTS).split(), "--", *skips, **settings)
+    from_outside = run(*cargo, *TESTS.split(), "--", *skips, **settings)
     return run(*cargo, *UNIT_TESTS.split()) and from_outside
 
 

@@ -1,6 +1,7 @@
 //! AArch64 with NEON.
 
 pub mod estimates;
+pub mod half_casts;
 pub mod ordering;
 pub mod target;
 
