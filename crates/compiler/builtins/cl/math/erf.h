@@ -1,5 +1,10 @@
 // The error function and its complement.
-HELPER T erf_up_to_one(T x) { return MAD(x, POLYNOMIAL(ERF, x * x), x); }
+
+// Unfused, the product with a tiny number could be flushed although the result is normal.
+HELPER T erf_up_to_one(T x) {
+    T excess = POLYNOMIAL(ERF, x * x);
+    return __ferrocl_has_fma() ? MAD(x, excess, x) : x * (1 + excess);
+}
 
 BUILTIN T erf(T x) {
     T a = ABS(x), near = erf_up_to_one(a);

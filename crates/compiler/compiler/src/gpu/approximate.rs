@@ -11,7 +11,7 @@ use crate::middle::builtins::is_provided;
 use crate::native::demangle;
 
 /// With `-cl-fast-relaxed-math`, the `native_` forms of these are accurate enough.
-const RELAXED: [&str; 7] = ["sin", "cos", "exp", "exp2", "exp10", "log", "log2"];
+pub const RELAXED: [&str; 7] = ["sin", "cos", "exp", "exp2", "exp10", "log", "log2"];
 
 /// An operation on `float` that need not be correctly rounded.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,7 +74,7 @@ fn divide(builder: &Builder, write: Writer, operation: Approximation, flushes: b
 }
 
 /// Clang marks a division or a square root with `!fpmath` unless it must be rounded correctly.
-pub fn replace_calls(module: Module, flushes_denormals: bool, write: Writer) {
+pub fn replace_calls(module: Module, flushes_denormals: bool, native_if_relaxed: &[&str], write: Writer) {
     use Approximation::*;
     for at in module.instructions().filter(|&at| is_single(at)) {
         let (relaxed, inexact) = (is_relaxed(at), at.metadata("fpmath").is_some());
@@ -98,7 +98,7 @@ pub fn replace_calls(module: Module, flushes_denormals: bool, write: Writer) {
                 "native_recip" | "half_recip" => {
                     by_components(at, &arguments, |builder, x| divide(builder, write, division, flushes, &[one, x[0]]));
                 }
-                name if relaxed && RELAXED.contains(&name) => {
+                name if relaxed && native_if_relaxed.contains(&name) => {
                     call_by_components(at, &format!("_Z{}native_{name}f", "native_".len() + name.len()));
                 }
                 _ => {}

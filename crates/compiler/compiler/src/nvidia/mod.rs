@@ -26,6 +26,7 @@ use ferrocl_llvm::{Effort, Machine, Module, Output};
 use ferrocl_spmd::applied;
 
 use self::inline_ptx::Effect;
+use crate::gpu::approximate::RELAXED;
 use crate::gpu::entry::Entry;
 use crate::gpu::{self, Isa, SPACES, alignment, arguments, coarsen, optimize, traps};
 use crate::middle::prepare::{self, Floats};
@@ -49,7 +50,7 @@ fn retargeting<'a>() -> [Pass<Unit<'a>>; 7] {
     type Step<'a> = Pass<Unit<'a>>;
     [
         Step::new("approximate-calls", |unit| {
-            gpu::approximate::replace_calls(unit.module, unit.kernel.flushes_denormals, approximate::write)
+            gpu::approximate::replace_calls(unit.module, unit.kernel.flushes_denormals, &RELAXED, approximate::write)
         }),
         Step::new("use-hardware-exp", |unit| approximate::replace_exponentials(unit.module)),
         Step::fallible("link-gpu-built-ins", |unit| primitives::link(unit)),

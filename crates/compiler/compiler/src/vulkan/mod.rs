@@ -47,17 +47,17 @@ const ISA: Isa = Isa {
 };
 
 /// From portable IR to the GPU's own built-in functions and address spaces.
-fn retargeting<'a>() -> [Pass<(Unit<'a>, bool)>; 4] {
-    type Step<'a> = Pass<(Unit<'a>, bool)>;
+fn retargeting<'a>() -> [Pass<Retargeting<'a>>; 4] {
+    type Step<'a> = Pass<Retargeting<'a>>;
     [
-        Step::new("approximate-calls", |(unit, flushes)| {
-            approximate::replace_calls(unit.module, *flushes, floats::approximate)
+        Step::new("approximate-calls", |it| {
+            approximate::replace_calls(it.unit.module, it.may_flush, it.native_if_relaxed, floats::approximate)
         }),
-        Step::fallible("link-gpu-built-ins", |(unit, _)| gpu::primitives::link(unit, "__vulkan_")),
-        Step::new("approximate-intrinsics", |(unit, flushes)| {
-            approximate::replace_intrinsics(unit.module, *flushes, floats::approximate)
+        Step::fallible("link-gpu-built-ins", |it| gpu::primitives::link(&it.unit, "__vulkan_")),
+        Step::new("approximate-intrinsics", |it| {
+            approximate::replace_intrinsics(it.unit.module, it.may_flush, floats::approximate)
         }),
-        Step::new("renumber-spaces", |(unit, _)| native::renumber_spaces(unit.module, &SPACES)),
+        Step::new("renumber-spaces", |it| native::renumber_spaces(it.unit.module, &SPACES)),
     ]
 }
 
@@ -129,6 +129,13 @@ fn lowering<'a>() -> [Pass<Compilation<'a>>; 18] {
     ]
 }
 
+struct Retargeting<'a> {
+    unit: Unit<'a>,
+    /// Whether the denormals of `float` may be taken for zero.
+    may_flush: bool,
+    native_if_relaxed: &'static [&'static str],
+}
+
 /// What the passes work on, and what they have found.
 struct Compilation<'a> {
     module: Module,
@@ -155,7 +162,9 @@ pub fn generate(unit: Unit<'_>, mut profile: Profile, format: Format) -> Result<
     needs.gpu.free_tiling = gpu::primitives::ignores_groups(&unit, &ISA);
     module.strip_debug_info();
     let may_flush = kernel.flushes_denormals || !floats.flushed_bits.is_empty();
-    pipeline::run_all(&retargeting(), module, &mut (unit, may_flush))?;
+    // Vulkan allows a little more error than OpenCL's relaxed limits do, and lavapipe takes it.
+    let native_if_relaxed = if profile.lavapipe.is_some() { &[][..] } else { &approximate::RELAXED };
+    pipeline::run_all(&retargeting(), module, &mut Retargeting { unit, may_flush, native_if_relaxed })?;
 
     // LLVM has no target for Vulkan's pointers. This one lends the optimizer the costs and address spaces of a GPU.
     let machine = Machine::new("nvptx64-unknown-unknown", "sm_70", "", Effort::LLVMCodeGenLevelAggressive);
