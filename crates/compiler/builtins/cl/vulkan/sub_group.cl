@@ -1,4 +1,5 @@
-// Sub-groups as Vulkan's subgroups, or as equal parts of one. A sub-group of one work-item needs none of its operations.
+// Sub-groups as Vulkan's subgroups, or as equal parts of one. A sub-group of one work-item needs none of its
+// operations.
 #include "group/combine.h"
 #include "vulkan.h"
 

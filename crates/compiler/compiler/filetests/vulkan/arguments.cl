@@ -1,4 +1,5 @@
-// Only the words that the kernel reads are pushed: the low one of its first id, the buffer, and one member of the struct.
+// Only the words that the kernel reads are pushed: the low one of its first id, the buffer, and one member of the
+// struct.
 // passes: push-arguments
 // target: vulkan
 // version: full narrow 1d local=64,1,1

@@ -1,8 +1,8 @@
 //! Turns the entry's parameters into push constants.
 //!
-//! The arguments and the grid lie in one [record](Dispatch). Only the 32-bit words of it that the optimized kernel reads
-//! are pushed, so a launch mostly sends a few. What does not fit, or is read by a variable index, comes from a copy of
-//! the record in memory.
+//! The arguments and the grid lie in one [record](Dispatch). Only the 32-bit words of it that the optimized kernel
+//! reads are pushed, so a launch mostly sends a few. What does not fit, or is read by a variable index, comes from a
+//! copy of the record in memory.
 
 use std::collections::BTreeSet;
 use std::mem::offset_of;

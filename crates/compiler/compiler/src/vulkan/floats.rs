@@ -1,8 +1,8 @@
 //! Makes up for what a GPU lacks of OpenCL's arithmetic.
 //!
 //! Vulkan allows a division to be a product with a reciprocal, `Fma` to round twice, and `half` to be missing. The
-//! optimizer first sees the operations as OpenCL means them. Those that the [profile](Arithmetic) does not vouch for then
-//! become calls of the routines in `cl/vulkan/exact.h`.
+//! optimizer first sees the operations as OpenCL means them. Those that the [profile](Arithmetic) does not vouch for
+//! then become calls of the routines in `cl/vulkan/exact.h`.
 
 use ferrocl_abi::vulkan::{Arithmetic, Profile};
 use ferrocl_llvm::{Builder, Machine, Module, Opcode, Type, Value};
@@ -62,7 +62,8 @@ fn is_half(ty: Type) -> bool {
     ty.scalar().is_float() && ty.scalar().bits() == 16
 }
 
-/// Computes in `float` what the GPU cannot in `half`. That has more than twice the digits, so rounding again is harmless.
+/// Computes in `float` what the GPU cannot in `half`. That has more than twice the digits, so rounding again is
+/// harmless.
 pub fn widen_halves(module: Module, profile: &Profile) {
     let has_half = |at: &Value| is_half(at.ty()) || at.operands().any(|operand| is_half(operand.ty()));
     for at in module.instructions().filter(has_half) {

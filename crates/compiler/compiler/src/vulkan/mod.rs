@@ -1,8 +1,8 @@
 //! The Vulkan back end, which makes SPIR-V for a compute shader. A work-item is an invocation.
 //!
-//! Vulkan's SPIR-V has much less than LLVM's IR: no pointers into private or local memory, no casts of those, no `goto`,
-//! few types and no promise of correct rounding. So the kernel is optimized as for any GPU, and then passes take out
-//! what is missing, one thing each. What is left maps to SPIR-V one instruction at a time.
+//! Vulkan's SPIR-V has much less than LLVM's IR: no pointers into private or local memory, no casts of those, no
+//! `goto`, few types and no promise of correct rounding. So the kernel is optimized as for any GPU, and then passes
+//! take out what is missing, one thing each. What is left maps to SPIR-V one instruction at a time.
 //!
 //! | Module | Takes out |
 //! | --- | --- |

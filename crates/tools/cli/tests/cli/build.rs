@@ -44,6 +44,18 @@ fn code_is_printed_for_the_target() {
     assert!(emit("ptx", "sm_80").contains(".target sm_80"));
 }
 
+#[test]
+fn emitted_spirv_is_one_kernel_for_vulkan() {
+    let folder = Folder::new();
+    let source = folder.write("two.cl", "kernel void first(global int *x) { *x = 1; } kernel void second() {}");
+    let module = folder.write("first.spv", "");
+    call(&["build", &source, "--target", "vulkan", "--emit", "spirv", "--kernel", "first", "-o", &module]).succeeds();
+    assert!(fs::read(&module).unwrap().starts_with(b"\x03\x02\x23\x07"));
+    assert!(call(&["build", &source, "--emit", "spirv"]).ends_with(1).err.contains("--kernel from: first, second"));
+    let text = call(&["build", &source, "--target", "vulkan-minimal", "--emit", "asm"]).succeeds().out;
+    assert_eq!(text.matches("OpEntryPoint GLCompute").count(), 2);
+}
+
 mod emitted {
     include!("../snapshots/build_rust.txt");
 }

@@ -221,8 +221,9 @@ impl Emitter<'_> {
         Ok(Some(self.out.instruction(op, ty, operands)))
     }
 
-    /// Adds a zero that lavapipe takes for another number in each lane. Its newer versions load from an address that all
-    /// lanes share even in a branch that none takes, and its older ones crash on an atomic with the bits of a float.
+    /// Adds a zero that lavapipe takes for another number in each lane. Its newer versions load from an address that
+    /// all lanes share even in a branch that none takes, and its older ones crash on an atomic with the bits of a
+    /// float.
     fn as_divergent(&mut self, value: Word, bits: u32) -> Word {
         self.out.require(Capability::GroupNonUniform);
         let (word, ty, one) = (self.out.int(32), self.out.int(bits), self.out.word(1));

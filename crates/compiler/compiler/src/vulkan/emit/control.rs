@@ -1,7 +1,7 @@
 //! Writes the [structure](super::structure) of the function as SPIR-V's selections and loops.
 //!
-//! Phis and flags become variables, and so does a value that is used outside the construct that computes it. Every driver
-//! turns those into registers again.
+//! Phis and flags become variables, and so does a value that is used outside the construct that computes it. Every
+//! driver turns those into registers again.
 
 use std::collections::HashMap;
 

@@ -1,9 +1,9 @@
 //! Turns a reducible control-flow graph into nested `if`s and loops, which are all that Vulkan allows.
 //!
 //! The blocks are taken in their [compact topological order](Cfg), so each jump leads forwards. A block with one
-//! predecessor is nested in that one's branch. Any other jump leaves its constructs by falling out of them, or by `break`,
-//! and its target comes later in an outer one. Where control may arrive there with several targets *pending*, each jump
-//! sets a flag for its own, which guards it. Code that was structured in the source needs no flag.
+//! predecessor is nested in that one's branch. Any other jump leaves its constructs by falling out of them, or by
+//! `break`, and its target comes later in an outer one. Where control may arrive there with several targets *pending*,
+//! each jump sets a flag for its own, which guards it. Code that was structured in the source needs no flag.
 //!
 //! ```text
 //! if (a) goto y;          if (a) flag = true;

@@ -89,8 +89,8 @@ pub fn updated(builder: &Builder, kind: Kind, old: Value) -> Value {
     }
 }
 
-/// Before `at`, replaces the integer that `load` reads by a function of it, with the order and scope of `load`. Gives the
-/// old value.
+/// Before `at`, replaces the integer that `load` reads by a function of it, with the order and scope of `load`. Gives
+/// the old value.
 pub fn update_in_a_loop(at: Value, load: Access, new: impl FnOnce(&Builder, Value) -> Value) -> Value {
     let (_, scope) = load.atomic.expect("the update is atomic");
     with_control_flow(at, |builder| {

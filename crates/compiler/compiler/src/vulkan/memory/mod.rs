@@ -1,11 +1,11 @@
 //! Maps OpenCL's flat pointers to Vulkan's memory.
 //!
-//! Only global memory has addresses in Vulkan. Private and local memory are typed arrays, which are reached by an index.
-//! So [`origins`] finds the objects that each pointer may lead to, and objects that share a pointer share an array: a
-//! [pool](pools). An access then computes its index in that pool from the pointer's arithmetic.
+//! Only global memory has addresses in Vulkan. Private and local memory are typed arrays, which are reached by an
+//! index. So [`origins`] finds the objects that each pointer may lead to, and objects that share a pointer share an
+//! array: a [pool](pools). An access then computes its index in that pool from the pointer's arithmetic.
 //!
-//! Every pointer still has a 64-bit value, for the kernels that compare it, store it or cast it. The value is the same in
-//! all address spaces, and its top two bits tell where it points:
+//! Every pointer still has a 64-bit value, for the kernels that compare it, store it or cast it. The value is the same
+//! in all address spaces, and its top two bits tell where it points:
 //!
 //! | Bits | Memory |
 //! | --- | --- |

@@ -1,8 +1,8 @@
 //! Points-to analysis: which objects each pointer may lead to.
 //!
-//! Objects that one pointer may lead to are merged into a *class*, as in Steensgaard's analysis. A pointer that comes from
-//! memory or from an integer may lead to global memory, or to any object whose address has become an integer. It runs
-//! after scalarization, which turns every pointer in memory into one.
+//! Objects that one pointer may lead to are merged into a *class*, as in Steensgaard's analysis. A pointer that comes
+//! from memory or from an integer may lead to global memory, or to any object whose address has become an integer. It
+//! runs after scalarization, which turns every pointer in memory into one.
 
 use std::collections::HashMap;
 
