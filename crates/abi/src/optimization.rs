@@ -70,6 +70,8 @@ optimizations! {
     ShuffledAccesses "shuffled-accesses" Cpu,
     /// The code is split at its barriers.
     BarrierRegions "barrier-regions" Cpu,
+    /// A region finishes and saves its values one by one.
+    ScheduledSaves "scheduled-saves" Cpu,
     /// A loop that may wait lets other work-items run.
     Yields "yields" Cpu,
     /// A tile of local memory is filled by rows.

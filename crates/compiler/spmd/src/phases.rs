@@ -157,6 +157,7 @@ impl<'a> Vectorizer<'a> {
         let optimizes = options.is_full_tier() && !self.has_sub_groups;
         if optimizes && has_barriers {
             pipeline::run("optimize-regions", module, || machine.optimize_function(function, REGION_PASSES));
+            pipeline::run("schedule-saves", module, || regions::schedule::sink_to_saves(function, &options.target));
         }
         let mut body = Body::new(function, &options.small);
         if region.entries > FEW_YIELDS && !self.has_sub_groups {

@@ -9,8 +9,8 @@ fn int(number: usize) -> Expression {
 }
 
 impl Generator {
-    /// Like a block of a matrix product that is kept in registers.
-    pub(super) fn many_sums(&mut self) -> Block {
+    /// Like a block of a matrix product that is kept in registers, or across the barriers around each step.
+    pub(super) fn many_sums(&mut self, has_barriers: bool) -> Block {
         let ty = self.random.pick(&[FLOAT, UINT]);
         let (rows, columns, depth) =
             (self.random.between(4, 8), self.random.between(4, 5), self.random.between(20, 40));
@@ -21,7 +21,7 @@ impl Generator {
         let ids = self.kernel.range.global[0];
         let [left, right] = [rows * depth, ids + depth + 8 * columns]
             .map(|length| self.add(Storage::Global, Element::Plain(ty), Some(length), Role::Input));
-        let is_chained = self.random.percent(15);
+        let is_chained = self.random.percent(if has_barriers { 50 } else { 15 });
         let mut head = Vec::new();
         for (index, &sum) in sums.iter().enumerate() {
             let factor = Place::at(left, self.read(step).with_number(Add, index / columns * depth));
@@ -29,6 +29,10 @@ impl Generator {
             let product = Expression::load(ty, factor).with(Mul, Expression::load(ty, other));
             let before = if is_chained && index == 0 { sums[sums.len() - 1] } else { sum };
             head.push(Statement::Assign(Place::of(sum), self.read(before).with(Add, product)));
+        }
+        if has_barriers {
+            head.insert(0, Statement::Barrier);
+            head.push(Statement::Barrier);
         }
         let mut block = vec![Statement::Loop(Box::new(Loop { head, ..self.count_up(step, int(depth)) }))];
         block.extend(sums.into_iter().map(|sum| self.observe(self.read(sum))));

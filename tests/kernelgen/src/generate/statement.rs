@@ -75,7 +75,8 @@ impl Generator {
             Feature::Tiles if scope.converged && scope.loops < 2 => Some(self.tile(scope)),
             Feature::Waits if scope.converged && scope.loops == 0 => Some(self.handover(scope)),
             Feature::Nests if scope.loops == 0 && self.function.parameters.is_empty() => {
-                Some(if self.random.percent(35) { self.many_sums() } else { self.nest() })
+                let has_barriers = scope.converged && self.has(Feature::Barriers);
+                Some(if self.random.percent(35) { self.many_sums(has_barriers) } else { self.nest() })
             }
             Feature::Calls => Some(self.call(scope)),
             Feature::Atomics | Feature::Counters => self.atomic(scope, false),

@@ -62,10 +62,11 @@ fn every_width_tier_and_level_agrees_with_the_host() {
 
 #[test]
 fn every_optimization_fires_and_agrees_with_the_host() {
-    let aims: [(u64, &[Feature], Option<u32>); 9] = [
+    let aims: [(u64, &[Feature], Option<u32>); 10] = [
         (40, &[], None),
         (8, &[Tiles], None),
         (16, &[Nests], None),
+        (10, &[Nests, Barriers], None),
         (4, &[Locks, SubGroups], None),
         (16, &[EarlyReturns], None),
         (3, &[Large, Counters], None),

@@ -74,7 +74,9 @@ pub(super) fn region(whole: &Whole, number: usize) -> Region {
 }
 
 /// Marks a load of state with its row, which outlasts the optimizer where a handle would not.
-const RESTORED: &str = "ferrocl.restored";
+pub const RESTORED: &str = "ferrocl.restored";
+/// The same for a store.
+pub const SAVED: &str = "ferrocl.saved";
 
 impl Copier<'_> {
     fn row_address(&self, row: u64, ty: ferrocl_llvm::Type) -> Value {
@@ -85,7 +87,9 @@ impl Copier<'_> {
     fn store_in_row(&self, value: Value, row: u64) -> Value {
         let ty = stored_type(value.ty());
         let padded = if ty == value.ty() { value } else { self.builder.resize(value, ty, false) };
-        self.builder.store(padded, self.row_address(row, ty))
+        let store = self.builder.store(padded, self.row_address(row, ty));
+        store.set_metadata(SAVED, Some(ty.context().metadata_node(&[ty.context().i64(row as i64)])));
+        store
     }
 
     /// Gives the value of `original` that a row holds.
@@ -292,8 +296,10 @@ impl Copier<'_> {
     /// Ends the region at a stop, or with zero for good.
     fn leave(&mut self, next: usize) {
         let (state, context) = (self.whole.state, self.builder.context());
-        let kept = if next == 0 { &[][..] } else { &state.crossings[next - 1].kept };
-        for &value in kept {
+        let mut kept = if next == 0 { Vec::new() } else { state.crossings[next - 1].kept.clone() };
+        // The work-item's own values come first, so that scheduling finds no other store before them.
+        kept.sort_by_key(|value| matches!(state.homes[value], Home::Group(_)));
+        for value in kept {
             match state.homes[&value] {
                 Home::Group(field) => self.set_field(field, self.current(value)),
                 Home::Item(_) if self.rows.contains_key(&value) => {}

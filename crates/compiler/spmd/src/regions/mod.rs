@@ -20,6 +20,7 @@
 //! the group's own state, and the values in that state as they were when the region began.
 
 mod extract;
+pub mod schedule;
 pub mod state;
 pub mod stops;
 

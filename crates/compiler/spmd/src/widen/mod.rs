@@ -206,9 +206,8 @@ impl<'a> Emitter<'a> {
 
     /// The instruction itself, on other operands.
     fn copy(&self, instruction: Value, operand: impl Fn(Value) -> Value) -> Value {
-        copy_with(&self.builder, instruction, |old| {
-            if old.is_instruction() || old.is_argument() { operand(old) } else { old }
-        })
+        let is_own = |old: Value| old.is_instruction() || old.is_argument();
+        copy_with(self.builder, instruction, |old| if is_own(old) { operand(old) } else { old })
     }
 
     fn emit(&mut self, instruction: Value) {
