@@ -77,6 +77,8 @@ pub fn serve() -> io::Result<()> {
 /// Writes what the device under test has to standard output.
 pub fn describe() -> io::Result<()> {
     const CL_FP_DENORM: u64 = 1;
+    /// For padding, and for the work-group functions.
+    const SPARE_LOCAL_BYTES: usize = 2048;
     let queue = ferrocl_testkit::queue();
     let (device, source) = (queue.device(), "kernel void size(global uint *out) { *out = get_max_sub_group_size(); }");
     let ask = || -> Result<Device, Box<dyn Error>> {
@@ -90,6 +92,7 @@ pub fn describe() -> io::Result<()> {
             has_long_atomics: device.supports("cl_khr_int64_base_atomics"),
             has_denormals: device.info(info::device::SINGLE_FP_CONFIG)? & CL_FP_DENORM != 0,
             has_svm: device.info(info::device::SVM_CAPABILITIES)? != 0,
+            local_bytes: device.info(info::device::LOCAL_MEM_SIZE)? as usize - SPARE_LOCAL_BYTES,
             ..Device::new(size.to_vec(&queue)?[0] as usize, true)
         })
     };

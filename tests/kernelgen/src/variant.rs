@@ -40,13 +40,24 @@ pub struct Device {
     pub has_denormals: bool,
     /// The host can know the address of some memory.
     pub has_svm: bool,
+    /// For a kernel's own arrays.
+    pub local_bytes: usize,
 }
 
 impl Device {
     /// One that lacks nothing.
     pub const fn new(sub_group_size: usize, is_gpu: bool) -> Self {
         let [has_half, has_double, has_long_atomics, has_denormals, has_svm] = [true; 5];
-        Self { sub_group_size, is_gpu, has_half, has_double, has_long_atomics, has_denormals, has_svm }
+        Self {
+            sub_group_size,
+            is_gpu,
+            has_half,
+            has_double,
+            has_long_atomics,
+            has_denormals,
+            has_svm,
+            local_bytes: usize::MAX,
+        }
     }
 
     /// The type, or `float` in place of one that the device lacks.

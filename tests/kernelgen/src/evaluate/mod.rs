@@ -81,7 +81,7 @@ pub fn evaluate(kernel: &Kernel, device: Device) -> Outcome<Expected> {
             _ => {}
         }
     }
-    if local_bytes > LOCAL_BYTES || argument_bytes > ARGUMENT_BYTES {
+    if local_bytes > LOCAL_BYTES.min(device.local_bytes) || argument_bytes > ARGUMENT_BYTES {
         return Err(Undefined::TooLarge);
     }
     let mut machine = Machine {
