@@ -79,7 +79,11 @@ class System:
     def __init__(self, machine: Machine, root: Path, folder: Path) -> None:
         self.machine, self.root, self.folder = machine, root, folder
         self.settings = {"PATH": os.environ["PATH"], "FERROCL_CACHE_DIR": str(folder / "cache")}
-        if not machine.is_foreign:
+        if machine.is_foreign:
+            libgcc = output(toolchain.tool(machine, "gcc"), "-print-file-name=libgcc_s.so.1").strip()
+            (folder / "libgcc_s.so.1").symlink_to(libgcc)
+            self.settings["LD_LIBRARY_PATH"] = str(folder)
+        else:
             (folder / "ld").symlink_to(root / machine.dynamic_loader.lstrip("/"))
             self.settings["LD_LIBRARY_PATH"] = f"{root}/lib64:{toolchain.PREFIX}/lib"
 
