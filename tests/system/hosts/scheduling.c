@@ -243,17 +243,16 @@ static void sub_devices(void)
 /* The driver's log tells of the code while the launch is still held back. */
 static void code_is_made_ahead_of_a_launch(void)
 {
+    int log[2];
+    REQUIRE(pipe(log) == 0 && dup2(log[1], STDERR_FILENO) >= 0);
     setenv("FERROCL_LOG", "1", 1);
     set_up();
     if (ASK(cl_uint, clGetDeviceInfo, session.device, CL_DEVICE_MAX_COMPUTE_UNITS) == 1)
         return;
-    int log[2], original = dup(STDERR_FILENO);
-    REQUIRE(pipe(log) == 0 && dup2(log[1], STDERR_FILENO) >= 0);
     cl_event gate = MAKE(clCreateUserEvent, session.context), held = step(session.queue, 1, gate);
     FILE *lines = fdopen(log[0], "r");
     for (char line[1024] = ""; !strstr(line, "loaded a");)
         REQUIRE(fgets(line, sizeof line, lines));
-    dup2(original, STDERR_FILENO);
     REQUIRE(ASK(cl_int, clGetEventInfo, held, CL_EVENT_COMMAND_EXECUTION_STATUS) > CL_RUNNING);
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
     OK(clWaitForEvents(1, &held));
