@@ -41,3 +41,15 @@ fn a_trap_fails_its_launch_alone() {
         case.gives(&[1, 2, 3], |x| x);
     }
 }
+
+#[test]
+fn a_pointer_has_the_address_space_of_its_type() {
+    if is_gpu() {
+        return;
+    }
+    // No thread's memory is at this address, as another thread's is not in this one's.
+    let body = "private int *own = (private int *)(4096 + 4ul * (x & 255));
+        local int *shared = (local int *)(4096 + 4ul * (x & 255));
+        out[i] = !!to_private(own) | !!to_local(shared) << 1 | !!to_global(own) << 2 | !!to_private(shared) << 3;";
+    Case { options: "-cl-std=CL3.0", ..case(body) }.gives(&words(), |_| 3);
+}

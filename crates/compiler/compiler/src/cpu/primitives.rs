@@ -4,11 +4,12 @@ use std::mem::offset_of;
 
 use ferrocl_abi::code::NARROW_LIMIT;
 use ferrocl_abi::launch::Launch;
-use ferrocl_llvm::{Builder, Value};
+use ferrocl_llvm::{Builder, Opcode, Value};
 use ferrocl_spmd::primitive;
 
 use super::item::{Input, Item, LARGEST_GROUP};
 use crate::middle::primitives::name_of;
+use crate::portable::{LOCAL, PRIVATE};
 
 const OFFSET: usize = offset_of!(Launch, global_offset);
 pub const GLOBAL_SIZE: usize = offset_of!(Launch, global_size);
@@ -94,6 +95,11 @@ fn other(item: &Item, builder: &Builder, name: &str, call: Value) -> Option<Valu
         "work_dim" => builder.resize(field(DIMENSIONS), call.ty(), false),
         "variables" => item.get(Input::Variables),
         "group_scratch" => item.get(Input::Local(item.scratch?)),
+        // The type tells, even of a pointer into the memory of another thread.
+        "is_local" | "is_private" if call.operand(0).is(Opcode::LLVMAddrSpaceCast) => {
+            let (source, space) = (call.operand(0).operand(0), if name == "is_local" { LOCAL } else { PRIVATE });
+            truth(if source.ty().address_space() == space { builder.is_not_zero(source) } else { context.bool(false) })
+        }
         "is_local" => truth(builder.below(distance(), field(PRIVATE_OFFSET))),
         "is_private" => {
             let start = field(PRIVATE_OFFSET);
