@@ -87,7 +87,7 @@ fn specializing<'a>() -> [Pass<Compilation<'a>>; 14] {
 
 /// From the code of one work-item to that of a range of work-groups. Those after `vectorize-loops` must come last,
 /// since LLVM's optimizer would undo them or make new work for them.
-fn finishing<'a>() -> [Pass<Compilation<'a>>; 14] {
+fn finishing<'a>() -> [Pass<Compilation<'a>>; 15] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
         Step::new("vectorize", |it| {
@@ -109,6 +109,7 @@ fn finishing<'a>() -> [Pass<Compilation<'a>>; 14] {
             .when(|it| it.is_full_tier() && !it.target.has_mask_registers),
         Step::new("scalarize-single-lanes", |it| x86::single_lanes::scalarize_stores(it.module))
             .when(|it| it.target.has_mask_registers),
+        Step::new("hide-constant-bases", |it| x86::gathers::hide_constant_bases(it.module)).when(Compilation::is_x86),
         Step::new("hide-high-parts", |it| x86::products::hide_high_parts(it.module)).when(Compilation::is_x86),
         Step::new("fence-half-casts", |it| aarch64::half_casts::fence(it.module)).when(Compilation::is_aarch64),
         Step::new("finish-denormals", |it| prepare::denormals::finish(it.module, it.floats)),

@@ -2,6 +2,7 @@
 
 pub mod alignment;
 pub mod elementwise;
+pub mod gathers;
 pub mod products;
 pub mod single_lanes;
 pub mod target;
