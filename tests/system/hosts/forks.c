@@ -87,7 +87,8 @@ static void poll_the_event(void)
 static void read_behind_it(void)
 {
     cl_uint word;
-    EXPECT(CL_OUT_OF_RESOURCES, clEnqueueReadBuffer(session.queue, buffer, CL_TRUE, 0, 4, &word, NO_EVENTS));
+    EXPECT(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+           clEnqueueReadBuffer(session.queue, buffer, CL_TRUE, 0, 4, &word, NO_EVENTS));
     step_and_check();
 }
 

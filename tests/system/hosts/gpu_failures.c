@@ -74,8 +74,8 @@ static void each_kind_of_wait_reports_once(void)
         case 0: EXPECT(WAIT_FAILED, clWaitForEvents(1, &read)); break;
         case 1: EXPECT(CL_OUT_OF_RESOURCES, poll(read)); break;
         case 2: EXPECT(CL_OUT_OF_RESOURCES, clFinish(session.queue)); break;
-        case 3: EXPECT(CL_OUT_OF_RESOURCES, blocking_read(session.queue)); break;
-        case 4: REFUSED(CL_OUT_OF_RESOURCES, clEnqueueMapBuffer, session.queue, buffer, CL_TRUE, CL_MAP_READ, 0, 4,
+        case 3: EXPECT(WAIT_FAILED, blocking_read(session.queue)); break;
+        case 4: REFUSED(WAIT_FAILED, clEnqueueMapBuffer, session.queue, buffer, CL_TRUE, CL_MAP_READ, 0, 4,
                         NO_EVENTS);
         }
         require_queue_goes_on();
@@ -108,7 +108,7 @@ static void another_thread_swallows_nothing(void)
         switch (kind) {
         case 0: EXPECT(WAIT_FAILED, clWaitForEvents(1, &read)); break;
         case 1: finish_and_fail(); break;
-        case 2: EXPECT(CL_OUT_OF_RESOURCES, blocking_read(session.queue)); break;
+        case 2: EXPECT(WAIT_FAILED, blocking_read(session.queue)); break;
         }
         require_queue_goes_on();
     }
@@ -129,7 +129,7 @@ static void a_blocking_call_has_its_own_outcome(void)
         pthread_t thread = start_thread(keep_finishing);
         EACH(round, 200) {
             launch(failing, 1);
-            EXPECT(CL_OUT_OF_RESOURCES, blocking_read(session.queue));
+            EXPECT(WAIT_FAILED, blocking_read(session.queue));
             OK(blocking_read(session.queue));
         }
         is_done = 1;
@@ -169,7 +169,7 @@ static void out_of_order_only_dependants_fail(void)
         launch_on(queue, failing, NULL);
         OK(blocking_read(queue));
         OK(clEnqueueBarrierWithWaitList(queue, NO_EVENTS));
-        EXPECT(CL_OUT_OF_RESOURCES, blocking_read(queue));
+        EXPECT(WAIT_FAILED, blocking_read(queue));
         OK(blocking_read(queue));
 
         launch_on(queue, failing, NULL);
@@ -256,7 +256,7 @@ static void random_calls_agree_with_a_model(void)
                 break;
             case 4: EXPECT(code, poll(start_read(session.queue))); break;
             case 5:
-                EXPECT(code, blocking_read(session.queue));
+                EXPECT(is_failing ? WAIT_FAILED : CL_SUCCESS, blocking_read(session.queue));
                 REQUIRE(code || !is_known || arrived == expected);
                 if (!code)
                     expected = arrived, is_known = 1;

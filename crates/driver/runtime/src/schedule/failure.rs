@@ -14,6 +14,7 @@ use std::sync::{Arc, MutexGuard};
 
 use ferrocl_os::mutex::Mutex;
 
+use crate::event::PREREQUISITE_FAILED;
 use crate::{Error, Result};
 
 static EPOCH: AtomicU64 = AtomicU64::new(0);
@@ -170,7 +171,7 @@ impl Losses {
         let owed = tell(&mut entries, |entry| {
             entry.loss.number == number && result.is_some() || is_owed_before(entry, number, Caller::now().thread)
         });
-        result.map_or(owed, Err)
+        result.map_or(owed.map_err(|_| PREREQUISITE_FAILED), Err)
     }
 
     /// For a thread that has waited for a command: fails if it has yet to hear of a loss ahead of that.

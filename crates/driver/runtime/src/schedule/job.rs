@@ -78,7 +78,7 @@ impl Job {
         if let (None, Some(failed)) = (&failure, &self.failed_wait) {
             failure = Some(failed.passed_to(self.caller));
         }
-        let mut measured = None;
+        let (is_inherited, mut measured) = (failure.is_some(), None);
         if is_due || self.submission.is_some() {
             match catch_unwind(AssertUnwindSafe(|| self.perform(scheduler))) {
                 Ok(Ok(times)) => measured = times,
@@ -90,7 +90,7 @@ impl Job {
         // Whoever sees the event end may count on its memory objects being free of the command.
         self.work.release_objects();
         if let Some(failure) = failure {
-            return self.fail(scheduler, failure);
+            return self.fail(scheduler, failure, is_inherited);
         }
         self.count_as_ended(scheduler);
         if let Some(event) = &self.event {
@@ -117,14 +117,16 @@ impl Job {
     }
 
     #[cold]
-    fn fail(&self, scheduler: &QueueScheduler, failure: Arc<Failure>) {
+    fn fail(&self, scheduler: &QueueScheduler, failure: Arc<Failure>, is_inherited: bool) {
         let error = if self.failed_wait.is_some() { PREREQUISITE_FAILED } else { failure.error };
+        // PyOpenCL repeats a call that ran out of resources, and the second read would succeed with stale data.
+        let result = if is_inherited { PREREQUISITE_FAILED } else { error };
         scheduler.losses.add(Loss {
             number: self.number,
             thread: self.caller.thread,
             spreads: self.is_barrier,
             is_intended: self.failed_wait.is_some() && failure.is_cancellation(),
-            result: self.work.is_blocking.then_some(error),
+            result: self.work.is_blocking.then_some(result),
             failure: failure.clone(),
         });
         self.count_as_ended(scheduler);
