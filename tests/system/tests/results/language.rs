@@ -53,3 +53,12 @@ fn a_pointer_has_the_address_space_of_its_type() {
         out[i] = !!to_private(own) | !!to_local(shared) << 1 | !!to_global(own) << 2 | !!to_private(shared) << 3;";
     Case { options: "-cl-std=CL3.0", ..case(body) }.gives(&words(), |_| 3);
 }
+
+#[test]
+fn a_vector_of_bytes_initializes_a_variable() {
+    let before = "global uchar16 zeros = (uchar16)((uchar)0), ones = (uchar16)((uchar)1);
+        global uchar16 pair[2] = {(uchar16)1, (uchar16)1};
+        volatile global uchar16 *global second = &pair[1];";
+    let body = "out[i] = zeros.s3 + ones.sf + (*second).s0;";
+    Case { before, body, options: "-cl-std=CL3.0" }.gives(&words(), |_| 2);
+}

@@ -6,7 +6,9 @@ BUILTIN T frexp(T x, private int *exponent) {
     U bits = bits_of(denormal ? x * INTEGRAL : x);
     int biased = (bits & EXPONENT_MASK) >> FRACTION_BITS;
     *exponent = is_finite_nonzero(x) ? biased - (denormal ? BIAS - 1 + FRACTION_BITS : BIAS - 1) : 0;
-    return is_finite_nonzero(x) ? from_bits((bits & ~EXPONENT_MASK) | bits_of((T)0.5)) : x + x;
+    // Some GPUs take a denormal for zero in a comparison, and yet keep it in a sum.
+    T special = ABS(x) < INF ? from_bits(bits_of(x) & SIGN_MASK) : x + x;
+    return is_finite_nonzero(x) ? from_bits((bits & ~EXPONENT_MASK) | bits_of((T)0.5)) : special;
 }
 
 HELPER int exponent_of(T x) {

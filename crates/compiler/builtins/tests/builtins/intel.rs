@@ -16,7 +16,7 @@ fn shuffles_reach_into_a_second_value() {
             int x = get_global_id(0);
             out[x] = (int4)(
                 intel_sub_group_shuffle_down((short3)x, (short3)(x + 8), x % 9).z,
-                intel_sub_group_shuffle_up((double)x - 8, (double)x, x % 9),
+                intel_sub_group_shuffle_up((double2)x - 8, (double2)x, x % 9).y,
                 intel_sub_group_shuffle((uchar16)x, 7 - x % 8).sf,
                 intel_sub_group_scan_inclusive_add((char)-1) + intel_sub_group_broadcast((ushort2)(x % 8), 5).y);
         }}"

@@ -27,11 +27,12 @@ __FERROCL_WIDTHS(__FERROCL_SHUFFLE, uint)
 __FERROCL_WIDTHS(__FERROCL_SHUFFLE, float)
 __FERROCL_SHUFFLE(long)
 __FERROCL_SHUFFLE(ulong)
+// The extension has only scalars of these two, but CLBlast shuffles their vectors.
 #ifdef cl_khr_fp16
-__FERROCL_SHUFFLE(half)
+__FERROCL_WIDTHS(__FERROCL_SHUFFLE, half)
 #endif
 #ifdef cl_khr_fp64
-__FERROCL_SHUFFLE(double)
+__FERROCL_WIDTHS(__FERROCL_SHUFFLE, double)
 #endif
 
 #if defined(__opencl_c_read_write_images)
