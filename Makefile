@@ -84,7 +84,7 @@ target/peers/%.icd:
 
 # The packages have builds of their own, for glibc 2.17. `make dist MACHINES=x86_64` leaves out those for Arm.
 MACHINES ?= x86_64 aarch64
-CRATES := ferrocl-bindgen ferrocl-macros ferrocl ferrocl-algo
+CRATES := ferrocl-text ferrocl-bindgen ferrocl-macros ferrocl ferrocl-algo
 with_toolchain = CONDA="$(CONDA)" python3 -B packaging/toolchain.py $(1)
 
 dist: $(addprefix dist-,$(MACHINES))

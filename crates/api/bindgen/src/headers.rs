@@ -24,16 +24,6 @@ pub fn inline(source: &[u8], path: &Path, folders: &[PathBuf]) -> Result<(String
     Ok((inliner.text, inliner.files))
 }
 
-/// Bytes that are not UTF-8 are taken for Latin-1.
-fn decode(bytes: &[u8]) -> String {
-    let mut text = String::new();
-    for chunk in bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).utf8_chunks() {
-        text += chunk.valid();
-        text.extend(chunk.invalid().iter().copied().map(char::from));
-    }
-    text.replace("\r\n", "\n")
-}
-
 fn is_pragma_once(line: &Line) -> bool {
     matches!(line.directive(), Some(("pragma", [word])) if &**word == "once")
 }
@@ -51,7 +41,7 @@ impl Inliner<'_> {
         if self.text.len() + source.len() > MAX_BYTES || self.open.len() > MAX_DEPTH {
             return Err(Error::Limit("16 MiB with its headers, which nest at most 200 deep"));
         }
-        let source = decode(source);
+        let source = ferrocl_text::decode(source);
         let name = path.file_name().unwrap_or_default().to_string_lossy().replace(['"', '\\', '\n'], "_");
         let once = token::lines(&source).any(|line| is_pragma_once(&line));
         if once {

@@ -57,7 +57,7 @@ impl Arguments {
         let (content, target) = (self.input.read()?, self.input.target_or_host());
         ensure!(matches!(target, Target::Cpu(_)), "only code for a CPU is vectorized; see `ferrocl build --emit ptx`");
         let Content::Text(text) = &content else { bail!("{} is not source code", self.input.file.display()) };
-        let text = String::from_utf8_lossy(text).trim_start_matches('\u{feff}').to_owned();
+        let text = ferrocl_text::decode(text);
         let program = self.input.compile(content, &target, &["-g"])?;
         let mut kernels = Vec::new();
         for kernel in self.input.kernels(&program)? {

@@ -100,7 +100,8 @@ fn pyopencl_finds_the_wheel_with_no_settings() {
 /// Packing also checks that each crate's dependencies can be published. `make dist` builds from the packages too.
 #[test]
 fn the_crates_have_their_readme_and_licences() {
-    let (sandbox, crates) = (Sandbox::new(), ["ferrocl-bindgen", "ferrocl-macros", "ferrocl", "ferrocl-algo"]);
+    let (sandbox, crates) =
+        (Sandbox::new(), ["ferrocl-text", "ferrocl-bindgen", "ferrocl-macros", "ferrocl", "ferrocl-algo"]);
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(repository()).args([
         "package",

@@ -12,7 +12,6 @@ use ferrocl_abi::message::FileUse;
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 
-use super::text;
 use crate::limits;
 
 /// An index into `Files::texts`.
@@ -95,7 +94,7 @@ impl Files {
         } else if self.texts.len() > limits::INCLUDED_FILES {
             self.passed_limit = Some(format!("the source is over the limit of {} files", limits::INCLUDED_FILES));
         }
-        let mut text = if self.passed_limit.is_none() { text::clean(content) } else { Vec::new() };
+        let mut text = if self.passed_limit.is_none() { ferrocl_text::normalize(content) } else { Vec::new() };
         text.push(0);
         self.texts.push(text);
         self.texts.len() - 1

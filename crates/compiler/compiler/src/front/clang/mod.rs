@@ -4,7 +4,6 @@ mod assembly;
 mod declarations;
 pub mod extensions;
 mod files;
-mod text;
 mod tidy;
 
 use std::ffi::CString;
