@@ -1,6 +1,6 @@
 //! The answers to `clGetDeviceInfo`, by topic.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 
 use ferrocl_abi::target::WARP;
 use ferrocl_device::{
@@ -35,7 +35,7 @@ const CL_DEVICE_PCI_DOMAIN_ID_NV: u32 = 0x400A;
 queries!(
     fn clGetDeviceInfo(device: Ref<Device>, name: u32) -> Result<Info> {
         let device = device.get()?;
-        let topics = [identity, language, execution, arithmetic, memory, images, queues, nvidia];
+        let topics = [foreign, identity, language, execution, arithmetic, memory, images, queues, nvidia];
         topics.iter().find_map(|topic| topic(&device, name)).ok_or(UNKNOWN_QUERY)
     }
 );
@@ -43,6 +43,23 @@ queries!(
 /// Zero stands for a feature that the device lacks.
 fn limit<T: Default + Into<Info>>(is_offered: bool, value: T) -> Info {
     if is_offered { value } else { T::default() }.into()
+}
+
+/// What another vendor's driver has to say for its device.
+fn foreign(device: &Arc<Device>, name: u32) -> Option<Info> {
+    let foreign = device.description().foreign.as_ref()?;
+    // The description lasts as long as the process.
+    let addresses = |names: &[CString]| Info::list(names.iter().map(|name| name.as_ptr().expose_provenance()));
+    let version = |name: &str| {
+        let own = foreign.extensions.iter().find(|(own, _)| own == name);
+        own.map_or_else(|| Version::of_extension(name), |&(_, packed)| Version::unpack(packed))
+    };
+    Some(match name {
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => Info::list(extensions::of(device).iter().map(|&it| (it, version(it)))),
+        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => addresses(&foreign.spirv_instruction_sets),
+        CL_DEVICE_SPIRV_EXTENSIONS => addresses(&foreign.spirv_extensions),
+        _ => Info::Bytes(foreign.answer(name)?.into()),
+    })
 }
 
 fn identity(device: &Arc<Device>, name: u32) -> Option<Info> {
@@ -234,7 +251,7 @@ fn memory(device: &Arc<Device>, name: u32) -> Option<Info> {
         CL_DEVICE_HOST_UNIFIED_MEMORY => facts.memory.is_unified.into(),
         CL_DEVICE_GLOBAL_MEM_SIZE => facts.limits.global_memory_bytes.into(),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => facts.limits.max_allocation_bytes.into(),
-        CL_DEVICE_MEM_BASE_ADDR_ALIGN => (ALIGNMENT as u32 * u8::BITS).into(),
+        CL_DEVICE_MEM_BASE_ADDR_ALIGN => ((facts.sub_buffer_alignment() * 8) as u32).into(),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => (ALIGNMENT as u32).into(),
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => CL_READ_WRITE_CACHE.into(),
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => facts.limits.cache_line_bytes.into(),

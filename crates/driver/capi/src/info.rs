@@ -8,7 +8,7 @@ pub const UNKNOWN_QUERY: Error = Error::new(CL_INVALID_VALUE, "unknown query");
 
 pub enum Info {
     Bytes(Vec<u8>),
-    /// Sizes, of which the program takes as many as it has room for.
+    /// Sizes, of which the program takes as many as it has room for. They are zero if it needs the others too.
     Sides([u64; 3]),
     /// The program gives a place for each.
     Scattered(Vec<Vec<u8>>),
@@ -66,6 +66,17 @@ impl<T: Object> Plain for Option<&Arc<T>> {
 #[derive(Clone, Copy)]
 pub struct Version(pub u32, pub u32, pub u32);
 
+impl Version {
+    pub fn of_extension(name: &str) -> Self {
+        let (major, minor, patch) = ferrocl_runtime::extensions::version(name);
+        Self(major, minor, patch)
+    }
+
+    pub fn unpack(packed: cl_version) -> Self {
+        Self(version_major(packed), version_minor(packed), version_patch(packed))
+    }
+}
+
 impl Plain for Version {
     fn append_to(&self, bytes: &mut Vec<u8>) {
         make_version(self.0, self.1, self.2).append_to(bytes);
@@ -114,10 +125,7 @@ impl Info {
     }
 
     pub fn extension_versions<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
-        Self::list(names.into_iter().map(|name| {
-            let (major, minor, patch) = ferrocl_runtime::extensions::version(name);
-            (name, Version(major, minor, patch))
-        }))
+        Self::list(names.into_iter().map(|name| (name, Version::of_extension(name))))
     }
 
     pub fn deliver(self, room: u64, place: Out<u8>, size: Out<u64>) -> Result<()> {
@@ -126,8 +134,9 @@ impl Info {
             Self::Bytes(bytes) => bytes.len() as u64,
             Self::Scattered(parts) => parts.len() as u64 * WORD,
             Self::Sides(sides) => {
-                let count = if place.is_null() { 3 } else { (room / WORD).clamp(1, 3) };
-                return Self::words(&sides[..count as usize]).deliver(room, place, size);
+                let count = if place.is_null() { 3 } else { (room / WORD).clamp(1, 3) as usize };
+                let sides = if sides[count..].iter().all(|&side| side == 1) { sides } else { &[0; 3] };
+                return Self::words(&sides[..count]).deliver(room, place, size);
             }
         };
         ensure!(place.is_null() || room >= needed, CL_INVALID_VALUE, "there is too little room for the answer");

@@ -240,23 +240,33 @@ queries!(
         input: In<u64>,
     ) -> Result<Info> {
         let kernel = kernel.get()?;
-        let (signature, limits) = kernel.facts_on(device.optional()?.as_deref())?;
-        let input_product = |most_words: u64| {
-            let is_sized = input_size.is_multiple_of(8) && (1..=most_words).contains(&(input_size / 8));
+        let device = device.optional()?;
+        let (signature, limits) = kernel.facts_on(device.as_deref())?;
+        let words = |most: u64| {
+            let is_sized = input_size.is_multiple_of(8) && (1..=most).contains(&(input_size / 8));
             ensure!(is_sized, CL_INVALID_VALUE, "the input has a wrong size");
-            Ok(input.items(input_size as u32 / 8)?.into_iter().fold(1, u64::saturating_mul))
+            input.items(input_size as u32 / 8)
         };
-        let (width, required) = (limits.sub_group_size, signature.required_local_size);
-        Ok(match name {
-            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => input_product(3).map(|_| width)?.into(),
-            CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => input_product(3)?.div_ceil(width).into(),
-            CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
-                Info::Sides(sides_for_sub_groups(&limits, required, input_product(1)?))
+        let input = match name {
+            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE | CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => words(3)?,
+            CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => words(1)?,
+            CL_KERNEL_MAX_NUM_SUB_GROUPS | CL_KERNEL_COMPILE_NUM_SUB_GROUPS => Vec::new(),
+            CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => {
+                return Ok(u64::from(signature.required_sub_group_size.unwrap_or(0)).into());
             }
-            CL_KERNEL_MAX_NUM_SUB_GROUPS => limits.max_group_size.div_ceil(width).into(),
-            CL_KERNEL_COMPILE_NUM_SUB_GROUPS => 0_u64.into(),
-            CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => u64::from(signature.required_sub_group_size.unwrap_or(0)).into(),
             _ => return Err(UNKNOWN_QUERY),
+        };
+        let own = kernel.sub_group_info(device.as_deref(), name, &input)?;
+        let (width, product) = (limits.sub_group_size, input.into_iter().fold(1, u64::saturating_mul));
+        Ok(match (name, own) {
+            (CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, _) => Info::Sides(
+                own.unwrap_or_else(|| sides_for_sub_groups(&limits, signature.required_local_size, product)),
+            ),
+            (_, Some([answer, ..])) => answer.into(),
+            (CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, None) => width.into(),
+            (CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, None) => product.div_ceil(width).into(),
+            (CL_KERNEL_MAX_NUM_SUB_GROUPS, None) => limits.max_group_size.div_ceil(width).into(),
+            (_, None) => 0_u64.into(),
         })
     }
 );

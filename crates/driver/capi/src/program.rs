@@ -56,8 +56,9 @@ constructors!(
         statuses: Out<cl_int>,
     ) -> Result<Handle> {
         let (context, devices) = (context.get()?, some_devices(devices, count)?);
-        let read = |(binary, size): (In<u8>, u64)| Program::read_binary(&context, binary.bytes(size)?);
-        let binaries: Vec<_> = binaries.items(count)?.into_iter().zip(sizes.items(count)?).map(read).collect();
+        let given = binaries.items(count)?.into_iter().zip(sizes.items(count)?).zip(&devices);
+        let binaries: Vec<_> =
+            given.map(|((binary, size), device)| Program::read_binary(&context, device, binary.bytes(size)?)).collect();
         let codes = binaries.iter().map(|binary| binary.as_ref().err().map_or(CL_SUCCESS, |error| error.code));
         statuses.put_all(&codes.collect::<Vec<_>>());
         Ok(Program::from_binaries(context, devices, &binaries)?.retain())
@@ -158,8 +159,8 @@ queries!(
             (CL_PROGRAM_SOURCE, _) => Info::text(""),
             (CL_PROGRAM_IL, Origin::SpirV { bytes, .. }) => Info::Bytes(bytes.clone()),
             (CL_PROGRAM_IL, _) => Info::words(&[]),
-            (CL_PROGRAM_BINARY_SIZES, _) => Info::list(program.binaries().iter().map(Vec::len)),
-            (CL_PROGRAM_BINARIES, _) => Info::Scattered(program.binaries()),
+            (CL_PROGRAM_BINARY_SIZES, _) => Info::list(program.binaries()?.iter().map(Vec::len)),
+            (CL_PROGRAM_BINARIES, _) => Info::Scattered(program.binaries()?),
             (CL_PROGRAM_NUM_KERNELS, _) => program.kernel_names()?.len().into(),
             (CL_PROGRAM_KERNEL_NAMES, _) => Info::text(program.kernel_names()?.join(";")),
             (CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT, _) => {

@@ -26,6 +26,7 @@ pub fn describe(level: CpuLevel) -> Description {
         vendor_id: arch::vendor_id(),
         pci_address: None,
         nvidia: None,
+        foreign: None,
         name,
         vendor,
         compute_units: host::units(),

@@ -44,6 +44,7 @@ pub fn describe(cuda_device: &CudaDevice, compute_capability: u32) -> Result<Des
             has_watchdog: cuda_device.attribute(Attribute::Watchdog)? != 0,
             is_integrated: cuda_device.attribute(Attribute::Integrated)? != 0,
         }),
+        foreign: None,
         compute_units: cuda_device.attribute(Attribute::Multiprocessors)?,
         clock_megahertz: cuda_device.attribute(Attribute::ClockKilohertz)? / 1000,
         features: Target::Nvidia { compute_capability }.features(),

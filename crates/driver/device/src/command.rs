@@ -98,6 +98,8 @@ pub struct Launch<'a> {
     /// - An image or queue holds its [`Token`](crate::Token).
     /// - A local argument holds its offset from the first local argument, to which the device adds what the kernel's
     ///   own variables take.
+    ///
+    /// A [foreign](crate::Foreign) device gets a list instead.
     pub arguments: &'a [u8],
     /// The bytes that all local arguments take, with their padding.
     pub local_bytes: u64,
@@ -172,7 +174,8 @@ pub struct NdRange {
     pub dimensions: u32,
     pub offset: [u64; 3],
     pub global: [u64; 3],
-    /// It need not divide `global` unless the kernel or the device demands uniform groups.
+    /// It need not divide `global` unless the kernel or the device demands uniform groups. Only for a
+    /// [foreign](crate::Foreign) device may it be zero.
     pub local: [u64; 3],
 }
 

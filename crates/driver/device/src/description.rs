@@ -3,7 +3,7 @@
 use bitflags::bitflags;
 
 use crate::grid::Geometry;
-use crate::{Features, ImageSupport};
+use crate::{Features, Foreign, ImageSupport};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DeviceKind {
@@ -33,6 +33,8 @@ pub struct Description {
     pub limits: Limits,
     /// Without meaning unless the device has [`Features::IMAGES`].
     pub images: ImageSupport,
+    /// Present if another vendor's driver does the work.
+    pub foreign: Option<Foreign>,
 }
 
 impl Description {
@@ -42,6 +44,19 @@ impl Description {
 
     pub fn can(&self, capabilities: Capabilities) -> bool {
         self.capabilities.contains(capabilities)
+    }
+
+    /// The bytes that the origin of a sub-buffer must be a multiple of.
+    pub fn sub_buffer_alignment(&self) -> u64 {
+        self.foreign.as_ref().map_or(0, |foreign| foreign.sub_buffer_alignment).max(crate::ALIGNMENT)
+    }
+
+    /// Whether the `ir` of a program binary is of the kind that the device loads.
+    pub fn takes_ir(&self, ir: &[u8]) -> bool {
+        match &self.foreign {
+            Some(foreign) => ir.starts_with(&foreign.binary_tag),
+            None => !ir.starts_with(Foreign::BINARY_PREFIX),
+        }
     }
 
     /// For a GPU, whose preferred multiple of a group's size is its number of lanes.

@@ -38,6 +38,7 @@
 mod command;
 mod description;
 mod error;
+mod foreign;
 pub mod grid;
 mod heap;
 mod image;
@@ -59,6 +60,7 @@ pub use description::{
 };
 pub use error::{Error, Result};
 pub use ferrocl_abi::dialect::Features;
+pub use foreign::Foreign;
 pub use heap::{Block, Heap, LARGEST_ZEROED, Owner};
 pub use image::{ImageFormat, ImageSupport, ImageView};
 pub use memory::{GUARD_BYTES, MemoryRequest, PageableMemory, Residence, Resource, ResourceRef, Token};

@@ -29,6 +29,12 @@ pub trait Executable: Send + Sync {
     fn log(&self) -> &str {
         ""
     }
+
+    /// What a program binary holds in place of the `ir` that was loaded, for a compiler whose binaries take time to
+    /// make. The `ir` that such a [`Compiler`] returns for an executable need only serve one load.
+    fn export(&self) -> Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
 }
 
 /// A kernel without arguments. The device finds its own type again through [`Any`].
@@ -44,6 +50,12 @@ pub trait Kernel: Any + Send + Sync {
     /// other devices stay valid. `const` is no proof, since a cast removes it. The runtime asks once.
     fn only_reads(&self, _index: usize) -> bool {
         false
+    }
+
+    /// The answer to a query of `clGetKernelSubGroupInfo`, unless it follows from [`KernelLimits::sub_group_size`].
+    /// `input` has up to three numbers. An answer of one number comes first.
+    fn sub_group_info(&self, _name: u32, _input: &[u64]) -> Result<Option<[u64; 3]>> {
+        Ok(None)
     }
 
     /// False if the host must see each launch to its end, which only [`Device::run`](crate::Device::run) does.

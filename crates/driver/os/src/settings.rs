@@ -1,7 +1,8 @@
 //! Environment variables. An empty one counts as unset, and a set-user-id program has none.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{env, fmt, io};
 
@@ -29,6 +30,13 @@ pub fn parsed<T>(name: &str, expected: &str, parse: impl FnOnce(&str) -> Option<
         say(format_args!("ignoring {name}={text}: expected {expected}"));
     }
     result
+}
+
+/// The entries of a list with commas, without the spaces around them.
+pub fn list(name: &str) -> Vec<OsString> {
+    let value = raw(name).unwrap_or_default();
+    let entries = value.as_bytes().split(|&byte| byte == b',').map(<[u8]>::trim_ascii);
+    entries.filter(|entry| !entry.is_empty()).map(|entry| OsStr::from_bytes(entry).into()).collect()
 }
 
 /// The places in `known` of the words of a list with commas, in its order and each once. Other words are ignored, with
@@ -95,7 +103,8 @@ pub fn log(line: fmt::Arguments<'_>) {
     }
 }
 
-fn say(line: fmt::Arguments<'_>) {
+/// Tells the user why a setting of theirs has no effect.
+pub fn say(line: fmt::Arguments<'_>) {
     // There is nobody to tell if standard error is closed.
     let _ = io::stderr().write_all(format!("ferrocl: {line}\n").as_bytes());
 }

@@ -19,8 +19,9 @@ const ALWAYS: &[&str] = &[
     "cl_khr_icd",
     "cl_khr_priority_hints",
     "cl_khr_semaphore",
-    "cl_khr_suggested_local_work_size",
 ];
+/// A foreign driver chooses the local size at the launch, and does not tell which.
+const WITH_OWN_LOCAL_SIZES: &[&str] = &["cl_khr_suggested_local_work_size"];
 const WITH_SPIRV: &[&str] = &[
     "cl_khr_il_program",
     "cl_khr_spirv_linkonce_odr",
@@ -38,7 +39,10 @@ const WITH_NVIDIA_ATTRIBUTES: &[&str] = &["cl_nv_device_attribute_query"];
 
 /// Those whose entry points the platform has. It answers without looking for devices, which may be slow.
 pub fn of_platform() -> BTreeSet<&'static str> {
-    [ALWAYS, WITH_SPIRV, WITH_CXX, WITH_ADDRESSES, WITH_VARIABLES, WITH_USM].concat().into_iter().collect()
+    [ALWAYS, WITH_OWN_LOCAL_SIZES, WITH_SPIRV, WITH_CXX, WITH_ADDRESSES, WITH_VARIABLES, WITH_USM]
+        .concat()
+        .into_iter()
+        .collect()
 }
 
 /// Libraries ask on each of their calls, so the answer is kept.
@@ -47,23 +51,34 @@ pub fn of(device: &Device) -> &BTreeSet<&'static str> {
 }
 
 fn derive(description: &Description) -> BTreeSet<&'static str> {
-    let groups = [
+    let for_any_compiler = [
         (true, ALWAYS),
-        (description.can(Capabilities::SPIRV), WITH_SPIRV),
-        (description.can(Capabilities::CXX), WITH_CXX),
         (description.memory.addressing != Addressing::Opaque, WITH_ADDRESSES),
         (description.memory.usm.is_some(), WITH_USM),
+        (description.has(Features::IMAGES), WITH_IMAGES),
+        (description.pci_address.is_some(), WITH_PCI_ADDRESS),
+        (description.nvidia.is_some(), WITH_NVIDIA_ATTRIBUTES),
+    ];
+    if let Some(foreign) = &description.foreign {
+        // This happens once, and the device lasts as long as the process.
+        let own = foreign.extensions.iter().map(|(name, _)| &*name.clone().leak());
+        return offered(for_any_compiler).chain(own).collect();
+    }
+    let for_ours = [
+        (true, WITH_OWN_LOCAL_SIZES),
+        (description.can(Capabilities::SPIRV), WITH_SPIRV),
+        (description.can(Capabilities::CXX), WITH_CXX),
         (description.has(Features::PROGRAM_VARIABLES), WITH_VARIABLES),
         (
             description.can(Capabilities::SPIRV) && description.has(Features::SUB_GROUP_EXTENSIONS),
             WITH_SPIRV_SUB_GROUPS,
         ),
-        (description.has(Features::IMAGES), WITH_IMAGES),
-        (description.pci_address.is_some(), WITH_PCI_ADDRESS),
-        (description.nvidia.is_some(), WITH_NVIDIA_ATTRIBUTES),
     ];
-    let on_host = groups.into_iter().filter(|(is_offered, _)| *is_offered).flat_map(|(_, names)| names.iter().copied());
-    on_host.chain(description.features.extensions()).collect()
+    offered(for_any_compiler).chain(offered(for_ours)).chain(description.features.extensions()).collect()
+}
+
+fn offered<const N: usize>(groups: [(bool, &'static [&'static str]); N]) -> impl Iterator<Item = &'static str> {
+    groups.into_iter().filter(|(is_offered, _)| *is_offered).flat_map(|(_, names)| names.iter().copied())
 }
 
 /// Major, minor and patch.

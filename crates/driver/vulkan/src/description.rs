@@ -34,6 +34,7 @@ pub fn describe(physical: &Physical, profile: &Profile, row_alignment: u64) -> D
         uuid: physical.version_1_1.device_uuid,
         pci_address: physical.pci_address(),
         nvidia: None,
+        foreign: None,
         compute_units: physical.compute_units(),
         // Vulkan tells neither the clock nor the size of a cache.
         clock_megahertz: 0,

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, Weak};
 
 use ferrocl_abi::program::{self as abi, Access, ArgumentKind};
-use ferrocl_device::{ALIGNMENT, Addressing, Bounds, MemoryArgument, ResourceRef, Span, Svm};
+use ferrocl_device::{ALIGNMENT, Addressing, Bounds, Foreign, MemoryArgument, ResourceRef, Span, Svm};
 use ferrocl_os::mutex::lock;
 use ferrocl_os::settings;
 use opencl_sys::*;
@@ -16,7 +16,7 @@ use crate::memory::shared::Allocation;
 use crate::memory::storage::Intent;
 use crate::program::DeviceKernel;
 use crate::work::Launch;
-use crate::{Error, Memory, Queue, Result, Sampler, Work};
+use crate::{Device, Error, Memory, Queue, Result, Sampler, Work};
 
 pub enum ArgumentValue<'a> {
     Bytes(&'a [u8]),
@@ -46,6 +46,8 @@ pub(super) struct Arguments {
 enum Binding {
     Unset,
     InBlock,
+    /// A value whose size a foreign driver does not tell, and which so has no place in the block.
+    Unsized(Box<[u8]>),
     Local(u64),
     Memory(Weak<Memory>),
     /// An address in an allocation or in its guards.
@@ -83,7 +85,9 @@ impl Kernel {
         self.check_pointer_kind(&value)?;
         let (binding, word) = match (&value, parameter.kind) {
             (ArgumentValue::Bytes(bytes), ArgumentKind::Value { .. }) => {
-                ensure!(bytes.len() == parameter.size as usize, CL_INVALID_ARG_SIZE, "the argument has another size");
+                if bytes.len() != parameter.size as usize {
+                    return self.set_unsized(index, parameter, bytes);
+                }
                 let mut arguments = lock(&self.arguments);
                 put(&mut arguments.block, parameter, bytes);
                 arguments.bindings[index as usize] = Binding::InBlock;
@@ -125,6 +129,16 @@ impl Kernel {
         let mut arguments = lock(&self.arguments);
         put(&mut arguments.block, parameter, &word.to_ne_bytes());
         arguments.bindings[index as usize] = binding;
+        Ok(())
+    }
+
+    #[cold]
+    fn set_unsized(&self, index: u32, parameter: &abi::Argument, bytes: &[u8]) -> Result<()> {
+        let device = &self.entries[0].0;
+        let fits = bytes.len() as u64 <= device.description().limits.max_parameter_bytes;
+        let is_open = parameter.size == 0 && super::is_foreign(device);
+        ensure!(is_open && fits, CL_INVALID_ARG_SIZE, "the argument has another size");
+        lock(&self.arguments).bindings[index as usize] = Binding::Unsized(bytes.into());
         Ok(())
     }
 
@@ -180,13 +194,21 @@ impl Arguments {
         Ok(())
     }
 
-    /// Fills in `launch` for the queue's device, and makes `work` hold what the arguments name.
-    pub fn bind(&self, kernel: &DeviceKernel, queue: &Queue, launch: &mut Launch, work: &mut Work) -> Result<()> {
+    /// Fills in `launch` for the queue's device, and makes `work` hold what the arguments name. `layout` is the
+    /// signature that the block follows.
+    pub fn bind(
+        &self,
+        layout: &abi::Kernel,
+        kernel: &DeviceKernel,
+        queue: &Queue,
+        launch: &mut Launch,
+        work: &mut Work,
+    ) -> Result<()> {
         const RELEASED: &str = "an argument has been released since it was set";
         let (device, domain) = (queue.device(), queue.scheduler.domain);
         launch.arguments.extend_from_slice(&self.block);
         let is_checked = settings::check_records().is_some();
-        for (argument, (binding, parameter)) in self.bindings.iter().zip(&kernel.signature().arguments).enumerate() {
+        for (argument, (binding, parameter)) in self.bindings.iter().zip(&layout.arguments).enumerate() {
             let unknown = MemoryArgument::unknown(argument as u32);
             let mut bound = |start, end, is_read_only| {
                 if is_checked {
@@ -194,7 +216,7 @@ impl Arguments {
                 }
             };
             match binding {
-                Binding::Unset | Binding::InBlock => {}
+                Binding::Unset | Binding::InBlock | Binding::Unsized(_) => {}
                 Binding::Local(size) => {
                     let offset = launch.local_bytes.next_multiple_of(ALIGNMENT);
                     put(&mut launch.arguments, parameter, &offset.to_ne_bytes());
@@ -257,6 +279,24 @@ impl Arguments {
             }
         }
         self.bind_members(kernel.signature(), queue, launch, work);
+        Ok(())
+    }
+
+    /// Turns the block of a bound launch into [a list](Foreign::arguments).
+    pub fn list_for_foreign_device(&self, layout: &abi::Kernel, device: &Device, launch: &mut Launch) -> Result<()> {
+        let alignment = device.description().sub_buffer_alignment();
+        let is_image = |index: u32| matches!(layout.arguments[index as usize].kind, ArgumentKind::Image { .. });
+        let are_aligned = launch.memory.iter().all(|it| it.offset.is_multiple_of(alignment) || is_image(it.index));
+        ensure!(are_aligned, CL_MISALIGNED_SUB_BUFFER_OFFSET, "a sub-buffer is not aligned for this device");
+        let block = std::mem::take(&mut launch.arguments);
+        for (binding, parameter) in self.bindings.iter().zip(&layout.arguments) {
+            let value = match binding {
+                Binding::Unsized(bytes) => &bytes[..],
+                Binding::Local(size) => &size.to_ne_bytes(),
+                _ => &block[parameter.offset as usize..][..parameter.size as usize],
+            };
+            Foreign::push_argument(&mut launch.arguments, value);
+        }
         Ok(())
     }
 

@@ -111,7 +111,9 @@ impl Kernel {
         if size.is_empty() {
             return Ok(work);
         }
-        let local = self.local_size(entry, queue, size)?;
+        let is_foreign = super::is_foreign(queue.device());
+        let is_left_open = is_foreign && size.local.is_none() && entry.signature().required_local_size.is_none();
+        let local = if is_left_open { [0; 3] } else { self.local_size(entry, queue, size)? };
         let local_bytes = own_local_bytes.saturating_add(arguments.local_bytes());
         let fits = local_bytes <= queue.device().description().limits.local_memory_bytes;
         ensure!(fits, CL_OUT_OF_RESOURCES, "the kernel needs more local memory than the device has");
@@ -124,7 +126,10 @@ impl Kernel {
             bounds: Vec::new(),
             default_queue: 0,
         };
-        arguments.bind(entry, queue, &mut launch, &mut work)?;
+        arguments.bind(self.signature(), entry, queue, &mut launch, &mut work)?;
+        if is_foreign {
+            arguments.list_for_foreign_device(self.signature(), queue.device(), &mut launch)?;
+        }
         if entry.signature().enqueues
             && let Some(default) = queue.context().default_queue(queue.device())
         {

@@ -9,8 +9,8 @@ use std::sync::atomic::Ordering;
 
 pub use arguments::ArgumentValue;
 use arguments::Arguments;
-use ferrocl_abi::program as abi;
-use ferrocl_device::KernelLimits;
+use ferrocl_abi::program::{self as abi, ArgumentKind};
+use ferrocl_device::{Features, KernelLimits};
 use ferrocl_os::mutex::{Mutex, lock};
 pub use launch::WorkSize;
 use opencl_sys::*;
@@ -29,6 +29,27 @@ pub struct Kernel {
 
 object!(Kernel, CL_INVALID_KERNEL, "kernel");
 
+fn is_foreign(device: &Device) -> bool {
+    device.description().foreign.is_some()
+}
+
+fn have_same_layout(one: &abi::Kernel, other: &abi::Kernel) -> bool {
+    let place = |argument: &abi::Argument| (argument.kind, argument.offset, argument.size);
+    one.arguments.iter().map(place).eq(other.arguments.iter().map(place))
+}
+
+/// A size of zero is one that a foreign driver does not tell.
+fn take_same_values(one: &abi::Kernel, other: &abi::Kernel) -> bool {
+    let (one, other) = (one.declared_arguments(), other.declared_arguments());
+    let are_alike = |(one, other): (&abi::Argument, &abi::Argument)| match (one.kind, other.kind) {
+        (ArgumentKind::Value { .. }, ArgumentKind::Value { .. }) => {
+            one.size == other.size || one.size == 0 || other.size == 0
+        }
+        (one, other) => one == other,
+    };
+    one.len() == other.len() && one.iter().zip(other).all(are_alike)
+}
+
 impl Kernel {
     fn attach(
         program: Arc<Program>,
@@ -40,7 +61,9 @@ impl Kernel {
     }
 
     pub fn new(program: Arc<Program>, name: &[u8]) -> Result<Arc<Self>> {
-        let executables = program.executables()?;
+        let mut executables = program.executables()?;
+        // The first signature lays out the arguments, and a foreign one may lack their sizes.
+        executables.sort_by_key(|(device, _)| is_foreign(device));
         let mut entries = Vec::new();
         for (device, loaded) in &executables {
             if let Some(refusal) = loaded.binary.refusals.iter().find(|refusal| refusal.kernel.as_bytes() == name) {
@@ -53,11 +76,11 @@ impl Kernel {
             }
         }
         ensure!(!entries.is_empty(), CL_INVALID_KERNEL_NAME, "the program has no kernel of this name");
-        let layout = |entry: &DeviceKernel| -> Vec<_> {
-            entry.signature().arguments.iter().map(|argument| (argument.kind, argument.offset, argument.size)).collect()
+        let agrees = |(device, entry): &(Arc<Device>, Arc<DeviceKernel>)| {
+            let same = if is_foreign(device) { take_same_values } else { have_same_layout };
+            same(entries[0].1.signature(), entry.signature())
         };
-        let agree = entries.len() == executables.len()
-            && entries.windows(2).all(|pair| layout(&pair[0].1) == layout(&pair[1].1));
+        let agree = entries.len() == executables.len() && entries[1..].iter().all(agrees);
         ensure!(agree, CL_INVALID_KERNEL_DEFINITION, "the kernel differs between the devices");
         let arguments = Arguments::new(entries[0].1.signature());
         Ok(Self::attach(program, entries, arguments))
@@ -91,14 +114,25 @@ impl Kernel {
     }
 
     /// The device may be left out if the kernel has only one.
-    pub fn facts_on(&self, device: Option<&Device>) -> Result<(&abi::Kernel, KernelLimits)> {
-        let entry = match (device, &self.entries[..]) {
-            (Some(device), _) => self.entry_on(device),
-            (None, [(_, only)]) => Some(only),
+    fn queried(&self, device: Option<&Device>) -> Result<&(Arc<Device>, Arc<DeviceKernel>)> {
+        let found = match (device, &self.entries[..]) {
+            (Some(device), entries) => device.pick(entries, |(device, _)| device),
+            (None, [only]) => Some(only),
             (None, _) => None,
         };
-        let Some(entry) = entry else { refuse!(CL_INVALID_DEVICE, "the device is not one of the kernel's") };
+        found.ok_or(Error::new(CL_INVALID_DEVICE, "the device is not one of the kernel's"))
+    }
+
+    pub fn facts_on(&self, device: Option<&Device>) -> Result<(&abi::Kernel, KernelLimits)> {
+        let (_, entry) = self.queried(device)?;
         Ok((entry.signature(), *entry.limits(self.context())?))
+    }
+
+    /// The device's own answer to a query about sub-groups, if it has one.
+    pub fn sub_group_info(&self, device: Option<&Device>, name: u32, input: &[u64]) -> Result<Option<[u64; 3]>> {
+        let (device, entry) = self.queried(device)?;
+        ensure!(device.description().has(Features::SUB_GROUPS), CL_INVALID_OPERATION, "the device has no sub-groups");
+        entry.code.sub_group_info(name, input).map_err(|error| self.context().report(error))
     }
 }
 

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use ferrocl_device::{ALIGNMENT, Command, Location, Place, Residence};
+use ferrocl_device::{Command, Location, Place, Residence};
 use opencl_sys::*;
 
 use super::geometry::Area;
 use super::storage::Storage;
 use super::{Flags, Kind, Memory};
-use crate::{Context, Result};
+use crate::{Context, Device, Result};
 
 impl Memory {
     /// `is_addressable` lets the program ask for the buffer's address on each device.
@@ -58,7 +58,8 @@ impl Memory {
         let flags = self.flags.narrowed(flags)?;
         ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the size is zero");
         self.locate(Area::line(origin, size)?)?;
-        ensure!(origin.is_multiple_of(ALIGNMENT), CL_MISALIGNED_SUB_BUFFER_OFFSET, "the origin is not aligned");
+        let suits = |device: &Device| origin.is_multiple_of(device.description().sub_buffer_alignment());
+        ensure!(self.context.any_device(suits), CL_MISALIGNED_SUB_BUFFER_OFFSET, "the origin is not aligned");
         Ok(Arc::new(Self::part_of(self, Kind::Buffer, flags, origin, size)))
     }
 

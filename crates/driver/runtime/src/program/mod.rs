@@ -113,6 +113,13 @@ impl Build {
         Self { status: CL_BUILD_NONE, options: Vec::new(), log: String::new(), binary, loaded: None, started_in: 0 }
     }
 
+    fn encode(&self) -> ferrocl_device::Result<Vec<u8>> {
+        let Some(binary) = self.binary.as_deref() else { return Ok(Vec::new()) };
+        let exported = self.loaded.as_ref().map_or(Ok(None), |loaded| loaded.executable.export())?;
+        let replaced = exported.map(|ir| abi::Program { ir, ..binary.clone() });
+        Ok(ferrocl_abi::binary::encode(replaced.as_ref().unwrap_or(binary)))
+    }
+
     pub fn binary_type(&self) -> cl_program_binary_type {
         self.binary.as_ref().map_or(CL_PROGRAM_BINARY_TYPE_NONE, |binary| match binary.kind {
             ProgramKind::Object => CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
@@ -157,12 +164,15 @@ impl Program {
     }
 
     /// Reads one binary for [`Self::from_binaries`].
-    pub fn read_binary(context: &Context, bytes: &[u8]) -> Result<Arc<abi::Program>> {
+    pub fn read_binary(context: &Context, device: &Device, bytes: &[u8]) -> Result<Arc<abi::Program>> {
         ensure!(!bytes.is_empty(), CL_INVALID_VALUE, "a binary is empty");
-        ferrocl_abi::binary::decode(bytes).map(Arc::new).map_err(|error| {
-            context.tell(&format!("the program binary cannot be used: {error}"));
-            Error::new(CL_INVALID_BINARY, "the binary is damaged or foreign")
-        })
+        let cause = match ferrocl_abi::binary::decode(bytes) {
+            Ok(binary) if device.description().takes_ir(&binary.ir) => return Ok(Arc::new(binary)),
+            Ok(_) => "it was made by another device's compiler".into(),
+            Err(error) => error.to_string(),
+        };
+        context.tell(&format!("the program binary cannot be used: {cause}"));
+        refuse!(CL_INVALID_BINARY, "the binary is damaged or foreign")
     }
 
     /// Takes a binary for each device.
@@ -211,9 +221,9 @@ impl Program {
     }
 
     /// For each device. It is empty where there is none.
-    pub fn binaries(&self) -> Vec<Vec<u8>> {
-        let encode = |build: &Build| build.binary.as_deref().map(ferrocl_abi::binary::encode).unwrap_or_default();
-        self.finished_builds().iter().map(encode).collect()
+    pub fn binaries(&self) -> Result<Vec<Vec<u8>>> {
+        let builds = self.finished_builds().clone();
+        builds.iter().map(|build| build.encode().map_err(|error| self.context.report(error))).collect()
     }
 
     /// Never empty.

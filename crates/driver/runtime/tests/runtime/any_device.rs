@@ -175,7 +175,7 @@ fn its_own_compiler_builds_and_links() {
     linked.link(b"", &objects, None).unwrap();
     assert_eq!(linked.build_on(device).unwrap().log, "linked far away");
 
-    let binary = Program::read_binary(context, &linked.binaries()[0]).unwrap();
+    let binary = Program::read_binary(context, &linked.devices[0], &linked.binaries().unwrap()[0]).unwrap();
     assert_eq!(binary.ir, MACHINE_CODE);
     let loaded = Program::from_binaries(context.clone(), vec![device.clone()], &[Ok(binary)]).unwrap();
     loaded.build(&[], b"", None).unwrap();

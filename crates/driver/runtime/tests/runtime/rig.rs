@@ -25,6 +25,7 @@ pub fn description(kind: DeviceKind, memory: MemoryModel) -> Description {
         uuid: [0; 16],
         pci_address: None,
         nvidia: None,
+        foreign: None,
         compute_units: 2,
         clock_megahertz: 0,
         features: Default::default(),
