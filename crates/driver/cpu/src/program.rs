@@ -134,6 +134,6 @@ impl Kernel for Sizes {
     }
 
     fn suggest_local_size(&self, global: [u64; 3], uniform: bool) -> [u64; 3] {
-        shape::local_size(global, uniform, &self.0, host::units().into())
+        ferrocl_device::grid::suggest_for_cpu(global, uniform, &self.0, host::units().into())
     }
 }

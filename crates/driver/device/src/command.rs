@@ -1,5 +1,7 @@
 //! The three things that a device does. Transfers of buffers, images and shared memory all come down to the first two.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Kernel, Resource, ResourceRef};
 
 /// Never empty: the runtime leaves out commands that have no bytes or no work-items.
@@ -169,7 +171,7 @@ impl MemoryArgument<'_> {
 }
 
 /// Unused dimensions have size one and offset zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NdRange {
     pub dimensions: u32,
     pub offset: [u64; 3],

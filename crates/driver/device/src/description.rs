@@ -1,18 +1,19 @@
 //! The facts about a device from which the runtime answers every query, and by which it refuses what a device lacks.
 
 use bitflags::bitflags;
+use serde::{Deserialize, Serialize};
 
 use crate::grid::Geometry;
 use crate::{Features, Foreign, ImageSupport};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum DeviceKind {
     Cpu,
     Gpu,
     Accelerator,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Description {
     pub kind: DeviceKind,
     pub name: String,
@@ -24,17 +25,37 @@ pub struct Description {
     pub compute_units: u32,
     pub clock_megahertz: u32,
     /// What kernels may use. The compiler's dialect, and the matching extensions, follow from it.
+    #[serde(with = "bits")]
     pub features: Features,
+    #[serde(with = "bits")]
     pub capabilities: Capabilities,
+    #[serde(with = "bits")]
     pub single_precision: FloatCapabilities,
     /// Without meaning unless the device has [`Features::FP16`]. For `double`, OpenCL leaves no choice.
+    #[serde(with = "bits")]
     pub half_precision: FloatCapabilities,
+    /// It holds for one machine, and so is not sent to another.
+    #[serde(skip)]
     pub memory: MemoryModel,
     pub limits: Limits,
     /// Without meaning unless the device has [`Features::IMAGES`].
     pub images: ImageSupport,
     /// Present if another vendor's driver does the work.
     pub foreign: Option<Foreign>,
+}
+
+/// Flags travel as their bits.
+mod bits {
+    use bitflags::Flags;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(flags: &impl Flags<Bits = u32>, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u32(flags.bits())
+    }
+
+    pub fn deserialize<'de, F: Flags<Bits = u32>, D: Deserializer<'de>>(deserializer: D) -> Result<F, D::Error> {
+        u32::deserialize(deserializer).map(F::from_bits_truncate)
+    }
 }
 
 impl Description {
@@ -67,7 +88,7 @@ impl Description {
 }
 
 /// Where a device sits on the PCI bus.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct PciAddress {
     pub domain: u32,
     pub bus: u32,
@@ -76,7 +97,7 @@ pub struct PciAddress {
 }
 
 /// What `cl_nv_device_attribute_query` tells beyond the rest of the description.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct NvidiaAttributes {
     /// 90 stands for 9.0.
     pub compute_capability: u32,
@@ -201,7 +222,7 @@ bitflags! {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Limits {
     pub global_memory_bytes: u64,
     pub max_allocation_bytes: u64,

@@ -10,8 +10,9 @@
 use std::ffi::CString;
 
 use opencl_sys::*;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Foreign {
     /// The extensions of the language, with their packed versions. They replace those that the features imply.
     pub extensions: Vec<(String, u32)>,

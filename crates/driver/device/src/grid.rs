@@ -1,15 +1,17 @@
-//! Turns a range of work-items into the launches of a GPU, and chooses the size of their groups.
+//! Turns a range of work-items into the launches of a GPU, and chooses the size of the groups on any device.
 
 use std::mem;
 
 use ferrocl_abi::launch::Grid;
 
-use crate::{NdRange, Result};
+use crate::{KernelLimits, NdRange, Result};
 
 const GOOD_GROUP_SIZE: u64 = 256;
 /// Smaller groups cannot fill a compute unit.
 const SMALL_GROUP_SIZE: u64 = 128;
 const RESIDENT_GROUPS: u64 = 16;
+pub const USUAL_CPU_GROUP: u64 = 256;
+const GROUPS_PER_CPU_UNIT: u64 = 4;
 
 /// What the choice of a group's size depends on.
 #[derive(Clone, Copy, Debug)]
@@ -112,6 +114,23 @@ impl Iterator for Runs {
 
 pub fn product(sizes: [u64; 3]) -> u64 {
     sizes.into_iter().fold(1, u64::saturating_mul)
+}
+
+/// Long rows fill the vector lanes, and a few groups for each unit keep all of them busy.
+pub fn suggest_for_cpu(global: [u64; 3], uniform: bool, limits: &KernelLimits, units: u64) -> [u64; 3] {
+    let (lanes, items) = (limits.preferred_group_multiple, product(global));
+    let least = lanes.min(items.div_ceil(units));
+    let mut room = (items / (units * GROUPS_PER_CPU_UNIT)).max(least).min(USUAL_CPU_GROUP).min(limits.max_group_size);
+    let mut local = [1; 3];
+    for (axis, size) in global.into_iter().enumerate() {
+        let lanes = if axis == 0 { lanes } else { 1 };
+        let divisors = || (1..=room.min(size)).rev().filter(|side| size.is_multiple_of(*side));
+        let whole_vectors = divisors().find(|side| side.is_multiple_of(lanes));
+        let ragged = (!uniform && room >= lanes && size > room).then(|| room / lanes * lanes);
+        local[axis] = whole_vectors.or(ragged).or_else(|| divisors().next()).unwrap_or(1);
+        room /= local[axis];
+    }
+    local
 }
 
 impl Geometry {

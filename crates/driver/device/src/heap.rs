@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use ferrocl_os::process::{PerProcess, lock};
+use serde::{Deserialize, Serialize};
 
 use crate::{Device, Error, MemoryModel, MemoryRequest, Residence, Resource, Result};
 
@@ -20,7 +21,7 @@ pub const LARGEST_ZEROED: u64 = 64 << 10;
 const MOST_SPARE_BLOCKS: usize = 256;
 
 /// Whose data memory holds, such as one context's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Owner(u64);
 
 impl Owner {

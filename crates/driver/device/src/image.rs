@@ -4,10 +4,11 @@
 use ferrocl_abi::launch::Image;
 use ferrocl_abi::program::ImageShape;
 use opencl_sys::*;
+use serde::{Deserialize, Serialize};
 
 use crate::Resource;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ImageSupport {
     pub formats: Vec<ImageFormat>,
     pub max_side_2d: u64,
@@ -19,7 +20,7 @@ pub struct ImageSupport {
 }
 
 /// A format that kernels can read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ImageFormat {
     pub order: cl_channel_order,
     pub data_type: cl_channel_type,

@@ -112,6 +112,11 @@ pub trait Device: Send + Sync {
         unsafe { self.run(&fill, 0..self.description().compute_units) }
     }
 
+    /// Where kernels find a resource. A device that would have to wait for an address gives it only here.
+    fn address_of(&self, resource: &Resource) -> Result<u64> {
+        resource.address().ok_or_else(|| Error::OutOfResources("the device has no addresses".into()))
+    }
+
     /// Whether a resource that was freed some time ago still works. One from before a reset does not.
     fn can_reuse(&self, _resource: &Resource) -> bool {
         !self.is_lost()

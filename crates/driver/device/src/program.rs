@@ -4,6 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use ferrocl_abi::message::{Built, Compile, Failure, Link};
+use serde::{Deserialize, Serialize};
 
 use crate::{Launch, Result};
 
@@ -79,7 +80,7 @@ pub trait Kernel: Any + Send + Sync {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KernelLimits {
     pub max_group_size: u64,
     pub preferred_group_multiple: u64,

@@ -5,10 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::task::Waker;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Command, Result};
 
 /// Whose commands go first when several queues have some for one device. It is a hint, and starves no queue.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum QueuePriority {
     Low,
     #[default]
@@ -31,6 +33,10 @@ pub trait Stream: Any + Send {
     fn takes_host_memory(&self) -> bool {
         false
     }
+
+    /// Keeps later commands to some of the compute units. Only a device with
+    /// [sub-devices](crate::Capabilities::SUB_DEVICES) need heed it.
+    fn confine(&mut self, _units: Range<u32>) {}
 
     /// As [`Device::prefetch`](crate::Device::prefetch), but between two commands and without making the caller wait.
     fn prefetch(&mut self, _addresses: Range<u64>, _to_host: bool) {}

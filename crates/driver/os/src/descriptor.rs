@@ -8,7 +8,7 @@ use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering};
 
 /// The most descriptors that are held at once.
-const CAPACITY: usize = 64;
+const CAPACITY: usize = 256;
 
 /// A fork handler can take no lock, so it finds the descriptors in a fixed table. Zero marks a free slot.
 static TABLE: [Slot; CAPACITY] = [const { Slot { number: AtomicI32::new(0), inode: AtomicU64::new(0) } }; CAPACITY];

@@ -1,4 +1,4 @@
-//! What the driver needs of the operating system: threads, locks, clocks, limits and settings.
+//! What the driver needs of the operating system: threads, processes, locks, clocks, limits and settings.
 //!
 //! The driver is a guest in another program's process. All of this survives `fork`, takes none of the host's signals,
 //! and works on whichever thread calls it.
@@ -11,3 +11,4 @@ pub mod exit;
 pub mod mutex;
 pub mod process;
 pub mod settings;
+pub mod spawn;

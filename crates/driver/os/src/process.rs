@@ -213,7 +213,9 @@ pub fn thread_folder() -> PathBuf {
 /// A file in memory, which has a name only for people to read.
 pub fn memory_file(name: &CStr) -> io::Result<File> {
     // SAFETY: `name` is a C string. glibc has a function for this call only from 2.27 on.
-    let number = unsafe { libc::syscall(libc::SYS_memfd_create, name.as_ptr(), libc::MFD_CLOEXEC) } as i32;
+    let number =
+        unsafe { libc::syscall(libc::SYS_memfd_create, name.as_ptr(), libc::MFD_CLOEXEC | libc::MFD_ALLOW_SEALING) }
+            as i32;
     if number < 0 {
         return Err(io::Error::last_os_error());
     }

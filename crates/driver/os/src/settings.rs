@@ -10,7 +10,7 @@ use ferrocl_abi::code::Tier;
 
 use crate::process::PerProcess;
 
-fn raw(name: &str) -> Option<OsString> {
+pub fn raw(name: &str) -> Option<OsString> {
     // SAFETY: `getauxval` only reads the process's auxiliary vector.
     let privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
     env::var_os(name).filter(|value| !privileged && !value.is_empty())

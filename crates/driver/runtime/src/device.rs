@@ -45,6 +45,11 @@ impl Device {
         Arc::new(Self { identity, backend, description, heap, units, precedence, extensions, parent: None })
     }
 
+    /// For a server, which works below the runtime.
+    pub fn backend(&self) -> &Arc<dyn ferrocl_device::Device> {
+        &self.backend
+    }
+
     pub fn description(&self) -> &Description {
         &self.description
     }

@@ -1,15 +1,14 @@
-//! How a range is cut up: into work-groups if the program leaves that open, and into tiles for the threads.
+//! A kernel's limits, and how a range is cut into tiles for the threads.
 
 use ferrocl_abi::code::CpuNeeds;
 use ferrocl_abi::program::Kernel;
 use ferrocl_abi::target::CpuLevel;
+use ferrocl_device::grid::USUAL_CPU_GROUP;
 use ferrocl_device::{KernelLimits, NdRange};
 
 use crate::description::MAX_GROUP_SIZE;
 
 const GROUP_PRIVATE_BYTES: u64 = 1 << 30;
-const USUAL_GROUP: u64 = 256;
-const GROUPS_PER_UNIT: u64 = 4;
 const LARGEST_TILE: u64 = 8192;
 const TILE_PRIVATE_BYTES: u64 = 256 << 10;
 const BLOCKS_PER_UNIT: u64 = 8;
@@ -32,23 +31,6 @@ pub fn limits(kernel: &Kernel, level: CpuLevel) -> KernelLimits {
     }
 }
 
-/// Long rows fill the vector lanes, and a few groups for each unit keep all of them busy.
-pub fn local_size(global: [u64; 3], uniform: bool, limits: &KernelLimits, units: u64) -> [u64; 3] {
-    let (lanes, items) = (limits.preferred_group_multiple, product(global));
-    let least = lanes.min(items.div_ceil(units));
-    let mut room = (items / (units * GROUPS_PER_UNIT)).max(least).min(USUAL_GROUP).min(limits.max_group_size);
-    let mut local = [1; 3];
-    for (axis, size) in global.into_iter().enumerate() {
-        let lanes = if axis == 0 { lanes } else { 1 };
-        let divisors = || (1..=room.min(size)).rev().filter(|side| size.is_multiple_of(*side));
-        let whole_vectors = divisors().find(|side| side.is_multiple_of(lanes));
-        let ragged = (!uniform && room >= lanes && size > room).then(|| room / lanes * lanes);
-        local[axis] = whole_vectors.or(ragged).or_else(|| divisors().next()).unwrap_or(1);
-        room /= local[axis];
-    }
-    local
-}
-
 /// The size of a tile: a work-group, or whole rows as far as the code allows.
 pub fn tile_size(range: &NdRange, needs: &CpuNeeds, units: u64) -> [u64; 3] {
     let Some(sides) = needs.free_tiling else { return range.local };
@@ -59,7 +41,7 @@ pub fn tile_size(range: &NdRange, needs: &CpuNeeds, units: u64) -> [u64; 3] {
         block[1] = block[1].next_power_of_two() / 2;
     }
     // A handful of long work-items, each in a group of its own, is how programs for CPUs ask for threads.
-    if items == group && items <= USUAL_GROUP || items < units * product(block) {
+    if items == group && items <= USUAL_CPU_GROUP || items < units * product(block) {
         return range.local;
     }
     let affordable = TILE_PRIVATE_BYTES / needs.private_bytes_per_item.max(1);
@@ -81,7 +63,7 @@ mod tests {
     use super::*;
 
     fn suggested(global: [u64; 3], uniform: bool, units: u64) -> [u64; 3] {
-        local_size(global, uniform, &limits(&Kernel::default(), CpuLevel::V4), units)
+        ferrocl_device::grid::suggest_for_cpu(global, uniform, &limits(&Kernel::default(), CpuLevel::V4), units)
     }
 
     #[test]
@@ -108,7 +90,7 @@ mod tests {
         #[test]
         fn sizes_are_legal(global in [1..5000_u64, 1..40, 1..4], uniform: bool, units in 1..200_u64) {
             let local = suggested(global, uniform, units);
-            prop_assert!(product(local) <= USUAL_GROUP);
+            prop_assert!(product(local) <= USUAL_CPU_GROUP);
             let needs = CpuNeeds { free_tiling: Some([32, 2, 1]), ..CpuNeeds::default() };
             let tile = tile_size(&NdRange { dimensions: 3, offset: [0; 3], global, local }, &needs, units);
             prop_assert!(product(tile) <= LARGEST_TILE);

@@ -1,9 +1,12 @@
 //! One compiler process.
 
 use std::borrow::Cow;
+use std::env;
+use std::ffi::CString;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek};
 use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::Duration;
@@ -13,11 +16,14 @@ use ferrocl_abi::program::Program;
 use ferrocl_abi::wire::{self, Greeting, PROTOCOL};
 
 use super::cache::Key;
-use super::spawn::Process;
 use super::{Module, Question};
 use ferrocl_os::descriptor::{Held, above_standard_streams};
 use ferrocl_os::process::{PerProcess, limit_on, memory_file};
 use ferrocl_os::settings;
+use ferrocl_os::spawn::{self, Command, Process};
+
+const INHERITED_VARIABLES: [&str; 4] = ["LD_LIBRARY_PATH", "RUST_BACKTRACE", "TMPDIR", "TZ"];
+const _: () = assert!(ferrocl_abi::ledger::DESCRIPTOR == spawn::FURTHER);
 
 const DEFAULT_SECONDS: u64 = 600;
 const LAST_WORDS_BYTES: u64 = 16 << 10;
@@ -97,7 +103,14 @@ impl Child {
         let (socket, theirs) = (Held::new(ours.into())?, above_standard_streams(theirs.into())?);
         let last_words = Held::<File>::new(memory_file(c"ferrocl-compiler-errors")?.into())?;
         let errors = if settings::logging() { libc::STDERR_FILENO } else { last_words.as_raw_fd() };
-        let process = Process::start(path, theirs.as_raw_fd(), errors, super::ledger::descriptor())?;
+        let is_wanted = |name: &str| name.starts_with("FERROCL_") || INHERITED_VARIABLES.contains(&name);
+        let process = Process::start(Command {
+            arguments: vec![CString::new(path.as_os_str().as_bytes())?],
+            variables: Command::variables(env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_wanted))),
+            streams: [theirs.as_raw_fd(), errors, errors],
+            further_descriptor: super::ledger::descriptor(),
+            is_users: false,
+        })?;
         Ok(Self { process, socket, last_words, seconds, greeting: None, programs: ProgramSlots::default() })
     }
 

@@ -8,7 +8,6 @@ mod generator;
 mod install;
 mod ledger;
 mod pool;
-mod spawn;
 
 use std::fs;
 use std::path::Path;

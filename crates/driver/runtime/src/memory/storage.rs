@@ -6,9 +6,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use ferrocl_device::{
-    ALIGNMENT, Addressing, Block, Command, Error, Extent, Location, Place, Residence, Resource, Result,
-};
+use ferrocl_device::{ALIGNMENT, Addressing, Block, Command, Extent, Location, Place, Residence, Resource, Result};
 use ferrocl_os::mutex::{Mutex, lock};
 use ferrocl_os::process::set_once;
 
@@ -162,7 +160,7 @@ impl Storage {
         }
         let resource = self.resource(domain)?;
         let mapped = resource.host_address().filter(|_| domain == Domain::HOST);
-        mapped.or(resource.address()).ok_or_else(|| Error::OutOfResources("the device has no addresses".into()))
+        mapped.or(resource.address()).map_or_else(|| self.domains.device(domain).backend.address_of(resource), Ok)
     }
 
     fn location(&self, domain: Domain) -> Result<Location<'_>> {

@@ -130,7 +130,8 @@ impl QueueScheduler {
     ) -> Result<Arc<Self>> {
         let domain = context.domains.of_device(&device);
         device.precedence.add_queue(priority);
-        let stream = device.backend.open_stream(priority).map_err(|error| context.report(error))?;
+        let mut stream = device.backend.open_stream(priority).map_err(|error| context.report(error))?;
+        stream.iter_mut().for_each(|stream| stream.confine(device.units.clone()));
         let state = State { pipeline: stream.map(Pipeline::new), ..State::default() };
         let scheduler = Arc::new(Self {
             state: Mutex::new(state),

@@ -1,22 +1,21 @@
-//! Starts a compiler that is no child of the host program, so that `wait` never finds it and no `SIGCHLD` tells of it.
+//! Starts a process that is no child of the host program, so that `wait` never finds it and no `SIGCHLD` tells of it.
 //!
 //! `wait` passes over a child that was cloned with no exit signal, but `exec` gives such a child its signal back. So a
-//! *launcher* of that kind starts the compiler as its own child, and exits. The system hands the orphan to its reaper.
-//! If the host is that reaper, as the first process of a container is, the launcher stays until the compiler has ended.
+//! *launcher* of that kind starts the process as its own child, and exits. The system hands the orphan to its reaper.
+//! If the host is that reaper, as the first process of a container is, the launcher stays until the process has ended.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, OsString, c_char, c_int, c_void};
 use std::io::{self, ErrorKind};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 use std::{env, ptr};
 
-use ferrocl_abi::ledger::DESCRIPTOR as LEDGER;
-use ferrocl_os::process::PerProcess;
-use ferrocl_os::{cores, descriptor, process};
+use crate::process::PerProcess;
+use crate::{cores, descriptor, process};
 
-const INHERITED_VARIABLES: [&str; 4] = ["LD_LIBRARY_PATH", "RUST_BACKTRACE", "TMPDIR", "TZ"];
+/// The number of a [`Command::further_descriptor`] in the new process.
+pub const FURTHER: RawFd = 3;
 const LAUNCHER_STACK_BYTES: usize = 64 << 10;
 
 // Sanitizers intercept `clone` and `sigaction`, and would mix up the host's state with the launcher's.
@@ -64,30 +63,51 @@ unsafe fn find<F>(name: &CStr) -> Option<F> {
     }
 }
 
-/// A compiler's process group.
+/// What to start. It gets none of the host's other descriptors or signal settings. It has a process group of its own, so
+/// that Ctrl-C at an interactive prompt does not end it.
+pub struct Command {
+    /// The first is the program.
+    pub arguments: Vec<CString>,
+    pub variables: Vec<CString>,
+    /// Its standard input, output and error.
+    pub streams: [RawFd; 3],
+    pub further_descriptor: Option<RawFd>,
+    /// A program of the user's is looked for in `PATH`, keeps the working folder, and has no terminal to prompt on.
+    pub is_users: bool,
+}
+
+impl Command {
+    pub fn variables(pairs: impl Iterator<Item = (OsString, OsString)>) -> Vec<CString> {
+        pairs
+            .filter_map(|(name, value)| CString::new([name.as_bytes(), b"=", value.as_bytes()].concat()).ok())
+            .collect()
+    }
+}
+
+/// A process group.
 pub struct Process {
     group: libc::pid_t,
-    /// A child of the host that lives as long as the compiler.
+    /// A child of the host that lives as long as the process.
     child: Option<libc::pid_t>,
     _launcher_stack: Vec<u128>,
 }
 
 impl Process {
-    /// The compiler gets none of the host's descriptors, signal settings or working folder. It has a process group of
-    /// its own, so that Ctrl-C at an interactive prompt does not fail a build.
-    pub fn start(path: &Path, socket: RawFd, errors: RawFd, ledger: Option<RawFd>) -> io::Result<Self> {
+    pub fn start(command: Command) -> io::Result<Self> {
+        let further = command.further_descriptor;
         // Before glibc 2.29, a descriptor that is copied onto itself still closes at `exec`.
-        // SAFETY: the caller's ledger is open.
-        let moved = (ledger == Some(LEDGER)).then(|| unsafe { BorrowedFd::borrow_raw(LEDGER) }.try_clone_to_owned());
+        // SAFETY: the caller's descriptor is open.
+        let moved = (further == Some(FURTHER)).then(|| unsafe { BorrowedFd::borrow_raw(FURTHER) }.try_clone_to_owned());
         let moved = moved.transpose()?;
-        let mut command = Command::new(path, socket, errors, moved.as_ref().map(AsRawFd::as_raw_fd).or(ledger))?;
+        let further_descriptor = moved.as_ref().map(AsRawFd::as_raw_fd).or(further);
+        let mut command = Prepared::new(Command { further_descriptor, ..command })?;
         if is_under_valgrind() {
             return cores::unpinned(|| command.spawn_as_child());
         }
         cores::unpinned(|| process::with_signals_blocked(&[], || command.launch()))
     }
 
-    /// The caller must know that the compiler still runs, or its id may be another's by now.
+    /// The caller must know that the process still runs, or its id may be another's by now.
     pub fn kill(&self) {
         // SAFETY: `kill` touches no memory.
         unsafe { libc::kill(-self.group, libc::SIGKILL) };
@@ -133,13 +153,14 @@ fn is_under_valgrind() -> bool {
 }
 
 /// All that `posix_spawn` takes. It is made ahead, since the launcher must not allocate.
-struct Command {
+struct Prepared {
     arguments: Strings,
     variables: Strings,
     actions: Box<libc::posix_spawn_file_actions_t>,
     attributes: Box<libc::posix_spawnattr_t>,
     /// The first of the host's descriptors, unless an action closes them all.
     unclosed: Option<RawFd>,
+    is_users: bool,
 }
 
 struct Strings {
@@ -155,31 +176,24 @@ impl Strings {
     }
 }
 
-fn environment() -> Vec<CString> {
-    let wanted = |name: &str| name.starts_with("FERROCL_") || INHERITED_VARIABLES.contains(&name);
-    let variables = env::vars_os().filter(|(name, _)| name.to_str().is_some_and(wanted));
-    variables
-        .filter_map(|(name, value)| CString::new([name.as_bytes(), b"=", value.as_bytes()].concat()).ok())
-        .collect()
-}
-
 /// An older glibc fails to start a program if it cannot reset a signal that it is given. A full set has such signals.
 fn settable_signals() -> impl Iterator<Item = c_int> {
     let standard = (1..=libc::SIGSYS).filter(|signal| ![libc::SIGKILL, libc::SIGSTOP].contains(signal));
     standard.chain(libc::SIGRTMIN()..=libc::SIGRTMAX())
 }
 
-impl Command {
-    fn new(path: &Path, socket: RawFd, errors: RawFd, ledger: Option<RawFd>) -> io::Result<Self> {
-        const FLAGS: i32 = libc::POSIX_SPAWN_SETPGROUP | libc::POSIX_SPAWN_SETSIGMASK | libc::POSIX_SPAWN_SETSIGDEF;
+impl Prepared {
+    fn new(Command { arguments, variables, streams, further_descriptor, is_users }: Command) -> io::Result<Self> {
         // Before glibc 2.24, the call would otherwise fork the host, and run its fork handlers.
         const USE_VFORK: libc::c_short = libc::POSIX_SPAWN_USEVFORK;
-        let (newer, first_closed) = (NewerActions::get(), LEDGER + c_int::from(ledger.is_some()));
+        const FLAGS: libc::c_short =
+            (libc::POSIX_SPAWN_SETSIGMASK | libc::POSIX_SPAWN_SETSIGDEF) as libc::c_short | USE_VFORK;
+        let (newer, first_closed) = (NewerActions::get(), FURTHER + c_int::from(further_descriptor.is_some()));
         let unclosed = newer.close_from.is_none().then_some(first_closed);
-        let arguments = Strings::new(vec![CString::new(path.as_os_str().as_bytes())?]);
+        let (arguments, variables) = (Strings::new(arguments), Strings::new(variables));
         // SAFETY: both records are plain data, which the calls below initialize.
         let (actions, attributes) = unsafe { (Box::new(std::mem::zeroed()), Box::new(std::mem::zeroed())) };
-        let mut command = Self { arguments, variables: Strings::new(environment()), actions, attributes, unclosed };
+        let mut command = Self { arguments, variables, actions, attributes, unclosed, is_users };
         let mut signals = MaybeUninit::uninit();
         let (actions, attributes, signals) =
             (&raw mut *command.actions, &raw mut *command.attributes, signals.as_mut_ptr());
@@ -187,14 +201,19 @@ impl Command {
         let codes = unsafe {
             [
                 libc::posix_spawn_file_actions_init(actions),
-                libc::posix_spawn_file_actions_adddup2(actions, socket, libc::STDIN_FILENO),
-                libc::posix_spawn_file_actions_adddup2(actions, errors, libc::STDOUT_FILENO),
-                libc::posix_spawn_file_actions_adddup2(actions, errors, libc::STDERR_FILENO),
-                ledger.map_or(0, |ledger| libc::posix_spawn_file_actions_adddup2(actions, ledger, LEDGER)),
+                libc::posix_spawn_file_actions_adddup2(actions, streams[0], libc::STDIN_FILENO),
+                libc::posix_spawn_file_actions_adddup2(actions, streams[1], libc::STDOUT_FILENO),
+                libc::posix_spawn_file_actions_adddup2(actions, streams[2], libc::STDERR_FILENO),
+                further_descriptor.map_or(0, |it| libc::posix_spawn_file_actions_adddup2(actions, it, FURTHER)),
                 newer.close_from.map_or(0, |add| add(actions, first_closed)),
-                newer.change_folder.map_or(0, |add| add(actions, c"/".as_ptr())),
+                newer.change_folder.filter(|_| !is_users).map_or(0, |add| add(actions, c"/".as_ptr())),
                 libc::posix_spawnattr_init(attributes),
-                libc::posix_spawnattr_setflags(attributes, FLAGS as libc::c_short | USE_VFORK),
+                // glibc can start a session from 2.26 on.
+                if is_users && libc::posix_spawnattr_setflags(attributes, FLAGS | libc::POSIX_SPAWN_SETSID) == 0 {
+                    0
+                } else {
+                    libc::posix_spawnattr_setflags(attributes, FLAGS | libc::POSIX_SPAWN_SETPGROUP as libc::c_short)
+                },
                 libc::sigemptyset(signals),
                 libc::posix_spawnattr_setsigmask(attributes, signals),
                 settable_signals().fold(0, |code, signal| code | libc::sigaddset(signals, signal)),
@@ -208,14 +227,13 @@ impl Command {
     fn spawn(&self) -> c_int {
         let (mut id, arguments, variables) = (0, &self.arguments.pointers, &self.variables.pointers);
         let (actions, attributes) = (&*self.actions, &*self.attributes);
+        let spawn = if self.is_users { libc::posix_spawnp } else { libc::posix_spawn };
         // SAFETY: the records are initialized, and the lists end in null.
-        let code = unsafe {
-            libc::posix_spawn(&mut id, arguments[0], actions, attributes, arguments.as_ptr(), variables.as_ptr())
-        };
+        let code = unsafe { spawn(&mut id, arguments[0], actions, attributes, arguments.as_ptr(), variables.as_ptr()) };
         if code == 0 { id } else { -code }
     }
 
-    /// For where there can be no launcher: a build matters more than that nobody sees it.
+    /// For where there can be no launcher: the work matters more than that nobody sees it.
     fn spawn_as_child(&mut self) -> io::Result<Process> {
         if let Some(first) = self.unclosed {
             // SAFETY: the record is initialized.
@@ -256,7 +274,7 @@ impl Command {
     }
 }
 
-impl Drop for Command {
+impl Drop for Prepared {
     fn drop(&mut self) {
         // SAFETY: both records are initialized, and not used again.
         unsafe {
@@ -268,8 +286,8 @@ impl Drop for Command {
 
 #[derive(Clone, Copy)]
 struct Order<'a> {
-    command: &'a Command,
-    /// Takes the result of [`Command::spawn`].
+    command: &'a Prepared,
+    /// Takes the result of [`Prepared::spawn`].
     report: RawFd,
     stays: bool,
 }
@@ -282,10 +300,14 @@ extern "C" fn run_launcher(order: *mut c_void) -> c_int {
     unsafe { __sigaction(libc::SIGCHLD, &std::mem::zeroed(), ptr::null_mut()) };
     if command.unclosed.is_some() {
         // SAFETY: the descriptors are this process's own. Those that the actions copy stay open under their new numbers.
-        descriptor::for_each_open(LEDGER, |number| _ = unsafe { libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) });
+        descriptor::for_each_open(FURTHER, |number| {
+            _ = unsafe { libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) }
+        });
     }
-    // SAFETY: the working folder is this process's own.
-    unsafe { libc::chdir(c"/".as_ptr()) };
+    if !command.is_users {
+        // SAFETY: the working folder is this process's own.
+        unsafe { libc::chdir(c"/".as_ptr()) };
+    }
     let answer = command.spawn();
     // SAFETY: the descriptors are this process's own. From the answer on, it uses nothing but
     // its stack: the last call cannot fail, and so sets no `errno`.
