@@ -4,8 +4,12 @@
 use ferrocl_capi::{Backend, Handle, In, Out};
 
 /// Every back end, in the order in which its devices are listed by default.
-const BACKENDS: &[&dyn Backend] =
-    &[&ferrocl_cpu::CpuBackend, &ferrocl_cuda::CudaBackend, &ferrocl_vulkan::VulkanBackend];
+const BACKENDS: &[&dyn Backend] = &[
+    &ferrocl_cpu::CpuBackend,
+    &ferrocl_cuda::CudaBackend,
+    &ferrocl_vulkan::VulkanBackend,
+    &ferrocl_remote::RemoteBackend,
+];
 
 fn start() {
     ferrocl_capi::start(BACKENDS);

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::output::{self, BOLD, printable};
-use crate::{install, table, units};
+use crate::{hosts, install, table, units};
 
 /// List the devices of all OpenCL platforms
 #[derive(clap::Args)]
@@ -49,6 +49,14 @@ pub struct Listed {
 
 impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
+        let is_overview = self.properties.is_empty() && self.device.is_none() && !self.all && !self.json;
+        let hosts = if is_overview { hosts::keep_reachable() } else { Vec::new() };
+        let listed = self.list();
+        hosts::write_table(&mut anstream::stdout().lock(), &hosts)?;
+        listed
+    }
+
+    fn list(self) -> Result<ExitCode> {
         let mut devices = find(self.device.as_deref())?;
         let names = if self.all { all_names() } else { self.properties };
         let mut answers = Vec::new();

@@ -11,10 +11,12 @@ mod child;
 mod devices;
 mod doctor;
 mod explain;
+mod hosts;
 mod install;
 mod output;
 mod profile;
 mod run;
+mod serve;
 mod source;
 mod table;
 mod units;
@@ -36,6 +38,7 @@ enum Command {
     Check(check::Arguments),
     Cache(cache::Arguments),
     Doctor(doctor::Arguments),
+    Serve(serve::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -48,6 +51,7 @@ fn main() -> ExitCode {
         Command::Check(arguments) => arguments.run(),
         Command::Cache(arguments) => arguments.run(),
         Command::Doctor(arguments) => arguments.run(),
+        Command::Serve(arguments) => arguments.run(),
     };
     outcome.unwrap_or_else(|error| {
         let reader_left =

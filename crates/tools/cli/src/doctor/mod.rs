@@ -19,7 +19,7 @@ use serde::Serialize;
 use wheel::PyOpenCl;
 
 use crate::output::{self, BAD, GOOD, NOTABLE, printable};
-use crate::{install, units};
+use crate::{hosts, install, units};
 
 const VENDORS: &str = "/etc/OpenCL/vendors";
 
@@ -64,9 +64,13 @@ impl Arguments {
             return probe::answer(&library);
         }
         let mut report = Report::default();
+        let hosts = hosts::keep_reachable();
         let platforms = report.loader()?;
         report.vendors()?;
         report.ferrocl(platforms.iter().any(|name| name == install::PLATFORM_NAME));
+        for hosts::Host { name, finding, fix } in hosts {
+            report.add(if fix.is_some() { Status::Problem } else { Status::Ok }, name, finding, fix.as_deref());
+        }
         output::print(self.json, &report, write_report)?;
         Ok(ExitCode::from(u8::from(report.checks.iter().any(|check| check.status == Status::Problem))))
     }

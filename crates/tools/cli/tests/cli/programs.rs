@@ -11,7 +11,8 @@ const RUNNERS: [&str; 3] = ["run", "profile", "check"];
 #[test]
 fn every_subcommand_has_help_with_an_example() {
     let help = |name: &&str| call(&[name, "--help"]).succeeds().out;
-    let pages = ["devices", "run", "build", "explain", "profile", "check", "cache", "doctor"].each_ref().map(help);
+    let pages =
+        ["devices", "run", "build", "explain", "profile", "check", "cache", "doctor", "serve"].each_ref().map(help);
     assert!(pages.iter().all(|page| page.contains("Example")));
     snapshot("help", &(call(&["--help"]).succeeds().out + "\n" + &pages.join("\n")));
 }
