@@ -8,6 +8,7 @@ const BACKENDS: &[&dyn Backend] = &[
     &ferrocl_cpu::CpuBackend,
     &ferrocl_cuda::CudaBackend,
     &ferrocl_vulkan::VulkanBackend,
+    &ferrocl_wrap::WrapBackend,
     &ferrocl_remote::RemoteBackend,
 ];
 

@@ -17,8 +17,12 @@ impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
         ensure!(!io::stdin().is_terminal(), "a driver starts this command: set FERROCL_REMOTE on the other machine");
         // A server offers no remote devices of its own, so no chain of hosts can close into a ring.
-        let platform =
-            Platform::new(&[&ferrocl_cpu::CpuBackend, &ferrocl_cuda::CudaBackend, &ferrocl_vulkan::VulkanBackend]);
+        let platform = Platform::new(&[
+            &ferrocl_cpu::CpuBackend,
+            &ferrocl_cuda::CudaBackend,
+            &ferrocl_vulkan::VulkanBackend,
+            &ferrocl_wrap::WrapBackend,
+        ]);
         let devices = || platform.devices(CL_DEVICE_TYPE_ALL).iter().flatten().map(|it| it.backend().clone()).collect();
         let outcome = ferrocl_remote::serve(devices);
         if let Err(error) = &outcome {

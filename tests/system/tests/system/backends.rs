@@ -36,7 +36,7 @@ fn unknown_names_are_ignored_with_one_line() {
     assert_eq!(types, ["GPU", "GPU"]);
     assert_eq!(
         errors,
-        "ferrocl: ignoring metal,tpu in FERROCL_BACKENDS=metal,cuda,tpu: expected cpu or cuda or vulkan or remote\n"
+        "ferrocl: ignoring metal,tpu in FERROCL_BACKENDS=metal,cuda,tpu: expected cpu or cuda or vulkan or wrap or remote\n"
     );
 
     let (types, errors) = listing("metal");

@@ -20,3 +20,4 @@ mod stress;
 mod support;
 mod tiers;
 mod vulkan;
+mod wrap;

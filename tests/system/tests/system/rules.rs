@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use ferrocl_testkit::vulkan;
 
 use crate::support::{Sandbox, assert_contains, compiled, libcuda, repository};
+use crate::wrap;
 
 /// The CPU, and the two GPUs of the stand-in `libcuda`.
 const DEVICES_WITH_STAND_IN: usize = 3;
@@ -49,6 +50,16 @@ fn run_on_lavapipe(table: &str) {
         let rows = run_on_devices(table, 1, &settings.each_ref().map(|(name, value)| (*name, value.as_str())));
         assert_contains(&rows, "clFinish 0\n");
         vulkan::assert_valid(&rows);
+    }
+}
+
+/// `builds` and `kernels` need SPIR-V and sub-groups, which Debian's PoCL lacks.
+#[test]
+fn the_tables_hold_on_a_wrapped_device() {
+    let settings = wrap::settings();
+    for table in TABLES.iter().filter(|table| !["builds", "kernels", SHARING].contains(table)) {
+        let rows = run_on_devices(table, 1, &settings.each_ref().map(|(name, value)| (*name, value.as_str())));
+        assert_contains(&rows, "clFinish 0\n");
     }
 }
 

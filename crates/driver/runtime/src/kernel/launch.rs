@@ -68,7 +68,9 @@ impl Kernel {
         };
         let is_required = required.is_none_or(|required| required == local);
         ensure!(is_required, CL_INVALID_WORK_GROUP_SIZE, "the kernel requires another local size");
-        let is_in_range = volume(local).is_some_and(|items| (1..=limits.max_group_size).contains(&items));
+        // NVIDIA's own driver tells a limit of 256 for kernels that it runs with 1024, and programs count on that.
+        let most = if device.foreign.is_some() { device.limits.max_group_size } else { limits.max_group_size };
+        let is_in_range = volume(local).is_some_and(|items| (1..=most).contains(&items));
         ensure!(is_in_range, CL_INVALID_WORK_GROUP_SIZE, "the work-group is empty or above the kernel's limit");
         let sides_fit = (0..3).all(|axis| local[axis] <= device.limits.max_group_sides[axis]);
         ensure!(sides_fit, CL_INVALID_WORK_ITEM_SIZE, "a side of the work-group is above the device's limit");

@@ -2,6 +2,7 @@
 
 mod probe;
 mod wheel;
+mod wrapped;
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -67,6 +68,7 @@ impl Arguments {
         let hosts = hosts::keep_reachable();
         let platforms = report.loader()?;
         report.vendors()?;
+        report.wrapped_drivers()?;
         report.ferrocl(platforms.iter().any(|name| name == install::PLATFORM_NAME));
         for hosts::Host { name, finding, fix } in hosts {
             report.add(if fix.is_some() { Status::Problem } else { Status::Ok }, name, finding, fix.as_deref());
