@@ -27,9 +27,25 @@ pub struct Version {
     pub prefers_early_launch: bool,
     /// The code asks the driver before each access, as [`crate::check`] describes. Only for a CPU.
     pub checked: bool,
+    /// Only for a CPU, and a program that [has debug information](crate::program::Program::has_debug_information).
+    pub debugging: Option<Debugging>,
+}
+
+/// What a debugger needs of a version.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Debugging {
+    /// Where the driver puts the [sources](Code::sources) whose names are relative.
+    pub source_folder: String,
+    /// Whether the code runs one work-item at a time, unoptimized and with all its variables in view. The version
+    /// is then the default one in all else.
+    pub shows_variables: bool,
 }
 
 impl Version {
+    pub fn shows_variables(&self) -> bool {
+        self.debugging.as_ref().is_some_and(|debugging| debugging.shows_variables)
+    }
+
     /// Of the versions that a launch may use, the one with the highest rank is taken.
     pub fn rank(&self) -> (Tier, usize) {
         (self.tier, self.facts.count())
@@ -128,6 +144,15 @@ pub struct Code {
     /// What the vectorizer decided.
     pub remarks: Vec<Remark>,
     pub optimizations: Vec<Optimization>,
+    /// The files in which a CPU kernel has code, if the program holds their text. Remarks are about the first.
+    pub sources: Vec<SourceText>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SourceText {
+    pub name: String,
+    /// Its lines end in LF.
+    pub text: ByteBuf,
 }
 
 /// What another version could gain over this one, for the JIT's policy.
@@ -167,6 +192,8 @@ pub struct CpuNeeds {
     pub free_tiling: Option<[u32; 3]>,
     pub forms: Forms,
     pub privatizable: Vec<PrivatizableCounters>,
+    /// Whether the work-groups should run in their order on one thread, so that a debugger can follow them.
+    pub is_sequential: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -231,8 +258,28 @@ pub struct PrivatizableCounters {
 pub struct Remark {
     /// The source line, or zero if the remark is about the kernel or the program has no line table.
     pub line: u32,
+    /// In bytes from one, or zero if the remark is about the whole line.
+    pub column: u32,
     pub kind: RemarkKind,
+    /// The source's name for the memory that it is about.
+    pub array: Option<String>,
     pub text: String,
+    /// What would help.
+    pub hint: Option<String>,
+}
+
+impl Remark {
+    pub fn new(kind: RemarkKind, text: impl Into<String>) -> Self {
+        Self { line: 0, column: 0, kind, array: None, text: text.into(), hint: None }
+    }
+
+    pub fn with_hint(self, hint: &str) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    pub fn about(self, array: Option<&str>) -> Self {
+        Self { array: array.map(String::from), ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -247,4 +294,7 @@ pub enum RemarkKind {
     Scatter,
     Serialized,
     BarrierState,
+    DoubleLiteral,
+    WideDivision,
+    LargePrivateArray,
 }

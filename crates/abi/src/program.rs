@@ -27,7 +27,18 @@ pub struct Refusal {
 /// it assembles, so do they in their own kernels. If not, only those kernels can tell.
 pub const PTX_PROBE: &str = "__ferrocl_ptx_probe";
 
+/// The linker adds this to the options of an executable whose IR describes its variables, as `-g` makes it.
+pub const DEBUG_MARK: &str = "-ferrocl-has-debug-information";
+
 impl Program {
+    pub fn has_option(&self, option: &str) -> bool {
+        self.options.split_whitespace().any(|word| word == option)
+    }
+
+    pub fn has_debug_information(&self) -> bool {
+        self.has_option(DEBUG_MARK)
+    }
+
     /// The index of the [`PTX_PROBE`].
     pub fn ptx_probe(&self) -> Option<usize> {
         self.kernels.iter().position(|kernel| kernel.hidden && kernel.name == PTX_PROBE)

@@ -96,7 +96,8 @@ fn main() {
         .define("NDEBUG", None)
         .flags(["-fno-exceptions", "-isystem", &llvm_config("--includedir")])
         .files(
-            ["clang", "ir", "lld", "loops", "outline", "spaces", "variables"].map(|name| format!("native/{name}.cpp")),
+            ["clang", "debug", "ir", "lld", "loops", "outline", "spaces", "variables"]
+                .map(|name| format!("native/{name}.cpp")),
         )
         .file(out.join("absent_targets.cpp"))
         // GNU ld would pass over the empty functions, which only the libraries after them need.

@@ -124,7 +124,12 @@ enum Held<'a> {
 }
 
 fn run(queue: &Queue, job: &Job) -> Result<Vec<Contents>, Box<dyn Error>> {
-    let kernel = ProgramBuilder::source(&job.source).option(&job.options).build(queue.context())?.kernel("test")?;
+    let more_options = std::env::var(crate::variant::OPTIONS_VARIABLE).unwrap_or_default();
+    let kernel = ProgramBuilder::source(&job.source)
+        .option(&job.options)
+        .option(more_options)
+        .build(queue.context())?
+        .kernel("test")?;
     let mut allocations = BTreeMap::new();
     for (&id, data) in &job.allocations {
         let allocation = if job.shared.contains(&id) {

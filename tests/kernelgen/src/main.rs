@@ -76,7 +76,7 @@ struct Run {
     /// Gang widths, where 0 is the compiler's own choice [default: all]
     #[arg(long, value_delimiter = ',')]
     width: Vec<u32>,
-    #[arg(long, value_delimiter = ',', default_values = TIERS, value_parser = TIERS)]
+    #[arg(long, value_delimiter = ',', default_values = TIERS, value_parser = [TIERS[0], TIERS[1], variant::DEBUGGER])]
     tier: Vec<String>,
     /// CPU levels [default: all that this processor has]
     #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(CpuLevel::ALL.map(CpuLevel::name)))]

@@ -16,6 +16,10 @@ pub const WIDTHS: [u32; 7] = [1, 2, 4, 8, 16, 32, 64];
 pub const GPU_WIDTHS: [u32; 4] = [1, 2, 4, 8];
 pub const ON_VULKAN: [(&str, &str); 2] = [("FERROCL_BACKENDS", "vulkan"), (ferrocl::DEVICE_VARIABLE, "gpu")];
 pub const TIERS: [&str; 2] = ["quick", "full"];
+/// Stands in place of a tier for the code that a debugger gets.
+pub const DEBUGGER: &str = "debugger";
+/// Further build options for a worker.
+pub const OPTIONS_VARIABLE: &str = "KERNELGEN_OPTIONS";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Variant {
@@ -78,7 +82,11 @@ impl Variant {
         let (name, value) = self.level.map_or((ferrocl::DEVICE_VARIABLE, "gpu"), |level| ("FERROCL_CPU", level.name()));
         let device = if self.vulkan.is_some() { ON_VULKAN.to_vec() } else { vec![(name, value)] };
         let device = device.into_iter().map(|(name, value)| (name, value.into()));
-        width.into_iter().chain([("FERROCL_TIER", self.tier.clone())]).chain(device).collect()
+        let tier = match &*self.tier {
+            DEBUGGER => (OPTIONS_VARIABLE, "-g -cl-opt-disable".into()),
+            tier => ("FERROCL_TIER", tier.into()),
+        };
+        width.into_iter().chain([tier]).chain(device).collect()
     }
 
     /// For the GPU, one that has all optimizations.

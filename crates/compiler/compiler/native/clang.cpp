@@ -12,6 +12,7 @@
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Lex/Preprocessor.h>
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
@@ -104,6 +105,14 @@ void locate_assembly(llvm::Module &module, const SourceManager &sources)
         }
 }
 
+// Clang moves the body of a kernel into a function of its own, and a debugger would show that symbol for its name.
+void hide_symbols_of_bodies(llvm::Module &module)
+{
+    for (llvm::Function &function : module)
+        if (function.getSubprogram() && function.getName().contains("__clang_ocl_kern_imp_"))
+            function.getSubprogram()->replaceLinkageName(nullptr);
+}
+
 class MakeModule final : public ASTFrontendAction {
     llvm::LLVMContext &context;
     bool &uses_time;
@@ -132,8 +141,10 @@ class MakeModule final : public ASTFrontendAction {
     void EndSourceFileAction() override
     {
         module = generator->ReleaseModule();
-        if (module)
-            locate_assembly(*module, getCompilerInstance().getSourceManager());
+        if (!module)
+            return;
+        locate_assembly(*module, getCompilerInstance().getSourceManager());
+        hide_symbols_of_bodies(*module);
     }
 
 public:

@@ -46,6 +46,11 @@ unsafe extern "C" {
     fn ferrocl_promote_variables(function: LLVMValueRef);
     fn ferrocl_outline(function: LLVMValueRef, piece: u64, block_weight: u64);
     fn ferrocl_dissolve(function: LLVMValueRef);
+    fn ferrocl_drop_variable_records(module: LLVMModuleRef);
+    fn ferrocl_strip_debug_info(function: LLVMValueRef);
+    fn ferrocl_describe_as_local(variable: LLVMValueRef, address: LLVMValueRef, before: LLVMValueRef);
+    fn ferrocl_gather_variables(item: LLVMValueRef) -> LLVMValueRef;
+    fn ferrocl_describe_group(group: LLVMValueRef, boundary: LLVMValueRef, show_frame: LLVMValueRef, file: Bytes);
     fn ferrocl_demangle(name: Bytes, result: *mut c_void);
 }
 
@@ -163,6 +168,35 @@ pub fn outline(function: Value, piece: u64, block_weight: u64) {
 pub fn dissolve(function: Value) {
     // SAFETY: the handle is that of a live function.
     unsafe { ferrocl_dissolve(function.0) };
+}
+
+/// Leaves only the lines of the debug information in the functions.
+pub fn drop_variable_records(module: Module) {
+    // SAFETY: the module is alive.
+    unsafe { ferrocl_drop_variable_records(module.0) };
+}
+
+pub fn strip_debug_info(function: Value) {
+    // SAFETY: the handle is that of a live function.
+    unsafe { ferrocl_strip_debug_info(function.0) };
+}
+
+/// Tells a debugger that the function of `before` finds a variable at `address`, if both have debug information.
+pub fn describe_as_local(variable: Value, address: Value, before: Value) {
+    // SAFETY: the handles are those of a live variable, pointer and instruction.
+    unsafe { ferrocl_describe_as_local(variable.0, address.0, before.0) };
+}
+
+/// Moves the variables that have debug information into one `alloca`, which is the function's first instruction.
+pub fn gather_variables(item: Value) -> Value {
+    // SAFETY: the handle is that of a live function.
+    Value(unsafe { ferrocl_gather_variables(item.0) })
+}
+
+/// Describes what [`gather_variables`] has moved, and removes the calls of the two markers.
+pub fn describe_group(group: Value, boundary: Value, show_frame: Value, file: &str) {
+    // SAFETY: the handles are those of live functions, and the name is only read.
+    unsafe { ferrocl_describe_group(group.0, boundary.0, show_frame.0, file.as_bytes().into()) };
 }
 
 /// A symbol as the source spells it.

@@ -23,6 +23,12 @@ pub const REGISTER_LIMIT: &str = "ferrocl-register-limit";
 /// A property of each call of inline assembly that is PTX: its file and line.
 pub const PTX: &str = "ferrocl-ptx";
 
+/// A flag of a module that was built with `-g`.
+pub const DESCRIBES_VARIABLES: &str = "ferrocl.describes-variables";
+
+/// Clang moves the body of a kernel into a function whose name has this.
+pub const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
+
 /// Returns the address of the block of program-scope variables.
 pub const VARIABLES: &str = "__ferrocl_variables";
 

@@ -9,7 +9,7 @@ use crate::{Value, borrowed_text};
 
 /// A source file, as the line tables know it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct SourceFile(LLVMMetadataRef);
+pub struct SourceFile(pub(crate) LLVMMetadataRef);
 
 impl SourceFile {
     pub fn name(self) -> String {
@@ -40,8 +40,6 @@ impl Value {
 
     /// The line in the function's own file, or zero. Code from a header counts for the line that calls it.
     pub fn line(self) -> u32 {
-        let locations = self.locations();
-        let own_file = locations.last().map(|&(file, _)| file);
-        locations.into_iter().find(|&(file, line)| Some(file) == own_file && line > 0).map_or(0, |(_, line)| line)
+        self.position().line
     }
 }

@@ -225,8 +225,11 @@ impl Value {
     pub fn keep_only_location(self) {
         let mut count = 0;
         let entries = ffi!(LLVMInstructionGetAllMetadataOtherThanDebugLoc(self.0, &mut count));
-        for index in 0..count as u32 {
-            ffi!(LLVMSetMetadata(self.0, LLVMValueMetadataEntriesGetKind(entries, index), std::ptr::null_mut()));
+        // Despite its name, that function lists the location too, whose kind has a fixed number.
+        const LOCATION: u32 = 0;
+        let kinds = (0..count as u32).map(|index| ffi!(LLVMValueMetadataEntriesGetKind(entries, index)));
+        for kind in kinds.filter(|&kind| kind != LOCATION) {
+            ffi!(LLVMSetMetadata(self.0, kind, std::ptr::null_mut()));
         }
         ffi!(LLVMDisposeValueMetadataEntries(entries));
     }

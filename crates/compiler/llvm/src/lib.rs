@@ -22,6 +22,7 @@ mod instruction;
 mod machine;
 mod module;
 pub mod pipeline;
+mod position;
 mod types;
 mod value;
 
@@ -39,6 +40,7 @@ pub use llvm_sys::{
 };
 pub use machine::{Effort, Machine, Output, set_options};
 pub use module::Module;
+pub use position::Position;
 pub use types::Type;
 pub use value::Value;
 

@@ -29,13 +29,14 @@ mod analysis;
 pub mod applied;
 mod arena;
 mod choice;
+pub mod debugging;
 mod edit;
 mod gang;
 mod group;
 mod phases;
 pub mod primitive;
 mod regions;
-mod remarks;
+pub mod remarks;
 mod scalar;
 pub mod target;
 mod tile;
@@ -52,6 +53,7 @@ pub use self::analysis::provenance::{self, Reach};
 pub use self::arena::stack_bytes;
 pub use self::edit::{detach_head, either, expected, repeat, split_before};
 use self::phases::Vectorizer;
+use self::remarks::Names;
 use self::target::CpuTarget;
 use self::widen::Library;
 
@@ -86,6 +88,10 @@ pub struct Options {
     pub small: Vec<u32>,
     /// The parameters whose memory the group reaches through nothing else, and no other group writes meanwhile.
     pub unaliased: Vec<u32>,
+    /// For the remarks. None if the program has no line tables.
+    pub names: Option<Names>,
+    /// Leaves the code as it is written, and adds the calls of [`debugging`]. It goes with a reason for the scalar form.
+    pub is_debuggable: bool,
 }
 
 impl Options {

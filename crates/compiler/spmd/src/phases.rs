@@ -14,6 +14,7 @@ use crate::group::compaction::Compaction;
 use crate::group::gang_loop::GangLoop;
 use crate::primitive::Primitive;
 use crate::regions::{self, FEW_YIELDS, Region, Regions};
+use crate::remarks::Names;
 use crate::widen::Library;
 use crate::{ARENA, Options, Vectorized, applied, group, remarks, scalar, tile};
 
@@ -25,6 +26,7 @@ pub struct Vectorizer<'a> {
     machine: &'a Machine,
     options: Options,
     arena: Arena,
+    names: Option<Names>,
     /// Whether the kernel calls sub-group functions. A gang must then be exactly one sub-group.
     has_sub_groups: bool,
     /// The group's certain sizes as the launch has them. Those in `options` change if the ids are linearized.
@@ -51,7 +53,17 @@ impl<'a> Vectorizer<'a> {
         }
         options.unaliased.push(ARENA);
         let has_sub_groups = item.instructions().into_iter().filter_map(Primitive::of).any(Primitive::needs_sub_groups);
-        Self { item, machine, arena, has_sub_groups, launch_sizes: options.sizes, has_linear_ids: false, options }
+        let names = options.names.take();
+        Self {
+            item,
+            machine,
+            arena,
+            names,
+            has_sub_groups,
+            launch_sizes: options.sizes,
+            has_linear_ids: false,
+            options,
+        }
     }
 
     /// Brings the item function into the form that the analyses understand, and gives the gang if that is settled
@@ -82,16 +94,19 @@ impl<'a> Vectorizer<'a> {
         if options.is_full_tier() {
             pipeline::run("unroll-array-loops", module, || scalar::unroll::for_arrays(item, machine));
         }
-        if !is_scalar_form || scalar::flatten::only_packs_scalars(item) {
+        if !is_scalar_form || (!options.is_debuggable && scalar::flatten::only_packs_scalars(item)) {
             if !keeps_vectors {
                 pipeline::run("scalarize-vectors", module, || scalar::flatten::flatten(item, machine));
             }
             pipeline::run("expand-copies", module, || scalar::blocks::expand(item));
         }
+        if let Some(names) = &mut self.names {
+            names.add_private_arrays(item);
+        }
         pipeline::run("lay-out-arrays", module, || scalar::private::lay_out(item, &mut self.arena, is_scalar_form));
         let small: Vec<_> = options.small.iter().map(|&index| item.parameter(index)).collect();
         pipeline::run("choose-offsets", module, || scalar::offsets::choose_offsets(item, &small));
-        item.optimize("early-cse,adce");
+        item.optimize(if options.is_debuggable { "adce" } else { "early-cse,adce" });
         pipeline::run("insert-yields", module, || scalar::waits::insert_yields(item));
         settled
     }
@@ -245,7 +260,12 @@ impl<'a> Vectorizer<'a> {
             item_multiple: split.slots.multiple,
             block: choice::block(&first.body, first.usual(), &self.options),
             forms,
-            remarks: remarks::collect(&split.regions.all, gang_loops, reason),
+            remarks: remarks::collect(
+                &split.regions.all,
+                gang_loops,
+                self.names.as_ref().unwrap_or(&Names::default()),
+                reason,
+            ),
         }
     }
 

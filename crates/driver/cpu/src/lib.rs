@@ -5,6 +5,7 @@
 //! calls back through `services`, to print or to `enqueue` another. Code that names an instruction set is under `arch`.
 
 mod arch;
+mod debugging;
 mod description;
 mod enqueue;
 mod host;

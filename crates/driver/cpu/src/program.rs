@@ -13,6 +13,7 @@ use ferrocl_os::process::set_once;
 use ferrocl_os::settings;
 use ferrocl_printf as printf;
 
+use crate::debugging::{self, Debugging};
 use crate::enqueue::{Family, ROOT};
 use crate::host;
 use crate::kernel::{self, Call, CpuLoader, Versions, shape};
@@ -23,8 +24,9 @@ pub struct Loaded {
     module: Arc<Module>,
     owner: Owner,
     processor: Processor,
-    /// By kernel, from its first launch.
-    versions: Vec<OnceLock<Arc<Versions>>>,
+    /// By kernel, from its first launch: the usual versions, and the one that shows a debugger its variables.
+    versions: Vec<[OnceLock<Arc<Versions>>; 2]>,
+    debugging: Option<Debugging>,
 }
 
 struct Handle {
@@ -45,8 +47,9 @@ pub unsafe fn run(launch: &Launch<'_>, units: Range<u32>) -> Result<()> {
 
 impl Loaded {
     pub fn new(program: Arc<Program>, owner: Owner, processor: Processor) -> Self {
-        let versions = program.kernels.iter().map(|_| OnceLock::new()).collect();
-        Self { module: Module::new(program.clone()), program, owner, processor, versions }
+        let versions = program.kernels.iter().map(|_| Default::default()).collect();
+        let debugging = Debugging::of(&program);
+        Self { module: Module::new(program.clone()), program, owner, processor, versions, debugging }
     }
 
     pub fn limits(&self, index: usize) -> KernelLimits {
@@ -88,11 +91,16 @@ impl Loaded {
     }
 
     fn versions(&self, index: usize) -> Result<&Arc<Versions>> {
-        if let Some(versions) = self.versions[index].get() {
+        let shows_variables = self.debugging.is_some_and(Debugging::shows_variables);
+        let slot = &self.versions[index][usize::from(shows_variables)];
+        if let Some(versions) = slot.get() {
             return Ok(versions);
         }
-        let generator = Generator::new(self.module.clone(), index, Target::Cpu(self.processor))?;
-        Ok(set_once(&self.versions[index], Arc::new(Versions::new(generator))))
+        let mut generator = Generator::new(self.module.clone(), index, Target::Cpu(self.processor))?;
+        if self.debugging.is_some() {
+            generator = debugging::prepare(generator, shows_variables);
+        }
+        Ok(set_once(slot, Arc::new(Versions::new(generator))))
     }
 }
 

@@ -49,7 +49,7 @@ struct Note {
     #[serde(skip)]
     label: &'static str,
     text: String,
-    hint: Option<&'static str>,
+    hint: Option<String>,
 }
 
 impl Arguments {
@@ -58,7 +58,7 @@ impl Arguments {
         ensure!(matches!(target, Target::Cpu(_)), "only code for a CPU is vectorized; see `ferrocl build --emit ptx`");
         let Content::Text(text) = &content else { bail!("{} is not source code", self.input.file.display()) };
         let text = ferrocl_text::decode(text);
-        let program = self.input.compile(content, &target, &["-g"])?;
+        let program = self.input.compile(content, &target, &["-gline-tables-only"])?;
         let mut kernels = Vec::new();
         for kernel in self.input.kernels(&program)? {
             let remarks = self.remarks(&program, kernel, &target)?.into_iter().map(Note::from).collect();
@@ -98,7 +98,7 @@ impl Arguments {
 }
 
 impl From<Remark> for Note {
-    fn from(Remark { line, kind, text }: Remark) -> Self {
+    fn from(Remark { line, kind, text, hint, .. }: Remark) -> Self {
         let label = match kind {
             RemarkKind::Gang => "gang",
             RemarkKind::Contiguous => "contiguous",
@@ -110,32 +110,24 @@ impl From<Remark> for Note {
             RemarkKind::DivergentLoop => "divergent loop",
             RemarkKind::Serialized => "serialized",
             RemarkKind::BarrierState => "live across the barrier",
+            RemarkKind::DoubleLiteral => "double literal",
+            RemarkKind::WideDivision => "64-bit division",
+            RemarkKind::LargePrivateArray => "private array",
         };
-        let (kind, hint) = match kind {
-            RemarkKind::Gang => ("gang", None),
-            RemarkKind::Contiguous => ("contiguous", None),
-            RemarkKind::Shuffled => ("shuffled", None),
-            RemarkKind::TestedAtRunTime => ("tested_at_run_time", None),
-            RemarkKind::DivergentBranch => ("divergent_branch", None),
-            RemarkKind::BarrierState => ("barrier_state", None),
-            RemarkKind::DivergentLoop => (
-                "divergent_loop",
-                Some("a gang loops until its last work-item is done, so give neighbours similar trip counts"),
-            ),
-            RemarkKind::Gather => (
-                "gather",
-                Some(
-                    "let neighbours in dimension 0 read neighbouring elements: swap indices, or split a struct into arrays",
-                ),
-            ),
-            RemarkKind::Scatter => (
-                "scatter",
-                Some("let neighbours in dimension 0 write neighbouring elements, if need be by way of local memory"),
-            ),
-            RemarkKind::Serialized => (
-                "serialized",
-                Some("this runs for one work-item at a time, so keep it out of inner loops, or combine values first"),
-            ),
+        let kind = match kind {
+            RemarkKind::Gang => "gang",
+            RemarkKind::Contiguous => "contiguous",
+            RemarkKind::Shuffled => "shuffled",
+            RemarkKind::TestedAtRunTime => "tested_at_run_time",
+            RemarkKind::DivergentBranch => "divergent_branch",
+            RemarkKind::BarrierState => "barrier_state",
+            RemarkKind::DivergentLoop => "divergent_loop",
+            RemarkKind::Gather => "gather",
+            RemarkKind::Scatter => "scatter",
+            RemarkKind::Serialized => "serialized",
+            RemarkKind::DoubleLiteral => "double_literal",
+            RemarkKind::WideDivision => "wide_division",
+            RemarkKind::LargePrivateArray => "private_array",
         };
         Self { line: (line > 0).then_some(line), kind, label, text, hint }
     }
@@ -153,8 +145,8 @@ fn write_kernel(out: &mut dyn Write, kernel: &Explained, lines: &[&str]) -> io::
         let style = note.style();
         writeln!(out, "{margin}{style}{}{style:#}: {}", note.label, note.text)?;
         // Each hint is given once for a kernel.
-        if let Some(hint) = note.hint
-            && hinted.insert(hint)
+        if let Some(hint) = &note.hint
+            && hinted.insert(hint.clone())
         {
             writeln!(out, "{margin}{BOLD}hint{BOLD:#}: {hint}")?;
         }

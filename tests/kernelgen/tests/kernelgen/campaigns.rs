@@ -108,6 +108,12 @@ fn pointer_loops_agree_with_the_host() {
 }
 
 #[test]
+fn the_code_for_a_debugger_agrees_with_the_host() {
+    let variants = variant::combinations(&[None], &[variant::DEBUGGER], &[Some(CpuLevel::BASELINE)]);
+    passing(16, grammar(&[], &[Long, Large]), variants);
+}
+
+#[test]
 fn waits_end() {
     passing(30, grammar(&[Waits], &[]), every_variant());
 }

@@ -1,7 +1,7 @@
 // Lanes leave the loop one by one, so its header has a mask of its own.
 // passes: choose-lanes
 // version: narrow
-// options: -cl-std=CL3.0 -g
+// options: -cl-std=CL3.0 -gline-tables-only
 // output: text plan
 // check: header of loop 0, own mask
 // check: divergent branch

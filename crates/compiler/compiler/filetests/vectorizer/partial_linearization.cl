@@ -1,7 +1,7 @@
 // Only the divergent branch is if-converted. The uniform one inside it stays a branch.
 // passes: choose-lanes
 // version: narrow
-// options: -cl-std=CL3.0 -g
+// options: -cl-std=CL3.0 -gline-tables-only
 // output: text plan
 // check: divergent branch
 // check: uniform branch

@@ -1,7 +1,7 @@
 // Only the loaded value is kept across the barrier. The ids are computed again.
 // passes: split-regions rematerialize
 // version: narrow local=64,1,1
-// options: -cl-std=CL3.0 -g
+// options: -cl-std=CL3.0 -gline-tables-only
 // output: after split-regions
 // count 2: define {{}}@region
 // output: remarks

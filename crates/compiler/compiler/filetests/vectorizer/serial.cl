@@ -1,9 +1,9 @@
 // An exchange has no vector form, and runs for each active lane in turn.
 // passes: widen
 // version: narrow
-// options: -cl-std=CL3.0 -g
+// options: -cl-std=CL3.0 -gline-tables-only
 // output: remarks
-// check: this atomic operation runs lane by lane
+// check: this atomic operation on `slots` runs lane by lane
 // output: after widen
 // function: .group(
 // check: @llvm.cttz.i64

@@ -42,6 +42,8 @@ pub struct Item<'a> {
     pub inputs: Vec<Input>,
     /// Of the arguments that are passed as the address of a copy.
     pub structs: Vec<Option<Type>>,
+    /// Of the declared arguments, without their `typedef`s.
+    pub base_types: Vec<String>,
     pub local_bytes: u64,
     /// By name, since a pass may delete one, with their offsets.
     local_variables: Vec<(String, u64)>,
@@ -100,7 +102,9 @@ impl<'a> Item<'a> {
         let structs = (0..kernel.arguments.len() as u32)
             .map(|index| body.attribute_type(Place::Parameter(index), "byval"))
             .collect();
-        let item = Self { function, unit, inputs, structs, local_bytes, local_variables, scratch };
+        let base_types = body.description("kernel_arg_base_type").unwrap_or_default();
+        let base_types = base_types.into_iter().filter_map(Value::metadata_text).collect();
+        let item = Self { function, unit, inputs, structs, base_types, local_bytes, local_variables, scratch };
         item.describe_records_of(function);
         item
     }
@@ -138,6 +142,11 @@ impl<'a> Item<'a> {
     /// The parameters that stand for the kernel's arguments.
     pub fn arguments(&self) -> Vec<Value> {
         (0..self.unit.kernel.arguments.len()).map(|index| self.get(Input::Argument(index))).collect()
+    }
+
+    /// The symbol of a local variable.
+    pub fn local_variable_at(&self, offset: u64) -> Option<&str> {
+        self.local_variables.iter().find(|(_, own)| *own == offset).map(|(name, _)| &**name)
     }
 
     /// Puts parameters in place of local variables, since generated code owns no writable data.

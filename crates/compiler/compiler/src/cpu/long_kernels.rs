@@ -46,8 +46,7 @@ struct Node {
 pub fn choose(item: Value, target: &CpuTarget, machine: &Machine) -> Option<&'static str> {
     let module = item.module();
     let measure = || sizes(&call_graph(item), &[]).pop().unwrap_or_default();
-    let needs_gangs = |function: Value| Primitive::named(&function.name()).is_some_and(Primitive::needs_sub_groups);
-    if measure().scalars < LONG || module.functions().into_iter().any(needs_gangs) {
+    if measure().scalars < LONG || needs_gangs(module) {
         return None;
     }
     outline::optimize(module, "function(sroa,early-cse,simplifycfg,adce)", machine);
@@ -63,6 +62,18 @@ pub fn choose(item: Value, target: &CpuTarget, machine: &Machine) -> Option<&'st
     keep_calls(&call_graph(item));
     components::widen_all(module, target, machine);
     Some(reason)
+}
+
+/// For a kernel that runs one work-item at a time in any case, unless it has sub-groups.
+pub fn keep_calls_of(item: Value) {
+    if !needs_gangs(item.module()) {
+        keep_calls(&call_graph(item));
+    }
+}
+
+fn needs_gangs(module: Module) -> bool {
+    let mut primitives = module.functions().into_iter().filter_map(|function| Primitive::named(&function.name()));
+    primitives.any(Primitive::needs_sub_groups)
 }
 
 pub fn is_kept(function: Value) -> bool {

@@ -7,6 +7,7 @@ mod arch;
 mod chains;
 mod components;
 mod conversions;
+mod debugging;
 mod entry;
 mod images;
 mod item;
@@ -18,17 +19,20 @@ mod optimize;
 mod outline;
 mod partition;
 mod primitives;
+mod remarks;
 mod shared_calls;
+mod sources;
 mod tiling;
 mod traps;
 mod vectorize;
 pub mod warm_up;
 
-use ferrocl_abi::code::{Code, CpuNeeds, Format, Headroom, Needs, PrivatizableCounters, Tier};
+use ferrocl_abi::code::{Code, CpuNeeds, Format, Headroom, Needs, PrivatizableCounters, Remark, SourceText, Tier};
 use ferrocl_abi::target::{Architecture, Processor};
 use ferrocl_llvm::pipeline::{self, Pass};
-use ferrocl_llvm::{Machine, Module, Output};
+use ferrocl_llvm::{Machine, Module, Output, Value};
 use ferrocl_spmd::applied;
+use ferrocl_spmd::remarks::Name;
 use ferrocl_spmd::target::CpuTarget;
 
 use self::arch::{aarch64, x86};
@@ -40,22 +44,27 @@ use crate::middle::{self, Unit, members, specializable, specialize};
 use crate::shared_object;
 
 /// From the kernel and its callees to one flat function, whose arithmetic is the same in every version.
-fn flattening<'a>() -> [Pass<Compilation<'a>>; 12] {
+fn flattening<'a>() -> [Pass<Compilation<'a>>; 15] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
+        Step::new("read-source", Compilation::read_source).when(|it| it.module.has_line_tables()),
         Step::new("settle-arithmetic", |it| prepare::arithmetic::settle(it.module, it.floats)),
         Step::new("expand-estimates", |it| aarch64::estimates::expand(it.module)).when(Compilation::is_aarch64),
         Step::new("flush-denormals", |it| prepare::denormals::flush_operands(it.module, it.floats)),
         Step::new("fold-constants", Compilation::fold_constants),
         Step::new("share-built-ins", |it| shared_calls::mark_candidates(it.module)),
-        Step::new("keep-long-kernels-scalar", Compilation::keep_if_long).when(|it| it.unit.version.width.is_none()),
+        Step::new("keep-long-kernels-scalar", Compilation::keep_if_long)
+            .when(|it| it.unit.version.width.is_none() && !it.is_debuggable()),
         Step::new("widen-built-ins", |it| components::widen_short(it.module, &it.target, &it.machine))
             .when(|it| it.is_full_tier() && it.scalar_reason.is_none()),
-        Step::new("inline", |it| optimize::inline(&it.item, &it.machine)),
+        Step::new("inline", |it| optimize::inline(&it.item, &it.machine)).when(|it| !it.is_debuggable()),
+        Step::new("inline-as-written", |it| debugging::inline(&it.item, &it.machine)).when(Compilation::is_debuggable),
         Step::new("settle-zeros", |it| prepare::zeros::settle_ties(it.module)),
         Step::new("trust-indices", |it| prepare::overflow::trust_indices(it.module)),
         Step::new("lower-traps", |it| traps::lower(it.item.function)),
         Step::new("order-atomics", |it| aarch64::ordering::acquire_in_updates(it.module)).when(Compilation::is_aarch64),
+        Step::new("gather-variables", |it| debugging::gather_variables(it.item.function))
+            .when(Compilation::is_debuggable),
     ]
 }
 
@@ -68,14 +77,14 @@ fn specializing<'a>() -> [Pass<Compilation<'a>>; 14] {
             it.specializable = specializable::find(it.unit.kernel, &it.item.arguments())
         }),
         Step::new("place-local-variables", |it| it.item.place_local_variables()),
-        Step::new("fix-arguments", Compilation::fix_arguments),
+        Step::new("fix-arguments", Compilation::fix_arguments).when(|it| !it.is_debuggable()),
         Step::new("inline-built-ins", |it| shared_calls::inline_some(it.module, &it.machine, it.tier)),
         Step::new("free-tiling", |it| it.tiling = Tiling::of(&it.item)),
         Step::new("fold-image-formats", |it| specialize::fold_image_formats(&it.unit, &it.item.arguments())),
         Step::new("lower-primitives", |it| primitives::lower(&it.item, it.tiling.sizes)),
         Step::new("name-texels", |it| images::name_texels(&it.item)),
         Step::new("optimize-callees", |it| long_kernels::optimize_callees(it.module, &it.machine))
-            .when(Compilation::has_callees),
+            .when(|it| it.has_callees() && !it.is_debuggable()),
         Step::new("find-unaliased", |it| it.unaliased = aliasing::unaliased(&it.item)).when(|it| !it.has_callees()),
         Step::new("optimize-item", |it| optimize::item(&it.item, &it.unaliased, &it.machine))
             .when(Compilation::is_full_tier),
@@ -87,13 +96,15 @@ fn specializing<'a>() -> [Pass<Compilation<'a>>; 14] {
 
 /// From the code of one work-item to that of a range of work-groups. Those after `vectorize-loops` must come last,
 /// since LLVM's optimizer would undo them or make new work for them.
-fn finishing<'a>() -> [Pass<Compilation<'a>>; 15] {
+fn finishing<'a>() -> [Pass<Compilation<'a>>; 16] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
         Step::new("vectorize", |it| {
             it.instructions = it.item.function.instructions().len() as u32;
             it.groups = vectorize::run(it);
         }),
+        Step::new("describe-group", |it| debugging::describe_group(it.module, &it.machine))
+            .when(Compilation::is_debuggable),
         Step::new("lower-elementwise", |it| x86::elementwise::lower(it.module, it.processor.level))
             .when(Compilation::is_x86),
         Step::new("lower-conversions", |it| conversions::lower(it.module)).when(Compilation::is_x86),
@@ -101,7 +112,8 @@ fn finishing<'a>() -> [Pass<Compilation<'a>>; 15] {
             .when(Compilation::is_full_tier),
         Step::new("relax-alignment", |it| x86::alignment::relax(it.module)).when(Compilation::is_x86),
         Step::new("describe-functions", |it| arch::describe_functions(it.module, it.unit.kernel, &it.machine)),
-        Step::new("optimize-groups", |it| optimize::groups(it.module, &it.machine, it.tier)),
+        Step::new("optimize-groups", |it| optimize::groups(it.module, &it.machine, it.tier))
+            .when(|it| !it.is_debuggable()),
         Step::new("vectorize-loops", |it| optimize::scalar_loops(it.module, &it.machine, it.processor.level))
             .when(Compilation::is_full_tier),
         Step::new("shorten-chains", |it| chains::shorten(it.module)).when(Compilation::is_full_tier),
@@ -138,6 +150,10 @@ struct Compilation<'a> {
     unaliased: Vec<u32>,
     counters: Vec<PrivatizableCounters>,
     groups: Groups,
+    /// These three are known only from line tables.
+    sources: Vec<SourceText>,
+    variables: Option<Vec<Name>>,
+    early_remarks: Vec<Remark>,
 }
 
 pub fn generate(unit: Unit<'_>, processor: Processor, format: Format) -> Result<Code, String> {
@@ -170,13 +186,16 @@ impl<'a> Compilation<'a> {
             sub_group_size,
             item,
             tier,
-            scalar_reason: None,
+            scalar_reason: unit.version.shows_variables().then_some("this version is for a debugger"),
             specializable: Vec::new(),
             instructions: 0,
             tiling: Tiling::by_groups(&unit),
             unaliased: Vec::new(),
             counters: Vec::new(),
             groups: Groups::default(),
+            sources: Vec::new(),
+            variables: None,
+            early_remarks: Vec::new(),
         }
     }
 
@@ -192,9 +211,22 @@ impl<'a> Compilation<'a> {
         self.tier == Tier::Full
     }
 
+    fn is_debuggable(&self) -> bool {
+        self.unit.version.shows_variables()
+    }
+
     /// Whether some of the program's functions have stayed calls, which the analyses of the item do not follow.
     fn has_callees(&self) -> bool {
         self.module.defined_functions().any(long_kernels::is_kept)
+    }
+
+    fn read_source(&mut self) {
+        let kernel = self.item.function.instructions().into_iter().find_map(Value::callee);
+        let files = sources::files(kernel.expect("the item function calls the kernel"));
+        self.sources = sources::extract(self.module, &files, self.unit.version.debugging.as_ref());
+        self.variables = Some(remarks::variables(self.module));
+        self.early_remarks
+            .extend(files.first().into_iter().flat_map(|&own| remarks::double_literals(self.module, own)));
     }
 
     fn fold_constants(&mut self) {
@@ -239,12 +271,14 @@ impl<'a> Compilation<'a> {
             entry: groups.entry,
             needs: Needs::Cpu(needs),
             headroom: Headroom {
-                tier: self.tier,
+                // No other version will follow one for a debugger.
+                tier: if self.unit.version.shows_variables() { Tier::Full } else { self.tier },
                 instructions: self.instructions,
                 is_final,
                 worth_specializing: self.specializable,
             },
-            remarks: groups.remarks,
+            remarks: [groups.remarks, self.early_remarks].concat(),
+            sources: self.sources,
             optimizations: applied::list(module),
         })
     }

@@ -7,7 +7,7 @@ use ferrocl_abi::optimization::Optimization;
 use ferrocl_llvm::{Linkage, Value, pipeline};
 use ferrocl_spmd::{Options, Vectorized, applied};
 
-use super::{Compilation, entry, optimize};
+use super::{Compilation, entry, optimize, remarks};
 use crate::native;
 
 #[derive(Default)]
@@ -28,6 +28,8 @@ pub(super) fn run(compilation: &Compilation) -> Groups {
     if let Some(copy) = copy {
         copy.set_linkage(Linkage::LLVMInternalLinkage);
     }
+    // A group that waits may be waiting for another, which then needs a thread of its own.
+    let is_sequential = options.is_debuggable && !ferrocl_spmd::may_wait(item.function);
     let first = ferrocl_spmd::vectorize(item.function, machine, options.clone());
     let mut forms = first.forms;
     let mut scalar = None;
@@ -53,6 +55,7 @@ pub(super) fn run(compilation: &Compilation) -> Groups {
         item_multiple: all.iter().map(|form| form.item_multiple).fold(1, u32::max),
         forms,
         free_tiling: tiling.is_free.then_some(first.block),
+        is_sequential,
         ..CpuNeeds::default()
     };
     let entry =
@@ -76,6 +79,8 @@ fn options(compilation: &Compilation) -> Options {
         may_be_few: tiling.is_free && version.facts.local_size.is_some_and(is_short),
         small: item.small_pointers(),
         unaliased: compilation.unaliased.clone(),
+        names: compilation.variables.as_ref().map(|variables| remarks::names(item, variables, &compilation.counters)),
+        is_debuggable: compilation.is_debuggable(),
     }
 }
 

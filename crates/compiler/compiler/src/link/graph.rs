@@ -100,7 +100,6 @@ fn check_instructions(function: Value) -> Result<(), String> {
     Ok(())
 }
 
-/// Clang moves the body of a kernel into a function of its own.
 pub fn source_name(global: Value) -> String {
-    demangle(&global.name()).replace("__clang_ocl_kern_imp_", "")
+    demangle(&global.name()).replace(portable::KERNEL_BODY, "")
 }

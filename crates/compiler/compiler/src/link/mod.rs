@@ -9,7 +9,7 @@ pub mod refusals;
 mod variables;
 
 use ferrocl_abi::message::{Built, Cause, Failure, Link};
-use ferrocl_abi::program::{Program, ProgramKind, Variables};
+use ferrocl_abi::program::{DEBUG_MARK, Program, ProgramKind, Variables};
 use ferrocl_llvm::{Context, Linkage, Module};
 
 use self::graph::Graph;
@@ -61,7 +61,11 @@ pub fn executable(module: Module, options: &[u8]) -> Result<Program, String> {
     ptx_probe::add(module)?;
     let graph = Graph::checked(module)?;
     let kernels = kernels::describe(module, &graph)?;
-    Ok(Program { kernels, variables, refusals, ..unfinished(module, ProgramKind::Executable, options) })
+    let mut program = Program { kernels, variables, refusals, ..unfinished(module, ProgramKind::Executable, options) };
+    if module.has_flag(portable::DESCRIBES_VARIABLES) {
+        program.options += &format!(" {DEBUG_MARK}");
+    }
+    Ok(program)
 }
 
 /// Variables stay even if they are unused, since a program may ask for their size.

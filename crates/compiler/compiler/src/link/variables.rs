@@ -123,8 +123,10 @@ fn relocate(module: Module, members: &[Value], offsets: &[u64]) {
         for user in variable.users().into_iter().filter(|user| user.is_instruction()) {
             let function = user.block().function();
             let address = *addresses.entry(function).or_insert_with(|| {
-                let builder = Builder::before(function.entry().after_phis());
+                let first = function.entry().after_phis();
+                let builder = Builder::before(first);
                 let address = builder.offset_by(builder.call(block, &[]), offset as i64);
+                native::describe_as_local(variable, address, first);
                 if address.ty() == variable.ty() { address } else { builder.reinterpret(address, variable.ty()) }
             });
             user.replace_operand(variable, address);

@@ -57,6 +57,9 @@ pub fn run(context: Context, request: &Generate) -> Result<Unit<'_>, String> {
     let kernel = kernel.ok_or_else(|| format!("the program has no kernel `{}`", request.kernel))?;
     pipeline::begin(&kernel.name);
     let module = load(context, &request.program.ir, kernel)?;
+    if module.has_line_tables() && !request.version.shows_variables() {
+        native::drop_variable_records(module);
+    }
     let has_double = request.target.features().contains(Features::FP64);
     let mut unit = Unit { module, program: &request.program, kernel, version: &request.version, has_double };
     pipeline::run_all(&passes(), module, &mut unit)?;

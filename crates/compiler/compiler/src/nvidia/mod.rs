@@ -185,6 +185,7 @@ impl Compilation<'_> {
             needs: Needs::Gpu(needs),
             headroom: Headroom { tier: self.entry.unit.version.tier, ..Headroom::default() },
             remarks: Vec::new(),
+            sources: Vec::new(),
             optimizations: applied::list(module),
         })
     }

@@ -196,6 +196,7 @@ impl Compilation<'_> {
             needs: Needs::Vulkan(self.needs),
             headroom: Headroom { tier: entry.unit.version.tier, ..Headroom::default() },
             remarks: Vec::new(),
+            sources: Vec::new(),
             optimizations: applied::list(module),
         })
     }

@@ -1,6 +1,6 @@
 //! Reads the comments of a file test, and checks an output against them.
 
-use ferrocl_abi::code::{Tier, Version};
+use ferrocl_abi::code::{Debugging, Tier, Version};
 use ferrocl_abi::program::Kernel;
 use ferrocl_abi::target::{CpuLevel, Processor, Target};
 use ferrocl_abi::vulkan::Profile;
@@ -86,6 +86,9 @@ impl Directives {
                 ("1d", _) => version.facts.one_dimensional = true,
                 ("early", _) => version.prefers_early_launch = true,
                 ("checked", _) => version.checked = true,
+                ("debugger", _) => {
+                    version.debugging = Some(Debugging { source_folder: "/sources".into(), shows_variables: true });
+                }
                 ("width", width) => version.width = Some(width.parse().unwrap()),
                 ("local", sizes) => {
                     let sizes: Vec<_> = sizes.split(',').map(|size| size.parse().unwrap()).collect();

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, thread};
 
 use directives::Directives;
-use ferrocl_abi::code::{Code, Format};
+use ferrocl_abi::code::{Code, Format, Remark};
 use ferrocl_abi::message::{Compile, Generate, Link, Request, Response, Source};
 use ferrocl_abi::program::{Program, ProgramKind, Variables};
 use process::Compiler;
@@ -82,12 +82,16 @@ impl FileTest {
     }
 }
 
+fn describe(Remark { line, column, text, hint, .. }: &Remark) -> String {
+    format!("{line}:{column} {text}{}\n", hint.as_ref().map(|hint| format!(" | {hint}")).unwrap_or_default())
+}
+
 fn output(name: &str, compiler: &Compiler, code: &Result<Code, String>) -> Result<String, String> {
     Ok(match name.split_once(' ').unwrap_or((name, "")) {
         ("after", pass) => compiler.dumps(&format!(".{pass}.ll")).pop().ok_or(format!("`{pass}` was not reached"))?,
         ("text", analysis) => compiler.dumps(&format!(".{analysis}.txt")).concat(),
         ("asm", _) => String::from_utf8_lossy(&code.as_ref()?.bytes).into_owned(),
-        ("remarks", _) => code.as_ref()?.remarks.iter().map(|remark| remark.text.clone() + "\n").collect(),
+        ("remarks", _) => code.as_ref()?.remarks.iter().map(describe).collect(),
         ("optimizations", _) => code.as_ref()?.optimizations.iter().map(|it| format!("{}\n", it.name())).collect(),
         ("needs", _) => format!("{:#?}", code.as_ref()?.needs),
         ("headroom", _) => format!("{:?}", code.as_ref()?.headroom),

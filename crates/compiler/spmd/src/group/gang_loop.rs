@@ -22,7 +22,7 @@ use crate::analysis::{Body, Plan};
 use crate::edit::{either, expected, for_set_bits, repeat, repeat_between, when};
 use crate::gang::Gang;
 use crate::widen::Emitter;
-use crate::{Options, applied, choice};
+use crate::{Options, applied, choice, debugging};
 
 /// A larger region is not worth compiling twice.
 const LARGEST_VERSIONED: usize = 6000;
@@ -42,6 +42,7 @@ pub struct GangLoop {
     /// Whether the gangs divide the group for certain.
     are_all_full: bool,
     versions_loops: bool,
+    is_debuggable: bool,
     /// Is [tried first](crate::tile::write).
     pub tile: Option<Value>,
     /// Only for work-items that run one at a time.
@@ -73,6 +74,7 @@ impl GangLoop {
             assuming,
             are_all_full,
             versions_loops,
+            is_debuggable: options.is_debuggable,
             tile: None,
             compaction: None,
             clipping: Clipping::default(),
@@ -121,7 +123,16 @@ impl GangLoop {
         });
         repeat_between(builder, layers, 1, |z| {
             repeat_between(builder, rows, gang.rows.into(), |y| {
-                let write_at = |x| self.write_gang(group, arguments, [x, y, z]);
+                let mark = || {
+                    if self.is_debuggable {
+                        debugging::mark_boundary(builder);
+                    }
+                };
+                let write_at = |x| {
+                    mark();
+                    self.write_gang(group, arguments, [x, y, z]);
+                    mark();
+                };
                 let Some(compaction) = &self.compaction else {
                     repeat_between(builder, columns, gang.span().into(), write_at);
                     return;

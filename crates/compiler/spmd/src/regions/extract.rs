@@ -249,7 +249,11 @@ impl Copier<'_> {
         for &block in &blocks {
             self.builder.move_to_end(self.block(block));
             match stop_at.get(&block) {
-                Some(&number) => self.leave(number),
+                Some(&number) => {
+                    // A debugger can then stop at a barrier.
+                    self.builder.locate_at(block.after_phis());
+                    self.leave(number);
+                }
                 None => phis.extend(self.copy_block(block)),
             }
         }

@@ -27,6 +27,7 @@ pub mod stops;
 use ferrocl_llvm::{Block, Value};
 use rustc_hash::FxHashMap;
 
+pub use self::extract::RESTORED;
 use self::state::State;
 use self::stops::{Kind, Stop};
 use crate::analysis::shape::{self, Scope, Shapes};

@@ -28,11 +28,11 @@ use rustc_hash::FxHashMap;
 use crate::analysis::effect::{Effect, effect};
 use crate::analysis::shape::Shape;
 use crate::analysis::{Body, Plan};
-use crate::applied;
 use crate::edit::copy_with;
 use crate::gang::Gang;
 use crate::primitive::Primitive;
 use crate::target::CpuTarget;
+use crate::{applied, debugging};
 
 /// What all the code of one kernel shares.
 pub struct Library {
@@ -224,11 +224,23 @@ impl<'a> Emitter<'a> {
             Effect::Load | Effect::Store => self.emit_access(instruction),
             Effect::PureCall if !self.plan.shapes.is_uniform(instruction) => self.emit_call(instruction),
             Effect::Other if instruction.is(Opcode::LLVMAtomicRMW) => self.emit_atomic_update(instruction),
+            Effect::Other if debugging::shows_frame(instruction) => self.emit_for_first_item(instruction),
             _ if self.plan.shapes.is_uniform(instruction) || instruction.is(Opcode::LLVMFence) => {
                 self.emit_once(instruction)
             }
             _ => self.emit_for_each_item(instruction),
         }
+    }
+
+    /// For a call without a result, in a gang of one vector. It takes on no line from the code before it.
+    fn emit_for_first_item(&mut self, call: Value) {
+        let builder = self.builder;
+        builder.locate_at(call);
+        if self.gang.items() == 1 {
+            return self.emit_once(call);
+        }
+        let lane = builder.math("llvm.cttz", &[self.bits(self.mask[0]), builder.context().bool(true)]);
+        self.copy(call, |operand| builder.extract(self.vector(operand, 0), lane));
     }
 
     fn emit_once(&mut self, instruction: Value) {

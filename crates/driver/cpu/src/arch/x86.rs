@@ -1,7 +1,7 @@
 //! x86-64: the processor's features, its floating-point modes, the call of a kernel, and fast copies and fills.
 
 use std::arch::x86_64::{__cpuid, __m128i, _mm_loadu_si128, _mm_sfence, _mm_stream_si128, CpuidResult};
-use std::arch::{asm, is_x86_feature_detected as has};
+use std::arch::{asm, is_x86_feature_detected as has, naked_asm};
 use std::ops::Range;
 use std::ptr;
 
@@ -84,29 +84,48 @@ pub unsafe fn call_kernel(
     flushes_denormals: bool,
 ) {
     let mut modes = [0, STANDARD_MODES | if flushes_denormals { FLUSH_DENORMALS } else { 0 }];
-    // SAFETY: the entry follows the C convention, and so keeps r12 and r13. The modes and the stack pointer are
-    // put back when it returns. The Rust code that it calls meanwhile sets its own modes, and has room on the stack.
+    let target = if stack_top.is_null() { entry as *const () } else { call_on_stack as *const () };
+    // SAFETY: the entry follows the C convention, and so keeps r13. The modes are put back when it returns. The Rust
+    // code that it calls meanwhile sets its own modes, and has room on the stack.
     unsafe {
         asm!(
             "stmxcsr [r13]",
             "ldmxcsr [r13 + 4]",
-            "mov r12, rsp",
-            "test r8, r8",
-            "cmovnz rsp, r8",
             "call rax",
-            "mov rsp, r12",
             "ldmxcsr [r13]",
-            in("rax") entry,
+            in("rax") target,
             in("rdi") launch,
             in("rsi") tiles.start,
             in("rdx") tiles.end,
             in("rcx") memory,
             in("r8") stack_top,
-            out("r12") _,
+            in("r9") entry,
             in("r13") &raw mut modes,
             clobber_abi("C"),
         );
     }
+}
+
+/// Calls r9 with the stack pointer at r8. Its unwind table leads a debugger or a profiler back to the thread's stack.
+///
+/// # Safety
+/// Only [`call_kernel`] calls this.
+#[unsafe(naked)]
+unsafe extern "C" fn call_on_stack() {
+    naked_asm!(
+        ".cfi_startproc",
+        "push rbp",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset rbp, -16",
+        "mov rbp, rsp",
+        ".cfi_def_cfa_register rbp",
+        "mov rsp, r8",
+        "call r9",
+        "leave",
+        ".cfi_def_cfa rsp, 8",
+        "ret",
+        ".cfi_endproc",
+    )
 }
 
 /// Copies without reading the destination into the cache.

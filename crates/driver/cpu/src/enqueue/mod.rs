@@ -63,7 +63,7 @@ impl<'a> Family<'a> {
         // SAFETY: the caller vouches for the request.
         match unsafe { self.try_enqueue(parent, request) } {
             Ok(()) => 0,
-            Err(refusal) if self.program.program.options.split_whitespace().any(|word| word == "-g") => refusal as i32,
+            Err(refusal) if self.program.program.has_option("-g") => refusal as i32,
             Err(_) => ENQUEUE_FAILURE,
         }
     }

@@ -14,7 +14,7 @@ use ferrocl_os::{cores, settings};
 use super::autotuner::Autotuner;
 use super::library::Library;
 use super::shape::product;
-use crate::host;
+use crate::{debugging, host};
 
 /// A compile in the background takes one core in N, and quick code makes up for that if full code is less than N times
 /// as fast.
@@ -91,7 +91,11 @@ impl Loader for CpuLoader {
     fn load(self, generator: &Generator, _: &Version, code: Code) -> Result<CpuCode> {
         let name = &generator.kernel().name;
         let cannot_load = |cause: String| Error::OutOfResources(format!("cannot load the code of {name}: {cause}"));
-        let library = Library::load(&code, name).map_err(|error| cannot_load(error.to_string()))?;
+        if let Some(debugging) = generator.debugging() {
+            debugging::save_sources(&debugging.source_folder, &code.sources);
+        }
+        let library =
+            Library::load(&code, name, generator.debugging()).map_err(|error| cannot_load(error.to_string()))?;
         let Needs::Cpu(needs) = code.needs else { return Err(cannot_load("it is not for a CPU".into())) };
         // Besides arrays there are spilled registers, each of which takes an instruction to store.
         let stack_bytes = ((256 << 10) + 8 * code.bytes.len()).saturating_add(needs.stack_bytes as usize);

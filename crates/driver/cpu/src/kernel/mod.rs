@@ -53,6 +53,7 @@ pub unsafe fn run(call: &Call<'_>, units: Range<u32>) -> Result<()> {
     let facts = unsafe { facts_of(call.versions, call.launch) };
     let known = call.versions.count();
     let first = call.versions.choose(CpuLoader, &facts)?;
+    let units = if first.native.needs.is_sequential { units.start..units.start + 1 } else { units };
     let range = &call.launch.range;
     let tile_size = shape::tile_size(range, &first.native.needs, units.len() as u64);
     let tiles = count_of(range.global, tile_size);

@@ -135,13 +135,22 @@ impl Cache {
         self.write(key, "so", bytes)
     }
 
+    /// Makes a folder for the source that a debugger shows. It is an entry like any other.
+    pub fn source_folder(&self, key: Key) -> io::Result<PathBuf> {
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
+        self.check_folder()?;
+        let folder = self.folder.join(key.file_name("source"));
+        DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+        File::open(&folder)?.set_modified(SystemTime::now())?;
+        Ok(folder)
+    }
+
     /// Only files with the names that the cache gives are listed, whatever else the folder holds.
     pub fn entries(&self) -> io::Result<Vec<Entry>> {
         let describe = |entry: io::Result<fs::DirEntry>| {
             let entry = entry.ok().filter(|entry| entry.file_name().to_str().is_some_and(is_own_name))?;
             let status = entry.metadata().ok()?;
-            let bytes = status.len().max(status.blocks() * 512);
-            Some(Entry { path: entry.path(), bytes, last_used: status.modified().ok()? })
+            Some(Entry { path: entry.path(), bytes: bytes_on_disk(&entry), last_used: status.modified().ok()? })
         };
         match fs::read_dir(&self.folder) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
@@ -156,8 +165,9 @@ impl Cache {
         let mut total = 0;
         for entry in entries {
             total += entry.bytes.max(1);
+            let is_folder = entry.path.extension().is_some_and(|extension| extension == "source");
             if total > bytes
-                && let Err(error) = fs::remove_file(entry.path)
+                && let Err(error) = if is_folder { fs::remove_dir_all(entry.path) } else { fs::remove_file(entry.path) }
                 && error.kind() != io::ErrorKind::NotFound
             {
                 return Err(error);
@@ -214,9 +224,16 @@ impl Cache {
     }
 }
 
+fn bytes_on_disk(entry: &fs::DirEntry) -> u64 {
+    let Ok(status) = entry.metadata() else { return 0 };
+    let inside = status.is_dir().then(|| fs::read_dir(entry.path()).ok()).flatten().into_iter().flatten().flatten();
+    status.len().max(status.blocks() * 512) + inside.map(|entry| bytes_on_disk(&entry)).sum::<u64>()
+}
+
 fn is_own_name(name: &str) -> bool {
     let is_key = |stem: &str| blake3::Hash::from_hex(stem).is_ok();
-    name.split_once('.').is_some_and(|(stem, extension)| is_key(stem) && ["entry", "so", "draft"].contains(&extension))
+    name.split_once('.')
+        .is_some_and(|(stem, extension)| is_key(stem) && ["entry", "so", "draft", "source"].contains(&extension))
 }
 
 fn check_private(path: &Path, status: &Metadata) -> io::Result<()> {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use ferrocl_abi::code::{Code, Facts, Version};
+use ferrocl_abi::code::{Code, Debugging, Facts, Version};
 use ferrocl_abi::message::{Failure, KernelLaunch, KernelVersion, Response, Work};
 use ferrocl_abi::program::{Kernel, Program};
 use ferrocl_abi::target::Target;
@@ -39,12 +39,22 @@ pub struct Generator {
     index: usize,
     target: Target,
     key: Key,
+    debugging: Option<Debugging>,
 }
 
 impl Generator {
     pub fn new(module: Arc<Module>, index: usize, target: Target) -> Result<Self> {
         let key = key_of(&("kernel", module.hash(), index, &target)).map_err(to_error)?;
-        Ok(Self { module, index, target, key })
+        Ok(Self { module, index, target, key, debugging: None })
+    }
+
+    /// Makes all versions for a debugger.
+    pub fn with_debugging(self, debugging: Debugging) -> Self {
+        Self { key: self.key(&debugging), debugging: Some(debugging), ..self }
+    }
+
+    pub fn debugging(&self) -> Option<&Debugging> {
+        self.debugging.as_ref()
     }
 
     pub fn kernel(&self) -> &Kernel {
@@ -57,7 +67,14 @@ impl Generator {
     }
 
     fn code_key(&self, version: &Version) -> Key {
-        self.key(&("code", version))
+        self.key(&("code", self.made_for(version)))
+    }
+
+    /// One version that shows the variables serves all launches.
+    fn made_for(&self, wanted: &Version) -> Version {
+        let debugging = self.debugging.clone();
+        let shows_variables = debugging.as_ref().is_some_and(|debugging| debugging.shows_variables);
+        Version { debugging, ..if shows_variables { Version::default() } else { wanted.clone() } }
     }
 
     pub fn is_cached(&self, version: &Version) -> bool {
@@ -94,7 +111,11 @@ impl Generator {
     }
 
     fn describe(&self, version: &Version) -> KernelVersion {
-        KernelVersion { kernel: self.kernel().name.clone(), target: self.target.clone(), version: version.clone() }
+        KernelVersion {
+            kernel: self.kernel().name.clone(),
+            target: self.target.clone(),
+            version: self.made_for(version),
+        }
     }
 
     /// Sees to it that the version reaches the cache even if the program ends before the compile does.

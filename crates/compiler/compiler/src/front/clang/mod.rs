@@ -13,7 +13,7 @@ use ferrocl_llvm::{Context, Module};
 
 pub use self::files::Files;
 use crate::front::options::{Language, Options};
-use crate::{limits, native};
+use crate::{limits, native, portable};
 
 const PRELUDE_NAME: &str = "/<ferrocl>/opencl-c-base.h";
 const PRELUDE: &str = concat!(
@@ -75,6 +75,9 @@ pub fn translate(
         (_, Some(limit)) => Err(format!("error: {limit}\n")),
         (Some(module), None) => {
             tidy::tidy(module, options.language, &request.dialect);
+            if options.describes_variables {
+                module.set_flag(portable::DESCRIBES_VARIABLES);
+            }
             Ok(Translated { module, log, files: files.uses, repeatable: !translation.uses_time })
         }
         (None, None) => Err(log),
@@ -100,8 +103,13 @@ fn arguments(options: &Options, dialect: &Dialect) -> Vec<CString> {
     }
     line.extend(SILENT.map(|warning| format!(" -Wno-{warning}")));
     if options.line_tables {
-        line += " -debug-info-kind=line-tables-only";
-        line += if options.embed_source { " -dwarf-version=5 -gembed-source" } else { " -dwarf-version=4" };
+        line += if options.describes_variables {
+            " -debug-info-kind=standalone"
+        } else {
+            " -debug-info-kind=line-tables-only"
+        };
+        // With version 5, gdb would show each file by its whole path.
+        line += if options.embed_source { " -dwarf-version=4 -gembed-source" } else { " -dwarf-version=4" };
     }
     let words = line.split_whitespace().map(Vec::from).chain(options.for_clang.iter().cloned());
     words.filter_map(|word| CString::new(word).ok()).collect()

@@ -27,6 +27,8 @@ pub struct Options {
     pub line_tables: bool,
     /// The line tables also hold the text of each file.
     pub embed_source: bool,
+    /// The debug information also has types and variables.
+    pub describes_variables: bool,
     pub rounds_divisions: bool,
     pub flush_denormals: bool,
     pub uniform_groups: bool,
@@ -126,7 +128,10 @@ impl Options {
         match word {
             "" => {}
             "-cl-nv-maxrregcount" => self.limit_registers(&String::from_utf8_lossy(&value_of(word, words)?))?,
-            "-g" | "-g1" | "-g2" | "-g3" | "-ggdb" | "-gline-tables-only" => self.line_tables = true,
+            "-g" | "-g2" | "-g3" | "-ggdb" => {
+                (self.line_tables, self.embed_source, self.describes_variables) = (true, true, true);
+            }
+            "-g1" | "-gline-tables-only" => self.line_tables = true,
             "-gembed-source" => self.embed_source = true,
             "-cl-fp32-correctly-rounded-divide-sqrt" => {
                 self.rounds_divisions = true;
