@@ -33,11 +33,13 @@ mod pipeline;
 mod precedence;
 mod runners;
 mod signals;
+mod unordered;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
+use std::{mem, thread};
 
 pub(crate) use failure::Failure;
 use failure::{Caller, Losses};
@@ -45,17 +47,20 @@ use ferrocl_device::{Completion, QueuePriority};
 use ferrocl_os::mutex::Mutex;
 pub(crate) use fork::LOST_IN_FORK;
 use job::Job;
-use opencl_sys::{CL_COMMAND_BARRIER, CL_COMMAND_MARKER};
 use pipeline::Pipeline;
 pub(crate) use precedence::Precedence;
 use runners::{GRACE, Listing, Priority};
 use signals::Signals;
+use unordered::Unordered;
 
 use crate::memory::storage::Domain;
 use crate::{Context, Device, Event, Result, Work};
 
 /// A waiting thread follows dependencies through at most this many queues, which bounds its stack.
 const DEEPEST_WAIT: u32 = 8;
+/// A thread polls for this long while a runner waits for its job on a stream. A device that runs dry in the time
+/// that a wake-up takes would stay idle until the program has enqueued more.
+const POLLING: Duration = Duration::from_millis(1);
 /// An empty scheduler keeps room for this many jobs.
 const KEPT_CAPACITY: usize = 1 << 14;
 
@@ -99,17 +104,6 @@ struct State {
     finishing: u32,
     lost_in_fork: Option<Arc<Failure>>,
     pipeline: Option<Pipeline>,
-}
-
-#[derive(Default)]
-struct Unordered {
-    unfinished: BTreeMap<u64, Option<Arc<Event>>>,
-    /// The latest job that all later ones wait for.
-    barrier: u64,
-    /// The latest job that waits for all earlier ones.
-    join: u64,
-    /// How many jobs may run at once.
-    width: u32,
 }
 
 /// The jobs that a thread may run, and then waits for.
@@ -284,6 +278,8 @@ impl QueueScheduler {
     }
 
     fn reach<'a>(self: &'a Arc<Self>, mut state: Locked<'a>, goal: Goal, depth: u32) -> Locked<'a> {
+        let (Goal::Job(number) | Goal::Through(number)) = goal;
+        let mut polling_since = None;
         loop {
             state = self.run_jobs(state, goal);
             let priority = if state.wake_at.is_some() { Priority::Now } else { Priority::Soon };
@@ -296,12 +292,18 @@ impl QueueScheduler {
                 blocker.wait(depth + 1);
                 drop(blocker);
                 state = self.state();
+            } else if state.unordered.is_none() && self.signals.has_finished(number) {
+                return state;
+            } else if state.pipeline.is_some()
+                && state.running > 0
+                && polling_since.get_or_insert_with(Instant::now).elapsed() < POLLING
+            {
+                drop(state);
+                thread::yield_now();
+                state = self.state();
             } else {
                 self.list(&mut state, Priority::Now);
-                let wanted = match goal {
-                    Goal::Job(_) if state.unordered.is_some() => 0,
-                    Goal::Job(number) | Goal::Through(number) => number,
-                };
+                let wanted = if matches!(goal, Goal::Job(_)) && state.unordered.is_some() { 0 } else { number };
                 state.wake_at = Some(state.wake_at.map_or(wanted, |other| other.min(wanted)));
                 if state.unordered.is_none() && self.signals.ask_for(wanted) {
                     return state;
@@ -372,12 +374,16 @@ impl QueueScheduler {
     fn serve(self: &Arc<Self>) {
         const ALL: Goal = Goal::Through(u64::MAX);
         let mut state = self.state();
-        state.listing = Listing::default();
+        let mut is_cleanup_due = state.listing.take() == Some(Priority::Later);
         loop {
             while state.can_start(ALL) {
+                // A fence that nobody asked for would hold up the device, and the wait for it a thread that enqueues.
+                if state.is_unwatched() && !mem::take(&mut is_cleanup_due) {
+                    return self.list(&mut state, Priority::Later);
+                }
                 let (start, known) = (Instant::now(), state.enqueued);
                 let goal = match self.poll_first(&state) {
-                    Completion::Unknown => ALL,
+                    Completion::Unknown => state.last_watched().map_or(ALL, Goal::Through),
                     // Later jobs may have later fences.
                     Completion::Reached => Goal::Through(state.jobs[0].number),
                     Completion::Pending => {
@@ -462,29 +468,6 @@ impl State {
         }
         self.running += 1;
         Some(job)
-    }
-}
-
-impl Unordered {
-    fn new(width: u32) -> Self {
-        Self { width, ..Self::default() }
-    }
-
-    /// Turns the rules of markers and barriers into events to wait for.
-    fn add(&mut self, job: &mut Job) {
-        let command_type = job.work.command_type;
-        job.joins = matches!(command_type, CL_COMMAND_MARKER | CL_COMMAND_BARRIER) && job.waits.is_empty();
-        job.is_barrier = command_type == CL_COMMAND_BARRIER;
-        if job.joins {
-            job.waits.extend(self.unfinished.range(self.join..).filter_map(|(_, event)| event.clone()));
-            self.join = job.number;
-        } else {
-            job.waits.extend(self.unfinished.get(&self.barrier).cloned().flatten());
-        }
-        if job.is_barrier {
-            self.barrier = job.number;
-        }
-        self.unfinished.insert(job.number, job.event.clone());
     }
 }
 

@@ -196,6 +196,12 @@ fn guarded<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 impl State {
+    /// The last job that has a fence, if the stream has all jobs and no thread sleeps for a later one.
+    pub(super) fn last_watched(&self) -> Option<u64> {
+        let pipeline = self.pipeline.as_ref().filter(|it| it.ahead == self.jobs.len() && self.wake_at.is_none())?;
+        Some(self.jobs[pipeline.fenced.checked_sub(1)?].number)
+    }
+
     fn parts(&mut self) -> (&mut Pipeline, &mut VecDeque<Job>) {
         (self.pipeline.as_mut().expect("the scheduler has a stream"), &mut self.jobs)
     }

@@ -52,6 +52,11 @@ impl Listing {
         }
     }
 
+    /// A runner has come. Returns how urgently it was called.
+    pub fn take(&mut self) -> Option<Priority> {
+        self.0.take()
+    }
+
     /// Takes the scheduler out of the run queue, which would otherwise keep it for a moment.
     pub fn withdraw(&mut self, scheduler: &Arc<QueueScheduler>) {
         if let (Some(_), Some(runners)) = (self.0.take(), RUNNERS.get()) {

@@ -24,6 +24,10 @@ impl Signals {
     /// Returns whether a batch has finished the job, and else makes it stop there.
     pub fn ask_for(&self, number: u64) -> bool {
         self.wanted.fetch_min(number, SeqCst);
+        self.has_finished(number)
+    }
+
+    pub fn has_finished(&self, number: u64) -> bool {
         self.finished.load(SeqCst) >= number
     }
 
