@@ -12,6 +12,7 @@ use ferrocl_abi::program::ArgumentKind;
 use ferrocl_device::{ALIGNMENT, Description, Launch, Result, grid};
 use ferrocl_os::process::lock;
 use ferrocl_os::settings;
+use serde::Serialize;
 
 use super::comparison::{Comparison, Timer};
 use crate::compiler::{Generator, Urgency, cache};
@@ -20,11 +21,13 @@ use crate::versions::{Loader, make_in_background};
 const THREADS_PER_MULTIPROCESSOR: u64 = 2048;
 /// Smaller launches are too short for any knob but an early start.
 const LEAST_ITEMS: u64 = 1 << 15;
+/// So many candidates are compiled side by side, in the hope that the earlier ones lose.
+const LOOKAHEAD: usize = 3;
 const WINNING_RATIO: f64 = 0.98;
-/// An early start saves the gap before a launch, which is a good part of a small one but is not in its time.
-const WINNING_RATIO_IF_EARLY: f64 = 1.04;
+/// What an early start saves before a launch. That is a good part of a small one, but is not in its time.
+const LAUNCH_GAP_NANOSECONDS: f64 = 2000.0;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize)]
 enum Change {
     /// The work-items of each thread.
     Coarsening(u32),
@@ -37,7 +40,7 @@ enum Change {
 /// In the order in which they are tried.
 const CHANGES: [Change; 7] = {
     use Change::*;
-    [Coarsening(4), Registers(64), Coarsening(2), Coarsening(8), Registers(128), NoConstants, EarlyLaunch]
+    [EarlyLaunch, Coarsening(4), Coarsening(2), Registers(64), Coarsening(8), Registers(128), NoConstants]
 };
 
 /// A version as a GPU runs it.
@@ -61,13 +64,14 @@ pub struct Autotuner<V: Variant> {
     /// None while the baseline is the fastest.
     best: Option<Arc<V>>,
     candidate: Candidate<V>,
-    /// Launches of these may still be under way.
-    retired: Vec<Arc<V>>,
+    /// The variants that have been asked for, each with its code once that has come. The losers stay too, since
+    /// launches of them may still be under way.
+    ordered: Vec<(Version, Option<Result<Arc<V>>>)>,
 }
 
 enum Candidate<V: Variant> {
     Absent,
-    Compiling,
+    Compiling { change: usize, version: Version },
     Timed { change: usize, code: Arc<V>, comparison: Comparison<V::Timer> },
 }
 
@@ -178,6 +182,7 @@ impl<V: Variant, L: Loader<Native = Arc<V>>> Step<'_, L> {
             self.loader.load(self.generator, &version, code).ok()
         };
         (autotuner.best, autotuner.tried) = (winner.and_then(make), Some(tried));
+        autotuner.ordered.extend(autotuner.best.clone().map(|code| (code.version().clone(), Some(Ok(code)))));
     }
 
     fn judge_candidate(&self, autotuner: &mut Autotuner<V>) -> Result<()> {
@@ -185,9 +190,11 @@ impl<V: Variant, L: Loader<Native = Arc<V>>> Step<'_, L> {
         if let Some(ratio) = comparison.outcome()? {
             let name = &self.generator.kernel().name;
             settings::log(format_args!("{name} takes {ratio:.2} of its best time with {:?}", CHANGES[change]));
-            autotuner.retired.extend([code.clone()].into_iter().chain(autotuner.best.clone()));
-            let is_early = matches!(CHANGES[change], Change::EarlyLaunch);
-            if ratio < if is_early { WINNING_RATIO_IF_EARLY } else { WINNING_RATIO } {
+            let winning_ratio = match CHANGES[change] {
+                Change::EarlyLaunch => 1.0 + LAUNCH_GAP_NANOSECONDS / comparison.mean_nanoseconds(),
+                _ => WINNING_RATIO,
+            };
+            if ratio < winning_ratio {
                 autotuner.best = Some(code.clone());
             }
             autotuner.conclude(self.outcome_key(), change);
@@ -198,37 +205,39 @@ impl<V: Variant, L: Loader<Native = Arc<V>>> Step<'_, L> {
     fn compile_next_candidate(&self, autotuner: &mut Autotuner<V>) {
         let (Candidate::Absent, Some(tried)) = (&autotuner.candidate, autotuner.tried) else { return };
         let best = autotuner.best.as_ref().unwrap_or(self.baseline).version();
-        let mut untried = (0..CHANGES.len()).filter(|&change| !tried[change]);
-        let Some((change, version)) = untried.find_map(|change| Some((change, self.changed(best, CHANGES[change])?)))
-        else {
+        let untried = (0..CHANGES.len()).filter(|&change| !tried[change]);
+        let variants = untried.filter_map(|change| Some((change, self.changed(best, CHANGES[change])?)));
+        let next: Vec<_> = variants.take(LOOKAHEAD).collect();
+        for (_, version) in &next {
+            self.order(autotuner, version);
+        }
+        if let Some((change, version)) = next.into_iter().next() {
+            autotuner.candidate = Candidate::Compiling { change, version };
+            autotuner.start_timing(self.outcome_key());
+        }
+    }
+
+    fn order(&self, autotuner: &mut Autotuner<V>, version: &Version) {
+        if autotuner.ordered.iter().any(|(known, _)| known == version) {
             return;
-        };
-        autotuner.candidate = Candidate::Compiling;
-        let (baseline, key) = (Arc::downgrade(self.baseline), self.outcome_key());
-        make_in_background(self.loader, self.generator, version, move |made| {
-            let Some(baseline) = baseline.upgrade() else { return };
-            let mut autotuner = lock(baseline.autotuner());
-            match made {
-                None => autotuner.candidate = Candidate::Absent,
-                Some(Ok(code)) => {
-                    autotuner.candidate = Candidate::Timed { change, code, comparison: Comparison::new() }
-                }
-                Some(Err(cause)) => {
-                    settings::log(format_args!("{}", cause.to_string().trim_end()));
-                    autotuner.conclude(key, change);
-                }
+        }
+        autotuner.ordered.push((version.clone(), None));
+        let (baseline, key, own) = (Arc::downgrade(self.baseline), self.outcome_key(), version.clone());
+        make_in_background(self.loader, self.generator, version.clone(), move |made| {
+            if let Some(baseline) = baseline.upgrade() {
+                lock(baseline.autotuner()).receive(key, own, made);
             }
         });
     }
 
     fn outcome_key(&self) -> cache::Key {
-        self.generator.key(&("autotuning", self.baseline.version(), &self.device.name))
+        self.generator.key(&("autotuning", CHANGES, self.baseline.version(), &self.device.name))
     }
 }
 
 impl<V: Variant> Default for Autotuner<V> {
     fn default() -> Self {
-        Self { tried: None, best: None, candidate: Candidate::Absent, retired: Vec::new() }
+        Self { tried: None, best: None, candidate: Candidate::Absent, ordered: Vec::new() }
     }
 }
 
@@ -236,6 +245,30 @@ impl<V: Variant> Autotuner<V> {
     /// Whether a variant is being made or timed.
     pub fn is_searching(&self) -> bool {
         !matches!(self.candidate, Candidate::Absent)
+    }
+
+    /// `made` is None if the program was done with the device. The variant may then be ordered again.
+    fn receive(&mut self, key: cache::Key, version: Version, made: Option<Result<Arc<V>>>) {
+        self.ordered.retain(|(known, _)| *known != version);
+        if made.is_some() {
+            self.ordered.push((version, made));
+            self.start_timing(key);
+        } else if matches!(&self.candidate, Candidate::Compiling { version: awaited, .. } if *awaited == version) {
+            self.candidate = Candidate::Absent;
+        }
+    }
+
+    /// Does nothing until the candidate's code has come.
+    fn start_timing(&mut self, key: cache::Key) {
+        let Candidate::Compiling { change, ref version } = self.candidate else { return };
+        match self.ordered.iter().find(|(known, _)| known == version).and_then(|(_, made)| made.clone()) {
+            None => {}
+            Some(Ok(code)) => self.candidate = Candidate::Timed { change, code, comparison: Comparison::new() },
+            Some(Err(cause)) => {
+                settings::log(format_args!("{}", cause.to_string().trim_end()));
+                self.conclude(key, change);
+            }
+        }
     }
 
     fn conclude(&mut self, key: cache::Key, change: usize) {

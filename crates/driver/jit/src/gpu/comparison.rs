@@ -58,6 +58,11 @@ impl<T: Timer> Comparison<T> {
         }
         Ok(self.results.ratio())
     }
+
+    /// Of the launches that have ended.
+    pub fn mean_nanoseconds(&self) -> f64 {
+        self.results.total_nanoseconds() as f64 / self.results.0.len() as f64
+    }
 }
 
 /// The nanoseconds and work-items of each turn.
@@ -65,9 +70,12 @@ impl<T: Timer> Comparison<T> {
 struct Results(Vec<(i64, u64)>);
 
 impl Results {
+    fn total_nanoseconds(&self) -> i64 {
+        self.0.iter().map(|(nanoseconds, _)| nanoseconds).sum()
+    }
+
     fn ratio(&self) -> Option<f64> {
-        let total: i64 = self.0.iter().map(|(nanoseconds, _)| nanoseconds).sum();
-        if self.0.len() < if total >= ENOUGH_NANOSECONDS { LEAST_TURNS } else { SHORT_TURNS } {
+        if self.0.len() < if self.total_nanoseconds() >= ENOUGH_NANOSECONDS { LEAST_TURNS } else { SHORT_TURNS } {
             return None;
         }
         let [candidate, best] = [true, false].map(|side| self.sorted_times(side));
