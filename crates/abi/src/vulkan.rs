@@ -56,7 +56,7 @@ pub struct Abilities(u32);
 
 /// How a GPU computes with one floating-point type.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Arithmetic(u8);
+pub struct Arithmetic(u16);
 
 bitflags! {
     impl Abilities: u32 {
@@ -85,8 +85,8 @@ bitflags! {
     }
 
     /// A module declares each execution mode that is allowed here, so leave out those that cannot be combined. The
-    /// last four say what the GPU then does. Vulkan promises none of them, so the device has to find out.
-    impl Arithmetic: u8 {
+    /// last five say what the GPU then does. Vulkan promises none of them, so the device has to find out.
+    impl Arithmetic: u16 {
         /// `shaderFloat16` or `shaderFloat64`. Always set for `float`.
         const PRESENT = 1 << 0;
         const DENORM_PRESERVE_MODE = 1 << 1;
@@ -99,6 +99,8 @@ bitflags! {
         const EXACT_DIVISION = 1 << 6;
         /// `Sqrt` is correctly rounded.
         const EXACT_SQRT = 1 << 7;
+        /// `Fma` flushes denormals, and sums or products keep them.
+        const FLUSHES_IN_FMA_ALONE = 1 << 8;
     }
 }
 
@@ -112,7 +114,8 @@ impl Arithmetic {
 impl Profile {
     /// A recent desktop GPU, for tools that have no device.
     pub const TYPICAL: Self = {
-        let floats = Arithmetic::all().difference(Arithmetic::EXACT_DIVISION).difference(Arithmetic::EXACT_SQRT);
+        let unusual = Arithmetic::EXACT_DIVISION.union(Arithmetic::EXACT_SQRT).union(Arithmetic::FLUSHES_IN_FMA_ALONE);
+        let floats = Arithmetic::all().difference(unusual);
         Self {
             abilities: Abilities::all(),
             half: floats,

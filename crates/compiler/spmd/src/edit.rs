@@ -139,3 +139,15 @@ pub fn safe_divisor(builder: &Builder, opcode: Opcode, dividend: Value, divisor:
     }
     builder.select(traps, ty.constant(1), divisor)
 }
+
+/// Replaces an operation on scalars or vectors, one component at a time.
+pub fn by_components(at: Value, operands: &[Value], scalar: impl Fn(&Builder, &[Value]) -> Value) {
+    let builder = Builder::before(at);
+    let lane = |index| scalar(&builder, &operands.iter().map(|&of| builder.lane(of, index)).collect::<Vec<_>>());
+    let result = if at.ty().is_vector() {
+        (0..at.ty().length() as u32).fold(at.ty().poison(), |all, index| builder.with_lane(all, lane(index), index))
+    } else {
+        scalar(&builder, operands)
+    };
+    at.replace_and_erase(result);
+}

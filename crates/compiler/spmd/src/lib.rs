@@ -47,11 +47,12 @@ use ferrocl_llvm::{Machine, Value};
 
 pub use self::analysis::address::{gep_terms, object_of};
 pub use self::analysis::alignment::Placement;
-pub use self::analysis::cfg::{Cfg, put_in_normal_form};
+pub use self::analysis::cfg::{Cfg, has_cycle, put_in_normal_form, reachable};
 pub use self::analysis::effect::{base_name, intrinsic_name};
+pub use self::analysis::progress::is_poll;
 pub use self::analysis::provenance::{self, Reach};
 pub use self::arena::stack_bytes;
-pub use self::edit::{detach_head, either, expected, repeat, split_before};
+pub use self::edit::{by_components, detach_head, either, expected, repeat, split_before};
 use self::phases::Vectorizer;
 use self::remarks::Names;
 use self::target::CpuTarget;

@@ -4,7 +4,7 @@
 // output: asm
 // check: OpLoopMerge
 // check: OpIEqual
-// count 3: OpSelectionMerge
+// count 2: OpSelectionMerge
 kernel void k(global volatile int *x) {
     int last;
     while ((last = x[0]) & 1) {}

@@ -5,6 +5,7 @@ use std::mem::offset_of;
 use ferrocl_abi::launch::Grid;
 use ferrocl_llvm::sys::{LLVMFastMathAllowReassoc, LLVMFastMathApproxFunc};
 use ferrocl_llvm::{Builder, Module, Opcode, Value};
+use ferrocl_spmd::by_components;
 
 use super::entry::Entry;
 use crate::middle::builtins::is_provided;
@@ -31,7 +32,7 @@ pub enum Approximation {
 /// Writes a back end's form of one. The flag allows denormals to be taken for zero.
 pub type Writer = fn(&Builder, Approximation, bool, &[Value]) -> Value;
 
-fn is_single(value: Value) -> bool {
+pub fn is_single(value: Value) -> bool {
     value.ty().scalar() == value.context().float()
 }
 
@@ -39,18 +40,6 @@ fn is_single(value: Value) -> bool {
 fn is_relaxed(instruction: Value) -> bool {
     let unsafe_math = LLVMFastMathApproxFunc | LLVMFastMathAllowReassoc;
     instruction.fast_math() & unsafe_math == unsafe_math
-}
-
-/// Replaces an operation on scalars or vectors, one component at a time.
-pub fn by_components(at: Value, operands: &[Value], scalar: impl Fn(&Builder, &[Value]) -> Value) {
-    let builder = Builder::before(at);
-    let lane = |index| scalar(&builder, &operands.iter().map(|&of| builder.lane(of, index)).collect::<Vec<_>>());
-    let result = if at.ty().is_vector() {
-        (0..at.ty().length() as u32).fold(at.ty().poison(), |all, index| builder.with_lane(all, lane(index), index))
-    } else {
-        scalar(&builder, operands)
-    };
-    at.replace_and_erase(result);
 }
 
 /// Replaces a call by calls of a function that takes one `float`.
@@ -141,9 +130,14 @@ pub fn hide_constants(entry: &Entry<'_>, is_approximation: fn(&str) -> bool) {
 
 /// Keeps the GPU's compiler from knowing the value of an operand that is made of floats.
 pub fn hide_operand(entry: &Entry<'_>, user: Value, index: u32) {
-    let (builder, context, ty) = (Builder::before(user), user.context(), user.operand(index).ty());
+    user.set_operand(index, hidden(entry, &Builder::before(user), user.operand(index)));
+}
+
+/// The same number, as far as only the launch can tell.
+pub fn hidden(entry: &Entry<'_>, builder: &Builder, value: Value) -> Value {
+    let (context, ty) = (builder.context(), value.ty());
     let zero = builder.load(context.int(32), builder.offset_by(entry.grid(), offset_of!(Grid, dimensions) as i64 + 4));
     let zero = builder.resize(zero, context.int(ty.scalar().bits()), false);
     let zeros = if ty.is_vector() { builder.splat(zero, ty.length() as u32) } else { zero };
-    user.set_operand(index, builder.bitcast(builder.xor(builder.bitcast(user.operand(index), zeros.ty()), zeros), ty));
+    builder.bitcast(builder.xor(builder.bitcast(value, zeros.ty()), zeros), ty)
 }

@@ -2,8 +2,8 @@
 
 use ferrocl_llvm::{FloatPredicate, Module, Value};
 
-use crate::gpu::approximate::by_components;
 use crate::middle::prepare::conversions::saturating_sign;
+use ferrocl_spmd::by_components;
 
 pub fn lower(module: Module) {
     for call in module.functions().into_iter().filter(|function| function.is_intrinsic()).flat_map(Value::users) {

@@ -3,10 +3,9 @@
 //! The kernel then waits by itself, which hides the gap between the two. Reads that are free to move might pass that
 //! wait, so a kernel gets one or the other. Where it has use for both, the autotuner chooses.
 
-use std::collections::HashSet;
-
 use ferrocl_abi::code::GpuNeeds;
 use ferrocl_llvm::{Block, Builder, Opcode, Value};
+use ferrocl_spmd::reachable;
 
 use super::ISA;
 use super::inline_ptx::{self, Effect};
@@ -35,21 +34,8 @@ pub fn allow(entry: &Entry<'_>, read_only: &[u32], needs: &mut GpuNeeds) {
 fn loads_after_writing(function: Value) -> bool {
     let writes = |at: &Value| at.is(Opcode::LLVMStore) || synchronizes(*at, &ISA);
     let loads = |at: Value| at.is(Opcode::LLVMLoad) && at.operand(0).ty().address_space() == crate::portable::GLOBAL;
-    let mut pending: Vec<Block> = Vec::new();
-    for block in function.blocks() {
-        let mut rest = block.instructions().into_iter().skip_while(|at| !writes(at)).peekable();
-        if rest.peek().is_some() {
-            pending.extend(block.successors());
-        }
-        if rest.any(loads) {
-            return true;
-        }
-    }
-    let mut seen = HashSet::new();
-    while let Some(block) = pending.pop() {
-        if seen.insert(block) {
-            pending.extend(block.successors());
-        }
-    }
-    seen.into_iter().flat_map(Block::instructions).any(loads)
+    let loads_after_own_write = |block: Block| block.instructions().into_iter().skip_while(|at| !writes(at)).any(loads);
+    let writing = function.blocks().into_iter().filter(|block| block.instructions().iter().any(writes));
+    function.blocks().into_iter().any(loads_after_own_write)
+        || reachable(writing, Block::successors).into_iter().flat_map(Block::instructions).any(loads)
 }

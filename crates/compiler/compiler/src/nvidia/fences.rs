@@ -4,10 +4,8 @@
 //! global memory for the whole device, which also empties a multiprocessor's cache. A kernel that has no way to receive
 //! such a message can do without: one that only adds to counters, say.
 
-use std::collections::HashSet;
-
 use ferrocl_llvm::{Block, Module, Opcode, Place, Value};
-use ferrocl_spmd::Placement;
+use ferrocl_spmd::{Placement, reachable};
 
 use super::inline_ptx::{self, Effect};
 use crate::middle::builtins::is_provided;
@@ -38,7 +36,8 @@ pub fn narrow(function: Value) {
         return;
     }
     // A plain load may poll too, but only in a loop whose fence keeps it from being hoisted.
-    let (later, earlier) = (reachable(&fences, Block::successors), reachable(&fences, Block::predecessors));
+    let blocks = || fences.iter().map(|fence| fence.block());
+    let (later, earlier) = (reachable(blocks(), Block::successors), reachable(blocks(), Block::predecessors));
     if later.intersection(&earlier).flat_map(|block| block.instructions()).any(reads_written_memory) {
         return;
     }
@@ -70,16 +69,4 @@ fn reads_written_memory(at: Value) -> bool {
         None => object.is(Opcode::LLVMAlloca) || (object.is_variable() && object.is_read_only()),
     };
     !Placement::of(at.operand(0)).objects.iter().all(is_quiet)
-}
-
-/// The blocks that are at least one edge away from those of the instructions.
-fn reachable(instructions: &[Value], neighbours: fn(Block) -> Vec<Block>) -> HashSet<Block> {
-    let mut pending: Vec<_> = instructions.iter().flat_map(|at| neighbours(at.block())).collect();
-    let mut seen = HashSet::new();
-    while let Some(block) = pending.pop() {
-        if seen.insert(block) {
-            pending.extend(neighbours(block));
-        }
-    }
-    seen
 }

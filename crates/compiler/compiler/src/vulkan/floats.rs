@@ -6,11 +6,11 @@
 
 use ferrocl_abi::vulkan::{Arithmetic, Profile};
 use ferrocl_llvm::{Builder, Machine, Module, Opcode, Type, Value};
-use ferrocl_spmd::intrinsic_name;
+use ferrocl_spmd::{by_components, intrinsic_name};
 
 use super::legalize::intrinsics;
 use super::primitives::{call_pure, fold_profile};
-use crate::gpu::approximate::{Approximation, by_components};
+use crate::gpu::approximate::Approximation;
 use crate::gpu::entry::Entry;
 use crate::gpu::primitives::replace;
 use crate::middle::inline;

@@ -1,7 +1,7 @@
 //! Hides from the driver's optimizer the operands that would tempt it to change a result.
 //!
 //! Drivers are made for graphics, and not every GPU lets a module ask for more. Whatever the module declares,
-//! Mesa's lavapipe does the first four of these, and NVIDIA's driver the last:
+//! Mesa's lavapipe does the first four of these, and NVIDIA's driver the last two:
 //!
 //! | It takes | For | Which loses |
 //! | --- | --- | --- |
@@ -10,25 +10,30 @@
 //! | `fma` of two constants | a sum | the single rounding |
 //! | an integer with few digits | exact in `half` | an overflow |
 //! | a number that was narrowed and widened again | the number itself | the rounding |
+//! | a sum of 64 bits, or else its bound | a saturating sum | the upper 32 bits |
 
+use ferrocl_abi::vulkan::Profile;
 use ferrocl_llvm::{Opcode, Value};
 use ferrocl_spmd::intrinsic_name;
 
 use crate::gpu::approximate::hide_operand;
 use crate::gpu::entry::Entry;
 use crate::middle::prepare::Floats;
+use crate::portable::GLOBAL;
 
-pub fn hide_operands(entry: &Entry<'_>, floats: Floats) {
+pub fn hide_operands(entry: &Entry<'_>, profile: &Profile, floats: Floats) {
     let flushes = !floats.flushed_bits.is_empty();
     for at in entry.function.instructions() {
-        for index in (0..at.operand_count().min(2)).filter(|&index| is_tempting(at, index, flushes)) {
-            hide_operand(entry, at, index);
+        for index in 0..at.operand_count().min(3) {
+            if is_tempting(at, index, flushes) || profile.is_old_lavapipe() && may_turn_out_constant(at, index) {
+                hide_operand(entry, at, index);
+            }
         }
     }
 }
 
 /// A fence means nothing to the driver.
-fn unfenced(value: Value) -> Value {
+pub fn unfenced(value: Value) -> Value {
     if intrinsic_name(value).as_deref() == Some("arithmetic.fence") { unfenced(value.operand(0)) } else { value }
 }
 
@@ -49,6 +54,16 @@ fn is_narrowed(value: Value, depth: u32) -> bool {
             && (depth == 0 || sources.any(|source| source.ty().scalar().is_float() && is_narrowed(source, depth - 1)))
 }
 
+/// The driver finds constants of its own, as in an array of zeros or a loop that it unrolls. Only what comes from a
+/// buffer, or from arithmetic that has been through this pass, is safe from that.
+fn may_turn_out_constant(at: Value, index: u32) -> bool {
+    use Opcode::*;
+    let is_arithmetic = |value: Value| matches!(value.opcode(), Some(LLVMFAdd | LLVMFSub | LLVMFMul));
+    let operand = unfenced(at.operand(index));
+    let is_from_buffer = operand.is(LLVMLoad) && operand.operand(0).ty().address_space() == GLOBAL;
+    is_arithmetic(at) && !is_arithmetic(operand) && !is_from_buffer && numbers(operand).is_none()
+}
+
 fn is_tempting(at: Value, index: u32, flushes: bool) -> bool {
     use Opcode::*;
     let operand = at.operand(index);
@@ -59,6 +74,9 @@ fn is_tempting(at: Value, index: u32, flushes: bool) -> bool {
         Some(LLVMFMul) => has(0.0) || has(1.0),
         Some(LLVMFPTrunc) => at.ty().scalar().bits() == 16 && matches!(operand.opcode(), Some(LLVMSIToFP | LLVMUIToFP)),
         Some(LLVMFCmp) => flushes && has(0.0),
+        Some(LLVMSelect) if index > 0 && at.ty() == at.context().int(64) => {
+            operand.is_constant() && matches!(at.operand(3 - index).opcode(), Some(LLVMAdd | LLVMSub))
+        }
         Some(LLVMFPExt) => is_narrowed(operand, 6),
         Some(LLVMCall) if index == 1 && intrinsic_name(at).as_deref() == Some("fma") => {
             numbers(operand).is_some() && numbers(at.operand(0)).is_some()

@@ -7,6 +7,7 @@
 //! | Module | Takes out |
 //! | --- | --- |
 //! | [`floats`] | Arithmetic that the GPU would round wrongly |
+//! | [`flushing`] | Operations that keep denormals where others do not |
 //! | [`arguments`] | Parameters, which become push constants |
 //! | [`legalize`] | Intrinsics, copies, vectors, aggregates and wide integers |
 //! | [`memory`] | Pointers to anything but global memory, and the atomics that Vulkan lacks |
@@ -15,14 +16,16 @@
 mod arguments;
 mod emit;
 mod floats;
+mod flushing;
 mod hiding;
 mod legalize;
+mod lockstep;
 mod memory;
 mod primitives;
 
 use ferrocl_abi::code::{Code, Format, Headroom, Needs};
 use ferrocl_abi::optimization::Optimization;
-use ferrocl_abi::vulkan::{Abilities, Profile, VulkanNeeds};
+use ferrocl_abi::vulkan::{Abilities, Arithmetic, Profile, VulkanNeeds};
 use ferrocl_llvm::pipeline::{self, Pass};
 use ferrocl_llvm::{Effort, Machine, Module};
 use ferrocl_spmd::{Reach, applied, provenance};
@@ -98,14 +101,16 @@ fn optimizing<'a>() -> [Pass<Compilation<'a>>; 20] {
 }
 
 /// Takes out what SPIR-V lacks. LLVM's optimizer would bring much of it back, so it only tidies from here on.
-fn lowering<'a>() -> [Pass<Compilation<'a>>; 18] {
+fn lowering<'a>() -> [Pass<Compilation<'a>>; 19] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
         Step::new("expand-atomics", |it| memory::atomics::expand(it.entry.function, it.profile.abilities)),
         Step::new("expand-intrinsics", |it| legalize::intrinsics::expand(it.module)),
         Step::new("widen-halves", |it| floats::widen_halves(it.module, &it.profile)),
         Step::fallible("supply-arithmetic", |it| floats::supply(&it.entry, &it.profile, &it.machine)),
-        Step::new("hide-operands", |it| hiding::hide_operands(&it.entry, it.floats)),
+        Step::new("hide-operands", |it| hiding::hide_operands(&it.entry, &it.profile, it.floats)),
+        Step::new("flush-by-fma", |it| flushing::flush_by_fma(&it.entry))
+            .when(|it| it.profile.single.contains(Arithmetic::FUSED_FMA | Arithmetic::FLUSHES_IN_FMA_ALONE)),
         Step::new("flag-traps", |it| it.needs.gpu.may_trap = traps::lower(&it.entry)),
         Step::new("expand-copies", |it| legalize::copies::expand(it.entry.function)),
         Step::new("mark-invariant-loads", |it| memory::ordering::mark_invariant_loads(&it.entry, &it.unwritten)),
@@ -159,7 +164,8 @@ pub fn generate(unit: Unit<'_>, mut profile: Profile, format: Format) -> Result<
         return Err(format!("`{}` requires sub-groups of {size}, which this GPU does not have", kernel.name));
     }
     let (floats, mut needs) = (floats::of(&profile), VulkanNeeds::default());
-    needs.gpu.free_tiling = gpu::primitives::ignores_groups(&unit, &ISA);
+    let keeps_groups = pipeline::allows("keep-waiting-groups") && lockstep::may_wait(module);
+    needs.gpu.free_tiling = gpu::primitives::ignores_groups(&unit, &ISA) && !keeps_groups;
     module.strip_debug_info();
     let may_flush = kernel.flushes_denormals || !floats.flushed_bits.is_empty();
     // Vulkan allows a little more error than OpenCL's relaxed limits do, and lavapipe takes it.

@@ -3,7 +3,7 @@
 use ferrocl_abi::code::{Debugging, Tier, Version};
 use ferrocl_abi::program::Kernel;
 use ferrocl_abi::target::{CpuLevel, Processor, Target};
-use ferrocl_abi::vulkan::Profile;
+use ferrocl_abi::vulkan::{Arithmetic, Profile};
 
 #[derive(Default)]
 pub struct Directives {
@@ -67,6 +67,10 @@ impl Directives {
             "vulkan" => {
                 let lavapipe = words.next().map(|word| word.trim_start_matches("lavapipe=").parse().unwrap());
                 return Target::Vulkan(Profile { lavapipe, ..Profile::TYPICAL });
+            }
+            "vulkan-flushing-fma" => {
+                let single = (Profile::TYPICAL.single - Arithmetic::KEEPS_DENORMALS) | Arithmetic::FLUSHES_IN_FMA_ALONE;
+                return Target::Vulkan(Profile { single, ..Profile::TYPICAL });
             }
             "vulkan-minimal" => return Target::Vulkan(Profile::MINIMAL),
             _ => {}

@@ -20,6 +20,27 @@ pub fn put_in_normal_form(function: Value) {
     function.optimize("fix-irreducible,loop-simplify,lcssa");
 }
 
+/// Whether a function, in any form, has a loop.
+pub fn has_cycle(function: Value) -> bool {
+    let mut earlier = FxHashSet::default();
+    reverse_postorder(function.entry()).into_iter().any(|block| {
+        earlier.insert(block);
+        block.successors().iter().any(|next| earlier.contains(next))
+    })
+}
+
+/// The blocks that are at least one edge away from these.
+pub fn reachable(from: impl IntoIterator<Item = Block>, neighbours: fn(Block) -> Vec<Block>) -> FxHashSet<Block> {
+    let mut pending: Vec<_> = from.into_iter().flat_map(neighbours).collect();
+    let mut seen = FxHashSet::default();
+    while let Some(block) = pending.pop() {
+        if seen.insert(block) {
+            pending.extend(neighbours(block));
+        }
+    }
+    seen
+}
+
 pub struct Node {
     /// None for the end of a loop, which stands for its back edge.
     pub block: Option<Block>,

@@ -6,6 +6,7 @@
 use ferrocl_llvm::{Builder, Machine, Opcode, Type, Value};
 
 use crate::analysis::effect::{datum_of, intrinsic_name, pointer_of};
+use crate::edit::by_components;
 
 const SCALARIZE: &str = "expand-reductions,scalarizer<load-store;variable-insert-extract>,instsimplify,adce";
 
@@ -16,7 +17,8 @@ pub fn flatten(function: Value, machine: &Machine) {
     }
     for at in function.instructions() {
         if at.ty().is_vector() && intrinsic_name(at).as_deref() == Some("arithmetic.fence") {
-            split_fence(at);
+            // LLVM's scalarizer leaves a fence whole.
+            by_components(at, &[at.operand(0)], |builder, x| builder.math("llvm.arithmetic.fence", x));
         } else {
             move_as_words(at);
         }
@@ -35,16 +37,6 @@ pub fn only_packs_scalars(function: Value) -> bool {
         |at: &&Value| matches!(at.opcode(), Some(Opcode::LLVMExtractElement | Opcode::LLVMInsertElement));
     let (moves, others): (Vec<&Value>, Vec<&Value>) = instructions.iter().partition(moves_element);
     instructions.len() < LONGEST && moves.len() > 2 * others.iter().filter(|at| at.ty().is_vector()).count()
-}
-
-/// LLVM's scalarizer leaves a fence whole.
-fn split_fence(fence: Value) {
-    let (builder, mut result) = (Builder::before(fence), fence.ty().poison());
-    for index in 0..fence.ty().length() as u32 {
-        let element = builder.math("llvm.arithmetic.fence", &[builder.lane(fence.operand(0), index)]);
-        result = builder.with_lane(result, element, index);
-    }
-    fence.replace_and_erase(result);
 }
 
 /// The bytes of a `uchar4` move together, and shifts take them apart.

@@ -115,7 +115,12 @@ pub fn judge(cases: &[Case], results: &[u64]) -> Arithmetic {
     let keeps_denormals = failed().all(|case| case.shows != Arithmetic::KEEPS_DENORMALS);
     let lacking: Arithmetic =
         failed().filter(|case| keeps_denormals || !case.has_denormals).map(|case| case.shows).collect();
-    cases.iter().map(|case| case.shows).collect::<Arithmetic>() - lacking
+    let mut found = cases.iter().map(|case| case.shows).collect::<Arithmetic>() - lacking;
+    let mut flushing = failed().filter(|case| case.shows == Arithmetic::KEEPS_DENORMALS);
+    if !keeps_denormals && flushing.all(|case| matches!(case.operation, Operation::Fma)) {
+        found |= Arithmetic::FLUSHES_IN_FMA_ALONE;
+    }
+    found
 }
 
 #[cfg(test)]
@@ -158,6 +163,11 @@ mod tests {
         let flush = |value: f64| if value.is_subnormal() { 0.0 } else { value };
         let flushing = |operation, operands: [f64; 3]| flush(exact(operation, operands.map(flush)));
         assert_eq!(in_double(flushing), ALL - Arithmetic::KEEPS_DENORMALS);
+        let mixed = |operation, operands| match operation {
+            Operation::Fma => flushing(operation, operands),
+            _ => exact(operation, operands),
+        };
+        assert_eq!(in_double(mixed), (ALL - Arithmetic::KEEPS_DENORMALS) | Arithmetic::FLUSHES_IN_FMA_ALONE);
     }
 
     #[test]

@@ -38,6 +38,7 @@ pub fn findings(
     let key = cache::Key::of(&(
         "probe",
         env!("CARGO_PKG_VERSION"),
+        Arithmetic::all(),
         gpu.vendor_id,
         gpu.device_id,
         driver,

@@ -80,8 +80,7 @@ impl Splitter {
         use Opcode::*;
         let opcode = at.opcode()?;
         let is_access = matches!(opcode, LLVMLoad | LLVMStore) && !at.is_atomic();
-        let is_swap = opcode == LLVMAtomicCmpXchg || opcode == LLVMExtractValue && at.operand(0).is(LLVMAtomicCmpXchg);
-        if is_swap || !(is_access || is_split(at.ty()) || at.operands().any(|operand| is_split(operand.ty()))) {
+        if !(is_access || is_split(at.ty()) || at.operands().any(|operand| is_split(operand.ty()))) {
             return None;
         }
         let (builder, operand) = (Builder::before(at), |index| self.parts_of(at.operand(index)));
@@ -111,6 +110,11 @@ impl Splitter {
                 if at.ty().is_vector() {
                     self.parts.insert(at, lanes(&Builder::before(at.next()?), at));
                 }
+                return None;
+            }
+            LLVMAtomicCmpXchg => {
+                let builder = Builder::before(at.next()?);
+                self.parts.insert(at, vec![builder.member(at, 0), builder.member(at, 1)]);
                 return None;
             }
             _ => self.by_lanes(&builder, at)?,
