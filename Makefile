@@ -1,7 +1,7 @@
 STAGE := target/stage
 BUILT := $(or $(CARGO_TARGET_DIR),target)$(addprefix /,$(CARGO_BUILD_TARGET))/release
 PARTS := icd compiler layer cli
-FUZZED := compiler spirv system
+FUZZED := compiler remote spirv system
 TOOLS := target/tools
 PYTHON_COMMANDS := bench/whole-runs/whole-runs bench/yardstick/yardstick conformance/conformance scripts/check-docs scripts/untested-api
 CFLAGS ?= -O2 -Wall -Wextra

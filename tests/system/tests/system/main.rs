@@ -12,6 +12,7 @@ mod limits;
 mod opengl;
 mod packages;
 mod pages;
+mod remote;
 mod rules;
 mod scenes;
 mod server;

@@ -44,6 +44,15 @@ fn run_with_stand_in(table: &str) -> String {
     run_on_devices(table, DEVICES_WITH_STAND_IN, &[("LD_LIBRARY_PATH", folder), ("FERROCL_THREADS", "2")])
 }
 
+/// On a server's CPU, and on the first GPU of its stand-in.
+fn run_remotely(table: &str) {
+    let folder = Path::new(libcuda()).parent().unwrap().to_str().unwrap();
+    let remote = crate::remote::settings(&Sandbox::new(), "delay=0");
+    let mut settings = vec![("LD_LIBRARY_PATH", folder), ("FERROCL_THREADS", "2")];
+    settings.extend(remote.iter().map(|(name, value)| (*name, value.as_str())));
+    assert_contains(&run_on_devices(table, 2, &settings), "clFinish 0\n");
+}
+
 fn run_on_lavapipe(table: &str) {
     for without in ["", vulkan::STAGED] {
         let settings = vulkan::settings(without);
@@ -79,6 +88,11 @@ macro_rules! tables {
             #[test]
             fn holds_on_vulkan() {
                 super::run_on_lavapipe(stringify!($table));
+            }
+
+            #[test]
+            fn holds_on_remote_devices() {
+                super::run_remotely(stringify!($table));
             }
         })*
 

@@ -12,7 +12,7 @@
 mod clock;
 mod connection;
 mod device;
-mod includes;
+pub mod includes;
 pub mod link;
 mod program;
 mod stream;

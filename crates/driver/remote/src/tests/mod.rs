@@ -1,3 +1,11 @@
+//! Both ends in one process and on stand-in devices. `tests/system` runs them apart, on real ones.
+
+mod conversation;
+mod fuzz;
+mod includes;
+mod outbox;
+mod stand_in;
+
 use proptest::test_runner::{Config, RngSeed};
 
 pub fn config() -> Config {
