@@ -300,9 +300,8 @@ extern "C" fn run_launcher(order: *mut c_void) -> c_int {
     unsafe { __sigaction(libc::SIGCHLD, &std::mem::zeroed(), ptr::null_mut()) };
     if command.unclosed.is_some() {
         // SAFETY: the descriptors are this process's own. Those that the actions copy stay open under their new numbers.
-        descriptor::for_each_open(FURTHER, |number| {
-            _ = unsafe { libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) }
-        });
+        let close_at_exec = |number| _ = unsafe { libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) };
+        descriptor::for_each_open(FURTHER, close_at_exec);
     }
     if !command.is_users {
         // SAFETY: the working folder is this process's own.

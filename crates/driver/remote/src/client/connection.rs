@@ -2,7 +2,7 @@
 
 use std::ffi::{CString, OsStr, OsString};
 use std::fs::File;
-use std::io::{self, ErrorKind, IoSlice, Read, Seek};
+use std::io::{self, ErrorKind, IoSlice, Read, Seek, SeekFrom};
 use std::net::Shutdown;
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
@@ -35,7 +35,9 @@ const UNINHERITED: [&str; 2] = [HOSTS_VARIABLE, "FERROCL_BACKENDS"];
 /// The `ssh` of a jump host gets none of the options above.
 const NO_ASKPASS: (&str, &str) = ("SSH_ASKPASS_REQUIRE", "never");
 
-const ERRORS_BYTES: u64 = 64 << 10;
+/// The room for the process's standard error. So many reads apart, it is used again from the start if it is half full.
+const ERRORS_BYTES: u64 = 1 << 20;
+const READS_PER_REWIND: u64 = 64;
 const LAST_LINES: usize = 4;
 const LINE_CHARACTERS: usize = 200;
 
@@ -181,7 +183,14 @@ impl Connection {
 impl Transport for Connection {
     fn read(&self, bytes: &mut [u8]) -> io::Result<usize> {
         let count = self.patiently(&self.replies, |_| (&*self.replies).read(bytes))?;
-        self.reads.fetch_add(1, Ordering::Relaxed);
+        if self.reads.fetch_add(1, Ordering::Relaxed).is_multiple_of(READS_PER_REWIND)
+            && let Some(&start) = self.established.get()
+            && self.errors.is_intact()
+            && self.errors_written() > ERRORS_BYTES / 2
+        {
+            // `ssh` would stall in the end if it could not pass on what a talkative server says.
+            (&*self.errors).seek(SeekFrom::Start(start))?;
+        }
         Ok(count)
     }
 

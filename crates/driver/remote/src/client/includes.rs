@@ -78,10 +78,10 @@ fn ends_in_comment(mut line: &[u8], mut is_in_comment: bool) -> bool {
     }
 }
 
-/// Lines as the preprocessor sees them: one that ends in a backslash goes on.
+/// Lines as the preprocessor sees them: with no byte-order mark, and joined after a backslash.
 fn logical_lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut last = [0; 2];
-    text.split_inclusive(move |&byte| {
+    text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text).split_inclusive(move |&byte| {
         let is_continued = matches!(last, [_, b'\\'] | [b'\\', b'\r']);
         last = [last[1], byte];
         byte == b'\n' && !is_continued
@@ -127,7 +127,7 @@ impl Expander<'_> {
 
     fn copy(&mut self, path: &Path, text: &[u8], mut needs_mark: bool) -> Result<(), String> {
         let (mut number, mut is_in_comment) = (1, false);
-        for line in logical_lines(text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text)) {
+        for line in logical_lines(text) {
             if !is_in_comment && std::mem::take(&mut needs_mark) {
                 self.mark_line(number, path);
             }

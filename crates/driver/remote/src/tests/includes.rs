@@ -73,7 +73,7 @@ fn embedded_headers_come_before_files() {
 #[test]
 fn headers_that_multiply_are_refused() {
     let texts: Vec<_> =
-        (0..40).map(|level| (level.to_string(), format!("#include \"{}\"\n", level + 1).repeat(2))).collect();
+        (0..17).map(|level| (level.to_string(), format!("#include \"{}\"\n", level + 1).repeat(2))).collect();
     let headers: Vec<_> = texts.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect();
     let refusal = expanded(Path::new("/nowhere"), "#include \"0\"", "", &headers).unwrap_err();
     assert!(refusal.contains("100000 includes"), "{refusal}");
