@@ -52,7 +52,9 @@ pub use self::analysis::effect::{base_name, intrinsic_name};
 pub use self::analysis::progress::is_poll;
 pub use self::analysis::provenance::{self, Reach};
 pub use self::arena::stack_bytes;
-pub use self::edit::{by_components, detach_head, either, expected, repeat, split_before};
+pub use self::edit::{
+    by_components, detach_head, either, expected, is_division, is_harmless_divisor, repeat, split_before, when,
+};
 use self::phases::Vectorizer;
 use self::remarks::Names;
 use self::target::CpuTarget;

@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use ferrocl_check::record::{FailedCall, Record};
 use ferrocl_os::settings::log;
 
 use crate::prelude::*;
@@ -15,6 +16,10 @@ pub fn guard<T>(function: &'static str, body: impl FnOnce() -> Result<T>) -> Res
 #[cold]
 fn explain(function: &str, error: &Error) {
     log(format_args!("{function} returns {}: {}", error.code, error.cause));
+    if ferrocl_check::is_on() {
+        Record::FailedCall(FailedCall { function: function.into(), code: error.code, reason: error.cause.into() })
+            .write();
+    }
 }
 
 #[inline]

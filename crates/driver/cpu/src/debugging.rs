@@ -31,7 +31,7 @@ pub enum Debugging {
 }
 
 impl Debugging {
-    /// None without `-g`. The checker adds that option for itself.
+    /// None without `-g`. Checked kernels have no debug information.
     pub fn of(program: &Program) -> Option<Self> {
         if !program.has_debug_information() || settings::check_records().is_some() {
             None

@@ -10,7 +10,6 @@ use ferrocl_check::Checker;
 use ferrocl_device::{Error, Executable, Kernel, KernelLimits, Launch, Owner, Result};
 use ferrocl_jit::compiler::{Generator, Module};
 use ferrocl_os::process::set_once;
-use ferrocl_os::settings;
 use ferrocl_printf as printf;
 
 use crate::debugging::{self, Debugging};
@@ -82,7 +81,7 @@ impl Loaded {
         event: u64,
     ) -> Result<()> {
         let variables = family.variables;
-        let checker = settings::check_records().map(|_| Box::new(Checker::new(&self.program.kernels[index], launch)));
+        let checker = if ferrocl_check::is_on() { Checker::new(&self.program.kernels[index], launch) } else { None };
         let units = if checker.is_some() { units.start..units.start + 1 } else { units };
         let services = &Services { family, event, checker: checker.as_deref(), fault: OnceLock::new() };
         let call = Call { versions: self.versions(index)?, launch, variables, owner: self.owner, services };

@@ -6,7 +6,7 @@ use std::slice;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
-use ferrocl_abi::launch::{Launch, Service};
+use ferrocl_abi::launch::{Enqueue, Launch, Service};
 use ferrocl_check::Checker;
 use ferrocl_printf as printf;
 
@@ -45,14 +45,23 @@ unsafe fn answer(services: &Services<'_>, service: Service, request: *mut c_void
     // SAFETY: the caller vouches for the request.
     unsafe {
         let word = |index| *request.cast::<u64>().add(index);
+        let fills = |address: u64, words: u64| {
+            if let Some(checker) = checker {
+                checker.note_write(address..address.saturating_add(8 * words));
+            }
+        };
         match service {
-            Service::Check => return checker.map_or(1, |checker| checker.serve(&*request.cast())),
+            Service::Check => return checker.map_or(1, |checker| checker.serve(request.cast())),
             Service::Trap => drop(fault.set("a work-item reached a trap")),
             Service::Printf => {
                 family.printed.store(true, Ordering::Relaxed);
                 return print(slice::from_raw_parts(request.cast(), word(0) as usize));
             }
-            Service::Enqueue => return family.enqueue(event, &*request.cast()).into(),
+            Service::Enqueue => {
+                let request: &Enqueue = &*request.cast();
+                fills(request.event as u64, 1);
+                return family.enqueue(event, request).into();
+            }
             Service::DefaultQueue => return family.default_queue as i64,
             Service::BlockLimits => {
                 let limits = family.program.limits(word(0) as usize - 1);
@@ -62,7 +71,10 @@ unsafe fn answer(services: &Services<'_>, service: Service, request: *mut c_void
             Service::IsEvent => return family.graph().is_held(word(0)).into(),
             Service::CountEvent => family.graph().count(word(0), word(1) as i32),
             Service::SetStatus => family.graph().set_status(word(0), word(1) as i32),
-            Service::CaptureTimes => family.graph().capture_times(word(0), word(1)),
+            Service::CaptureTimes => {
+                fills(word(1), 2);
+                family.graph().capture_times(word(0), word(1));
+            }
         }
     }
     0

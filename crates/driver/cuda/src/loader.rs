@@ -73,7 +73,7 @@ impl Loader for GpuLoader {
         gpu::ACCOUNTING
     }
 
-    fn forced() -> Forced {
+    fn forced(_: &ferrocl_abi::program::Kernel) -> Forced {
         gpu::forced()
     }
 

@@ -1,5 +1,8 @@
 //! The three things that a device does. Transfers of buffers, images and shared memory all come down to the first two.
 
+use std::any::Any;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Kernel, Resource, ResourceRef};
@@ -182,11 +185,23 @@ pub struct NdRange {
 }
 
 /// What the checker lets one argument reach: addresses, or for a local argument offsets like its own.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Bounds {
     pub argument: usize,
     pub span: Span,
     pub is_read_only: bool,
+    pub is_write_only: bool,
+    /// Zero unless the argument is an image.
+    pub texel_bytes: u64,
+    /// What the checker keeps for the memory from one command to the next.
+    pub region: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Bounds {
+    /// Memory that a kernel may read and write, and of which the checker keeps nothing.
+    pub fn plain(argument: usize, span: Span) -> Self {
+        Self { argument, span, is_read_only: false, is_write_only: false, texel_bytes: 0, region: None }
+    }
 }
 
 /// The addresses or offsets `start..end`.

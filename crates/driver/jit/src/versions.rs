@@ -38,7 +38,7 @@ pub trait Loader: Copy + Send + 'static {
 
     fn accounting() -> Accounting;
 
-    fn forced() -> Forced;
+    fn forced(kernel: &Kernel) -> Forced;
 
     /// The launch with the facts that this device's code can use.
     fn sample(launch: &LaunchFacts<'_>) -> Sample {
@@ -408,7 +408,7 @@ impl<L: Loader> Versions<L> {
 
     fn state(&self) -> &Mutex<State> {
         self.state.get_or_init(|| {
-            let policy = Policy::new(L::accounting(), L::forced(), self.generator.history(), self.count());
+            let policy = Policy::new(L::accounting(), L::forced(self.kernel()), self.generator.history(), self.count());
             Mutex::new(State { policy, pending: None })
         })
     }

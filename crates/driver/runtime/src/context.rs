@@ -107,6 +107,9 @@ impl Context {
         for scheduler in schedulers {
             scheduler.drain();
         }
+        if ferrocl_check::is_on() {
+            ferrocl_check::CommandId::see_all();
+        }
     }
 
     pub fn default_queue(&self, device: &Device) -> Option<Arc<Queue>> {

@@ -4,6 +4,7 @@ use std::mem;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, Ordering};
 use std::sync::{Arc, MutexGuard, OnceLock, mpsc};
 
+use ferrocl_check::CommandId;
 use ferrocl_device::Fence;
 use ferrocl_os::mutex::Mutex;
 use ferrocl_os::{clock, process};
@@ -31,6 +32,8 @@ pub struct Event {
     pub(crate) number: AtomicU64,
     /// Lets other streams of the same device wait for the command with no help from the host.
     pub(crate) fence: OnceLock<(RootId, Arc<dyn Fence>)>,
+    /// What the checker knows it by.
+    pub(crate) checked: OnceLock<CommandId>,
     watchers: Mutex<Watchers>,
 }
 
@@ -77,6 +80,7 @@ impl Event {
             generation: process::generation(),
             number: AtomicU64::new(0),
             fence: OnceLock::new(),
+            checked: OnceLock::new(),
             watchers: Mutex::new(Watchers { times, ..Watchers::default() }),
         })
     }
@@ -161,6 +165,9 @@ impl Event {
         if let Some(queue) = self.queue().filter(|_| status > CL_RUNNING) {
             queue.scheduler.flush_in_background();
         }
+        if status <= CL_COMPLETE {
+            self.note_seen();
+        }
         status
     }
 
@@ -185,6 +192,9 @@ impl Event {
         };
         ensure!(status <= CL_COMPLETE, CL_INVALID_VALUE, "the status is neither complete nor an error");
         ensure!(!is_set.swap(true, Ordering::Relaxed), CL_INVALID_OPERATION, "the status has been set before");
+        if ferrocl_check::is_on() {
+            self.checked.get_or_init(CommandId::of_user_event);
+        }
         if status == CL_COMPLETE {
             self.advance(status, None);
         } else {
@@ -205,6 +215,9 @@ impl Event {
             // The queue goes on. A callback may only be a library's, so the thread's next wait still fails.
             if let (Some(_), Some(failure)) = (kept.queue(), failure.filter(|_| status < CL_COMPLETE)) {
                 failure.report();
+            }
+            if status <= CL_COMPLETE {
+                kept.note_seen();
             }
             call(status);
             drop(kept);
@@ -280,6 +293,7 @@ impl Event {
         for event in events {
             event.end_if_inherited();
             event.wait(0);
+            event.note_seen();
         }
         callbacks::settle();
         let mut outcome = Ok(());

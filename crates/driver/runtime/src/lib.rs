@@ -11,6 +11,7 @@
 //! | `program`, `kernel` | Builds, program-scope variables, arguments and the rules of a launch |
 //! | `work` | A valid command, which keeps alive all that it names |
 //! | `queue`, `event`, `semaphore`, `schedule` | When a command runs, on which thread, and who hears of its failure |
+//! | `checked` | What `ferrocl check` is told of commands and their order |
 //!
 //! # Locks
 //!
@@ -25,6 +26,7 @@
 //!    so never taken under 2.
 //! 5. An event's watchers, a queue's losses, or a context's lists.
 //! 6. The runners' run queue, the pending callbacks, a heap's spare blocks, a fence that is polled, or a handle's slot.
+//!    The checker's own locks come last too.
 //!
 //! A forked child inherits objects, so their locks are [`ferrocl_os::mutex::Mutex`]. Those of the process as a whole
 //! are [`PerProcess`](ferrocl_os::process::PerProcess).
@@ -33,6 +35,7 @@
 mod error;
 
 mod callbacks;
+mod checked;
 mod command_buffer;
 mod context;
 mod device;

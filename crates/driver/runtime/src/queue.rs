@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use ferrocl_check::{CommandId, QueueOrder};
 use ferrocl_device::{QueuePriority, Token};
 use opencl_sys::*;
 
@@ -18,6 +19,8 @@ pub struct Queue {
     pub listed: Vec<u64>,
     /// For a queue on the device: its size, and the device's own part.
     on_device: Option<(u32, Token)>,
+    /// Present under `ferrocl check`.
+    pub(crate) checked: Option<QueueOrder>,
 }
 
 object!(Queue, CL_INVALID_COMMAND_QUEUE, "command queue");
@@ -76,7 +79,8 @@ impl Queue {
         };
         let scheduler = QueueScheduler::new(context, device, is_unordered, priority.unwrap_or_default())?;
         let identity = Identity::default();
-        let queue = Arc::new(Self { identity, scheduler, properties: properties.into(), listed, on_device });
+        let checked = ferrocl_check::is_on().then(QueueOrder::default);
+        let queue = Arc::new(Self { identity, scheduler, properties: properties.into(), listed, on_device, checked });
         if is_default {
             queue.context().set_default_queue(queue.device(), Ok(queue.clone()))?;
         }
@@ -136,7 +140,12 @@ impl Queue {
 
     /// `work` was made for this queue's device, and [`Self::check_ready`] has passed.
     #[inline]
-    pub fn enqueue(self: &Arc<Self>, work: Work, waits: Vec<Arc<Event>>, watched: bool) -> Result<Option<Arc<Event>>> {
+    pub fn enqueue(
+        self: &Arc<Self>,
+        mut work: Work,
+        waits: Vec<Arc<Event>>,
+        watched: bool,
+    ) -> Result<Option<Arc<Event>>> {
         if self.context().gl.is_some() {
             work.use_gl_objects(&waits)?;
         }
@@ -147,9 +156,13 @@ impl Queue {
         let is_held_back = waits.iter().any(|event| !event.has_ended());
         let is_unordered = self.properties() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0;
         let event = (watched || is_unordered).then(|| Event::of_command(self, work.command_type, is_held_back));
+        let id = self.checked.as_ref().map(|order| work.note_order(order, !is_unordered, &waits, event.as_deref()));
         let number = self.scheduler.push(work, waits, event.clone());
         if is_blocking {
             let outcome = self.scheduler.complete(number);
+            if let Some(id) = id {
+                CommandId::see(vec![id]);
+            }
             callbacks::settle();
             outcome?;
         }
@@ -171,7 +184,11 @@ impl Queue {
     /// Fails if a command has, and that is news to the program or to this thread.
     pub fn finish(&self) -> Result<()> {
         self.check_on_host()?;
+        let awaited = self.checked.as_ref().map(QueueOrder::latest);
         let outcome = self.scheduler.finish();
+        if let Some(awaited) = awaited {
+            CommandId::see(awaited);
+        }
         callbacks::settle();
         outcome
     }

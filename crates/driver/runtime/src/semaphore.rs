@@ -114,6 +114,9 @@ fn enqueue(queue: &Arc<Queue>, command_type: cl_command_type, waits: Vec<Arc<Eve
 }
 
 fn pass_on((signal, placeholder): (Arc<Event>, Arc<Event>)) {
+    if let Some(&id) = signal.checked.get() {
+        placeholder.checked.get_or_init(|| id);
+    }
     match signal.failure() {
         Some(failure) => placeholder.fail(signal.status(), failure, 0),
         None => placeholder.advance(CL_COMPLETE, None),

@@ -9,6 +9,7 @@ use ferrocl_device::{Bounds, Command, Extent, Graph, MemoryArgument, NdRange, Pl
 use opencl_sys::*;
 use smallvec::SmallVec;
 
+use crate::checked::Checked;
 use crate::memory::prefetch::Prefetch;
 use crate::memory::storage::{Domain, Intent};
 use crate::program::DeviceKernel;
@@ -25,6 +26,7 @@ pub struct Work {
     pub(crate) prefetches: Vec<Prefetch>,
     /// Whatever else must outlive the command.
     pub(crate) kept: Vec<Arc<dyn Any + Send + Sync>>,
+    pub(crate) checked: Option<Box<Checked>>,
 }
 
 /// The resources that it names are kept alive by the `uses` and `kept` of its work, and must not outlast those.
@@ -79,7 +81,7 @@ impl Work {
     #[inline]
     pub fn empty(command_type: cl_command_type) -> Self {
         let (uses, prefetches, kept) = Default::default();
-        Self { command_type, is_blocking: false, action: Action::Nothing, uses, prefetches, kept }
+        Self { command_type, is_blocking: false, action: Action::Nothing, uses, prefetches, kept, checked: None }
     }
 
     pub fn blocking(mut self, is_blocking: bool) -> Self {
@@ -127,6 +129,7 @@ impl Work {
         self.uses.clear();
         self.prefetches.clear();
         self.kept.clear();
+        self.checked = None;
     }
 
     /// A launch has its variables only after [`Self::initialize_variables`].
@@ -184,7 +187,15 @@ impl Work {
     }
 
     /// Does the work, and returns when it is done.
+    #[inline]
     pub(crate) fn run(&self, device: &Device) -> Outcome {
+        match &self.checked {
+            Some(checked) => checked.watch(self.command_type, || self.perform(device)),
+            None => self.perform(device),
+        }
+    }
+
+    fn perform(&self, device: &Device) -> Outcome {
         self.gather_memory()?;
         self.initialize_variables()?;
         for (addresses, to_host) in self.prefetches.iter().filter_map(Prefetch::begin) {

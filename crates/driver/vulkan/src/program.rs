@@ -239,7 +239,7 @@ impl Loader for VulkanLoader {
         gpu::ACCOUNTING
     }
 
-    fn forced() -> Forced {
+    fn forced(_: &ferrocl_abi::program::Kernel) -> Forced {
         gpu::forced()
     }
 

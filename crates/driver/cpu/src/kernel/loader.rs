@@ -4,6 +4,8 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ferrocl_abi::code::{Code, CpuNeeds, Forms, Needs, Tier, Version};
+use ferrocl_abi::program::Kernel;
+use ferrocl_check::settings::Settings;
 use ferrocl_device::{Error, Result};
 use ferrocl_jit::compiler::Generator;
 use ferrocl_jit::facts::LaunchFacts;
@@ -70,11 +72,11 @@ impl Loader for CpuLoader {
         }
     }
 
-    fn forced() -> Forced {
-        match settings::check_records() {
-            Some(_) => Forced { tier: Some(Tier::Quick), width: Some(1), checked: true },
-            None => Forced { tier: settings::forced_tier(), width: settings::forced_width(), checked: false },
+    fn forced(kernel: &Kernel) -> Forced {
+        if ferrocl_check::is_on() && Settings::current().selects(kernel) {
+            return Forced { tier: Some(Tier::Quick), width: Some(1), checked: true };
         }
+        Forced { tier: settings::forced_tier(), width: settings::forced_width(), checked: false }
     }
 
     /// Even quick code is made for groups of one, which it then runs as scalar code.

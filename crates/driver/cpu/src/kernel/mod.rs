@@ -219,6 +219,9 @@ impl<'a> Run<'a> {
             context: std::ptr::from_ref(self.call.services).cast(),
         };
         let arena = Arena::take(memory_size, compiled.native.stack_bytes, self.call.owner)?;
+        if let Some(checker) = self.call.services.checker {
+            checker.use_arena(arena.address()..arena.address() + memory_size, private_offset);
+        }
         Ok(Ready { compiled, record, _arguments: arguments, counters, arena })
     }
 

@@ -74,6 +74,10 @@ impl Arena {
         Ok(Self { room: Some(room), memory, stack })
     }
 
+    pub fn address(&self) -> u64 {
+        self.memory as u64
+    }
+
     /// # Safety
     /// The launch must suit the entry, and the arena must have been taken for both.
     pub unsafe fn call(&self, entry: Entry, launch: &Launch, tiles: Range<u64>, flushes_denormals: bool) {

@@ -6,7 +6,6 @@ use std::sync::{Arc, Weak};
 use ferrocl_abi::program::{self as abi, Access, ArgumentKind};
 use ferrocl_device::{ALIGNMENT, Addressing, Bounds, Foreign, MemoryArgument, ResourceRef, Span, Svm};
 use ferrocl_os::mutex::lock;
-use ferrocl_os::settings;
 use opencl_sys::*;
 
 use super::Kernel;
@@ -207,21 +206,18 @@ impl Arguments {
         const RELEASED: &str = "an argument has been released since it was set";
         let (device, domain) = (queue.device(), queue.scheduler.domain);
         launch.arguments.extend_from_slice(&self.block);
-        let is_checked = settings::check_records().is_some();
+        let is_checked = queue.checked.is_some();
         for (argument, (binding, parameter)) in self.bindings.iter().zip(&layout.arguments).enumerate() {
             let unknown = MemoryArgument::unknown(argument as u32);
-            let mut bound = |start, end, is_read_only| {
-                if is_checked {
-                    launch.bounds.push(Bounds { argument, span: Span { start, end }, is_read_only });
-                }
-            };
             match binding {
                 Binding::Unset | Binding::InBlock | Binding::Unsized(_) => {}
                 Binding::Local(size) => {
                     let offset = launch.local_bytes.next_multiple_of(ALIGNMENT);
                     put(&mut launch.arguments, parameter, &offset.to_ne_bytes());
                     launch.local_bytes = offset + size;
-                    bound(offset, offset + size, false);
+                    if is_checked {
+                        launch.bounds.push(Bounds::plain(argument, Span { start: offset, end: offset + size }));
+                    }
                 }
                 Binding::Memory(memory) => {
                     let memory = memory.upgrade().ok_or(Error::new(CL_INVALID_MEM_OBJECT, RELEASED))?;
@@ -247,7 +243,9 @@ impl Arguments {
                         is_host_visible: memory.is_host_visible(),
                         ..unknown
                     });
-                    bound(start, start + memory.size, !memory.flags.kernels_write());
+                    if is_checked {
+                        launch.bounds.push(memory.bounds(argument, start));
+                    }
                     work.uses.push(memory.whole_use(domain, if may_write { Intent::Change } else { Intent::Read }));
                 }
                 Binding::Shared(allocation) => {
@@ -258,8 +256,9 @@ impl Arguments {
                     };
                     let is_reached = device.addressing().reaches(allocation.addressing);
                     ensure!(is_reached, CL_INVALID_OPERATION, "the device does not reach the shared allocation");
-                    let Range { start, end } = allocation.bytes();
-                    bound(start, end, false);
+                    if is_checked {
+                        launch.bounds.push(allocation.bounds(argument));
+                    }
                     work.prefetches.extend(Prefetch::at_launch(&allocation, device));
                     launch.memory.push(pointing_into(allocation, self.address(parameter), unknown, work));
                 }

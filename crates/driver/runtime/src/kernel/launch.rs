@@ -129,6 +129,9 @@ impl Kernel {
             default_queue: 0,
         };
         arguments.bind(self.signature(), entry, queue, &mut launch, &mut work)?;
+        if queue.checked.is_some() {
+            ferrocl_check::gpu::check_launch(entry.signature(), size.local, local_bytes, &launch.bounds);
+        }
         if is_foreign {
             arguments.list_for_foreign_device(self.signature(), queue.device(), &mut launch)?;
         }

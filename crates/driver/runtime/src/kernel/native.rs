@@ -32,6 +32,7 @@ impl Work {
             *place = buffer.address(Domain::HOST)?.to_ne_bytes();
             work.uses.push(buffer.whole_use(Domain::HOST, Intent::Change));
         }
+        work.note_overwrites();
         // Wide words give the block the alignment that `malloc` would.
         let word = |bytes: &[u8]| u128::from_ne_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)));
         let words = Mutex::new(block.chunks(size_of::<u128>()).map(word).collect::<Vec<_>>());

@@ -129,6 +129,7 @@ impl Work {
                 copied.push(memory);
             }
         }
+        work.note_overwrites();
         // The commands of a current OpenGL context come before an acquire and after a release, with no event.
         work.is_blocking = !is_acquire && share.is_current();
         if is_acquire {

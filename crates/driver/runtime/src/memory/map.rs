@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use ferrocl_check::Effect;
 use ferrocl_os::mutex::lock;
 use opencl_sys::*;
 
-use super::Memory;
 use super::geometry::Area;
 use super::storage::{Domain, Intent};
 use super::transfer::Side;
+use super::{Memory, checked};
 use crate::work::Use;
 use crate::{Queue, Result, Work};
 
@@ -46,6 +47,7 @@ impl Side {
             work.uses.push(Use { memory: memory.clone(), bytes, domain, intent: Intent::Change });
         }
         memory.storage.prepare_host_copy(area.extent.iter().product(), self.domain)?;
+        work.note_effect(checked::map(self.part(), flags));
         let address = self.attach(&mut work, Domain::HOST, intent)?.addressed().address;
         let mut maps = lock(&memory.maps);
         let clashes = writes && maps.iter().any(|other| other.writes && other.area.overlaps(&area));
@@ -94,6 +96,7 @@ impl Memory {
         if self.storage.stays_home {
             add(area.bytes(), self.context.domains.home(), Intent::Change);
         }
+        work.note_effect(self.storage.region.get().map(|region| Effect::Unmap { region: region.clone(), address }));
         work.kept.push(self.clone());
         Ok(work)
     }

@@ -1,6 +1,7 @@
 //! Buffers, images, pipes and shared allocations, and the commands that move their bytes.
 
 mod buffer;
+mod checked;
 mod domain;
 mod flags;
 pub mod format;
@@ -60,6 +61,9 @@ pub enum Kind {
 impl Memory {
     /// An object that takes all of its storage.
     fn new(context: Arc<Context>, kind: Kind, flags: Flags, storage: Arc<Storage>) -> Self {
+        if checked::has_regions(&context.domains) {
+            storage.make_region(flags.has(CL_MEM_COPY_HOST_PTR) || matches!(kind, Kind::Pipe(_)));
+        }
         Self {
             destructors: Destructors::default(),
             identity: Identity::default(),

@@ -13,10 +13,13 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use ferrocl_check::{Effect, Region};
 use ferrocl_device::{ALIGNMENT, Addressing, Block, GUARD_BYTES, Residence, Resource, Svm};
 use ferrocl_os::mutex::{Mutex, lock};
 use opencl_sys::*;
 
+use super::checked;
+use super::geometry::Area;
 use super::prefetch::Prefetch;
 use super::storage::Domain;
 use super::transfer::{self, Side};
@@ -28,6 +31,8 @@ const PLACEMENTS: cl_mem_alloc_flags_intel =
     CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
 
 pub struct Allocation {
+    /// The checker's. It comes first, so that it ends before the memory can be used again.
+    pub(super) region: Option<Arc<Region>>,
     resource: Block,
     size: u64,
     pub(crate) residence: Residence,
@@ -108,8 +113,16 @@ impl Context {
         self.allocations.at(address)
     }
 
-    /// `place` is the domain that allocates, and the kind of memory.
-    fn allocate(&self, place: (Domain, Residence), size: u64, alignment: u64, unified: Option<Unified>) -> Result<u64> {
+    /// `place` is the domain that allocates, and the kind of memory. `sharing` has the flags of SVM that tell how the
+    /// host reaches it.
+    fn allocate(
+        &self,
+        place: (Domain, Residence),
+        size: u64,
+        alignment: u64,
+        sharing: cl_svm_mem_flags,
+        unified: Option<Unified>,
+    ) -> Result<u64> {
         let (domain, residence) = place;
         let resource = self.domains.allocate(domain, residence, size, alignment)?;
         let address = resource.known_address();
@@ -117,7 +130,11 @@ impl Context {
         // Maps tell where SVM is wanted.
         let is_placed = unified.as_ref().is_none_or(|unified| unified.flags & PLACEMENTS != 0).into();
         let maps = Mutex::default();
-        let allocation = Allocation { resource, size, residence, domain, addressing, maps, is_placed, unified };
+        // Atomics let the host order commands in ways that the checker cannot see.
+        let region = (checked::has_regions(&self.domains) && sharing & CL_MEM_SVM_ATOMICS == 0).then(|| {
+            Region::of_shared_allocation(address..address + size, sharing & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0)
+        });
+        let allocation = Allocation { region, resource, size, residence, domain, addressing, maps, is_placed, unified };
         lock(&self.allocations.0).insert(address, Arc::new(allocation));
         Ok(address)
     }
@@ -142,7 +159,7 @@ impl Context {
         ensure!(has_atomics || flags & CL_MEM_SVM_ATOMICS == 0, CL_INVALID_VALUE, "atomics are not available");
         ensure!(self.can_allocate(size), CL_INVALID_BUFFER_SIZE, "the size is zero or above the device's limit");
         let residence = if is_fine { Residence::Host } else { self.domains.shared_residence(domain) };
-        let address = self.allocate((domain, residence), size, checked_alignment(alignment)?, None)?;
+        let address = self.allocate((domain, residence), size, checked_alignment(alignment)?, flags, None)?;
         // With several devices, the first to touch a page gets it.
         if residence == Residence::Managed && self.domains.is_single() {
             self.domains.device(domain).backend.prefetch(address..address + size, false);
@@ -180,7 +197,8 @@ impl Context {
             _ => (allocator, Residence::Host),
         };
         let starts_on_device = unified.flags & CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL != 0 && discrete.is_some();
-        let Ok(address) = self.allocate((domain, residence), size, alignment, Some(unified)) else {
+        let sharing = if unified.memory_type == CL_MEM_TYPE_DEVICE_INTEL { 0 } else { CL_MEM_SVM_FINE_GRAIN_BUFFER };
+        let Ok(address) = self.allocate((domain, residence), size, alignment, sharing, Some(unified)) else {
             refuse!(CL_OUT_OF_RESOURCES, "out of memory");
         };
         if residence == Residence::Managed && starts_on_device {
@@ -263,8 +281,13 @@ pub fn map(queue: &Queue, flags: cl_map_flags, address: u64, size: u64) -> Resul
     check_svm(queue)?;
     ensure!(address != 0 && size != 0, CL_INVALID_VALUE, "the pointer is null or the size is zero");
     super::map::check_flags(flags)?;
-    let Some(allocation) = managed_at(queue, address) else { return Ok(Work::empty(CL_COMMAND_SVM_MAP)) };
+    let mut work = Work::empty(CL_COMMAND_SVM_MAP);
+    let Some(allocation) = queue.context().allocations.at(address) else { return Ok(work) };
     let bytes = address..address.saturating_add(size).min(allocation.bytes().end);
+    if allocation.residence != Residence::Managed {
+        work.note_effect(checked::map(allocation.part(Area::line(address, bytes.end - address)?), flags));
+        return Ok(work);
+    }
     let mut maps = lock(&allocation.maps);
     // A program that never unmaps must not make the list grow.
     maps.retain(|mapped| mapped.start != address);
@@ -279,8 +302,12 @@ pub fn unmap(queue: &Queue, address: u64) -> Result<Work> {
         let bytes = lock(&allocation.maps).extract_if(.., |mapped| mapped.start == address).next()?;
         Some((allocation, bytes))
     };
-    let mapped = managed_at(queue, address).and_then(take_map);
-    Ok(prefetch(queue, CL_COMMAND_SVM_UNMAP, mapped.into_iter().collect(), queue.scheduler.domain))
+    let allocation = queue.context().allocations.at(address);
+    let region = allocation.as_ref().and_then(|allocation| allocation.region.clone());
+    let mapped = allocation.and_then(take_map);
+    let mut work = prefetch(queue, CL_COMMAND_SVM_UNMAP, mapped.into_iter().collect(), queue.scheduler.domain);
+    work.note_effect(region.map(|region| Effect::Unmap { region, address }));
+    Ok(work)
 }
 
 /// Each range is an address and a size. A size of zero stands for the whole allocation.

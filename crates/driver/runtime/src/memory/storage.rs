@@ -6,6 +6,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use ferrocl_check::Region;
 use ferrocl_device::{ALIGNMENT, Addressing, Block, Command, Extent, Location, Place, Residence, Resource, Result};
 use ferrocl_os::mutex::{Mutex, lock};
 use ferrocl_os::process::set_once;
@@ -24,6 +25,8 @@ pub(crate) enum Intent {
 }
 
 pub(crate) struct Storage {
+    /// The checker's. It comes first, so that it ends before the memory can be used again.
+    pub(super) region: OnceLock<Arc<Region>>,
     pub size: u64,
     /// The program's own memory, which serves as the host's copy.
     pub borrowed: Option<u64>,
@@ -47,6 +50,7 @@ impl Storage {
         let validity = holders.filter(|_| domains.count() > 1).map(|holders| Mutex::new(Validity::new(size, holders)));
         let copies = (0..domains.count()).map(|_| OnceLock::new()).collect();
         Self {
+            region: OnceLock::new(),
             size,
             borrowed: None,
             borrowed_resource: None,

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use ferrocl_device::{Location, Place, Resource, ResourceRef};
 use opencl_sys::*;
 
-use super::Memory;
 use super::geometry::{Area, Rectangle};
 use super::shared::Allocation;
 use super::storage::{Domain, Intent};
+use super::{Memory, checked};
 use crate::work::{Action, Use};
 use crate::{Queue, Result, Work};
 
@@ -162,6 +162,7 @@ pub fn copy(queue: &Queue, command_type: cl_command_type, from: Side, to: Side) 
         let is_same_place = aliased(&from, &to, domain);
         // An object that lives in the program's memory may be read into, or written from, that very memory.
         let intent = if is_same_place && from.memory().is_some() { Intent::Change } else { intent };
+        work.note_effect(checked::transfer(Some(&from), Some(&to)));
         let from = from.attach(&mut work, domain, Intent::Read)?;
         let to = to.attach(&mut work, domain, intent)?;
         if !is_same_place {
@@ -206,6 +207,7 @@ pub fn fill(queue: &Queue, command_type: cl_command_type, to: Side, pattern: &[u
     let mut work = Work::empty(command_type);
     if !to.area.is_empty() {
         let (extent, intent) = (to.area.extent, to.writing_intent());
+        work.note_effect(checked::transfer(None, Some(&to)));
         let to = to.attach(&mut work, queue.scheduler.domain, intent)?;
         work.action = Action::Fill { to, extent, pattern: pattern.into() };
     }

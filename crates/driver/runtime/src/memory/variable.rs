@@ -49,6 +49,8 @@ pub fn transfer(
     // SAFETY: the work keeps the variables, and drops its action first.
     let own = Place::row(Location::Resource(unsafe { ResourceRef::unbound(block) }, named.offset + offset));
     let domain = queue.scheduler.domain;
+    let (from, to) = if direction == Direction::Read { (None, Some(&host)) } else { (Some(&host), None) };
+    work.note_effect(super::checked::transfer(from, to));
     work.action = match direction {
         Direction::Read => Action::Copy { from: own, to: host.attach(&mut work, domain, Intent::Replace)?, extent },
         Direction::Write => Action::Copy { from: host.attach(&mut work, domain, Intent::Read)?, to: own, extent },

@@ -137,7 +137,8 @@ impl Program {
             let Origin::Source(text) = &header.origin else { refuse!(CL_INVALID_OPERATION, "a header has no source") };
             Ok((name.clone().into(), text.clone().into()))
         };
-        let for_checker: &[u8] = if settings::check_records().is_some() { b"-g -gembed-source " } else { b"" };
+        let for_checker: &[u8] =
+            if settings::check_records().is_some() { b"-gline-tables-only -gembed-source " } else { b"" };
         Ok(Step::Compile(Compile {
             source,
             options: [for_checker, options].concat(),

@@ -7,6 +7,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub static LAUNCHER: LazyLock<String> = LazyLock::new(|| compile("launcher"));
+pub static SCENES: LazyLock<String> = LazyLock::new(|| compile("scenes"));
 pub static WORKLOAD: LazyLock<String> = LazyLock::new(|| compile("workload"));
 
 pub fn inputs() -> PathBuf {

@@ -186,3 +186,110 @@ kernel void uneven_loop(void) {
     for (int round = 0; round <= LID; round++)
         barrier(CLK_LOCAL_MEM_FENCE); // ! barrier_divergence
 }
+
+// launch never_cleared 4 4 u16 b16
+kernel void never_cleared(global float *sums, global const float *in) {
+    sums[ID] += in[ID]; // ! uninitialized_read
+}
+
+// launch never_written 4 4 b16 u16 u4 u16
+kernel void never_written(global int *out, global const int *in, global int *count, global const int *index) {
+    local int tile[4];
+    tile[LID] = in[ID]; // ! uninitialized_read
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[ID] = tile[3 - LID];
+    atomic_inc(count); // ! uninitialized_read
+    atomic_dec(count + index[ID]); // ! uninitialized_read
+}
+
+void find(int *found, int key) {
+    if (key > 1)
+        *found = key;
+}
+
+// launch unset_variables 2 2 b8 b32 i1
+kernel void unset_variables(global float *out, global float4 *wide, int one) {
+    float sum;
+    for (int i = 0; i < one; i++)
+        sum += i; // ! uninitialized_read
+    out[ID] = sqrt(sum);
+    int found;
+    find(&found, one);
+    if (found) // ! uninitialized_read
+        out[ID] = 0;
+    float4 colour;
+    colour.xy = 1;
+    wide[ID] = colour * 2; // ! uninitialized_read
+    float3 point;
+    point.x = point.y = 1;
+    out[ID] = length(point); // ! uninitialized_read
+    int shown;
+    if (one > 1)
+        shown = 1;
+    printf("%.0d", shown); // ! uninitialized_read
+}
+
+// launch unset_arrays 2 2 b8 i2
+kernel void unset_arrays(global float *out, int two) {
+    for (int round = 0; round < two; round++) {
+        float values[4];
+        if (round == 0)
+            values[two] = 1;
+        out[ID] = values[two]; // ! uninitialized_read
+    }
+    Body body;
+    body.tag = 1;
+    Body copy = body; // ! uninitialized_read
+    out[ID] = copy.position[two];
+}
+
+// launch write_only_buffer 2 2 w8 w8
+kernel void write_only_buffer(global int *out, global int *count) {
+    out[ID] += 1;      // ! write_only_read
+    atomic_inc(count); // ! write_only_read
+}
+
+// launch misaligned 1 1 b64 l64 i1
+kernel void misaligned(global float *data, local char *bytes, int one) {
+    float4 four = *(global float4 *)(data + one); // ! misaligned_access
+    *(global float2 *)(data + 9) = four.xy;       // ! misaligned_access
+    *(local int *)(bytes + one) = 1;              // ! misaligned_access
+}
+
+// launch past_row 1 1 b32 i3
+kernel void past_row(global Body *bodies, int three) {
+    local int tile[2][3];
+    int grid[2][3] = {0};
+    tile[0][three] = 1;                       // ! index_out_of_range
+    tile[1][-1] = 1;                          // ! index_out_of_range
+    bodies[0].position[three] = 1;            // ! index_out_of_range
+    bodies[1].tag = grid[0][3];               // ! index_out_of_range
+    tile[three - 1][0] = 1;                   // ! out_of_bounds
+}
+
+constant sampler_t bare = CLK_ADDRESS_NONE | CLK_FILTER_NEAREST;
+
+// launch images 4 4 m4 m4
+kernel void images(read_only image2d_t from, write_only image2d_t to) {
+    int x = ID;
+    float4 colour = read_imagef(from, (int2)(x + 1, 0));     // ! image_out_of_bounds
+    colour += read_imagef(from, bare, (float2)(0, x - 0.5f)); // ! image_out_of_bounds
+    write_imagef(to, (int2)(x, 4), colour);                  // ! image_out_of_bounds
+}
+
+int share(int total, int parts) {
+    return total / parts; // ! division_by_zero
+}
+
+// launch by_zero 2 2 b8 b16
+kernel void by_zero(global int *out, global int2 *pairs) {
+    if (7 % ID) // ! division_by_zero
+        out[ID] = 1;
+    out[ID] = share(out[ID], 0);
+    pairs[ID] = 6 / pairs[ID]; // ! division_by_zero
+}
+
+// launch other_values 4 2 b4
+kernel void other_values(global int *last) {
+    *last = ID / 2; // ! data_race
+}

@@ -91,3 +91,111 @@ kernel void variable(global int *out) {
     atomic_max(out, atomic_inc(&launches));
     printf("%s\n", ID ? "second" : "first");
 }
+
+typedef struct { char tag; float3 place; short spare; } Record;
+
+// launch partly_set 2 2 u96 u96 u32 u32 p8
+kernel void partly_set(global Record *first, global Record *second, global float3 *points, global float4 *wide,
+                       global int *out) {
+    Record own;
+    own.tag = 1;
+    own.place.x = own.place.y = own.place.z = 2;
+    first[ID] = own;
+    second[ID] = first[ID];
+    points[ID].xy = 3;
+    points[ID].z = 4;
+    points[ID] = points[ID] * 2 + second[ID].place;
+    float4 three;
+    three.xyz = points[ID];
+    wide[ID] = three;
+    out[ID] = dot(wide[ID].xyz, 1) + second[ID].tag;
+}
+
+// launch thrown_away 4 4 u16 p16 i0
+kernel void thrown_away(global float *scratch, global int *out, int zero) {
+    local float tile[6];
+    tile[LID + 1] = 1;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    float smooth = sin(tile[LID]) + tile[LID + 2] + scratch[ID];
+    float2 sides = select((float2)0, (float2)(tile[LID], tile[LID + 2]), (int2)(-(LID > 0), -(LID < 3)));
+    uint word;
+    for (int byte = 0; byte < 4; byte++)
+        word = word & ~(0xffu << 8 * byte) | 1u << 8 * byte;
+    int unused;
+    out[ID] = (zero ? smooth : sides.x + sides.y) + (word & 0x10001) + unused * zero;
+}
+
+// launch guarded_division 2 2 b8 p16
+kernel void guarded_division(global const int *counts, global int2 *out) {
+    int2 divisors = (int2)(counts[ID], 2);
+    out[ID] = (divisors != 0 ? 8 / divisors : 0) + (counts[ID] ? 1 / counts[ID] : 1);
+}
+
+// launch from_one_lane 4 4 p16
+kernel void from_one_lane(global int *out) {
+    int value;
+    if (LID == 0)
+        value = 5;
+    out[ID] = sub_group_broadcast(value, 0) + work_group_broadcast(value, 0);
+}
+
+// launch half_a_tile 4 4 u32
+kernel void half_a_tile(global int *out) {
+    local int tile[8];
+    tile[LID] = 1;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    event_t copy = async_work_group_copy(out, tile, 8, 0);
+    wait_group_events(1, &copy);
+}
+
+// launch same_value 8 4 p4 u16 u8
+kernel void same_value(global int *changed, global float3 *point, global Padded *record) {
+    local int size;
+    size = 3;
+    *changed = size;
+    *point = (float3)(1, 2, 3);
+    Padded own;
+    own.tag = own.value = 1;
+    *record = own;
+}
+
+// launch same_value_in_lanes 4 4 p4
+kernel void same_value_in_lanes(global int *out) { *out = sub_group_reduce_add(1); }
+
+// launch only_writes 2 2 w32 w32
+kernel void only_writes(global float4 *wide, global float *flat) {
+    wide[ID].x = 1;
+    wide[ID].zw = 2;
+    vstore3((float3)1, ID, flat + 1);
+}
+
+typedef struct __attribute__((packed)) { char tag; int value; } Packed;
+typedef struct { int count; int items[1]; } List;
+
+// launch layouts 1 1 b64 b64 p4
+kernel void layouts(global Packed *packed, global List *list, global int *out) {
+    local float tile[2][4];
+    for (int i = 0; i < 8; i++)
+        (&tile[0][0])[i] = i;
+    local float *end = &tile[0][4];
+    list->items[5] = packed[1].value = 2;
+    *out = end[-1] + vload4(0, &tile[0][2]).w + (*(local float4 *)tile[1]).x + list->items[5];
+}
+
+constant sampler_t clamped = CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
+constant sampler_t smooth = CLK_ADDRESS_NONE | CLK_FILTER_LINEAR | CLK_NORMALIZED_COORDS_TRUE;
+
+// launch edges 4 4 m4 m4
+kernel void edges(read_only image2d_t from, write_only image2d_t to) {
+    float4 colour;
+    colour.x = read_imagef(from, clamped, (int2)(ID + 1, -1)).x + read_imagef(from, smooth, (float2)(ID / 3.0f)).x;
+    write_imagef(to, (int2)(ID, get_image_height(to) - 1), colour);
+}
+
+// launch enqueues 1 1 p4
+kernel void enqueues(global int *out) {
+    clk_event_t done;
+    queue_t queue = get_default_queue();
+    if (enqueue_kernel(queue, CLK_ENQUEUE_FLAGS_NO_WAIT, ndrange_1D(1), 0, NULL, &done, ^{ *out = 1; }) == CLK_SUCCESS)
+        release_event(done);
+}

@@ -8,13 +8,25 @@ use ferrocl_llvm::{Builder, Value};
 
 use crate::portable::PRIVATE;
 
+pub const SERVICE: &str = "__ferrocl_service";
+
 pub const SITE: usize = offset_of!(Request, site);
 pub const ORIGIN: usize = offset_of!(Request, origin);
 pub const ADDRESS: usize = offset_of!(Request, address);
 pub const AMOUNT: usize = offset_of!(Request, amount);
+pub const LABEL: usize = offset_of!(Request, label);
+pub const EXTRA: usize = offset_of!(Request, extra);
+
+/// The coordinates of a texel fit.
+const SMALLEST_VALUE: u64 = 8;
+
+/// A pointer or an integer, with its offset in the request.
+pub type Field = (usize, Value);
 
 pub struct Driver {
     request: Value,
+    /// Where an access that is refused goes instead.
+    pub spare: Value,
     /// The first instruction that may ask anything.
     start: Value,
 }
@@ -42,12 +54,15 @@ fn linear_id(builder: &Builder, ids: &str, sizes: &str) -> Value {
 }
 
 impl Driver {
-    pub fn new(function: Value) -> Self {
+    /// `largest_value` is the most bytes that the kernel loads or stores at once.
+    pub fn new(function: Value, largest_value: u64) -> Self {
         let builder = Builder::before(function.entry().after_phis());
-        let request = builder.alloca(function.context().int(8).array(size_of::<Request>() as u64)).aligned(8);
+        let (byte, largest_value) = (function.context().int(8), largest_value.max(SMALLEST_VALUE));
+        let request = builder.alloca(byte.array(size_of::<Request>() as u64 + 2 * largest_value)).aligned(8);
+        let spare = builder.alloca(byte.array(largest_value)).aligned(16);
         let item = builder.offset_by(request, offset_of!(Request, item) as i64);
         let start = builder.store(linear_id(&builder, "local_id", "local_size"), item).aligned(8);
-        Self { request, start }
+        Self { request, spare, start }
     }
 
     /// Writes where all of the kernel's own code sees the result.
@@ -55,9 +70,8 @@ impl Driver {
         super::after(self.start)
     }
 
-    /// Where an access that is refused goes instead.
-    pub fn spare(&self, bytes: u64) -> Value {
-        Builder::before(self.request).alloca(self.request.context().int(8).array(bytes.max(1))).aligned(16)
+    pub fn payload(&self, builder: &Builder, offset: u64) -> Value {
+        builder.offset_by(self.request, (size_of::<Request>() as u64 + offset) as i64)
     }
 
     /// This is written last, and so runs first.
@@ -70,16 +84,12 @@ impl Driver {
         );
     }
 
-    /// `fields` are pointers and integers, by their offsets.
-    pub fn ask(&self, builder: &Builder, operation: Operation, fields: &[(usize, Value)]) -> Value {
+    pub fn ask(&self, builder: &Builder, operation: Operation, fields: &[Field]) -> Value {
         let context = builder.context();
         for &(offset, value) in [(offset_of!(Request, operation), context.i64(operation as i64))].iter().chain(fields) {
             builder.store(word(builder, value), builder.offset_by(self.request, offset as i64)).aligned(8);
         }
         let ty = context.int(64).function(&[context.int(32), context.pointer(PRIVATE)]);
-        builder.call(
-            builder.module().declare("__ferrocl_service", ty),
-            &[context.i32(Service::Check as i64), self.request],
-        )
+        builder.call(builder.module().declare(SERVICE, ty), &[context.i32(Service::Check as i64), self.request])
     }
 }

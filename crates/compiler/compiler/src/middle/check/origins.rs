@@ -9,6 +9,7 @@ use ferrocl_llvm::{Builder, Module, Opcode, Place, Value};
 use super::access::Access;
 use super::after;
 use super::driver::{ADDRESS, Driver, ORIGIN, word};
+use super::subscripts::Subscript;
 use crate::portable::{LOCAL, VARIABLES};
 
 pub struct Origins<'a> {
@@ -35,13 +36,47 @@ fn ancestors(pointer: Value) -> impl Iterator<Item = Value> {
     std::iter::successors(Some(pointer), |&pointer| parent(pointer))
 }
 
-fn root(pointer: Value) -> Value {
+pub fn root(pointer: Value) -> Value {
     ancestors(pointer).last().unwrap_or(pointer)
 }
 
 /// Inlining and `static` add to a name on either side of a dot.
-fn source_name(name: &str, part: usize) -> String {
+pub fn source_name(name: &str, part: usize) -> String {
     name.split('.').nth(part).unwrap_or(name).into()
+}
+
+/// How far a `getelementptr` moves its pointer, if its indices are constant and not negative.
+pub fn distance(step: Value) -> Option<u64> {
+    let module = step.block().function().module();
+    let mut indices = step.operands().skip(1).map(|index| u32::try_from(index.as_int()?).ok());
+    let mut ty = step.indexed_type();
+    let first = module.size_of(ty).checked_mul(indices.next()??.into())?;
+    indices.try_fold(first, |distance, index| {
+        let offset = module.offset_of(ty, index?);
+        ty = ty.member(index?);
+        distance.checked_add(offset)
+    })
+}
+
+/// Whether an access reads a constant of the program at a fixed place within it, and so needs no check.
+pub fn is_surely_valid(access: &Access) -> bool {
+    let (start, module) = (root(access.pointer), access.instruction.block().function().module());
+    if access.site.writes || !start.is_variable() || start.ty().address_space() == LOCAL {
+        return false;
+    }
+    let mut steps = ancestors(access.pointer).filter(|step| step.is(Opcode::LLVMGetElementPtr));
+    let end = access
+        .length
+        .as_unsigned()
+        .and_then(|length| steps.try_fold(length, |end, step| end.checked_add(distance(step)?)));
+    end.is_some_and(|end| end <= module.size_of(start.content_type()))
+        && Subscript::leading_to(access.pointer).is_empty()
+}
+
+/// The bytes of an `alloca`.
+pub fn size_of_variable(variable: Value) -> Option<u64> {
+    let module = variable.block().function().module();
+    module.size_of(variable.allocated_type()).checked_mul(variable.operand(0).as_unsigned()?)
 }
 
 impl<'a> Origins<'a> {
@@ -58,7 +93,7 @@ impl<'a> Origins<'a> {
             indices.extend(space.map(|_| (parameter, index)));
             let name = argument.info.as_ref().map(|info| info.name.clone()).unwrap_or_default();
             let size = is_copy.then_some(argument.size.into());
-            objects.push(Object { name, space: space.unwrap_or(Space::Private), size, may_be_written: false });
+            objects.push(Object { name, space: space.unwrap_or(Space::Global), size, may_be_written: false });
         }
         let (module, origins, unfinished) = (function.module(), HashMap::new(), Vec::new());
         Self { module, driver, variables_size, objects, indices, origins, unfinished, writes_anywhere: false }
@@ -70,11 +105,8 @@ impl<'a> Origins<'a> {
     }
 
     fn describe(&self, start: Value) -> Option<Object> {
-        let (name, space, size) = if let Some(&index) = self.indices.get(&start) {
-            return Some(self.objects[index].clone());
-        } else if start.is(Opcode::LLVMAlloca) {
-            let size = self.module.size_of(start.allocated_type()).checked_mul(start.operand(0).as_unsigned()?)?;
-            (source_name(&start.name(), 0), Space::Private, size)
+        let (name, space, size) = if start.is(Opcode::LLVMAlloca) {
+            (source_name(&start.name(), 0), Space::Private, size_of_variable(start)?)
         } else if start.is_variable() {
             let space = if start.ty().address_space() == LOCAL { Space::Local } else { Space::Constant };
             (source_name(&start.name(), 1), space, self.module.size_of(start.content_type()))
@@ -94,31 +126,6 @@ impl<'a> Origins<'a> {
             self.indices.insert(key, self.objects.len() - 1);
         }
         self.indices.get(&key).copied()
-    }
-
-    /// Whether it stays within memory that no other work-item can change. Most private variables need no check so.
-    pub fn is_surely_valid(&self, access: &Access) -> bool {
-        let end = || {
-            let object = self.describe(root(access.pointer()))?;
-            (object.space == Space::Private || object.space == Space::Constant && !access.site.writes).then_some(())?;
-            let mut steps = ancestors(access.pointer()).filter(|step| step.is(Opcode::LLVMGetElementPtr));
-            let end =
-                steps.try_fold(access.length.as_unsigned()?, |end, step| end.checked_add(self.distance(step)?))?;
-            Some(end <= object.size?)
-        };
-        end() == Some(true)
-    }
-
-    /// Of a `getelementptr` whose indices are constant and not negative.
-    fn distance(&self, step: Value) -> Option<u64> {
-        let mut indices = step.operands().skip(1).map(|index| u32::try_from(index.as_int()?).ok());
-        let mut ty = step.indexed_type();
-        let first = self.module.size_of(ty).checked_mul(indices.next()??.into())?;
-        indices.try_fold(first, |distance, index| {
-            let offset = self.module.offset_of(ty, index?);
-            ty = ty.member(index?);
-            distance.checked_add(offset)
-        })
     }
 
     /// Memory that nothing writes cannot race, which spares the driver most of its work.

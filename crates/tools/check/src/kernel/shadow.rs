@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use crate::order::Stamp;
+use super::order::Stamp;
 
 const PAGE: u64 = 4096;
 const LARGEST_PIECE: u64 = 16;
@@ -35,17 +35,18 @@ impl Shadow {
         Self { pages: Vec::new(), indices: HashMap::new(), recent: Box::new([(u64::MAX, 0); RECENT]) }
     }
 
-    /// Visits the cells of exactly these bytes.
+    /// Visits the cells of exactly these bytes, each with its address and its size.
     #[inline]
-    pub fn visit(&mut self, mut address: u64, length: u64, mut each: impl FnMut(&mut Cell)) {
-        let (end, shift) = (address.saturating_add(length), (address | length | LARGEST_PIECE).trailing_zeros());
+    pub fn visit(&mut self, mut address: u64, length: u64, mut each: impl FnMut(&mut Cell, u64, usize)) {
+        let Some(end) = address.checked_add(length) else { return };
+        let shift = (address | length | LARGEST_PIECE).trailing_zeros();
         while address < end {
             let (page, first) = (self.page(address / PAGE, shift), address % PAGE);
             let last = PAGE.min(first + (end - address));
             for cell in &mut page.cells[(first >> page.shift) as usize..(last >> page.shift) as usize] {
-                each(cell);
+                each(cell, address, 1 << page.shift);
+                address += 1 << page.shift;
             }
-            address += last - first;
         }
     }
 

@@ -22,6 +22,11 @@ impl Stamp {
         (self.site_and_item >> ITEM_BITS) as usize
     }
 
+    /// The same work-item at another site.
+    pub fn at(self, site: usize) -> Self {
+        Self { site_and_item: (site << ITEM_BITS | self.item()) as u32, ..self }
+    }
+
     pub fn item(self) -> usize {
         self.site_and_item as usize % (1 << ITEM_BITS)
     }
