@@ -30,7 +30,7 @@ test: stage $(TOOLS)/ready
 	FERROCL_CACHE_DIR="$(CURDIR)/target/test-cache" \
 	OCL_ICD_VENDORS="$(CURDIR)/$(STAGE)/lib/libferrocl.so" \
 	PTXAS="$$(find "$(CURDIR)/$(TOOLS)" -name ptxas)" \
-	cargo test --workspace --no-fail-fast
+	cargo test --workspace --all-features --no-fail-fast
 	scripts/check-docs
 
 stress: stage
@@ -52,7 +52,7 @@ test-gpu: stage
 lint: $(TOOLS)/ready
 	@scripts/require build lint
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets -- -D warnings
+	cargo clippy --workspace --all-features --all-targets -- -D warnings
 	$(TOOLS)/bin/ruff check . $(PYTHON_COMMANDS)
 	$(TOOLS)/bin/mypy --scripts-are-modules $(PYTHON_COMMANDS) $$(find bench conformance crates packaging scripts tests -name '*.py')
 	@find bench conformance crates examples packaging scripts tests -regex '.*\.\(rs\|cl?\|cpp\|h\|js\|py\)' \

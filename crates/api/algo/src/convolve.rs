@@ -12,6 +12,7 @@ fn convolve<T: Real>(
     weights: &Matrix<T>,
     [width, height]: [usize; 2],
 ) -> Result<()> {
+    weights.check_plain("the weights")?;
     let reach = width.saturating_add(weights.columns()).max(height.saturating_add(weights.rows()));
     check::small("a side of the picture with that of the weights", reach)?;
     let source = source.alias::<T>("weight_t").define("ROWS", weights.rows()).define("COLUMNS", weights.columns());
@@ -24,6 +25,7 @@ impl Algorithms {
     /// Past its edges the input repeats its nearest element.
     pub fn convolve<T: Real>(&self, input: &Matrix<T>, weights: &Matrix<T>, output: &Matrix<T>) -> Result<()> {
         output.check_shape("the output", input.rows(), input.columns())?;
+        [input, output].iter().try_for_each(|picture| picture.check_plain("a picture"))?;
         [input, weights].iter().try_for_each(|source| check::apart(source.buffer(), output.buffer()))?;
         let size = [input.columns(), input.rows()];
         convolve(self.source(), |launch| launch.slice(input.buffer()).slice(output.buffer()), weights, size)

@@ -6,7 +6,7 @@ use ferrocl::{Buffer, Element, Result};
 use crate::launch::{Chunks, INDEX, template};
 use crate::{Algorithms, Expression, GROUP};
 
-const ONE_IF_TRUE: &str = "VALUE ? 1 : 0";
+const ONE_IF_TRUE: &str = "VALUE != 0";
 
 impl Algorithms {
     fn counts<T: Element>(&self, input: &Buffer<T>, condition: &Expression) -> Result<(Chunks, Vec<u64>)> {

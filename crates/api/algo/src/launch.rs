@@ -8,7 +8,9 @@ use std::sync::Arc;
 
 use ferrocl::{Argument, Buffer, Declarations, Element, Error, Kernel, ProgramBuilder, Result, WorkSize};
 
-use crate::{Algorithms, Expression, GROUP, lock};
+use crate::expression::{self, Scope, Translation};
+use crate::number::Class;
+use crate::{Algorithms, Expression, GROUP, Number, lock};
 
 /// The local memory that every device has.
 const LOCAL_BYTES: usize = 32 << 10;
@@ -16,12 +18,12 @@ const LOCAL_BYTES: usize = 32 << 10;
 /// An element's index as a variable of a formula. It is signed, so that `i - 50` can be negative.
 pub const INDEX: (&str, &str) = ("long", "i");
 
-/// The name and the text of a file in `cl`.
+/// The names and the text of some files in `cl`.
 pub type Template = (&'static str, &'static str);
 
 macro_rules! template {
-    ($name:literal) => {
-        ($name, include_str!(concat!("cl/", $name, ".cl")))
+    ($($name:literal),+) => {
+        (concat!($($name, " "),+), concat!($(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/cl/", $name, ".cl"))),+))
     };
 }
 pub(crate) use template;
@@ -32,7 +34,12 @@ pub struct Source<'a> {
     algorithms: &'a Algorithms,
     group: usize,
     declarations: Declarations,
-    text: String,
+    /// Each alias, and the type that it names.
+    aliases: Vec<(&'static str, String)>,
+    formulas: Vec<Translation>,
+    functions: String,
+    /// They come after the functions, so that none can change a formula.
+    macros: String,
     /// The values of expressions, which every kernel takes last: as parameters, as arguments in C, and in Rust.
     parameters: String,
     arguments: String,
@@ -59,7 +66,10 @@ impl Algorithms {
             algorithms: self,
             group: if self.0.is_gpu { GROUP } else { 1 },
             declarations: Declarations::new(),
-            text: String::new(),
+            aliases: Vec::new(),
+            formulas: Vec::new(),
+            functions: String::new(),
+            macros: String::new(),
             parameters: String::new(),
             arguments: String::new(),
             values: Vec::new(),
@@ -76,19 +86,29 @@ impl Algorithms {
 
 impl<'a> Source<'a> {
     pub fn define(mut self, name: &str, value: impl Display) -> Self {
-        self.text += &format!("#define {name} {value}\n");
+        self.macros += &format!("#define {name} {value}\n");
         self
+    }
+
+    pub fn flag(self, name: &str, is_on: bool) -> Self {
+        self.define(name, u8::from(is_on))
     }
 
     /// Declares `T`, and gives the name `alias` to a type of its size.
-    pub fn alias_as<T: Element>(mut self, alias: &str, spelling: &str) -> Self {
+    pub fn alias_as<T: Element>(mut self, alias: &'static str, spelling: &str) -> Self {
         self.declarations.add::<T>();
-        self.text += &format!("typedef {spelling} {alias};\n");
+        self.aliases.push((alias, spelling.into()));
         self
     }
 
-    pub fn alias<T: Element>(self, alias: &str) -> Self {
+    pub fn alias<T: Element>(self, alias: &'static str) -> Self {
         self.alias_as::<T>(alias, T::NAME)
+    }
+
+    /// What `keys.cl` needs to order keys of type `K`.
+    pub fn keys<K: Number>(self) -> Self {
+        let source = self.alias_as::<u8>("bits_t", K::BITS);
+        source.flag("IS_SIGNED", K::CLASS == Class::Signed).flag("IS_FLOAT", K::CLASS == Class::Float)
     }
 
     /// Shrinks the work-group until local memory has this much for each work-item.
@@ -99,20 +119,41 @@ impl<'a> Source<'a> {
         self
     }
 
-    /// Defines `name` as a function of `variables`, each a type and a name. `body` uses the expression as `VALUE`.
+    /// Defines `name` as a function of `variables`, each a type and a name.
+    pub fn function(self, head: (&str, &str), variables: &[(&str, &str)], expression: &Expression) -> Result<Self> {
+        self.add_function(head, variables, None, expression)
+    }
+
+    /// As `function`, for an expression that gives any scalar, which `body` uses as `VALUE`.
     pub fn function_with(
-        mut self,
-        (returns, name): (&str, &str),
+        self,
+        head: (&str, &str),
         variables: &[(&str, &str)],
         body: &str,
         expression: &Expression,
     ) -> Result<Self> {
-        let names: Vec<_> = variables.iter().map(|(_, name)| *name).collect();
+        self.add_function(head, variables, Some(body), expression)
+    }
+
+    fn add_function(
+        mut self,
+        (returns, name): (&str, &str),
+        variables: &[(&str, &str)],
+        body: Option<&str>,
+        expression: &Expression,
+    ) -> Result<Self> {
         for value in &expression.values {
             (value.declare)(&mut self.declarations);
         }
-        let body = body.replace("VALUE", &format!("({})", expression.translate(&names, &self.declarations)?));
+        // With no aliases in it, the compiler's errors name the types that the user knows.
+        let spelling =
+            |of| self.aliases.iter().find(|(alias, _)| *alias == of).map_or(of, |(_, spelling)| spelling.as_str());
+        let (returns, names): (_, Vec<_>) = (spelling(returns), variables.iter().map(|(_, name)| *name).collect());
+        let variables: Vec<_> = variables.iter().map(|&(of, name)| (spelling(of), name)).collect();
         let mut own: Vec<_> = variables.iter().map(|(of, name)| format!("{of} user_{name}")).collect();
+        let (declarations, has_double) = (&self.declarations, self.algorithms.0.has_double);
+        let result = body.is_none().then_some(returns);
+        let formula = expression.translate(Scope { variables, result, declarations, has_double })?;
         let mut passed = String::new();
         for value in &expression.values {
             let argument = format!("value_{}", self.values.len());
@@ -122,20 +163,20 @@ impl<'a> Source<'a> {
             self.values.push(value.argument.clone());
         }
         let (own, names) = (own.join(", "), names.join(", "));
+        let body = body.unwrap_or("VALUE").replace("VALUE", &format!("({})", formula.code));
+        let function = format!("{returns} evaluate_{name}({own}) {{ return {body}; }}");
+        self.functions += &expression::marked(self.formulas.len(), &function);
+        self.formulas.push(formula);
         self.arguments += &passed;
-        self.text += &format!("{returns} evaluate_{name}({own}) {{ return {body}; }}\n");
         Ok(self.define(&format!("{name}({names})"), format_args!("evaluate_{name}({names}{passed})")))
     }
 
-    pub fn function(self, head: (&str, &str), variables: &[(&str, &str)], expression: &Expression) -> Result<Self> {
-        self.function_with(head, variables, "VALUE", expression)
-    }
-
-    fn kernels(&self, (file, template): Template) -> Result<Arc<[Kernel]>> {
-        let Self { algorithms, group, declarations, text, parameters, arguments, .. } = self;
+    fn kernels(&self, (files, template): Template) -> Result<Arc<[Kernel]>> {
+        let Self { algorithms, group, declarations, functions, macros, parameters, arguments, .. } = self;
+        let aliases: String = self.aliases.iter().flat_map(|(alias, of)| ["typedef ", of, " ", alias, ";\n"]).collect();
         let prelude = format!(
-            "// {file}\n{declarations}{text}#define GROUP {group}\n#define PARAMETERS {parameters}\n\
-             #define ARGUMENTS {arguments}\n"
+            "// {files}\n{declarations}{functions}{aliases}{macros}#define GROUP {group}\n\
+             #define PARAMETERS {parameters}\n#define ARGUMENTS {arguments}\n"
         );
         if let Some(kernels) = lock(&algorithms.0.programs).get(&prelude) {
             return Ok(kernels.clone());
@@ -146,7 +187,12 @@ impl<'a> Source<'a> {
             return Err(Error::Unsupported(format!("{name} lacks {extension}; choose another type or device")));
         }
         let builder = ProgramBuilder::source([&prelude, include_str!("cl/common.cl"), template].concat());
-        let kernels: Arc<[Kernel]> = builder.build(algorithms.queue().context())?.kernels()?.into();
+        // Some drivers count their warnings on standard error.
+        let program = builder.option("-w").build(algorithms.queue().context()).map_err(|error| match &error {
+            Error::Build { log, .. } => expression::explain(log, &self.formulas).unwrap_or(error),
+            _ => error,
+        })?;
+        let kernels: Arc<[Kernel]> = program.kernels()?.into();
         lock(&algorithms.0.programs).insert(prelude, kernels.clone());
         Ok(kernels)
     }
@@ -173,6 +219,11 @@ impl Launch<'_> {
 
     pub fn size(self, size: usize) -> Self {
         self.value(size as u64)
+    }
+
+    /// For `uint` parameters. The caller has checked that the sizes fit.
+    pub fn small<const N: usize>(self, sizes: [usize; N]) -> Self {
+        sizes.into_iter().fold(self, |launch, size| launch.value(size as u32))
     }
 
     /// For a `SLICE` parameter, which can start at any element.

@@ -15,26 +15,35 @@
 //! ```
 //!
 //! Every algorithm is a method of [`Algorithms`], and takes slices of buffers as well as whole ones. One that returns a
-//! value waits for it; the others only enqueue their work.
+//! value waits for it; the others only enqueue their work. None leaves its buffers, whatever they hold.
+//!
+//! The features `bytemuck`, `ndarray` and `num-complex` turn on those of [`ferrocl`]. With `ndarray`, a [`Matrix`] is
+//! also made from an array, and gives one.
 
 #![deny(missing_docs)]
 
+mod by_key;
 mod check;
 mod convolve;
 mod expression;
 mod fft;
 mod filter;
 mod histogram;
+mod indexed;
+#[cfg(feature = "ndarray")]
+mod interop;
 mod launch;
 mod map;
 mod matrix;
 mod number;
+mod product;
 mod random;
 mod reduce;
 mod scan;
 mod scratch;
+mod search;
+mod segments;
 mod sort;
-mod vocabulary;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -42,9 +51,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use expression::Expression;
 use ferrocl::{DeviceKind, Error, Kernel, Queue, Result, info};
-pub use fft::Fft;
+pub use fft::{Fft, RealFft};
 pub use matrix::Matrix;
-pub use number::{Number, Real};
+pub use number::{Integer, Number, Real};
 pub use random::Philox;
 
 /// The work-items of a group on a GPU.
@@ -62,6 +71,10 @@ struct Shared {
     compute_units: usize,
     max_group: usize,
     vector_bytes: usize,
+    local_bytes: usize,
+    /// What one array of a work-item may take. A GPU reserves as much for each thread that it could run.
+    private_bytes: usize,
+    has_double: bool,
     programs: Mutex<HashMap<String, Arc<[Kernel]>>>,
     scratch: scratch::Pool,
 }
@@ -85,6 +98,9 @@ impl Algorithms {
             compute_units: device.info(info::device::MAX_COMPUTE_UNITS)?.max(1) as usize,
             max_group,
             vector_bytes: device.info(info::device::NATIVE_VECTOR_WIDTH_FLOAT)? as usize * size_of::<f32>(),
+            local_bytes: device.info(info::device::LOCAL_MEM_SIZE)?.try_into().unwrap_or(usize::MAX),
+            private_bytes: if device.kind()? == DeviceKind::Cpu { 64 << 10 } else { 4 << 10 },
+            has_double: device.supports("cl_khr_fp64"),
             programs: Mutex::default(),
             scratch: scratch::Pool::default(),
         })))

@@ -1,29 +1,48 @@
-//! Matrices, their products and their transposes.
+//! Matrices, batches of them, and their transposes.
 
 use ferrocl::{Buffer, Element, Error, Result};
 
-use crate::launch::{Launch, Template, template};
-use crate::{Algorithms, Number, check};
+use crate::launch::template;
+use crate::{Algorithms, check};
 
-/// A buffer seen as rows of equal length, one after the other. Clones share the memory.
+/// A buffer seen as rows of equal length, one after the other; or as a batch of such matrices. Clones share the memory.
 #[derive(Clone, Debug)]
 pub struct Matrix<T: Element> {
     buffer: Buffer<T>,
+    count: usize,
     rows: usize,
     columns: usize,
+    is_transposed: bool,
 }
 
 impl<T: Element> Matrix<T> {
     /// Sees `buffer`, which must have `rows * columns` elements, as a matrix. Each side must be below 2³¹.
     pub fn new(buffer: &Buffer<T>, rows: usize, columns: usize) -> Result<Self> {
+        Self::batch(buffer, 1, rows, columns)
+    }
+
+    /// Sees `buffer` as `count` matrices, one after the other.
+    pub fn batch(buffer: &Buffer<T>, count: usize, rows: usize, columns: usize) -> Result<Self> {
         check::small("a side of the matrix", rows.max(columns))?;
-        check::length("the matrix's buffer", rows.saturating_mul(columns), buffer.len())?;
-        Ok(Self { buffer: buffer.clone(), rows, columns })
+        check::length("the matrix's buffer", rows.saturating_mul(columns).saturating_mul(count), buffer.len())?;
+        Ok(Self { buffer: buffer.clone(), count, rows, columns, is_transposed: false })
+    }
+
+    /// The same memory with rows and columns exchanged, for [products](Algorithms::matrix_product). Nothing is moved:
+    /// its buffer holds it column after column.
+    #[must_use]
+    pub fn transposed(&self) -> Self {
+        Self { rows: self.columns, columns: self.rows, is_transposed: !self.is_transposed, ..self.clone() }
     }
 
     /// The elements.
     pub fn buffer(&self) -> &Buffer<T> {
         &self.buffer
+    }
+
+    /// The number of matrices.
+    pub fn count(&self) -> usize {
+        self.count
     }
 
     /// The number of rows.
@@ -36,6 +55,11 @@ impl<T: Element> Matrix<T> {
         self.columns
     }
 
+    /// Whether the buffer holds it column after column.
+    pub fn is_transposed(&self) -> bool {
+        self.is_transposed
+    }
+
     pub(crate) fn check_shape(&self, what: &str, rows: usize, columns: usize) -> Result<()> {
         if (self.rows, self.columns) == (rows, columns) {
             return Ok(());
@@ -43,61 +67,42 @@ impl<T: Element> Matrix<T> {
         Err(Error::Invalid(format!("{what} is {} by {}, and must be {rows} by {columns}", self.rows, self.columns)))
     }
 
-    fn tiles(&self, height: usize, width: usize) -> usize {
-        self.rows.div_ceil(height) * self.columns.div_ceil(width)
+    pub(crate) fn check_count(&self, what: &str, count: usize) -> Result<()> {
+        if self.count == count {
+            return Ok(());
+        }
+        Err(Error::Invalid(format!("{what} is a batch of {}, and must be one of {count}", self.count)))
+    }
+
+    pub(crate) fn check_plain(&self, what: &str) -> Result<()> {
+        if self.is_transposed {
+            return Err(Error::Invalid(format!("{what} cannot be a transposed view; copy it with `transpose`")));
+        }
+        self.check_count(what, 1)
+    }
+
+    /// The rectangles of this size that cover all the matrices. Kernels count them in 32 bits.
+    pub(crate) fn tiles(&self, height: usize, width: usize) -> Result<usize> {
+        let tiles = self.rows.div_ceil(height) * self.columns.div_ceil(width) * self.count;
+        check::small("the number of tiles in the batch", tiles).map(|_| tiles)
     }
 }
 
 impl Algorithms {
-    /// Sets `output` to the product of `left` and `right`.
-    pub fn matrix_product<T: Number>(&self, left: &Matrix<T>, right: &Matrix<T>, output: &Matrix<T>) -> Result<()> {
-        right.check_shape("the right matrix", left.columns, right.columns)?;
-        output.check_shape("the output", left.rows, right.columns)?;
-        [left, right].iter().try_for_each(|input| check::apart(&input.buffer, &output.buffer))?;
-        if left.columns == 0 {
-            return output.buffer.fill(self.queue(), T::ZERO).map(drop);
-        }
-        if self.0.is_gpu { self.gpu_product(left, right, output) } else { self.cpu_product(left, right, output) }
-    }
-
-    fn gpu_product<T: Number>(&self, left: &Matrix<T>, right: &Matrix<T>, output: &Matrix<T>) -> Result<()> {
-        let quads = if size_of::<T>() <= 4 && output.tiles(128, 128) >= self.0.compute_units { 2 } else { 1 };
-        let source =
-            self.source().alias_as::<T>("item_t", T::WRAPPING).define("QUADS", quads).define("DEPTH", 16 / quads);
-        let source = source.alias_as::<T>("quad_t", &format!("{}4", T::WRAPPING));
-        let launch = source.kernel(template!("product_gpu"), "multiply")?;
-        let launch = launch.slice(&left.buffer).slice(&right.buffer).slice(&output.buffer);
-        let launch =
-            [left.rows, left.columns, right.columns].into_iter().fold(launch, |it, side| it.value(side as u32));
-        launch.over_groups(output.tiles(64 * quads, 64 * quads))
-    }
-
-    fn cpu_product<T: Number>(&self, left: &Matrix<T>, right: &Matrix<T>, output: &Matrix<T>) -> Result<()> {
-        const PRODUCT: Template = template!("product_cpu");
-        const BAND: usize = 96;
-        let lanes = (self.0.vector_bytes / size_of::<T>()).clamp(2, 16).next_power_of_two();
-        // Processors with 64-byte vectors have twice the registers.
-        let vectors = if self.0.vector_bytes >= 64 { 4 } else { 2 };
-        let source =
-            self.source().alias_as::<T>("item_t", T::WRAPPING).define("LANES", lanes).define("VECTORS", vectors);
-        let source = source.alias_as::<T>("wide_t", &format!("{}{lanes}", T::WRAPPING)).define("BAND", BAND);
-        let width = lanes * vectors;
-        let panels = self.scratch::<T>(right.rows * right.columns.next_multiple_of(width))?;
-        let launch = source.kernel(PRODUCT, "pack_panels")?.slice(&right.buffer).slice(&panels);
-        launch.size(right.rows).size(right.columns).over_groups(right.columns.div_ceil(width))?;
-        let launch = source.kernel(PRODUCT, "multiply")?.slice(&left.buffer).slice(&panels).slice(&output.buffer);
-        let launch = [left.rows, left.columns, right.columns].into_iter().fold(launch, Launch::size);
-        launch.over_groups(output.tiles(BAND, width))
-    }
-
-    /// Sets the rows of `output` to the columns of `input`.
+    /// Sets the rows of `output` to the columns of `input`, in each matrix of a batch.
     pub fn transpose<T: Element>(&self, input: &Matrix<T>, output: &Matrix<T>) -> Result<()> {
         output.check_shape("the output", input.columns, input.rows)?;
+        output.check_count("the output", input.count)?;
         check::apart(&input.buffer, &output.buffer)?;
+        match (input.is_transposed, output.is_transposed) {
+            (false, false) => {}
+            (true, true) => return self.transpose(&input.transposed(), &output.transposed()),
+            _ => return output.buffer.copy_from(self.queue(), &input.buffer).map(drop),
+        }
         let fits = |side: &usize| side * (side + 1) * size_of::<T>() <= 24 << 10;
         let side = [32, 16, 8, 4, 2].into_iter().find(fits).unwrap_or(1);
         let source = self.source().alias::<T>("item_t").define("SIDE", side);
         let launch = source.kernel(template!("transpose"), "transpose")?.slice(&input.buffer).slice(&output.buffer);
-        launch.size(input.rows).size(input.columns).over_groups(input.tiles(side, side))
+        launch.size(input.rows).size(input.columns).over_groups(input.tiles(side, side)?)
     }
 }

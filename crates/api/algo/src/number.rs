@@ -53,6 +53,22 @@ numbers! {
     f64: Float "ulong" 0.0, 1.0, NAN NAN;
 }
 
+/// An integer of 8 to 64 bits, as an index or an offset.
+pub trait Integer: Number {
+    /// The greatest value.
+    const MOST: u64;
+}
+
+macro_rules! integers {
+    ($($type:ty)*) => {$(
+        impl Integer for $type {
+            const MOST: u64 = Self::MAX as u64;
+        }
+    )*};
+}
+
+integers!(u8 u16 u32 u64 i8 i16 i32 i64);
+
 /// `f32` or `f64`.
 pub trait Real: Number {
     /// A complex number: the real part, and then the imaginary part.

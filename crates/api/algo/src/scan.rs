@@ -39,7 +39,7 @@ impl Algorithms {
         // Nothing needs the total of the last chunk, so it is taken as empty.
         let leading = Chunks { len: chunks.size * (chunks.count - 1), ..chunks };
         let carries = if is_commutative {
-            self.totals(operation, input, leading)?
+            self.totals(operation, |launch| launch.slice(input), leading)?
         } else {
             let totals = self.scratch(chunks.count)?;
             scan_chunks(operation, "TOTAL", [input, output, &totals], leading).map(|()| totals)?

@@ -34,6 +34,11 @@ impl Algorithms {
         Ok(Scratch { pool, buffer })
     }
 
+    pub(crate) fn copy_of<T: Element>(&self, buffer: &Buffer<T>) -> Result<Scratch<'_, T>> {
+        let copy = self.scratch(buffer.len())?;
+        copy.copy_from(self.queue(), buffer).map(|_| copy)
+    }
+
     /// Frees the temporary memory of earlier calls. It can be as large as the largest input.
     pub fn release_memory(&self) {
         lock(&self.0.scratch.0).clear();

@@ -1,30 +1,10 @@
 //! Writes the Rust for the declarations of one source: a struct for each C struct in use, and a method for each kernel.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
-use crate::Options;
-use crate::declarations::{Base, Kernel, Struct, Type, Unit};
-
-const KEYWORDS: &str = "_ Self abstract as async await become box crate dyn false final fn gen impl in let loop macro \
-                        match mod move mut override priv pub ref self super trait true try type typeof unsafe unsized \
-                        use virtual where yield";
-
-/// Gives out Rust names, with an underscore added to one that is a keyword or is taken.
-struct Names(HashSet<String>);
-
-impl Names {
-    fn without(taken: &str) -> Self {
-        Self(KEYWORDS.split(' ').chain(taken.split(' ')).chain([""]).map(Into::into).collect())
-    }
-
-    fn claim(&mut self, name: &str) -> String {
-        let mut name = name.to_owned();
-        while !self.0.insert(name.clone()) {
-            name.push('_');
-        }
-        name
-    }
-}
+use crate::declarations::{Base, Body, Definition, Kernel, Type, Unit};
+use crate::names::{self, Names};
+use crate::{Options, items};
 
 /// A parameter in Rust: its type, whether that is a reference, and a type to check against the driver's.
 struct Binding {
@@ -33,15 +13,11 @@ struct Binding {
     witness: Option<String>,
 }
 
-fn element(unit: &Unit, base: &Base) -> Option<String> {
-    unit.element_name(base).map(|name| Names::without("").claim(name))
-}
-
 fn binding(unit: &Unit, parameter: &Type) -> Binding {
     let value = |name: String| Binding { written: name.clone(), is_reference: false, witness: Some(name) };
     let reference = |name: &str, witness| Binding { written: format!("&{name}"), is_reference: true, witness };
     let indirections = parameter.pointers + parameter.lengths.len().min(1);
-    match (&parameter.base, element(unit, &parameter.base), indirections) {
+    match (&parameter.base, unit.element_name(&parameter.base), indirections) {
         (_, Some(name), 0) => value(name),
         (_, Some(name), 1) if parameter.is_local => value(format!("::ferrocl::Local<{name}>")),
         (_, Some(name), 1) => {
@@ -56,13 +32,17 @@ fn binding(unit: &Unit, parameter: &Type) -> Binding {
     }
 }
 
-/// The structs and the foreign types that the kernels take, at any depth.
+/// The definitions and the foreign types that the kernels take, at any depth.
 fn types_in_use(unit: &Unit) -> (BTreeSet<usize>, BTreeSet<&str>) {
     let (mut structs, mut foreign) = (BTreeSet::new(), BTreeSet::new());
     let mut pending: Vec<_> = unit.kernels.iter().flat_map(|kernel| &kernel.parameters).collect();
     while let Some((_, used)) = pending.pop() {
         match &used.base {
-            Base::Struct(index) if structs.insert(*index) => pending.extend(&unit.structs[*index].fields),
+            Base::Defined(index) if structs.insert(*index) => {
+                if let Body::Struct { fields, .. } = &unit.definitions[*index].body {
+                    pending.extend(fields);
+                }
+            }
             Base::Foreign(name) => {
                 foreign.insert(&**name);
             }
@@ -72,23 +52,16 @@ fn types_in_use(unit: &Unit) -> (BTreeSet<usize>, BTreeSet<&str>) {
     (structs, foreign)
 }
 
-/// The Rust struct, and the statement that makes the program check its size.
-fn structure(unit: &Unit, definition: &Struct, visibility: &str) -> Option<(String, String)> {
+/// The Rust for a struct that a kernel takes, and the statement that makes the program check its size.
+fn structure(unit: &Unit, definition: &Definition, options: &Options) -> Option<(String, String)> {
     let (name, spelling) = definition.name.as_ref()?;
-    let (name, mut names) = (Names::without("").claim(name), Names::without(""));
-    let alignment = definition.alignment.map_or(String::new(), |bytes| format!(", align({bytes})"));
-    let mut fields = String::new();
-    for (field, of) in &definition.fields {
-        let written = of.lengths.iter().rfold(element(unit, &of.base)?, |inner, length| format!("[{inner}; {length}]"));
-        fields += &format!("    /// `{field}`\n    pub {}: {written},\n", names.claim(field));
-    }
-    let item = format!(
-        "/// `{spelling}` of the OpenCL C source.
-#[derive(Clone, Copy, Debug, PartialEq, ::ferrocl::Element)]
-#[repr(C{alignment})]
-#[allow(dead_code, non_camel_case_types, non_snake_case, clippy::upper_case_acronyms)]
-{visibility} struct {name} {{\n{fields}}}\n\n"
-    );
+    let (name, is_shared) = (names::of_type(name), unit.is_shared(definition));
+    let item = match &definition.body {
+        Body::Struct { fields, .. } if is_shared => items::same_fields(unit, &name, fields),
+        Body::Struct { .. } => items::definition(unit, definition, options),
+        Body::Unbound(_) if !is_shared => return Some((items::definition(unit, definition, options), String::new())),
+        _ => return None,
+    };
     let check = format!("typedef char {name}_has_one_size_in_rust_and_c[sizeof({spelling}) == {{}} ? 1 : -1];");
     Some((item, format!("            + &format!(\"{check}\\n\", size_of::<{name}>())\n")))
 }
@@ -128,10 +101,13 @@ pub fn rust(unit: &Unit, source: &str, options: &Options) -> String {
     let Options { name, visibility, .. } = options;
     let (structs, foreign) = types_in_use(unit);
     let (items, size_checks): (String, String) =
-        structs.into_iter().filter_map(|index| structure(unit, &unit.structs[index], visibility)).unzip();
+        structs.into_iter().filter_map(|index| structure(unit, &unit.definitions[index], options)).unzip();
     let mut methods = Names::without("builder build from_program kernel");
     let write = |(index, found): (usize, &Kernel)| kernel(unit, found, index, &methods.claim(&found.name));
     let (checks, launches): (String, String) = unit.kernels.iter().enumerate().map(write).unzip();
+    let constants = items::constants(unit, |definition| unit.is_shared(definition), "pub", methods).concat();
+    let constants: String = constants.lines().map(|line| format!("    {line}\n")).collect();
+    let constants = if constants.is_empty() { constants } else { format!("impl {name} {{\n{constants}}}\n\n") };
     let lookups: String =
         unit.kernels.iter().map(|kernel| format!("            program.kernel({:?})?,\n", kernel.name)).collect();
     let lines: String = source.split_inclusive('\n').map(|line| format!("            {line:?},\n")).collect();
@@ -145,7 +121,7 @@ pub fn rust(unit: &Unit, source: &str, options: &Options) -> String {
     kernels: [::ferrocl::Kernel; {count}],
 }}
 
-#[allow(dead_code, non_snake_case, clippy::too_many_arguments)]
+{constants}#[allow(dead_code, non_snake_case, clippy::too_many_arguments)]
 impl {name} {{
     /// The source and its options, to add to or to build in the background.
     pub fn builder() -> ::ferrocl::ProgramBuilder {{

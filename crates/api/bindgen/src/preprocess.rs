@@ -1,5 +1,7 @@
 //! Follows the directives of a source whose headers are inlined, as a device with the common extensions would.
 
+use std::collections::HashSet;
+
 use crate::expand::Macros;
 use crate::token::{self, Token};
 use crate::{Error, constant};
@@ -46,16 +48,23 @@ fn holds(directive: &str, mut tokens: &[Token], macros: &Macros) -> Result<Branc
             };
             resolved.push(operand.map_or(token.clone(), |name| if macros.is_defined(name) { "1" } else { "0" }.into()));
         }
-        let lookup = |name: &str| Some(i64::from(name == "true"));
-        constant::evaluate(&macros.expand(&resolved)?, &lookup).is_some_and(|value| value != 0)
+        let value = constant::evaluate(&macros.expand(&resolved)?, &constant::Condition);
+        value.and_then(constant::Value::integer).is_some_and(|value| value != 0)
     };
     Ok(if value { Branch::Taken } else { Branch::Awaited })
 }
 
-pub fn run(text: &str) -> Result<Vec<Token>, Error> {
-    let mut macros = Macros::default();
+pub struct Preprocessed {
+    pub tokens: Vec<Token>,
+    /// The source's own macros without parameters that are still defined at its end, and what they expand to there.
+    pub macros: Vec<(Token, Vec<Token>)>,
+}
+
+pub fn run(text: &str) -> Result<Preprocessed, Error> {
+    let (mut macros, mut names) = (Macros::default(), Vec::new());
+    token::lines(PREDEFINED).for_each(|line| macros.define(&line));
     let (mut output, mut pending, mut branches) = (Vec::new(), Vec::new(), Vec::new());
-    for line in token::lines(PREDEFINED).chain(token::lines(text)) {
+    for line in token::lines(text) {
         let is_live = branches.last().is_none_or(|branch| *branch == Branch::Taken);
         match line.directive() {
             Some((name @ ("if" | "ifdef" | "ifndef"), rest)) => {
@@ -76,6 +85,7 @@ pub fn run(text: &str) -> Result<Vec<Token>, Error> {
             Some(("include", name)) => return Err(Error::NoHeader(name.concat())),
             Some((directive @ ("define" | "undef"), [name, ..])) => {
                 output.extend(macros.expand(&std::mem::take(&mut pending))?);
+                names.push(name.clone());
                 if directive == "define" { macros.define(&line) } else { macros.undefine(name) }
             }
             Some(_) => {}
@@ -83,5 +93,9 @@ pub fn run(text: &str) -> Result<Vec<Token>, Error> {
         }
     }
     output.extend(macros.expand(&pending)?);
-    Ok(output)
+    let mut seen = HashSet::new();
+    names.retain(|name| macros.is_defined(name) && seen.insert(name.clone()));
+    // A macro that the source never uses may be past the limits.
+    let expanded = |name: Token| macros.expand(std::slice::from_ref(&name)).ok().map(|tokens| (name, tokens));
+    Ok(Preprocessed { tokens: output, macros: names.into_iter().filter_map(expanded).collect() })
 }

@@ -39,9 +39,12 @@ fn comment(text: &str) -> Option<usize> {
 
 fn token_length(text: &str, first: char) -> usize {
     const OPERATORS: [&str; 10] = ["...", "##", "&&", "||", "<<", ">>", "<=", ">=", "==", "!="];
-    if first.is_ascii_alphanumeric() || first == '_' {
-        let continues = |c: char| c.is_ascii_alphanumeric() || c == '_' || (c == '.' && first.is_ascii_digit());
-        return text.find(|c| !continues(c)).unwrap_or(text.len());
+    let is_number = text.strip_prefix('.').unwrap_or(text).starts_with(|c: char| c.is_ascii_digit());
+    if is_number || is_identifier(text) {
+        let is_sign = |at: usize, c| matches!(c, '+' | '-') && text[..at].ends_with(['e', 'E', 'p', 'P']);
+        let continues =
+            |at, c: char| c.is_ascii_alphanumeric() || c == '_' || (is_number && (c == '.' || is_sign(at, c)));
+        return text.char_indices().find(|&(at, c)| !continues(at, c)).map_or(text.len(), |(at, _)| at);
     }
     if first == '"' || first == '\'' {
         let mut escaped = false;

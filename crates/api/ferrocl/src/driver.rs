@@ -104,13 +104,18 @@ functions! {
         clEnqueueReadBuffer: clEnqueueReadBuffer_t, clEnqueueWriteBuffer: clEnqueueWriteBuffer_t,
         clEnqueueCopyBuffer: clEnqueueCopyBuffer_t, clEnqueueReadImage: clEnqueueReadImage_t,
         clEnqueueWriteImage: clEnqueueWriteImage_t, clEnqueueCopyImage: clEnqueueCopyImage_t,
+        clEnqueueCopyImageToBuffer: clEnqueueCopyImageToBuffer_t,
+        clEnqueueCopyBufferToImage: clEnqueueCopyBufferToImage_t,
         clEnqueueMapBuffer: clEnqueueMapBuffer_t, clEnqueueUnmapMemObject: clEnqueueUnmapMemObject_t,
         clEnqueueNDRangeKernel: clEnqueueNDRangeKernel_t, clCreateFromGLBuffer: clCreateFromGLBuffer_t,
         clCreateFromGLRenderbuffer: clCreateFromGLRenderbuffer_t,
         clEnqueueAcquireGLObjects: clEnqueueAcquireGLObjects_t, clEnqueueReleaseGLObjects: clEnqueueReleaseGLObjects_t;
     1 . 1:
         clSetEventCallback: clSetEventCallback_t, clCreateSubBuffer: clCreateSubBuffer_t,
-        clCreateUserEvent: clCreateUserEvent_t, clSetUserEventStatus: clSetUserEventStatus_t;
+        clCreateUserEvent: clCreateUserEvent_t, clSetUserEventStatus: clSetUserEventStatus_t,
+        clEnqueueReadBufferRect: clEnqueueReadBufferRect_t, clEnqueueWriteBufferRect: clEnqueueWriteBufferRect_t,
+        clEnqueueCopyBufferRect: clEnqueueCopyBufferRect_t,
+        clSetMemObjectDestructorCallback: clSetMemObjectDestructorCallback_t;
     1 . 2:
         clCreateSubDevices: clCreateSubDevices_t, clRetainDevice: clRetainDevice_t, clReleaseDevice: clReleaseDevice_t,
         clCreateImage: clCreateImage_t, clCompileProgram: clCompileProgram_t, clLinkProgram: clLinkProgram_t,

@@ -84,9 +84,14 @@ unsafe impl<T: Member, const N: usize> Member for [T; N] {
 #[derive(Clone, Debug, Default)]
 pub struct Declarations {
     extensions: Vec<&'static str>,
-    structs: Vec<String>,
-    /// The declarators of all their fields.
+    structs: Vec<Struct>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Struct {
+    name: &'static str,
     fields: Vec<String>,
+    text: String,
 }
 
 impl Declarations {
@@ -110,16 +115,15 @@ impl Declarations {
             "typedef struct __attribute__((aligned({alignment}))) {name} {{\n{body}}} {name};\n\
              typedef char {name}_has_the_size_that_it_has_in_rust[sizeof({name}) == {size} ? 1 : -1];\n"
         );
-        if !self.structs.contains(&text) {
-            self.structs.push(text);
-            self.fields.extend_from_slice(fields);
+        let declared = Struct { name, fields: fields.to_vec(), text };
+        if !self.structs.contains(&declared) {
+            self.structs.push(declared);
         }
     }
 
-    /// The name of each field of each struct, and whether it is an array.
-    pub fn fields(&self) -> impl Iterator<Item = (&str, bool)> {
-        let declared = self.fields.iter().filter_map(|declarator| declarator.rsplit(' ').next());
-        declared.map(|field| field.split_once('[').map_or((field, false), |(name, _)| (name, true)))
+    /// The [declarators](Member::declarator) of the fields of the struct `name`, if it has been added.
+    pub fn fields(&self, name: &str) -> Option<&[String]> {
+        self.structs.iter().find(|declared| declared.name == name).map(|declared| &declared.fields[..])
     }
 
     /// The extensions that the types need.
@@ -131,6 +135,6 @@ impl Declarations {
 impl fmt::Display for Declarations {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.extensions.iter().try_for_each(|name| writeln!(f, "#pragma OPENCL EXTENSION {name} : enable"))?;
-        self.structs.iter().try_for_each(|text| f.write_str(text))
+        self.structs.iter().try_for_each(|declared| f.write_str(&declared.text))
     }
 }

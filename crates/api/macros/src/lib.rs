@@ -1,6 +1,7 @@
 //! The procedural macros of the `ferrocl` crate, which documents them and through which programs use them.
 //!
-//! `kernels!` turns OpenCL C into typed functions while a crate compiles, by way of `ferrocl-bindgen`.
+//! `kernels!` turns OpenCL C into typed functions while a crate compiles, by way of `ferrocl-bindgen`, and
+//! `header!` turns it into types and constants.
 //! `#[derive(Element)]` lets a Rust struct lie in a buffer.
 
 mod element;
@@ -16,5 +17,12 @@ pub fn derive_element(input: TokenStream) -> TokenStream {
 
 #[proc_macro]
 pub fn kernels(input: TokenStream) -> TokenStream {
-    kernels::expand(parse_macro_input!(input)).unwrap_or_else(syn::Error::into_compile_error).into()
+    let request = parse_macro_input!(input with kernels::Request::for_kernels);
+    kernels::expand(request).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+#[proc_macro]
+pub fn header(input: TokenStream) -> TokenStream {
+    let request = parse_macro_input!(input with kernels::Request::for_header);
+    kernels::expand(request).unwrap_or_else(syn::Error::into_compile_error).into()
 }

@@ -1,5 +1,6 @@
 // The product on a CPU. The right matrix is copied into panels of WIDTH columns; a work-item then keeps ROWS rows of one
 // panel's result in registers while it runs down DEPTH rows of the panel, which stay in its cache.
+// Unless IS_PACKED, the right matrix is small and made of whole panels, and is read where it lies.
 
 #define WIDTH (VECTORS * LANES)
 #define ROWS 6
@@ -8,9 +9,10 @@
 #define STORE JOIN(vstore, LANES)
 
 GROUP_KERNEL pack_panels(SLICE(const item_t, b), SLICE(item_t, panels), ulong inner, ulong columns) {
-    ulong first = get_group_id(0) * WIDTH, width = min(columns - first, (ulong)WIDTH);
-    b += b_offset + first;
-    panels += panels_offset + first * inner;
+    uint across = (columns + WIDTH - 1) / WIDTH, panel = get_group_id(0);
+    ulong first = panel % across * WIDTH, width = min(columns - first, (ulong)WIDTH);
+    b += b_offset + panel / across * inner * columns + first;
+    panels += panels_offset + panel * inner * WIDTH;
     for (ulong k = 0; k < inner; k++, b += columns, panels += WIDTH) {
         if (width == WIDTH) {
             UNROLL for (uint v = 0; v < VECTORS; v++) STORE(LOAD(v, b), v, panels);
@@ -20,14 +22,15 @@ GROUP_KERNEL pack_panels(SLICE(const item_t, b), SLICE(item_t, panels), ulong in
     }
 }
 
-GROUP_KERNEL multiply(SLICE(const item_t, a), SLICE(const item_t, panels), SLICE(item_t, c), ulong rows, ulong inner,
-                      ulong columns) {
-    ulong across = (columns + WIDTH - 1) / WIDTH, first = get_group_id(0) % across * WIDTH;
-    ulong top = get_group_id(0) / across * BAND, bottom = min(top + BAND, rows);
-    ulong width = min(columns - first, (ulong)WIDTH);
-    SEEK(a);
-    panels += panels_offset + first * inner;
-    c += c_offset + first;
+// The matrices of a batch lie `a_step` and `panels_step` apart.
+GROUP_KERNEL multiply(SLICE(const item_t, a), SLICE(const item_t, panels), SLICE(item_t, c), ulong a_step,
+                      ulong panels_step, ulong rows, ulong inner, ulong columns) {
+    uint across = (columns + WIDTH - 1) / WIDTH, down = (rows + BAND - 1) / BAND, band = (uint)get_group_id(0) / across;
+    ulong matrix = band / down, top = band % down * BAND, bottom = min(top + BAND, rows);
+    ulong first = (uint)get_group_id(0) % across * WIDTH, width = min(columns - first, (ulong)WIDTH);
+    a += a_offset + matrix * a_step;
+    panels += panels_offset + matrix * panels_step + (IS_PACKED ? first * inner : first);
+    c += c_offset + matrix * rows * columns + first;
     for (ulong start = 0; start < inner; start += DEPTH) {
         ulong stop = min(start + DEPTH, inner);
         for (ulong row = top; row < bottom; row += ROWS) {
@@ -39,7 +42,7 @@ GROUP_KERNEL multiply(SLICE(const item_t, a), SLICE(const item_t, panels), SLICE
             }
             for (ulong k = start; k < stop; k++) {
                 wide_t right[VECTORS];
-                UNROLL for (uint v = 0; v < VECTORS; v++) right[v] = LOAD(v, panels + k * WIDTH);
+                UNROLL for (uint v = 0; v < VECTORS; v++) right[v] = LOAD(v, panels + k * (IS_PACKED ? WIDTH : columns));
                 UNROLL for (uint r = 0; r < ROWS; r++) {
                     wide_t factor = left[r][k];
                     UNROLL for (uint v = 0; v < VECTORS; v++) sums[r][v] += factor * right[v];

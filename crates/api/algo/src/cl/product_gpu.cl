@@ -4,11 +4,16 @@
 #define SIDE (64 * QUADS)
 #define LOADS (SIDE * DEPTH / GROUP)
 
-GROUP_KERNEL multiply(SLICE(const item_t, a), SLICE(const item_t, b), SLICE(item_t, c), uint rows, uint inner,
-                      uint columns) {
+// The matrices of a batch lie `a_step` and `b_step` apart.
+GROUP_KERNEL multiply(SLICE(const item_t, a), SLICE(const item_t, b), SLICE(item_t, c), ulong a_step, ulong b_step,
+                      uint rows, uint inner, uint columns) {
     local quad_t left[DEPTH][SIDE / 4 + 1], right[DEPTH][SIDE / 4];
     uint id = get_local_id(0), x = id % 16, y = id / 16, across = (columns + SIDE - 1) / SIDE;
-    uint top = (uint)get_group_id(0) / across * SIDE, first = (uint)get_group_id(0) % across * SIDE;
+    uint down = (rows + SIDE - 1) / SIDE, band = (uint)get_group_id(0) / across, matrix = band / down;
+    uint top = band % down * SIDE, first = (uint)get_group_id(0) % across * SIDE;
+    a_offset += matrix * a_step;
+    b_offset += matrix * b_step;
+    c_offset += (ulong)matrix * rows * columns;
     // Rows and columns past the edge repeat the last one, and their results are dropped.
     global const item_t *a_rows[LOADS];
     UNROLL for (uint j = 0; j < LOADS; j++) {

@@ -1,13 +1,10 @@
 // One pass of a radix sort. `counts` has a row for each digit and a column for each chunk.
 
 #define DIGITS (1 << DIGIT_BITS)
-#define SIGN ((bits_t)1 << (8 * sizeof(bits_t) - 1))
 #define CELL(digit) counts[counts_offset + (ulong)(digit) * get_num_groups(0) + get_group_id(0)]
 
-// Orders the keys as unsigned integers.
 uint digit_of(bits_t key, uint shift) {
-    bits_t flip = IS_FLOAT ? (bits_t)(SIGN | -(key >> (8 * sizeof(bits_t) - 1))) : IS_SIGNED ? SIGN : 0;
-    return (bits_t)(key ^ flip) >> shift & (DIGITS - 1);
+    return ordered(key) >> shift & (DIGITS - 1);
 }
 
 GROUP_KERNEL count_digits(SLICE(const bits_t, keys), SLICE(ulong, counts), uint shift, CHUNKS) {

@@ -1,30 +1,28 @@
-use std::fmt::Debug;
-
-use ferrocl::{Buffer, Element, Queue, Result};
+use ferrocl::{Buffer, Element, Queue};
 use ferrocl_algo::{Algorithms, Expression, Matrix};
 
 use crate::support::*;
-
-#[track_caller]
-fn assert_refused<T: Debug>(result: Result<T>, words: &str) {
-    let message = result.unwrap_err().to_string();
-    assert!(message.contains(words), "{message}");
-}
 
 #[test]
 fn an_expression_cannot_reach_memory() {
     let (input, output) = (upload(&[Record::default()]), blank::<i32>(1));
     let cases = [
-        ("x.more[9]", "`[` cannot"),
+        ("x.more[5]", "`x.more` is of type `[short; 5]`, so its index must be a number below 5"),
+        ("x.more[i]", "a number below 5"),
+        ("x.more[-1]", "a fixed index must follow"),
+        ("x.more[1 + 9]", "a fixed index must follow"),
+        ("x.more[1][0]", "`[` cannot"),
+        ("9[x.more]", "`[` cannot"),
+        ("(x.more)[9]", "a fixed index must follow"),
         ("*x.more", "`*` cannot"),
         ("(int)*x.more", "`*` cannot"),
         ("1 + *(x.more + 9)", "`*` cannot"),
         ("(long)&x", "`&` cannot"),
         ("(global int *)0", "`global` is no pure"),
         ("x.tag = 1", "`=` cannot"),
-        ("x.more->y", "`>` cannot"),
-        ("x.more <: 9 :>", "`:` cannot"),
-        ("x.more ??( 9 ??)", "`?` cannot"),
+        ("x.tag->y", "`>` cannot"),
+        ("x.tag <: 9 :>", "`:` cannot"),
+        ("x.tag ??( 9 ??)", "`?` cannot"),
         ("1 /* */", "`*` cannot"),
         ("1); } //", "`)` cannot"),
         ("vload2(9, x.more).x", "`vload2` is no pure"),
@@ -34,8 +32,8 @@ fn an_expression_cannot_reach_memory() {
         ("(1", "ends too early"),
         ("", "ends too early"),
         ("x.absent", "absent"),
-        ("x.NULL", "nothing has a field `NULL`"),
-        ("(long)x.more", "`more` is an array"),
+        ("x.NULL", "`Record` has no field `NULL`"),
+        ("(long)x.more", "a fixed index must follow"),
         ("1 ? : 2", "`:` cannot"),
         ("(1 ? 2) : 3", "`)` cannot"),
         ("0xe+x", "`0xe+x` is no number"),
@@ -96,6 +94,19 @@ fn mismatched_arguments_are_named() {
     assert_refused(Matrix::new(&six, 2, 2), "has 6 elements, and must have 4");
     let wide = Matrix::new(&six, 2, 3).unwrap();
     assert_refused(algorithms.matrix_product(&wide, &wide, &wide), "is 2 by 3, and must be 3 by 3");
+    let (three, flat) = (Matrix::batch(&six, 3, 1, 2).unwrap(), Matrix::new(&blank(2), 2, 1).unwrap());
+    let two = Matrix::batch(&blank(2), 2, 1, 1).unwrap();
+    assert_refused(algorithms.matrix_product(&three, &flat, &two), "left matrix is a batch of 3, and must be one of 2");
+    assert_refused(algorithms.convolve(&wide, &flat.transposed(), &matrix(&[0.0; 6], 2, 3)), "a transposed view");
+    assert_refused(algorithms.dot(&six, &front), "the second input has 4");
+    assert_refused(algorithms.gather(&six, &blank::<u32>(4), &back), "overlaps");
+    assert_refused(algorithms.scatter(&blank(4), &front.cast::<u32>().unwrap(), &back), "overlaps");
+    assert_refused(algorithms.inclusive_sum_by_key(&six, &six, &six), "overlaps");
+    assert_refused(algorithms.map(&front.cast::<u8>().unwrap().slice(..4).unwrap(), &front, "x"), "overlaps");
+    assert_refused(algorithms.lower_bound(&blank(256), &six, &blank::<u8>(6)), "`uchar` cannot count 256 keys");
+    let real = algorithms.real_fft::<f32>(6).unwrap();
+    assert_refused(real.forward(&six, &blank(3)), "spectra has 3 elements, and must have 4");
+    assert_refused(real.forward(&six, &six.whole().slice(..8).unwrap().cast().unwrap()), "overlaps");
     assert_refused(algorithms.fft::<f32>(4).unwrap().forward(&blank(6)), "has 6 elements, and must have 8");
     assert_refused(algorithms.fft_2d::<f32>(usize::MAX, 2), "past 2^29");
     assert_refused(algorithms.sum(&Buffer::from_slice(&ferrocl_testkit::queue(), &[1]).unwrap()), "another context");

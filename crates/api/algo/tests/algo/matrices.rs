@@ -2,7 +2,7 @@ use std::fmt::Debug;
 
 use ferrocl::Image2d;
 use ferrocl::pixel::{Format, Rgba, Unorm8};
-use ferrocl_algo::Number;
+use ferrocl_algo::{Matrix, Number};
 
 use crate::support::*;
 
@@ -27,6 +27,71 @@ fn multiplies_floats() {
 #[test]
 fn multiplies_integers() {
     check_products(|bits| bits as i64, |a, b, c| a.wrapping_mul(b).wrapping_add(c));
+}
+
+/// A batch of small whole numbers, and a way to look one up by its matrix, its row and its column.
+fn batch([count, rows, columns]: [usize; 3], is_transposed: bool) -> (Matrix<f32>, impl Fn(&[f32], [usize; 3]) -> f32) {
+    let data = upload(&values(count * rows * columns, rows as u64, |bits| (bits % 17) as f32 - 8.0));
+    let [lines, each] = if is_transposed { [columns, rows] } else { [rows, columns] };
+    let stored = Matrix::batch(&data, count, lines, each).unwrap();
+    let element = move |data: &[f32], [matrix, row, column]: [usize; 3]| {
+        data[matrix % count * rows * columns + if is_transposed { column * rows + row } else { row * columns + column }]
+    };
+    (if is_transposed { stored.transposed() } else { stored }, element)
+}
+
+fn places([count, rows, columns]: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
+    (0..count * rows * columns).map(move |at| [at / columns / rows, at / columns % rows, at % columns])
+}
+
+#[test]
+fn multiplies_batches_and_transposes() {
+    let fixed = [[0, 2, 2, 2], [50, 4, 4, 4], [3, 16, 5, 16], [2, 1, 30, 1], [2, 100, 9, 70]];
+    check(&fixed, [1..4usize, 1..50, 1..20, 17..50], |algorithms, [count, rows, inner, columns]| {
+        // The bits transpose each of the three, and make either factor a single matrix.
+        for bits in [0, 1, 2, 7, 8 + 2, 16 + 5, 24] {
+            let count_of = |bit| if bits & bit == 0 { count } else { 1 };
+            let (left, left_at) = batch([count_of(8), rows, inner], bits & 1 != 0);
+            let (right, right_at) = batch([count_of(16), inner, columns], bits & 2 != 0);
+            let (output, output_at) = batch([count, rows, columns], bits & 4 != 0);
+            algorithms.matrix_product(&left, &right, &output).unwrap();
+            let [a, b, c] = [left, right, output].map(|it| download(it.buffer()));
+            for [matrix, row, column] in places([count, rows, columns]) {
+                let sum: f32 =
+                    (0..inner).map(|k| left_at(&a, [matrix, row, k]) * right_at(&b, [matrix, k, column])).sum();
+                assert_eq!(output_at(&c, [matrix, row, column]), sum, "{bits}: {matrix}, {row}, {column}");
+            }
+        }
+    });
+}
+
+#[test]
+fn turns_batches_and_views() {
+    check(&[[3, 33, 40]], [1..4usize, 1..50, 1..50], |algorithms, [count, rows, columns]| {
+        for bits in 0..4 {
+            let (input, input_at) = batch([count, rows, columns], bits & 1 != 0);
+            let (output, output_at) = batch([count, columns, rows], bits & 2 != 0);
+            algorithms.transpose(&input, &output).unwrap();
+            let (from, to) = (download(input.buffer()), download(output.buffer()));
+            assert!(
+                places([count, rows, columns]).all(|[m, r, c]| input_at(&from, [m, r, c]) == output_at(&to, [m, c, r]))
+            );
+        }
+    });
+}
+
+#[cfg(feature = "ndarray")]
+#[test]
+fn multiplies_arrays() {
+    let array = ndarray::array![[1.0_f32, 2.0, 3.0], [4.0, 5.0, 6.0]];
+    let (factor, output) = (Matrix::from_array(&QUEUE, &array).unwrap(), matrix(&[0.0; 9], 3, 3));
+    FORMS[0].matrix_product(&factor.transposed(), &factor, &output).unwrap();
+    assert_eq!(output.to_array(&QUEUE).unwrap(), array.t().dot(&array));
+    assert_eq!(factor.transposed().to_array(&QUEUE).unwrap(), array.t());
+    let stack = ndarray::stack![ndarray::Axis(0), array, -&array];
+    let batch = Matrix::batch_from_array(&QUEUE, &stack).unwrap();
+    assert_eq!(batch.batch_to_array(&QUEUE).unwrap(), stack);
+    assert_refused(batch.to_array(&QUEUE), "is a batch of 2");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 use std::fmt::Debug;
 use std::sync::LazyLock;
 
+use ferrocl::vector::UInt2;
 use ferrocl::{Buffer, DeviceKind, Element, Queue};
 use ferrocl_algo::{Algorithms, Matrix};
 use proptest::prelude::*;
@@ -19,9 +20,21 @@ const AWKWARD: [usize; 14] = [0, 1, 2, 15, 16, 17, 65, 255, 257, 2048, 3329, 384
 
 /// Runs `test` in both forms, on the `fixed` cases and on some from `others`.
 pub fn check<C: Debug + Clone>(fixed: &[C], others: impl Strategy<Value = C>, test: impl Fn(&Algorithms, C)) {
+    check_some(6, fixed, others, test);
+}
+
+/// For a test whose every case has kernels of its own, and which so takes only `cases` of the others. `PROPTEST_CASES`
+/// overrides that.
+pub fn check_some<C: Debug + Clone>(
+    cases: u32,
+    fixed: &[C],
+    others: impl Strategy<Value = C>,
+    test: impl Fn(&Algorithms, C),
+) {
+    let cases = std::env::var("PROPTEST_CASES").map_or(cases, |count| count.parse().unwrap());
     let both = |case: C| FORMS.iter().for_each(|algorithms| test(algorithms, case.clone()));
     fixed.iter().cloned().for_each(both);
-    let config = Config { cases: 6, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let config = Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
     let outcome = TestRunner::new(Config { max_shrink_iters: 20, ..config }).run(&others, |case| {
         both(case);
         Ok(())
@@ -72,6 +85,24 @@ pub fn assert_same<T: PartialEq + Debug>(actual: &[T], expected: impl IntoIterat
     if let Some(at) = (0..actual.len()).find(|&at| actual[at] != expected[at]) {
         panic!("element {at} of {} is {:?}, and should be {:?}", actual.len(), actual[at], expected[at]);
     }
+}
+
+#[track_caller]
+pub fn assert_refused<T: Debug>(result: ferrocl::Result<T>, words: &str) {
+    let message = result.unwrap_err().to_string();
+    assert!(message.contains(words), "{message}");
+}
+
+/// Composing functions `x * a + b` is associative, and not commutative.
+pub const COMPOSE: &str = "(uint2)(a.x * b.x, a.y * b.x + b.y)";
+pub const SAME: UInt2 = UInt2([1, 0]);
+
+pub fn compose(a: UInt2, b: UInt2) -> UInt2 {
+    UInt2([a[0].wrapping_mul(b[0]), a[1].wrapping_mul(b[0]).wrapping_add(b[1])])
+}
+
+pub fn function(bits: u64) -> UInt2 {
+    UInt2([bits as u32 | 1, (bits >> 32) as u32])
 }
 
 /// Has padding, and a size that is no power of two.

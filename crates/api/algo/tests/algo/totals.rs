@@ -1,8 +1,7 @@
 use std::fmt::Debug;
 
-use ferrocl::Half;
-use ferrocl::vector::UInt2;
-use ferrocl_algo::{Algorithms, Number};
+use ferrocl::{Element, Half};
+use ferrocl_algo::{Algorithms, Expression, Number};
 
 use crate::support::*;
 
@@ -82,18 +81,57 @@ fn reduces_structs() {
 
 #[test]
 fn scans_keep_the_order() {
-    // Composing functions `x * a + b` is associative, and not commutative.
-    const COMPOSE: &str = "(uint2)(a.x * b.x, a.y * b.x + b.y)";
-    let compose = |a: UInt2, b: UInt2| UInt2([a[0].wrapping_mul(b[0]), a[1].wrapping_mul(b[0]).wrapping_add(b[1])]);
+    arrays(function, |algorithms, data| {
+        let (input, output, totals) = (upload(&data), blank(data.len()), running(&data, SAME, compose));
+        algorithms.exclusive_scan(&input, &output, SAME, COMPOSE).unwrap();
+        assert_same(&download(&output), totals[..data.len()].to_vec());
+        algorithms.inclusive_scan(&input, &input, SAME, COMPOSE).unwrap();
+        assert_same(&download(&input), totals[1..].to_vec());
+    });
+}
+
+#[test]
+fn dot_products_are_as_wide_as_asked() {
     arrays(
-        |bits| UInt2([bits as u32 | 1, (bits >> 32) as u32]),
+        |bits| (bits as i8, (bits >> 20) as i32),
         |algorithms, data| {
-            let (input, output, identity) = (upload(&data), blank(data.len()), UInt2([1, 0]));
-            let totals = running(&data, identity, compose);
-            algorithms.exclusive_scan(&input, &output, identity, COMPOSE).unwrap();
-            assert_same(&download(&output), totals[..data.len()].to_vec());
-            algorithms.inclusive_scan(&input, &input, identity, COMPOSE).unwrap();
-            assert_same(&download(&input), totals[1..].to_vec());
+            let (x, y): (Vec<_>, Vec<_>) = data.iter().copied().unzip();
+            let exact: i64 = data.iter().map(|&(x, y)| i64::from(x) * i64::from(y)).sum();
+            assert_eq!(algorithms.dot_as::<i64>(&upload(&x), &upload(&y)).unwrap(), exact);
+            assert_eq!(algorithms.sum_as::<i64>(&upload(&y)).unwrap(), y.iter().map(|&y| i64::from(y)).sum::<i64>());
+            // The sum needs more bits than an `f32` has.
+            let floats: Vec<_> = y.iter().map(|&y| f32::from(y as i16)).collect();
+            let squares: f64 = floats.iter().map(|&x| f64::from(x) * f64::from(x)).sum();
+            let (floats, small) = (upload(&floats), upload(&x.iter().map(|x| f32::from(x % 8)).collect::<Vec<_>>()));
+            assert_eq!(algorithms.dot_as::<f64>(&floats, &floats).unwrap(), squares);
+            assert_eq!(
+                algorithms.dot(&small, &small).unwrap(),
+                x.iter().map(|x| f32::from(x % 8).powi(2)).sum::<f32>()
+            );
         },
     );
+}
+
+#[test]
+fn maps_and_reduces_into_a_struct() {
+    #[derive(Clone, Copy, Debug, PartialEq, Element)]
+    #[repr(C)]
+    struct Summary {
+        least: i32,
+        weighted: i64,
+    }
+    const JOIN: &str = "Summary { least: min(a.least, b.least), weighted: a.weighted + b.weighted }";
+
+    arrays(record, |algorithms, data| {
+        let (input, none) = (upload(&data), Summary { least: i32::MAX, weighted: 0 });
+        let term = Expression::new("(Summary){x.score, (i - from) * x.tag}").with("from", 9);
+        let expected = Summary {
+            least: data.iter().map(|it| it.score).fold(i32::MAX, i32::min),
+            weighted: data.iter().zip(-9..).map(|(it, weight)| weight * i64::from(it.tag)).sum(),
+        };
+        assert_eq!(algorithms.map_reduce(&input, term, none, JOIN).unwrap(), expected);
+        let tags = upload(&data.iter().rev().map(|it| it.tag).collect::<Vec<_>>());
+        let matches = data.iter().zip(data.iter().rev()).filter(|(x, y)| x.tag < y.tag).count();
+        assert_eq!(algorithms.zip_reduce(&input, &tags, "x.tag < y", 0u64, "a + b").unwrap(), matches as u64);
+    });
 }

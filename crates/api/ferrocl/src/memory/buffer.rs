@@ -8,6 +8,7 @@ use std::{fmt, ptr};
 
 use opencl_sys::*;
 
+use super::host::Return;
 use super::map::{Map, MapMut, Mappable};
 use super::usage::{Enqueuing, Usage};
 use super::{allocation_size, zeroed_vec};
@@ -18,30 +19,32 @@ use crate::{Context, Driver, Element, Error, Event, Queue, Result, Transfer, Unt
 
 /// An array in a device's memory, or a slice of one. Clones and slices share the memory.
 pub struct Buffer<T> {
-    allocation: Arc<Allocation>,
+    pub(super) allocation: Arc<Allocation>,
     offset: usize,
     len: usize,
     element: PhantomData<T>,
 }
 
-struct Allocation {
-    handle: Handle<MemoryClass>,
+pub(super) struct Allocation {
+    pub handle: Handle<MemoryClass>,
     context: Context,
     usage: Usage,
-    len: usize,
+    bytes: usize,
+    pub lent_vec: Option<Return>,
 }
 
 impl<T: Element> Buffer<T> {
     fn whole_of(handle: Handle<MemoryClass>, context: Context, len: usize) -> Self {
-        let allocation = Arc::new(Allocation { handle, context, usage: Usage::default(), len });
+        let (usage, bytes) = (Usage::default(), len * size_of::<T>());
+        let allocation = Arc::new(Allocation { handle, context, usage, bytes, lent_vec: None });
         Self { allocation, offset: 0, len, element: PhantomData }
     }
 
-    /// `data` must be null or point to `len` elements.
-    unsafe fn allocate(context: &Context, len: usize, data: *const T) -> Result<Self> {
+    /// `data` must be null or point to `len` elements, for as long as `flags` lets the driver use them.
+    pub(super) unsafe fn allocate(context: &Context, len: usize, data: *const T, flags: cl_mem_flags) -> Result<Self> {
         let (driver, size) = (context.driver(), allocation_size::<T>(len)?);
-        let (flags, data) = if len == 0 || data.is_null() { (0, ptr::null()) } else { (CL_MEM_COPY_HOST_PTR, data) };
-        // SAFETY: the driver only reads the data, during the call, and the buffer comes with one reference.
+        let (flags, data) = if len == 0 || data.is_null() { (0, ptr::null()) } else { (flags, data) };
+        // SAFETY: the caller vouches for the data, and the buffer comes with one reference.
         unsafe {
             let raw = create!(
                 driver,
@@ -53,8 +56,8 @@ impl<T: Element> Buffer<T> {
 
     /// A copy of `data`, for use in the context of `queue`.
     pub fn from_slice(queue: &Queue, data: &[T]) -> Result<Self> {
-        // SAFETY: the slice has that many elements.
-        unsafe { Self::allocate(queue.context(), data.len(), data.as_ptr()) }
+        // SAFETY: the slice has that many elements, and the driver only reads them, during the call.
+        unsafe { Self::allocate(queue.context(), data.len(), data.as_ptr(), CL_MEM_COPY_HOST_PTR) }
     }
 
     /// A buffer of zeros. It waits until `queue` has cleared it.
@@ -71,7 +74,7 @@ impl<T: Element> Buffer<T> {
     /// No element may be read or mapped before it has been written.
     pub unsafe fn uninit(queue: &Queue, len: usize) -> Result<Self> {
         // SAFETY: there is no data.
-        unsafe { Self::allocate(queue.context(), len, ptr::null()) }
+        unsafe { Self::allocate(queue.context(), len, ptr::null(), 0) }
     }
 
     /// Wraps a C handle, adding a reference of its own.
@@ -134,7 +137,27 @@ impl<T: Element> Buffer<T> {
 
     /// The buffer that this is a slice of.
     pub fn whole(&self) -> Self {
-        Self { offset: 0, len: self.allocation.len, ..self.clone() }
+        Self { offset: 0, len: self.allocation.bytes / size_of::<T>(), ..self.clone() }
+    }
+
+    /// The same bytes as elements of another type, such as a `Buffer<Float4>` as four times as many `f32`.
+    ///
+    /// The slice must start and end at a multiple of the new size. Bytes that were padding have unspecified values.
+    pub fn cast<U: Element>(&self) -> Result<Buffer<U>> {
+        let (cl_buffer_region { origin, size }, each) = (self.region(), size_of::<U>());
+        let refuse = |problem| Err(Error::Invalid(format!("cannot cast `{}` to `{}`: {problem}", T::NAME, U::NAME)));
+        if !origin.is_multiple_of(each) || !size.is_multiple_of(each) {
+            return refuse(format!("{size} bytes from byte {origin} are not whole elements of {each} bytes"));
+        }
+        if align_of::<U>() > align_of::<T>() && !self.host_address()?.is_multiple_of(align_of::<U>()) {
+            return refuse(format!("the host's memory is not aligned to {} bytes", align_of::<U>()));
+        }
+        Ok(Buffer {
+            allocation: self.allocation.clone(),
+            offset: origin / each,
+            len: size / each,
+            element: PhantomData,
+        })
     }
 
     /// Where this slice starts in the [whole](Self::whole) buffer, in elements.

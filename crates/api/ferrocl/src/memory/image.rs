@@ -1,16 +1,18 @@
 //! Images.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::{any, array, fmt, mem, ptr};
 
 use opencl_sys::*;
 
+use super::rect::{ORIGIN, in_three, locate};
 use super::zeroed_vec;
 use crate::handle::{Handle, MemoryClass};
 use crate::info::{Decode, read_bytes};
 use crate::pixel::Format;
 use crate::queue::enqueue;
-use crate::{Context, Driver, Error, Event, Queue, Result, info};
+use crate::{Buffer, Context, Driver, Error, Event, Pitch, Queue, Result, info};
 
 /// A picture in [format](crate::pixel) `F`, of `[width, height]` pixels.
 pub type Image2d<F> = Image<F, 2>;
@@ -26,24 +28,6 @@ pub struct Image<F, const D: usize> {
     size: [usize; D],
     format: PhantomData<F>,
 }
-
-/// The distances between rows and between slices in host data, in elements of that data. Zero means no gap.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Pitch {
-    /// From the start of a row to the start of the next.
-    pub row: usize,
-    /// From the start of a slice of a volume to the start of the next.
-    pub slice: usize,
-}
-
-impl Pitch {
-    /// Rows this far apart, and no gap between slices.
-    pub fn rows(row: usize) -> Self {
-        Self { row, slice: 0 }
-    }
-}
-
-const ORIGIN: [usize; 3] = [0; 3];
 
 impl<F: Format, const D: usize> Image<F, D> {
     const TYPE: cl_mem_object_type = match D {
@@ -82,7 +66,7 @@ impl<F: Format, const D: usize> Image<F, D> {
         unsafe {
             let mut description: cl_image_desc = mem::zeroed();
             description.image_type = Self::TYPE;
-            [description.image_width, description.image_height, description.image_depth] = region(size);
+            [description.image_width, description.image_height, description.image_depth] = in_three(size);
             let raw = create!(
                 driver,
                 clCreateImage(context.as_raw(), CL_MEM_READ_WRITE, &format, &description, ptr::null_mut())
@@ -154,27 +138,15 @@ impl<F: Format, const D: usize> Image<F, D> {
         self.size.iter().product::<usize>() * F::CHANNELS
     }
 
-    /// Checks that host data of `len` elements holds the image, and gives the row and slice pitches in bytes.
-    fn layout(&self, queue: &Queue, len: usize, pitch: Pitch) -> Result<[usize; 2]> {
+    /// Checks that `data` holds the image, and gives the row and slice pitches in bytes.
+    fn layout(&self, queue: &Queue, data: &[F::Stored], pitch: Pitch) -> Result<[usize; 2]> {
         queue.context().check_same(&self.context, "the image")?;
-        let [width, height, depth] = region(self.size);
-        let row_values = width * F::CHANNELS;
-        let row = if pitch.row == 0 { row_values } else { pitch.row };
-        let slice = if pitch.slice == 0 || D == 2 { row.saturating_mul(height) } else { pitch.slice };
-        if row < row_values || slice < row.saturating_mul(height) || row % F::CHANNELS != 0 || slice % F::CHANNELS != 0
-        {
-            return Err(Error::Invalid(format!(
-                "{pitch:?} must be whole pixels, and span rows of {row_values} elements"
-            )));
+        let pitch = if D == 2 { Pitch::rows(pitch.row) } else { pitch };
+        if !pitch.row.is_multiple_of(F::CHANNELS) || !pitch.slice.is_multiple_of(F::CHANNELS) {
+            return Err(Error::Invalid(format!("{pitch:?} must be whole pixels of {} elements", F::CHANNELS)));
         }
-        let expected =
-            slice.saturating_mul(depth - 1).saturating_add(row.saturating_mul(height - 1)).saturating_add(row_values);
-        if len < expected {
-            return Err(Error::Length { what: "the image's host data", expected, given: len });
-        }
-        // A pitch that spans nothing is left to the driver, as it may be too large to count in bytes.
-        let bytes = |pitch: usize, used: bool| if used { pitch * size_of::<F::Stored>() } else { 0 };
-        Ok([bytes(row, height > 1), bytes(slice, depth > 1)])
+        let [width, height, depth] = in_three(self.size);
+        pitch.in_bytes("the image's host data", [width * F::CHANNELS, height, depth], data)
     }
 
     /// Replaces the pixels with `data`, which has no gaps, and waits for that.
@@ -185,7 +157,7 @@ impl<F: Format, const D: usize> Image<F, D> {
 
     /// Replaces the pixels with `data`, whose rows and slices lie `pitch` apart, and waits for that.
     pub fn write_pitched(&self, queue: &Queue, data: &[F::Stored], pitch: Pitch) -> Result<()> {
-        let ([row, slice], region) = (self.layout(queue, data.len(), pitch)?, region(self.size));
+        let ([row, slice], region) = (self.layout(queue, data, pitch)?, in_three(self.size));
         let (raw, from) = (self.as_raw(), data.as_ptr().cast_mut().cast());
         // SAFETY: `layout` checked that the data spans the region, and the call blocks.
         unsafe {
@@ -200,7 +172,7 @@ impl<F: Format, const D: usize> Image<F, D> {
 
     /// Copies the pixels into `data`, whose rows and slices lie `pitch` apart, and waits for that.
     pub fn read_pitched(&self, queue: &Queue, data: &mut [F::Stored], pitch: Pitch) -> Result<()> {
-        let ([row, slice], region) = (self.layout(queue, data.len(), pitch)?, region(self.size));
+        let ([row, slice], region) = (self.layout(queue, data, pitch)?, in_three(self.size));
         let (raw, to) = (self.as_raw(), data.as_mut_ptr().cast());
         // SAFETY: `layout` checked that the data spans the region, and the call blocks.
         unsafe {
@@ -221,25 +193,94 @@ impl<F: Format, const D: usize> Image<F, D> {
 
     /// Starts to replace the pixels with those of `source`, which must be of the same size.
     pub fn copy_from(&self, queue: &Queue, source: &Self) -> Result<Event> {
-        [self, source].iter().try_for_each(|image| queue.context().check_same(&image.context, "the image"))?;
         if self.size != source.size {
             return Err(Error::Invalid(format!("cannot copy an image of {:?} to one of {:?}", source.size, self.size)));
         }
-        let (origin, region) = (ORIGIN, region(self.size));
+        self.copy_rect_from(queue, [0; D], source, self.all())
+    }
+
+    /// Starts to copy a range of each side of `source` to the pixels from `origin` on, which it must not overlap.
+    pub fn copy_rect_from(
+        &self,
+        queue: &Queue,
+        origin: [usize; D],
+        source: &Self,
+        ranges: [Range<usize>; D],
+    ) -> Result<Event> {
+        [self, source].iter().try_for_each(|image| queue.context().check_same(&image.context, "the image"))?;
+        let [start, size] = locate(source.size, &ranges)?;
+        let [origin, _] =
+            locate(self.size, &array::from_fn(|axis| origin[axis]..origin[axis].saturating_add(size[axis])))?;
+        if size.contains(&0) {
+            return queue.marker();
+        }
         // SAFETY: both images are alive and of the queue's context.
         unsafe {
             let (from, to) = (source.as_raw(), self.as_raw());
             enqueue!(
                 queue,
                 Some("copy image"),
-                clEnqueueCopyImage(from, to, origin.as_ptr(), origin.as_ptr(), region.as_ptr())
+                clEnqueueCopyImage(from, to, start.as_ptr(), origin.as_ptr(), size.as_ptr())
             )
         }
     }
-}
 
-fn region<const D: usize>(size: [usize; D]) -> [usize; 3] {
-    array::from_fn(|axis| size.get(axis).copied().unwrap_or(1))
+    /// Starts to replace the pixels with the channel values in `buffer`, which lie row after row with no gaps.
+    pub fn copy_from_buffer(&self, queue: &Queue, buffer: &Buffer<F::Stored>) -> Result<Event> {
+        self.copy_rect_from_buffer(queue, self.all(), buffer)
+    }
+
+    /// Starts to replace the elements of `buffer` with the pixels' channel values, row after row with no gaps.
+    pub fn copy_to_buffer(&self, queue: &Queue, buffer: &Buffer<F::Stored>) -> Result<Event> {
+        self.copy_rect_to_buffer(queue, self.all(), buffer)
+    }
+
+    /// As [`copy_from_buffer`](Self::copy_from_buffer), for a range of each side.
+    pub fn copy_rect_from_buffer(
+        &self,
+        queue: &Queue,
+        ranges: [Range<usize>; D],
+        buffer: &Buffer<F::Stored>,
+    ) -> Result<Event> {
+        // SAFETY: `exchange` has checked both objects.
+        self.exchange(queue, ranges, buffer, |offset, origin, size| unsafe {
+            let (from, to, origin, size) = (buffer.as_raw(), self.as_raw(), origin.as_ptr(), size.as_ptr());
+            enqueue!(queue, Some("copy to image"), clEnqueueCopyBufferToImage(from, to, offset, origin, size))
+        })
+    }
+
+    /// As [`copy_to_buffer`](Self::copy_to_buffer), for a range of each side.
+    pub fn copy_rect_to_buffer(
+        &self,
+        queue: &Queue,
+        ranges: [Range<usize>; D],
+        buffer: &Buffer<F::Stored>,
+    ) -> Result<Event> {
+        // SAFETY: `exchange` has checked both objects.
+        self.exchange(queue, ranges, buffer, |offset, origin, size| unsafe {
+            let (from, to, origin, size) = (self.as_raw(), buffer.as_raw(), origin.as_ptr(), size.as_ptr());
+            enqueue!(queue, Some("copy from image"), clEnqueueCopyImageToBuffer(from, to, origin, size, offset))
+        })
+    }
+
+    fn all(&self) -> [Range<usize>; D] {
+        self.size.map(|side| 0..side)
+    }
+
+    /// Checks a copy to or from `buffer`. `enqueue` gets the buffer's offset in bytes, and the pixels' origin and size.
+    fn exchange(
+        &self,
+        queue: &Queue,
+        ranges: [Range<usize>; D],
+        buffer: &Buffer<F::Stored>,
+        enqueue: impl FnOnce(usize, [usize; 3], [usize; 3]) -> Result<Event>,
+    ) -> Result<Event> {
+        queue.context().check_same(&self.context, "the image")?;
+        let [origin, size] = locate(self.size, &ranges)?;
+        Error::check_length("the buffer of pixels", size.iter().product::<usize>() * F::CHANNELS, buffer.len())?;
+        let _enqueuing = buffer.begin_command(queue)?;
+        if buffer.is_empty() { queue.marker() } else { enqueue(buffer.offset() * size_of::<F::Stored>(), origin, size) }
+    }
 }
 
 impl<F, const D: usize> Clone for Image<F, D> {

@@ -1,15 +1,18 @@
 //! Buffers, images and shared virtual memory.
 
 mod buffer;
+mod host;
 mod image;
 mod map;
+mod rect;
 mod svm;
 mod transfer;
 mod usage;
 
 pub use buffer::Buffer;
-pub use image::{Image, Image2d, Image3d, Pitch};
+pub use image::{Image, Image2d, Image3d};
 pub use map::{Map, MapMut};
+pub use rect::{Pitch, Rect};
 pub use svm::Svm;
 pub use transfer::Transfer;
 pub(crate) use usage::Enqueuing;

@@ -1,10 +1,14 @@
 mod events;
 mod gl;
+mod host;
+mod interop;
 mod kernels;
 mod memory;
 mod objects;
+mod rects;
 mod rejected;
 mod search;
 mod soundness;
 mod support;
 mod typed;
+mod vectors;

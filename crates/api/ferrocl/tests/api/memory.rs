@@ -95,3 +95,19 @@ fn samplers_blend_pixels() {
     unsafe { kernel(&queue, source).launch(&queue, 1, &[&image, &sampler, &out]) }.unwrap();
     assert_eq!(out.get(&queue, 0).unwrap().map(|channel| (channel * 100.0).round()), [50.0, 100.0, 0.0, 50.0]);
 }
+
+#[test]
+fn casts_share_their_bytes() {
+    let queue = queue();
+    let floats = Buffer::from_slice(&queue, &(0..10).map(|it| it as f32).collect::<Vec<_>>()).unwrap();
+    let quads = floats.slice(4..8).unwrap().cast::<Float4>().unwrap();
+    assert_eq!(quads.to_vec(&queue).unwrap(), [Float4([4.0, 5.0, 6.0, 7.0])]);
+    assert_eq!((quads.offset(), quads.whole().len(), quads.cast::<u8>().unwrap().whole().len()), (1, 2, 40));
+    quads.cast::<u32>().unwrap().slice(1..2).unwrap().fill(&queue, 0x3f00_0000).unwrap();
+    assert_eq!(floats.get(&queue, 5).unwrap(), 0.5);
+    assert!(quads.overlaps(&floats) && !quads.overlaps(&floats.slice(8..).unwrap()));
+    assert_refused(floats.cast::<Float4>(), "40 bytes from byte 0 are not whole elements of 16");
+    assert_refused(floats.slice(1..5).unwrap().cast::<Float4>(), "from byte 4");
+    let _map = quads.map(&queue).unwrap();
+    assert_refused(floats.map_mut(&queue), "mapped");
+}

@@ -17,6 +17,7 @@ fn unsound_programs_do_not_compile() {
     fs::create_dir_all(&folder).unwrap();
     fs::write(folder.join("Cargo.toml"), manifest).unwrap();
     fs::write(folder.join("lib.rs"), SOURCE).unwrap();
+    fs::write(folder.join("pair.h"), "typedef struct { int a, b; } Pair;").unwrap();
     fs::copy(Path::new(package).join("../../../Cargo.lock"), folder.join("Cargo.lock")).unwrap();
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["check", "--offline", "--color=never", "--message-format=short", "--target-dir=target"]);

@@ -41,3 +41,45 @@ fn signatures_are_checked_against_the_driver() {
     let program = Program::build(queue().context(), ADD).unwrap();
     assert_refused(Other::from_program(&program), "argument 1 (`by`) of kernel `add`");
 }
+
+mod fluid {
+    ferrocl::header!(pub, file = "tests/api/fixtures/fluid.h", derive = "Default");
+    ferrocl::kernels!(pub Pouring, file = "tests/api/fixtures/pour.cl", shared = "tests/api/fixtures/fluid.h");
+    ferrocl::kernels!(pub Flowing, file = "tests/api/fixtures/flow.cl", shared = "tests/api/fixtures/fluid.h");
+}
+
+#[test]
+fn two_sources_share_the_types_of_a_header() {
+    use fluid::*;
+
+    let queue = queue();
+    let (pouring, flowing) = (Pouring::build(queue.context()).unwrap(), Flowing::build(queue.context()).unwrap());
+    let drops = Buffer::from_slice(&queue, &[Drop { matter: Matter::SAND, ..Drop::default() }; 2]).unwrap();
+    // SAFETY: each work-item touches its own drop.
+    unsafe {
+        pouring.pour(&queue, 1, &drops, Matter::OIL, Pouring::FAR).unwrap();
+        flowing.flow(&queue, 2, &drops, Matter::WATER | Matter::OIL).unwrap();
+    }
+    let moved = Drop { place: 100.0 + STEPS as f32 * DRIFT, matter: Matter::OIL };
+    assert_eq!(drops.to_vec(&queue).unwrap(), [moved, Drop { matter: Matter::SAND, ..Drop::default() }]);
+    assert_eq!(format!("{:?}", [Matter::OIL, Matter(9)]), "[OIL, Matter(9)]");
+}
+
+#[test]
+fn a_struct_of_ones_own_stands_for_that_of_a_header() {
+    use fluid::Matter;
+
+    #[derive(Clone, Copy, Element)]
+    #[repr(C)]
+    struct Drop {
+        place: ferrocl::vector::Float2,
+        matter: Matter,
+    }
+    ferrocl::kernels!(Pouring, file = "tests/api/fixtures/pour.cl", shared = "tests/api/fixtures/fluid.h");
+
+    let queue = queue();
+    let drops = Buffer::<Drop>::zeroed(&queue, 1).unwrap();
+    // SAFETY: one work-item writes the one drop.
+    unsafe { Pouring::build(queue.context()).unwrap().pour(&queue, 1, &drops, Matter::SAND, Pouring::NEAR) }.unwrap();
+    assert_eq!(drops.get(&queue, 0).unwrap().matter, Matter::SAND);
+}
