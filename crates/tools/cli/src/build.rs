@@ -154,7 +154,7 @@ impl Arguments {
 
     fn on_device(&self, content: Content, chosen: &devices::Listed) -> Result<(Report, Vec<u8>)> {
         let builder = match content {
-            Content::Text(text) => ProgramBuilder::source(ferrocl_text::normalize(&text)),
+            Content::Text(text) => ProgramBuilder::source(ferrocl_text::normalize(&self.input.with_structs(text)?)),
             Content::SpirV(module) => ProgramBuilder::spirv(module),
             Content::Binary(program) => ProgramBuilder::binaries(vec![binary::encode(&program)]),
         };

@@ -28,6 +28,9 @@ pub struct Input {
     /// Look for headers in this folder, too
     #[arg(short = 'I', value_name = "FOLDER")]
     includes: Vec<PathBuf>,
+    /// Declare the structs that the kernels take from this Rust file, where they derive `Element`
+    #[arg(long, value_name = "FILE.rs")]
+    structs: Vec<PathBuf>,
     /// Build options, as clBuildProgram takes them
     #[arg(long, allow_hyphen_values = true)]
     options: Vec<String>,
@@ -152,19 +155,32 @@ impl Input {
         words.collect::<Vec<_>>().join(" ")
     }
 
+    fn bindgen_options(&self) -> ferrocl_bindgen::Options {
+        let defines = self.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
+        let defines = defines.map(|(name, value)| (name.into(), value.into())).collect();
+        ferrocl_bindgen::Options { includes: self.includes.clone(), defines, ..Default::default() }
+    }
+
+    /// The text, after the structs of `--structs`.
+    pub fn with_structs(&self, text: Vec<u8>) -> Result<Vec<u8>> {
+        if self.structs.is_empty() {
+            return Ok(text);
+        }
+        let read = |path: &PathBuf| std::fs::read(path).with_context(|| format!("cannot read {}", path.display()));
+        let rust: Vec<_> = self.structs.iter().map(read).collect::<Result<_>>()?;
+        let whole = ferrocl_bindgen::with_rust_structs(&text, &self.file, &self.bindgen_options(), &rust);
+        Ok(whole.with_context(|| format!("cannot declare the structs of {}", self.file.display()))?.into_bytes())
+    }
+
     /// What `ferrocl::kernels!` expands to for this file. Like the macro, it runs no compiler.
     pub fn rust_bindings(&self, content: Content, name: Option<&str>) -> Result<String> {
         let Content::Text(text) = content else { bail!("{} is not source code", self.file.display()) };
         let is_narrowed =
             self.target.is_some() || self.kernel.is_some() || self.local_size.is_some() || !self.arguments.is_empty();
         ensure!(!is_narrowed, "--emit rust takes no --target, --kernel, --local-size or --argument");
-        let mut options = ferrocl_bindgen::Options { includes: self.includes.clone(), ..Default::default() };
+        let mut options = self.bindgen_options();
         if let Some(name) = name {
             options.name = name.into();
-        }
-        for define in &self.defines {
-            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-            options.defines.push((name.into(), value.into()));
         }
         options.options.extend(self.language_option());
         options.options.extend(self.options.iter().cloned());
@@ -176,7 +192,9 @@ impl Input {
     pub fn compile(&self, content: Content, target: &Target, more_options: &[&str]) -> Result<Program> {
         let source = match content {
             Content::Binary(program) => return Ok(program),
-            Content::Text(text) => Source::Text { name: self.file.display().to_string(), text: text.into() },
+            Content::Text(text) => {
+                Source::Text { name: self.file.display().to_string(), text: self.with_structs(text)?.into() }
+            }
             Content::SpirV(bytes) => {
                 let words = bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
                 Source::SpirV { words, constants: Vec::new() }
@@ -197,7 +215,9 @@ impl Input {
 
     pub fn refusal(&self, log: &str) -> anyhow::Error {
         write_log(log);
-        anyhow!("{} does not build", self.file.display())
+        let may_be_rust = self.structs.is_empty() && log.contains("unknown type name");
+        let advice = if may_be_rust { "; if the type is a struct of Rust's, name its file with --structs" } else { "" };
+        anyhow!("{} does not build{advice}", self.file.display())
     }
 
     /// Keeps the kernel that was asked for, if any was.

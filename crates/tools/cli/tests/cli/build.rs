@@ -86,6 +86,23 @@ fn emitted_rust_follows_macros_headers_and_options() {
 }
 
 #[test]
+fn a_struct_comes_from_a_rust_file() {
+    let folder = Folder::new();
+    let rust = folder.write("main.rs", "#[derive(Element)]\n#[repr(C)]\nstruct Body { place: Float3, mass: f32 }");
+    let source = "kernel void f(global Body *all) {\n    volatile local Body one;\n    one.mass = all[get_global_id(0)].mass;\n}";
+    let file = folder.write("f.cl", source);
+    assert!(call(&["build", &file]).ends_with(1).err.contains("name its file with --structs"));
+    assert_eq!(
+        call(&["build", &file, "--structs", &rust, "--json"]).succeeds().json()["kernels"][0]["local_bytes"],
+        32
+    );
+    call(&["build", &file, "--structs", &rust, "--device", "cpu"]).succeeds();
+    assert!(call(&["explain", &file, "--structs", &rust]).succeeds().out.contains("one.mass = all["));
+    let broken = folder.write("broken.cl", source.replace("one.mass", "one.weight"));
+    assert!(call(&["build", &broken, "--structs", &rust]).ends_with(1).err.contains("broken.cl:3:9"));
+}
+
+#[test]
 fn macros_and_headers_may_hold_spaces_and_quotes() {
     let folder = Folder::new();
     folder.write("type.h", "typedef T type;");
