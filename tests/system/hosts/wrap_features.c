@@ -318,14 +318,18 @@ static void sub_groups_are_the_drivers(void)
     const size_t *sides = TRIPLE(16, 4);
     const cl_uint queries[] = {CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE};
     if (!has_them) {
-        EXPECT(CL_INVALID_OPERATION, clGetKernelSubGroupInfo(kernel, NULL, queries[0], 16, sides, 8, &(size_t){0},
+        EXPECT(CL_INVALID_OPERATION,
+               clGetKernelSubGroupInfo(kernel, session.device, queries[0], 16, sides, 8, &(size_t){0},
                                                              NULL));
         return;
     }
     cl_mem buffer = counting_buffer();
     set_step(kernel, buffer, 0);
     OK(clEnqueueNDRangeKernel(session.queue, kernel, 2, NULL, sides, sides, NO_EVENTS));
-    EACH(i, 2) REQUIRE(word_at(buffer, i) == ASK(size_t, clGetKernelSubGroupInfo, kernel, NULL, queries[i], 16, sides));
+    EACH(i, 2) {
+        size_t told = ASK(size_t, clGetKernelSubGroupInfo, kernel, session.device, queries[i], 16, sides);
+        REQUIRE(word_at(buffer, i) == told);
+    }
 }
 
 SCENES(SCENE(a_buffer_passes_through_every_device), SCENE(arguments_of_every_kind),

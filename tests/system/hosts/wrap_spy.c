@@ -113,6 +113,31 @@ static void the_driver_does_no_needless_work(void)
     REQUIRE(pixels[9] == 19 && to_images == 2 && from_images == 1);
 }
 
+/* Refuses what NVIDIA's driver would pass to CUDA in vain. */
+static cl_int read_strictly(cl_command_queue queue, cl_mem from, cl_bool blocks, const size_t *origin,
+                            const size_t *host_origin, const size_t *region, size_t row, size_t slice, size_t host_row,
+                            size_t host_slice, void *to, cl_uint count, const cl_event *waits, cl_event *event)
+{
+    if (origin[0] + region[0] > row || (slice && origin[1] + region[1] > slice / row))
+        return CL_INVALID_VALUE;
+    return REAL(clEnqueueReadBufferRect)(queue, from, blocks, origin, host_origin, region, row, slice, host_row,
+                                         host_slice, to, count, waits, event);
+}
+
+static void rectangles_stay_within_their_pitches(void)
+{
+    enum { ROW = 7, SLICE = 4 * ROW };
+    watch();
+    REPLACE(clEnqueueReadBufferRect, read_strictly);
+    const size_t *region = TRIPLE(4 * 5, 3, 2);
+    cl_uint found[2][3][5];
+    EACH(start, SLICE + 1) {
+        OK(clEnqueueReadBufferRect(session.queue, buffer, CL_TRUE, TRIPLE(4 * start), TRIPLE(0), region, 4 * ROW,
+                                   4 * SLICE, 0, 0, found, NO_EVENTS));
+        EACH(z, 2) EACH(y, 3) EACH(x, 5) REQUIRE(found[z][y][x] == start + z * SLICE + y * ROW + x);
+    }
+}
+
 static int is_available(void)
 {
     return ASK(cl_bool, clGetDeviceInfo, session.device, CL_DEVICE_AVAILABLE);
@@ -275,4 +300,5 @@ SCENES(SCENE(the_driver_does_no_needless_work), SCENE(a_failure_is_reported_and_
        SCENE(a_ruined_context_loses_the_device), SCENE(a_child_does_not_call_the_driver),
        SCENE(exit_with_work_in_flight),
        SCENE(a_driver_of_version_2_is_shown_as_1_2), SCENE(a_driver_of_version_1_1_is_left_out),
-       SCENE(sub_buffers_keep_the_drivers_alignment), SCENE(a_kernel_that_is_not_described_is_refused))
+       SCENE(sub_buffers_keep_the_drivers_alignment), SCENE(a_kernel_that_is_not_described_is_refused),
+       SCENE(rectangles_stay_within_their_pitches))

@@ -64,6 +64,8 @@ struct Shadow {
     /// False once the runtime has dropped the token. The buffer may still need the pixels.
     is_viewed: bool,
     image: Arc<Memory>,
+    /// The driver's buffer under an image of a buffer.
+    storage: Option<Memory>,
     /// As the driver counts them: the layers of a 1D array are rows.
     pixels: Extent,
     pixel_bytes: u64,
@@ -182,6 +184,7 @@ impl Shadow {
             is_viewed: true,
             pixel_bytes: image.value(CL_IMAGE_ELEMENT_SIZE)?,
             image: Arc::new(image),
+            storage,
             pixels: pixels.map(u64::from),
             offset,
             row_pitch,
@@ -220,11 +223,15 @@ impl Shadow {
     fn synchronize(&mut self, queue: &mut Queue, buffer: &Memory) -> Result<()> {
         let (extent, to_image) = (self.extent(), self.state == State::Stale);
         let packed_bytes = extent.iter().product();
-        if self.size() == packed_bytes && self.offset.is_multiple_of(self.pixel_bytes) {
+        let (row_pitch, slice_pitch) = (self.row_pitch, self.slice_pitch);
+        let pitched = Rows { buffer: Some(buffer), start: self.offset, row_pitch, slice_pitch };
+        if let Some(storage) = &self.storage {
+            let packed = transfer::packed(storage, extent);
+            let (from, to) = if to_image { (pitched, packed) } else { (packed, pitched) };
+            transfer::copy_between_buffers(queue, from, to, extent)?;
+        } else if self.size() == packed_bytes && self.offset.is_multiple_of(self.pixel_bytes) {
             queue.copy_image(&self.image, self.pixels, (buffer, self.offset), to_image)?;
         } else {
-            let (row_pitch, slice_pitch) = (self.row_pitch, self.slice_pitch);
-            let pitched = Rows { buffer: Some(buffer), start: self.offset, row_pitch, slice_pitch };
             let scratch = queue.context.create_buffer(packed_bytes)?;
             let packed = transfer::packed(&scratch, extent);
             if to_image {

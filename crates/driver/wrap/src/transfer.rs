@@ -84,18 +84,38 @@ unsafe fn copy_rows(queue: &mut Queue, from: Rows<'_>, to: Rows<'_>, mut extent:
     });
     flatten(&mut [&mut source, &mut target], &mut extent);
     let (from, to) = (Rows { row_pitch: source.row_pitch, ..from }, Rows { row_pitch: target.row_pitch, ..to });
-    let [width, rows, slices] = extent;
-    if rows == 1 {
+    if extent[1] == 1 {
         // SAFETY: the caller vouches for the bytes.
-        return Ok(unsafe { queue.copy(from, to, width) }?);
+        return Ok(unsafe { queue.copy(from, to, extent[0]) }?);
     }
-    // The slices of an image, unlike those of a buffer, may be any distance apart.
-    let has_whole_rows = [from, to].iter().all(|side| side.slice_pitch.is_multiple_of(side.row_pitch));
-    let slices_at_once = if has_whole_rows { slices } else { 1 };
-    for slice in 0..slices / slices_at_once {
-        let [from, to] = [from, to].map(|side| Rows { start: side.start + slice * side.slice_pitch, ..side });
-        // SAFETY: as above.
-        unsafe { queue.copy_rectangle(from, to, [width, rows, slices_at_once]) }?;
+    // SAFETY: as above, since the rectangles are parts of the box.
+    each_rectangle([from, to], extent, &mut |[from, to], extent| Ok(unsafe { queue.copy_rectangle(from, to, extent) }?))
+}
+
+/// Cuts a box into rectangles that every driver takes. OpenCL demands slice pitches of whole rows, which an image need
+/// not have. And CUDA demands that, counted from the buffer's start, no row runs past its pitch and no slice past its.
+fn each_rectangle<'a>(
+    sides: [Rows<'a>; 2],
+    extent @ [width, rows, slices]: Extent,
+    copy: &mut impl FnMut([Rows<'a>; 2], Extent) -> Result<()>,
+) -> Result<()> {
+    let room = |side: &Rows<'_>, pitch: u64| if side.buffer.is_some() { pitch - side.start % pitch } else { pitch };
+    let has_whole_slices = |side: &Rows<'_>| {
+        side.slice_pitch.is_multiple_of(side.row_pitch)
+            && reach(side.row_pitch, 0, [width, rows, 1]) <= room(side, side.slice_pitch)
+    };
+    if slices > 1 && !sides.iter().all(has_whole_slices) {
+        let at = |slice: u64| sides.map(|side| Rows { start: side.start + slice * side.slice_pitch, ..side });
+        return (0..slices).try_for_each(|slice| each_rectangle(at(slice), [width, rows, 1], copy));
     }
-    Ok(())
+    let columns = sides.iter().map(|side| room(side, side.row_pitch)).fold(width, u64::min);
+    if columns == width {
+        return copy(sides, extent);
+    }
+    copy(sides, [columns, rows, slices])?;
+    each_rectangle(
+        sides.map(|side| Rows { start: side.start + columns, ..side }),
+        [width - columns, rows, slices],
+        copy,
+    )
 }
