@@ -61,7 +61,8 @@ static MESSAGES: LazyLock<[Vec<u8>; 4]> = LazyLock::new(|| {
     let link = Request::Link(Link { inputs: vec![program(); 2], options: "-g".into() });
     let (needs, headroom, remarks, optimizations) =
         (Needs::Cpu(CpuNeeds::default()), Headroom::default(), Vec::new(), Vec::new());
-    let code = Code { bytes: vec![1; 9], entry: "k".into(), needs, headroom, remarks, optimizations };
+    let code =
+        Code { bytes: vec![1; 9], entry: "k".into(), needs, headroom, remarks, optimizations, sources: Vec::new() };
     let mut frames = [const { Vec::new() }; 4];
     wire::send(&mut frames[0], &generate).unwrap();
     wire::send(&mut frames[1], &Message::Request(Cow::Owned(link))).unwrap();
