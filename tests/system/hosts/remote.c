@@ -7,11 +7,13 @@
 static cl_device_id devices[4];
 static cl_command_queue queues[4], local;
 static _Atomic int losses_heard;
+static char last_heard[1000];
 
 static void CL_CALLBACK listen(const char *text, const void *details, size_t size, void *data)
 {
     (void)details, (void)size, (void)data;
     losses_heard += strstr(text, "the device is lost") != NULL;
+    snprintf(last_heard, sizeof last_heard, "%s", text);
 }
 
 /* One context with all devices. Returns how many there are. */
@@ -90,7 +92,8 @@ static void a_write_sends_what_an_earlier_read_brings(void)
     OK(clEnqueueReadBuffer(session.queue, source, CL_FALSE, 0, sizeof through, through, 0, NULL, &read));
     EACH(i, 2) {
         targets[i] = MAKE(clCreateBuffer, session.context, 0, sizeof through, NULL);
-        OK(clEnqueueWriteBuffer(i ? other : session.queue, targets[i], CL_FALSE, 0, 8, through + 99, i, i ? &read : NULL, NULL));
+        OK(clEnqueueWriteBuffer(i ? other : session.queue, targets[i], CL_FALSE, 0, 8, through + 99, i,
+                                i ? &read : NULL, NULL));
     }
     OK(clFinish(other));
     EACH(i, 2) REQUIRE(word_at(targets[i], 1) == 100);
@@ -105,10 +108,11 @@ static void large_transfers_arrive_whole(void)
     EACH(i, SIZE) sent[i] = i * i >> 7;
     cl_mem buffer = MAKE(clCreateBuffer, session.context, CL_MEM_COPY_HOST_PTR, SIZE, sent);
     const size_t *zero = TRIPLE(0, 0, 0), *region = TRIPLE(WIDTH, ROWS, SLICES);
-    OK(clEnqueueReadBufferRect(session.queue, buffer, CL_TRUE, zero, zero, region, PITCH, 0, PITCH, 0, received, NO_EVENTS));
+    OK(clEnqueueReadBufferRect(session.queue, buffer, CL_TRUE, zero, zero, region, PITCH, 0, PITCH, 0, received,
+                               NO_EVENTS));
     EACH(i, SIZE) REQUIRE(received[i] == (i % PITCH < WIDTH ? sent[i] : 0));
-    OK(clEnqueueWriteBufferRect(session.queue, buffer, CL_FALSE, TRIPLE(5, 0, 0), zero, region, PITCH, 0, PITCH, 0, sent,
-                                NO_EVENTS));
+    OK(clEnqueueWriteBufferRect(session.queue, buffer, CL_FALSE, TRIPLE(5, 0, 0), zero, region, PITCH, 0, PITCH, 0,
+                                sent, NO_EVENTS));
     OK(clEnqueueReadBuffer(session.queue, buffer, CL_TRUE, 0, SIZE, received, NO_EVENTS));
     EACH(i, SIZE) REQUIRE(received[i] == sent[i % PITCH >= 5 && i % PITCH < WIDTH + 5 ? i - 5 : i]);
     EACH(i, WRITES) OK(clEnqueueWriteBuffer(session.queue, buffer, CL_FALSE, i << 19, 5 << 20, sent + i, NO_EVENTS));
@@ -176,7 +180,8 @@ static void a_buffer_moves_only_when_it_is_needed(void)
 static void kernels_print_here(void)
 {
     session = open_session();
-    cl_kernel kernel = kernel_of("kernel void say(void) { for (int i = 0; i < 9000; i++) printf(\"line %06d\\n\", i); }", "say");
+    cl_kernel kernel =
+        kernel_of("kernel void say(void) { for (int i = 0; i < 9000; i++) printf(\"line %06d\\n\", i); }", "say");
     printf("before\n");
     launch(kernel, 1);
     OK(clFinish(session.queue));
@@ -229,8 +234,23 @@ static void a_long_kernel_is_no_silence(void)
     OK(step(session.queue, spinning_kernel(flag), 1, &spin));
     OK(clFlush(session.queue));
     sleep(3);
-    OK(clEnqueueWriteBuffer(MAKE(clCreateCommandQueue, session.context, session.device, 0), flag, CL_TRUE, 0, 4, &one, NO_EVENTS));
+    cl_command_queue other = MAKE(clCreateCommandQueue, session.context, session.device, 0);
+    OK(clEnqueueWriteBuffer(other, flag, CL_TRUE, 0, sizeof one, &one, NO_EVENTS));
     OK(clWaitForEvents(1, &spin));
+}
+
+/* The host fills the room for its standard error between the files `go` and `full`. */
+static void hear_the_last_words(void)
+{
+    open_all();
+    cl_mem buffer = counting_buffer();
+    fclose(fopen("go", "w"));
+    while (access("full", F_OK))
+        usleep(1000);
+    EACH(i, 200) REQUIRE(word_at(buffer, i) == i);
+    signal_server(SIGKILL);
+    REQUIRE(clEnqueueReadBuffer(session.queue, buffer, CL_TRUE, 0, 4, &(cl_uint){0}, NO_EVENTS) < 0);
+    puts(last_heard);
 }
 
 static void leave_a_kernel_running(void)
@@ -300,4 +320,5 @@ SCENES(SCENE(only_a_blocking_call_waits), SCENE(a_write_sends_what_an_earlier_re
        SCENE(a_kernel_may_wait_for_another_queue), SCENE(a_buffer_moves_only_when_it_is_needed),
        SCENE(kernels_print_here), SCENE(a_trap_fails_only_its_own_command), SCENE(a_killed_server_fails_its_events),
        SCENE(a_silent_server_fails_its_events), SCENE(a_long_kernel_is_no_silence), SCENE(leave_a_kernel_running),
-       SCENE(a_child_leaves_the_link_alone), SCENE(work_until_the_link_breaks), SCENE(list_devices))
+       SCENE(a_child_leaves_the_link_alone), SCENE(work_until_the_link_breaks), SCENE(list_devices),
+       SCENE(hear_the_last_words))

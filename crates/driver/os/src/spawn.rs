@@ -63,8 +63,8 @@ unsafe fn find<F>(name: &CStr) -> Option<F> {
     }
 }
 
-/// What to start. It gets none of the host's other descriptors or signal settings. It has a process group of its own, so
-/// that Ctrl-C at an interactive prompt does not end it.
+/// What to start. It gets none of the host's other descriptors or signal settings. It has a process group of its own,
+/// so that Ctrl-C at an interactive prompt does not end it.
 pub struct Command {
     /// The first is the program.
     pub arguments: Vec<CString>,
@@ -299,7 +299,7 @@ extern "C" fn run_launcher(order: *mut c_void) -> c_int {
     // SAFETY: the signal settings are this process's own. A child cannot be waited for if the signal is ignored.
     unsafe { __sigaction(libc::SIGCHLD, &std::mem::zeroed(), ptr::null_mut()) };
     if command.unclosed.is_some() {
-        // SAFETY: the descriptors are this process's own. Those that the actions copy stay open under their new numbers.
+        // SAFETY: the descriptors are this process's own. Those that the actions copy stay open as their copies.
         let close_at_exec = |number| _ = unsafe { libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) };
         descriptor::for_each_open(FURTHER, close_at_exec);
     }

@@ -94,7 +94,8 @@ mod tests {
             let place = |at: u64| at % width + at / width % rows * row_pitch + at / width / rows * layout.slice_pitch;
             prop_assert!(layout.rows(piece.clone()).flatten().eq(piece.clone().map(place)));
             prop_assert!(layout.parts(piece.clone()).count() <= 5);
-            prop_assert!(layout.parts(piece.clone()).all(|part| part.offset == place(piece.start + part.packed_offset)));
+            let is_in_place = |part: Part| part.offset == place(piece.start + part.packed_offset);
+            prop_assert!(layout.parts(piece.clone()).all(is_in_place));
             prop_assert_eq!(layout.span(), Some(place(layout.bytes() - 1) + 1));
         }
     }

@@ -141,6 +141,19 @@ fn a_link_that_is_cut_anywhere_gives_no_hang_and_no_wrong_data() {
     assert_eq!(Vec::from_iter(reached), [-1, 1, 2, 3, 4, 5], "each stage of the work is cut at least once");
 }
 
+#[test]
+fn a_host_that_talks_much_is_still_heard_at_its_end() {
+    let sandbox = Sandbox::new();
+    let talker = r#"exec 3<&0; "$SERVER" serve <&3 & echo $! > server.pid
+        until [ -e go ]; do sleep 0.01; done; yes | head -c 2000000 >&2; : > full
+        wait; echo goodbye >&2"#;
+    let mut command = scene(&sandbox, "remote", "hear_the_last_words", "one");
+    command
+        .env("FERROCL_REMOTE_COMMAND", script(&sandbox, "talker", talker))
+        .env("PATH", std::env::var_os("PATH").unwrap());
+    assert_eq!(output_of(&mut command), "the device is lost: one: the link has closed: goodbye\n");
+}
+
 const BAD_HOSTS: &str = "down,slow,newer, chatty ,babbling,garbled,-oProxyCommand=x,a;b,chatty";
 const CAUSES: [(&str, &str); 7] = [
     ("down", "ssh: connect to host down port 22: No route to host"),

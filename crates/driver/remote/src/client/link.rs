@@ -278,10 +278,11 @@ impl Link {
 
     fn receive(self: &Arc<Self>, inbox: &mut Inbox) -> io::Result<()> {
         let transfer = |id| lock(&self.in_flight).transfers.get(id);
+        // A link may be broken in one direction only.
+        self.outbox.check()?;
         match inbox.receive()? {
             Reply::Offer(_) => Err(violation("a second offer")),
-            // A link may be broken in one direction only.
-            Reply::Alive => self.outbox.check(),
+            Reply::Alive => Ok(()),
             Reply::Answer(id, outcome) => self.take_answer(id, outcome, inbox),
             Reply::Grant(id, bytes) => {
                 let transfer = transfer(id)?;

@@ -1,8 +1,8 @@
 //! The server's threads, as leader and followers.
 //!
-//! Idle threads wait in one `epoll`, which wakes one of them for input. That thread reads what has come, hands the input
-//! back to the others, and then runs the commands itself. So a short command wakes no second thread, and a long one
-//! holds up no other lane.
+//! Idle threads wait in one `epoll`, which wakes one of them for input. That thread reads what has come, hands the
+//! input back to the others, and then runs the commands itself. So a short command wakes no second thread, and a long
+//! one holds up no other lane.
 
 use std::io::{self, ErrorKind};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};

@@ -45,7 +45,8 @@ fn tokens_and_line_numbers_stay_the_same() {
     ] {
         fs::write(client.path().join(name), text).unwrap();
     }
-    let text = "#ifdef VENDOR\n#include \"once.h\"\n#include \"absent.h\"\n#include MACRO\n#else\nelse __LINE__\n#endif\n\
+    let text = "#ifdef VENDOR\n#include \"once.h\"\n#include \"absent.h\"\n#include MACRO\n#else\n\
+        else __LINE__\n#endif\n\
         #include \"once.h\"\n  # include \"once.h\" /* again\n#include \"absent.h\"\n*/\nafter __LINE__\n\
         \"/*\" '\"' // /*\n#define LONG 1 \\\n#include \"absent.h\"\n#include <ring.h>\nend __LINE__\n";
     let (whole, options) =
