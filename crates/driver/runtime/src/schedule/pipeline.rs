@@ -196,9 +196,11 @@ fn guarded<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 impl State {
-    /// The last job that has a fence, if the stream has all jobs and no thread sleeps for a later one.
+    /// The last job that has a fence, if the stream has all jobs and no thread sleeps for a later one. In an
+    /// out-of-order queue it may have a lower number than the first, and so is no goal.
     pub(super) fn last_watched(&self) -> Option<u64> {
-        let pipeline = self.pipeline.as_ref().filter(|it| it.ahead == self.jobs.len() && self.wake_at.is_none())?;
+        let is_plain = self.wake_at.is_none() && self.unordered.is_none();
+        let pipeline = self.pipeline.as_ref().filter(|it| is_plain && it.ahead == self.jobs.len())?;
         Some(self.jobs[pipeline.fenced.checked_sub(1)?].number)
     }
 
