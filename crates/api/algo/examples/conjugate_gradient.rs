@@ -54,7 +54,8 @@ impl Laplacian {
 
     fn multiply(&self, queue: &Queue, x: &Buffer<f32>, product: &Buffer<f32>) -> Result<()> {
         assert!(x.len() == LEN && product.len() == LEN && !x.overlaps(product));
-        // SAFETY: `new` keeps the starts within the entries and the columns below `LEN`, and each row has its own result.
+        // SAFETY: `new` keeps the starts within the entries and the columns below `LEN`, and each row
+        // has its own result.
         unsafe { self.kernels.multiply(queue, LEN, &self.starts, &self.columns, &self.values, x, product) }.map(drop)
     }
 }

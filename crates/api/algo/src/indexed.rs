@@ -2,8 +2,11 @@
 
 use ferrocl::{Buffer, Element, Result};
 
-use crate::launch::template;
-use crate::{Algorithms, GROUP, Integer, check};
+use crate::launch::{Chunks, template};
+use crate::{Algorithms, Integer, check};
+
+/// What a CPU's core takes at a time. The cost of an element varies with its index, so large shares would end unevenly.
+const CHUNK: usize = 1 << 14;
 
 impl Algorithms {
     /// Sets `output[i]` to `input[indices[i]]`. Where the index is out of range, such as -1, the element is left as it
@@ -46,7 +49,7 @@ impl Algorithms {
         if self.0.is_gpu {
             launch.over_items(indices.len())
         } else {
-            launch.over_chunks(self.chunks(indices.len(), GROUP))
+            launch.over_chunks(Chunks::of(indices.len(), CHUNK))
         }
     }
 }

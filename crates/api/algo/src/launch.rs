@@ -23,7 +23,9 @@ pub type Template = (&'static str, &'static str);
 
 macro_rules! template {
     ($($name:literal),+) => {
-        (concat!($($name, " "),+), concat!($(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/cl/", $name, ".cl"))),+))
+        (concat!($($name, " "),+), concat!($(
+            include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/cl/", $name, ".cl"))
+        ),+))
     };
 }
 pub(crate) use template;
@@ -55,6 +57,10 @@ pub struct Chunks {
 }
 
 impl Chunks {
+    pub fn of(len: usize, size: usize) -> Self {
+        Self { len, size, count: len.div_ceil(size).max(1) }
+    }
+
     pub fn whole(len: usize) -> Self {
         Self { len, size: len, count: 1 }
     }
@@ -79,8 +85,7 @@ impl Algorithms {
     /// Enough chunks to keep every compute unit busy, unless they would be too short to pay for themselves.
     pub(crate) fn chunks(&self, len: usize, multiple: usize) -> Chunks {
         let (per_unit, shortest) = if self.0.is_gpu { (8, 2048) } else { (4, 1 << 15) };
-        let size = len.div_ceil(self.0.compute_units * per_unit).max(shortest).next_multiple_of(multiple);
-        Chunks { len, size, count: len.div_ceil(size).max(1) }
+        Chunks::of(len, len.div_ceil(self.0.compute_units * per_unit).max(shortest).next_multiple_of(multiple))
     }
 }
 

@@ -106,8 +106,8 @@ impl Algorithms {
         self.fold_terms([operation; 2], |launch| launch.slice(input), input.len())
     }
 
-    /// Combines a formula of each element `x` and its index `i`, as [`reduce`](Self::reduce) would, in one pass and with
-    /// no temporary buffer.
+    /// Combines a formula of each element `x` and its index `i`, as [`reduce`](Self::reduce) would, in one pass and
+    /// with no temporary buffer.
     ///
     /// The result has the type of `identity`, which may be wider than the elements, or a struct. The term is converted
     /// to it only at the end, so a product that must be wide needs a cast, as in `"(double)x * x"`.

@@ -49,7 +49,8 @@ pub fn definition(unit: &Unit, Definition { name, body }: &Definition, options: 
             );
             // A macro has no other way to warn.
             format!(
-                "const _: () = {{\n    #[deprecated(note = {note:?})]\n    struct Unbound;\n    let _ = Unbound;\n}};\n\n"
+                "const _: () = {{\n    #[deprecated(note = {note:?})]\n    struct Unbound;\n    \
+                 let _ = Unbound;\n}};\n\n"
             )
         }
     }
@@ -137,7 +138,8 @@ pub fn constants(
     let claimed = names.claim_constants(own.iter().map(|constant| &*constant.name));
     let item = |(Constant { name, of, value }, rust): (&Constant, String)| {
         format!(
-            "/// `{name}` of the OpenCL C source.\n#[allow(dead_code, clippy::approx_constant, clippy::large_const_arrays)]\n\
+            "/// `{name}` of the OpenCL C source.\n\
+             #[allow(dead_code, clippy::approx_constant, clippy::large_const_arrays)]\n\
              {visibility} const {rust}: {of} = {value};\n"
         )
     };

@@ -88,6 +88,14 @@ pub enum Error {
     Rust(String),
 }
 
+/// The `-D` among build options, as directives.
+fn macros_of(options: &[String]) -> String {
+    let words = options.join(" ").replace("-D ", "-D");
+    let defines = words.split_whitespace().filter_map(|word| word.strip_prefix("-D"));
+    let defines = defines.map(|define| define.split_once('=').unwrap_or((define, "1")));
+    defines.map(|(name, value)| format!("#define {name} {value}\n")).collect()
+}
+
 /// A source that has been read.
 struct Source {
     /// With its macros and headers.
@@ -103,7 +111,7 @@ impl Source {
         let define =
             |(name, value): &(String, String)| format!("#define {name} {}\n", value.replace(['\r', '\n'], " "));
         let text = options.defines.iter().map(define).collect::<String>() + &body;
-        let preprocess::Preprocessed { tokens, macros } = preprocess::run(&text)?;
+        let preprocess::Preprocessed { tokens, macros } = preprocess::run(&(macros_of(&options.options) + &text))?;
         let mut unit = declarations::read(&tokens, shared);
         macros.into_iter().for_each(|(name, tokens)| unit.export_macro(name, &tokens));
         Ok(Self { text, tokens, unit, files })

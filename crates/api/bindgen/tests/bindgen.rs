@@ -185,6 +185,14 @@ fn constants_have_the_types_and_values_of_c() {
 }
 
 #[test]
+fn constants_follow_the_build_options() {
+    let options = Options { options: vec!["-w -D N=4".into(), "-DON".into()], ..Options::default() };
+    let source = b"#ifndef N\n#define N 8\n#endif\n#define TWICE (2 * N)\nkernel void f() {}";
+    let rust = generate(source, Path::new("test.cl"), &options).unwrap().rust;
+    assert_eq!(constants(&rust), ["N: i32 = 4", "ON: i32 = 1", "TWICE: i32 = 8"]);
+}
+
+#[test]
 fn a_struct_that_cannot_be_bound_says_why() {
     let cases = [
         ("typedef struct { global int *next; } S;", "its field `next` is a pointer"),

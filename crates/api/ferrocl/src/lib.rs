@@ -96,8 +96,8 @@ pub use ferrocl_macros::Element;
 /// assert!(matches!(particles[255].fluid, Fluid::OIL));
 /// ```
 ///
-/// It takes a visibility, if any, and the keys of [`kernels!`] but `option`. An enum with a name becomes a struct around
-/// an `i32` with a constant for each enumerator, since a kernel may leave any number in it.
+/// It takes a visibility, if any, and the keys of [`kernels!`] but `option`. An enum with a name becomes a struct
+/// around an `i32` with a constant for each enumerator, since a kernel may leave any number in it.
 pub use ferrocl_macros::header;
 /// Makes a struct with a typed method for each kernel of some OpenCL C.
 ///

@@ -57,7 +57,7 @@ impl Bench {
     /// `prepare` runs before each turn, off the clock. The first round builds the kernels, and does not count.
     fn row(&self, name: &str, prepare: Turn, contestants: &[Contestant]) -> Result<()> {
         let (mut best, mut rounds, mut start) = (vec![Duration::MAX; contestants.len()], 0, Instant::now());
-        let enough = Duration::from_millis(if self.is_cpu { 1000 } else { 250 });
+        let enough = Duration::from_millis(if self.is_cpu { 1000 } else { 150 });
         while rounds < 3 || (rounds < 200 && start.elapsed() < enough) {
             for ((_, run), best) in contestants.iter().zip(&mut best) {
                 prepare().and_then(|()| self.queue.finish())?;

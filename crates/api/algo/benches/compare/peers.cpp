@@ -1,5 +1,5 @@
-// Boost.Compute, clFFT and CLBlast, on the benchmark's own queue and buffers. Where Boost.Compute lacks an algorithm, it
-// is put together from those that it has, and its temporary buffers are kept between calls.
+// Boost.Compute, clFFT and CLBlast, on the benchmark's own queue and buffers. Where Boost.Compute lacks an algorithm,
+// it is put together from those that it has, and its temporary buffers are kept between calls.
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <boost/compute/algorithm.hpp>
@@ -49,12 +49,12 @@ int transform(compute::command_queue &queue, cl_mem input, cl_mem output, const 
 }
 } // namespace
 
-#define PEER(name)                                                                                  \
+#define PEER(name)                                                                                      \
     static double name##_on(compute::command_queue &queue, const cl_mem *buffers, const size_t *sizes); \
-    extern "C" double name(cl_command_queue raw, const cl_mem *buffers, const size_t *sizes) {      \
-        compute::command_queue queue(raw);                                                          \
-        return name##_on(queue, buffers, sizes);                                                    \
-    }                                                                                               \
+    extern "C" double name(cl_command_queue raw, const cl_mem *buffers, const size_t *sizes) {          \
+        compute::command_queue queue(raw);                                                              \
+        return name##_on(queue, buffers, sizes);                                                        \
+    }                                                                                                   \
     static double name##_on(compute::command_queue &queue, const cl_mem *buffers, const size_t *sizes)
 
 PEER(reduce) {
@@ -184,7 +184,8 @@ PEER(real_fft) {
 PEER(blas_dot) {
     static compute::buffer result(queue.get_context(), sizeof(float));
     float sum;
-    CLBlastSdot(Range<float>(buffers[0]).size(), result.get(), 0, buffers[0], 0, 1, buffers[1], 0, 1, &queue.get(), nullptr);
+    CLBlastSdot(Range<float>(buffers[0]).size(), result.get(), 0, buffers[0], 0, 1, buffers[1], 0, 1, &queue.get(),
+                nullptr);
     queue.enqueue_read_buffer(result, 0, sizeof sum, &sum);
     return sum;
 }
@@ -195,9 +196,10 @@ PEER(product) {
     CLBlastTranspose a = sizes[2] ? CLBlastTransposeYes : CLBlastTransposeNo;
     CLBlastTranspose b = sizes[3] ? CLBlastTransposeYes : CLBlastTransposeNo;
     if (count == 1) {
-        return CLBlastSgemm(CLBlastLayoutRowMajor, a, b, side, side, side, 1, buffers[0], 0, side, buffers[1], 0, side, 0,
-                            buffers[2], 0, side, &queue.get(), nullptr);
+        return CLBlastSgemm(CLBlastLayoutRowMajor, a, b, side, side, side, 1, buffers[0], 0, side, buffers[1], 0, side,
+                            0, buffers[2], 0, side, &queue.get(), nullptr);
     }
     return CLBlastSgemmStridedBatched(CLBlastLayoutRowMajor, a, b, side, side, side, 1, buffers[0], 0, side, each,
-                                      buffers[1], 0, side, each, 0, buffers[2], 0, side, each, count, &queue.get(), nullptr);
+                                      buffers[1], 0, side, each, 0, buffers[2], 0, side, each, count, &queue.get(),
+                                      nullptr);
 }

@@ -51,7 +51,8 @@ GROUP_KERNEL summarize(SLICE(const key_t, keys), SLICE(const total_t, values), S
     // Only the values after the last end matter, so the tiles are taken from the back.
     while (end > start && !all.ends) {
         ulong tile = end - min(end - start, (ulong)(GROUP * ITEMS));
-        scan_summaries(shared, summary_of(keys, values, len, identity, tile + id * ITEMS, end ARGUMENTS), none ARGUMENTS);
+        summary_t own = summary_of(keys, values, len, identity, tile + id * ITEMS, end ARGUMENTS);
+        scan_summaries(shared, own, none ARGUMENTS);
         all = FOLLOW(shared[GROUP - 1], all);
         end = tile;
     }
@@ -83,7 +84,8 @@ INLINE void emit(INPUT, ulong i, bool is_end, summary_t *before, ulong stop, glo
     before->ends += is_end;
 }
 
-#define EMIT(i, is_end, before) emit(keys, values, len, identity, i, is_end, &before, stop, output_keys, output ARGUMENTS)
+#define EMIT(i, is_end, before) \
+    emit(keys, values, len, identity, i, is_end, &before, stop, output_keys, output ARGUMENTS)
 
 GROUP_KERNEL finish(SLICE(const key_t, keys), SLICE(const total_t, values), SLICE(const ulong, ends),
                     SLICE(const total_t, totals), SLICE(key_t, output_keys), SLICE(total_t, output), total_t identity,

@@ -22,19 +22,19 @@
 
 // Defines a function that combines the values of the work-items before this one, in order. It leaves that of all in
 // shared[GROUP - 1].
-#define DEFINE_GROUP_SCAN(name, type, operation)                          \
-    type name(local type *shared, type value, type identity PARAMETERS) { \
-        uint id = get_local_id(0);                                        \
-        SYNCHRONIZE();                                                    \
-        shared[id] = value;                                               \
-        SYNCHRONIZE();                                                    \
-        for (uint reach = 1; reach < GROUP; reach *= 2) {                 \
+#define DEFINE_GROUP_SCAN(name, type, operation)                           \
+    type name(local type *shared, type value, type identity PARAMETERS) {  \
+        uint id = get_local_id(0);                                         \
+        SYNCHRONIZE();                                                     \
+        shared[id] = value;                                                \
+        SYNCHRONIZE();                                                     \
+        for (uint reach = 1; reach < GROUP; reach *= 2) {                  \
             if (id >= reach) value = operation(shared[id - reach], value); \
-            SYNCHRONIZE();                                                \
-            shared[id] = value;                                           \
-            SYNCHRONIZE();                                                \
-        }                                                                 \
-        return id ? shared[id - 1] : identity;                            \
+            SYNCHRONIZE();                                                 \
+            shared[id] = value;                                            \
+            SYNCHRONIZE();                                                 \
+        }                                                                  \
+        return id ? shared[id - 1] : identity;                             \
     }
 
 #if defined(combine) && GROUP > 1

@@ -102,7 +102,7 @@ typedef struct {
     SLICE(const complex_t, input), SLICE(complex_t, output), SLICE(const complex_t, twiddles),               \
         SLICE(const complex_t, circle), uint shift, uint lines, uint stride_in, uint stride_out, uint inner, \
         complex_t scale_in, complex_t scale_out
-#define PASS                                                                                                      \
+#define PASS                                                                                                         \
     {input + input_offset, output + output_offset, twiddles + twiddles_offset, circle + circle_offset, shift, lines, \
      READS_ROWS ? 1 : stride_in, WRITES_ROWS ? 1 : stride_out, inner, scale_in, scale_out}
 
@@ -127,8 +127,11 @@ INLINE line_t locate(const pass_t *pass, places_t number) {
 }
 
 INLINE value_t load(const pass_t *pass, const line_t *line, uint at) {
-    if (KIND == ToReal) return tangled(pass->input, line->from, at, LEN, root_of(pass->circle, pass->shift, (places_t)at));
-    value_t value = scaled(read_lanes(pass->input + at * pass->stride_in, line->from, line->reads_adjacent), pass->scale_in);
+    if (KIND == ToReal) {
+        return tangled(pass->input, line->from, at, LEN, root_of(pass->circle, pass->shift, (places_t)at));
+    }
+    value_t value = read_lanes(pass->input + at * pass->stride_in, line->from, line->reads_adjacent);
+    value = scaled(value, pass->scale_in);
     return IS_TWIDDLED ? times(value, root_of(pass->circle, pass->shift, at * line->k)) : value;
 }
 

@@ -15,11 +15,6 @@ kernel void copy_indexed(BUFFERS, ulong len) {
 }
 #else
 GROUP_KERNEL copy_indexed(BUFFERS, CHUNKS) {
-    // The four quarters keep more accesses to memory under way.
-    ulong start = CHUNK_START, end = CHUNK_END, quarter = (end - start) / 4;
-    for (ulong i = start; i < start + quarter; i++) {
-        UNROLL for (uint part = 0; part < 4; part++) COPY(i + part * quarter);
-    }
-    for (ulong i = start + 4 * quarter; i < end; i++) COPY(i);
+    UNROLL_FOUR for (ulong i = CHUNK_START, end = CHUNK_END; i < end; i++) COPY(i);
 }
 #endif

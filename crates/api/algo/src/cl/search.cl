@@ -1,18 +1,25 @@
 // Binary searches with no branch. Each halves a range of a known length, so it stays within the keys whatever they are.
 
 // The searches that a work-item interleaves, so that their loads wait for memory together.
-#define WAYS (GROUP > 1 ? 4 : 8)
+#if GROUP > 1
+#define WAYS 4
+#define EACH_WAY(w) UNROLL for (uint w = 0; w < WAYS; w++)
+#else
+// Unrolled, this loop runs at a third of the speed.
+#define WAYS 32
+#define EACH_WAY(w) NO_UNROLL for (uint w = 0; w < WAYS; w++)
+#endif
 #define GOES_BEFORE(key, value) (IS_UPPER ? (key) <= (value) : (key) < (value))
 
 // Adds to each of `places` how many of the `count` keys from there go before that one of `values`.
-#define SEARCH(key_at, count, places, values)                                                        \
-    {                                                                                                \
-        for (ulong rest = count; rest > 1; rest -= rest / 2) {                                       \
-            UNROLL for (uint w = 0; w < WAYS; w++) {                                                 \
+#define SEARCH(key_at, count, places, values)                                                             \
+    {                                                                                                     \
+        for (ulong rest = count; rest > 1; rest -= rest / 2) {                                            \
+            EACH_WAY(w) {                                                                                 \
                 places[w] += rest / 2 & -(ulong)GOES_BEFORE(key_at(places[w] + rest / 2 - 1), values[w]); \
-            }                                                                                        \
-        }                                                                                            \
-        UNROLL for (uint w = 0; w < WAYS; w++) places[w] += GOES_BEFORE(key_at(places[w]), values[w]); \
+            }                                                                                             \
+        }                                                                                                 \
+        EACH_WAY(w) places[w] += GOES_BEFORE(key_at(places[w]), values[w]);                               \
     }
 
 #define SAMPLE(at) samples[at]
@@ -32,14 +39,14 @@ GROUP_KERNEL search_each(SLICE(const bits_t, sorted), ulong count, ulong step, u
         bits_t own[WAYS];
         uint part[WAYS];
         ulong places[WAYS];
-        UNROLL for (uint w = 0; w < WAYS; w++) {
+        EACH_WAY(w) {
             own[w] = ordered(values[i + w * GROUP < end ? i + w * GROUP : i]);
             part[w] = 0;
         }
         SEARCH(SAMPLE, parts, part, own)
-        UNROLL for (uint w = 0; w < WAYS; w++) places[w] = min(part[w] * step, count - step);
+        EACH_WAY(w) places[w] = min(part[w] * step, count - step);
         SEARCH(KEY, step, places, own)
-        UNROLL for (uint w = 0; w < WAYS; w++) {
+        EACH_WAY(w) {
             if (i + w * GROUP < end) output[i + w * GROUP] = places[w];
         }
     }

@@ -1,6 +1,6 @@
 // Sorts short segments. `starts` has one more element than there are segments, rises from 0, and ends at `len`.
 
-#define BUFFERS                                                                                          \
+#define BUFFERS                                                                                           \
     SLICE(bits_t, keys), SLICE(bits_t, other_keys), SLICE(value_t, values), SLICE(value_t, other_values), \
         SLICE(const uint, starts), uint segments
 

@@ -12,9 +12,9 @@
 //! members = "{" { [ "." field "=" | field ":" ] ( choice | members ) "," } "}"
 //! ```
 //!
-//! There is no unary `*` or `&`, and only an array would give a pointer: so an array must be followed by an index, which
-//! must be within it. C reads `(name) * p` as a dereference if the name is a type, and users name their structs as
-//! they like, so a variable gets a prefix. Tokens stand apart, so that none join into a comment or an increment.
+//! There is no unary `*` or `&`, and only an array would give a pointer: so an array must be followed by an index,
+//! which must be within it. C reads `(name) * p` as a dereference if the name is a type, and users name their structs
+//! as they like, so a variable gets a prefix. Tokens stand apart, so that none join into a comment or a `++`.
 
 use std::ops::Range;
 

@@ -7,8 +7,8 @@ const ROUNDINGS: [&str; 5] = ["", "_rte", "_rtz", "_rtp", "_rtn"];
 const FUNCTIONS: [(Signature, &str); 9] = [
     (
         Signature::Floats,
-        "acos acosh acospi asin asinh asinpi atan atan2 atanh atanpi atan2pi cbrt ceil copysign cos cosh cospi erfc erf \
-         exp exp2 exp10 expm1 fabs fdim floor fma fmax fmin fmod hypot lgamma log log2 log10 log1p logb mad maxmag \
+        "acos acosh acospi asin asinh asinpi atan atan2 atanh atanpi atan2pi cbrt ceil copysign cos cosh cospi erfc \
+         erf exp exp2 exp10 expm1 fabs fdim floor fma fmax fmin fmod hypot lgamma log log2 log10 log1p logb mad maxmag \
          minmag nextafter pow powr remainder rint round rsqrt sin sinh sinpi sqrt tan tanh tanpi tgamma trunc degrees \
          mix radians step smoothstep sign cross normalize",
     ),
@@ -33,7 +33,8 @@ const APPROXIMATIONS: &str = "cos divide exp exp2 exp10 log log2 log10 powr reci
 const CONSTANTS: [(Scalar, &str); 6] = [
     (
         Scalar::Int,
-        "true false CHAR_BIT CHAR_MAX CHAR_MIN SCHAR_MAX SCHAR_MIN UCHAR_MAX SHRT_MAX SHRT_MIN USHRT_MAX INT_MAX INT_MIN",
+        "true false CHAR_BIT CHAR_MAX CHAR_MIN SCHAR_MAX SCHAR_MIN UCHAR_MAX SHRT_MAX SHRT_MIN USHRT_MAX \
+         INT_MAX INT_MIN",
     ),
     (Scalar::UInt, "UINT_MAX"),
     (Scalar::Long, "LONG_MAX LONG_MIN"),

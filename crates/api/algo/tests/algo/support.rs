@@ -8,10 +8,10 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 pub static QUEUE: LazyLock<Queue> = LazyLock::new(ferrocl_testkit::queue);
-/// Lavapipe takes minutes to compile the large private arrays of the CPU's forms, which it is never given otherwise.
+/// A GPU is never given the CPU's forms otherwise, and lavapipe takes minutes to compile their large private arrays.
 pub static FORMS: LazyLock<Vec<Algorithms>> = LazyLock::new(|| {
-    let is_lavapipe = QUEUE.device().name().unwrap().starts_with("llvmpipe");
-    let kinds = [DeviceKind::Cpu, DeviceKind::Gpu].into_iter().skip(is_lavapipe.into());
+    let is_gpu = QUEUE.device().kind().unwrap() != DeviceKind::Cpu;
+    let kinds = [DeviceKind::Cpu, DeviceKind::Gpu].into_iter().skip(is_gpu.into());
     kinds.map(|kind| Algorithms::tuned_for(&QUEUE, kind).unwrap()).collect()
 });
 

@@ -76,8 +76,8 @@ impl<T: Element> Buffer<T> {
     /// ```no_run
     /// # let queue = ferrocl::Queue::open()?;
     /// let grid = ferrocl::Buffer::<f32>::zeroed(&queue, 640 * 480)?;
-    /// let (first_column, last_column) = (grid.rect([640, 480], [0..1, 0..480])?, grid.rect([640, 480], [639..640, 0..480])?);
-    /// first_column.copy_from(&queue, &last_column)?;
+    /// let column = |x: usize| grid.rect([640, 480], [x..x + 1, 0..480]);
+    /// column(0)?.copy_from(&queue, &column(639)?)?;
     /// # Ok::<(), ferrocl::Error>(())
     /// ```
     pub fn rect<const D: usize>(&self, shape: [usize; D], ranges: [Range<usize>; D]) -> Result<Rect<T>> {
