@@ -61,12 +61,22 @@ pub fn name() -> String {
 
 /// Runs the driver's own code in the middle of a kernel, which may be flushing denormals.
 pub fn with_standard_modes<T>(work: impl FnOnce() -> T) -> T {
+    /// The bits that only record exceptions.
+    const FLAGS: u32 = 0x3f;
     let mut modes = [0, STANDARD_MODES];
-    // SAFETY: these are the modes that Rust code expects.
-    unsafe { asm!("stmxcsr [{0}]", "ldmxcsr [{0} + 4]", in(reg) &raw mut modes) };
+    // SAFETY: this only reads the modes.
+    unsafe { asm!("stmxcsr [{0}]", in(reg) &raw mut modes) };
+    // Loading the modes is slow, and a checked kernel comes here for each access.
+    let are_standard = modes[0] & !FLAGS == STANDARD_MODES;
+    if !are_standard {
+        // SAFETY: these are the modes that Rust code expects.
+        unsafe { asm!("ldmxcsr [{0} + 4]", in(reg) &raw const modes) };
+    }
     let result = work();
-    // SAFETY: the caller returns to the kernel with no further arithmetic.
-    unsafe { asm!("ldmxcsr [{0}]", in(reg) &raw const modes) };
+    if !are_standard {
+        // SAFETY: the caller returns to the kernel with no further arithmetic.
+        unsafe { asm!("ldmxcsr [{0}]", in(reg) &raw const modes) };
+    }
     result
 }
 

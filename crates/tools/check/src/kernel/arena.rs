@@ -60,7 +60,10 @@ impl Arena {
 
     #[inline]
     pub fn has_unset(&self, offsets: Range<usize>) -> bool {
-        self.masks[offsets].iter().any(|&mask| mask != 0)
+        match self.masks[offsets] {
+            [a, b, c, d] => u32::from_ne_bytes([a, b, c, d]) != 0,
+            ref masks => masks.iter().fold(0, |all, mask| all | mask) != 0,
+        }
     }
 
     pub fn masks(&self, offsets: Range<usize>) -> &[u8] {

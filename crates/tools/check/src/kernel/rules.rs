@@ -1,5 +1,6 @@
 //! The rules, applied to each thing that a kernel is about to do.
 
+use std::collections::BTreeSet;
 use std::{mem, ptr, slice};
 
 use ferrocl_abi::check::{ALLOWED, Form, Label, Operation, Plan, Request, Site, Space};
@@ -28,6 +29,8 @@ pub struct Checked {
     waiting: Vec<Option<usize>>,
     fences: u64,
     has_same_value_races: bool,
+    /// The addresses at which several work-items have stored one value since the last barrier, with each of those.
+    agreed: BTreeSet<(u64, usize)>,
 }
 
 /// The bytes that an access is about to write.
@@ -72,6 +75,7 @@ impl Checked {
             waiting: Vec::new(),
             fences: ALL_FENCES,
             has_same_value_races: Settings::current().has_same_value_races,
+            agreed: BTreeSet::new(),
         }
     }
 
@@ -83,6 +87,7 @@ impl Checked {
         let (stamp, origin) = (self.order.stamp(request.site as usize, item), request.origin);
         let access = Access { stamp, origin, address: request.address, length: request.amount };
         match request.operation {
+            Operation::Access if self.is_plain_and_private(&access, request) => return ALLOWED.into(),
             // SAFETY: the caller vouches for the request.
             Operation::Access => return unsafe { self.access(&access, request, payload) }.into(),
             // SAFETY: the payload holds three coordinates.
@@ -113,6 +118,7 @@ impl Checked {
         self.order.start_group(id);
         self.objects.start_group();
         self.unset.start_group();
+        self.agreed.clear();
         self.waiting.clear();
         self.waiting.resize(Group::new(&self.reporter.range, id).items(), None);
     }
@@ -123,12 +129,32 @@ impl Checked {
             self.reporter.divergence(&self.order, &self.waiting);
         }
         self.waiting.fill(None);
+        self.agreed.clear();
         self.order.pass_barrier(mem::replace(&mut self.fences, ALL_FENCES));
+    }
+
+    /// Deals with the commonest access, if this is one: a sound load or store of a private value that is set.
+    #[inline]
+    fn is_plain_and_private(&mut self, access: &Access, request: &Request) -> bool {
+        let (site, extent) = (self.reporter.names.site(access.stamp), self.objects.extents.get(access.origin.object()));
+        let is_sound = extent.is_some_and(|it| it.space == Space::Private && it.holds(access.offset(), access.length))
+            && matches!(site.form, Form::Value)
+            && !site.is_atomic
+            && access.offset().trailing_zeros() >= site.alignment.into();
+        let Some(offsets) = self.unset.arena.locate(&access.bytes()).filter(|_| is_sound) else { return false };
+        if site.reads {
+            return !self.unset.arena.has_unset(offsets);
+        }
+        let is_set = request.label == u64::from(Label::NONE.0);
+        if is_set {
+            self.unset.arena.mark_set(offsets);
+        }
+        is_set
     }
 
     /// # Safety
     /// As for [`Self::serve`].
-    #[inline]
+    #[inline(never)]
     unsafe fn access(&mut self, access: &Access, request: &Request, payload: *mut u8) -> u32 {
         let (site, item) = (*self.reporter.names.site(access.stamp), access.stamp.item());
         let extent = self.objects.extents.get(access.origin.object()).copied();
@@ -179,7 +205,7 @@ impl Checked {
         if site.form == Form::WriteBack {
             return true;
         }
-        if site.reads && extent.is_some_and(|extent| extent.is_write_only) {
+        if site.reads && extent.is_some_and(|extent| extent.is_write_only) && !self.may_write_back(access, site) {
             self.reporter.write_only(&self.order, access);
         }
         // A device aligns the start of each object for any type, whatever host pointer it was made from.
@@ -189,6 +215,12 @@ impl Checked {
             self.reporter.misaligned(&self.order, access, 1 << site.alignment);
         }
         true
+    }
+
+    /// Other compilers assign to a part of a vector in ways that cannot be told from a read. Their code has no lines.
+    #[cold]
+    fn may_write_back(&self, access: &Access, site: &Site) -> bool {
+        access.length > size_of::<u32>() as u64 && self.reporter.names.plan.lines[site.line as usize].line == 0
     }
 
     /// Gives the label for the kernel to carry.
@@ -282,7 +314,10 @@ impl Checked {
             let has_rival_write = order.is_concurrent(cell.write, item, space) && races(cell.write);
             // Then no reader can tell whether this write has happened.
             let is_repeat = has_rival_write && repeats(address, bytes);
-            if has_rival_write && !is_repeat {
+            if is_repeat && order.is_of_this_group(cell.write) {
+                self.agreed.insert((address, cell.write.item()));
+            }
+            if has_rival_write && !is_repeat && (site.writes || !self.agreed.contains(&(address, item))) {
                 rival = Some(cell.write);
             } else if other_is_concurrent && races(cell.other) && (!is_repeat || other_writes()) {
                 rival = Some(cell.other);

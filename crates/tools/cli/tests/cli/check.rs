@@ -115,7 +115,7 @@ fn notes_and_warnings_leave_the_status_alone() {
 fn stores_of_one_value_race_on_request() {
     let options = ["check", "--json", "--same-value-races", "--kernel", "same_value_*", "--"];
     let report = call(&[&options[..], &[&LAUNCHER, "sound.cl", "-cl-std=CL3.0"]].concat()).ends_with(1).json();
-    assert_eq!((found(&report), &report["launches"]), (vec![("data_race", "same_value_in_lanes")], &json!(1)));
+    assert_eq!((found(&report), &report["launches"]), (vec![("data_race", "same_value_in_lanes"); 3], &json!(1)));
 }
 
 #[test]

@@ -293,3 +293,11 @@ kernel void by_zero(global int *out, global int2 *pairs) {
 kernel void other_values(global int *last) {
     *last = ID / 2; // ! data_race
 }
+
+// launch flag_without_barrier 4 4 b16
+kernel void flag_without_barrier(global int *out) {
+    local int found;
+    if (LID < 2)
+        found = 1;   // ! data_race
+    out[ID] = found; // ! data_race
+}

@@ -160,7 +160,11 @@ kernel void same_value(global int *changed, global float3 *point, global Padded 
 }
 
 // launch same_value_in_lanes 4 4 p4
-kernel void same_value_in_lanes(global int *out) { *out = sub_group_reduce_add(1); }
+kernel void same_value_in_lanes(global int *out) {
+    local int count;
+    count = sub_group_reduce_add(1);
+    *out = count;
+}
 
 // launch only_writes 2 2 w32 w32
 kernel void only_writes(global float4 *wide, global float *flat) {
