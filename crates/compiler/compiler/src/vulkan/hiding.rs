@@ -1,11 +1,12 @@
 //! Hides from the driver's optimizer the operands that would tempt it to change a result.
 //!
 //! Drivers are made for graphics, and not every GPU lets a module ask for more. Whatever the module declares,
-//! Mesa's lavapipe does the first four of these, and NVIDIA's driver the last two:
+//! Mesa's lavapipe does the first five of these, and NVIDIA's driver the last two:
 //!
 //! | It takes | For | Which loses |
 //! | --- | --- | --- |
 //! | `x + 0`, `x * 0`, `x - x` | `x`, or zero | the sign of a zero, or a NaN |
+//! | a choice between 0 and -1 | a negated truth value | the sign of the zero |
 //! | `x * 1`, `x == 0` | `x`, a test of its bits | the flushing of a denormal |
 //! | `fma` of two constants | a sum | the single rounding |
 //! | an integer with few digits | exact in `half` | an overflow |
@@ -77,6 +78,7 @@ fn is_tempting(at: Value, index: u32, flushes: bool) -> bool {
         Some(LLVMSelect) if index > 0 && at.ty() == at.context().int(64) => {
             operand.is_constant() && matches!(at.operand(3 - index).opcode(), Some(LLVMAdd | LLVMSub))
         }
+        Some(LLVMSelect) => index > 0 && has(0.0) && numbers(at.operand(3 - index)).is_some(),
         Some(LLVMFPExt) => is_narrowed(operand, 6),
         Some(LLVMCall) if index == 1 && intrinsic_name(at).as_deref() == Some("fma") => {
             numbers(operand).is_some() && numbers(at.operand(0)).is_some()
