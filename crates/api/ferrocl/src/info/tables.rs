@@ -38,7 +38,15 @@ macro_rules! tables {
                 decode: |bytes| <$type>::decode(bytes).map(Decode::into_value)$(.map(|value| $words.describe(value)))?,
             }),*];
         }
-    )*};
+    )*
+
+    /// For tools that see a program's own calls: the name in C of the query that has this number, and its answer.
+    #[doc(hidden)]
+    pub fn describe(id: u32, answer: &[u8]) -> Option<(&'static str, Option<super::Value>)> {
+        let tables: &[(&[Entry], &[&str])] = &[$(($module::TABLE, &[$(stringify!($id)),*])),*];
+        let (entry, name) = tables.iter().flat_map(|(table, names)| table.iter().zip(*names)).find(|it| it.0.id == id)?;
+        Some((name, (entry.decode)(answer).ok()))
+    }};
 }
 
 tables! {
