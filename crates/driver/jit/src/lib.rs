@@ -11,6 +11,7 @@
 //! | [`facts`] | What is true of a launch |
 //! | [`gpu`] | The accounting and the autotuner that all GPUs share |
 //! | [`compiler`] | The client of the compiler process, and the disk cache |
+//! | [`journal`] | Tells a profiler when code was made |
 //!
 //! A device supplies a [`Loader`](versions::Loader), which turns the compiler's output into something that it can run,
 //! and says what each launch cost. Autotuning, which picks between equally specialized code by timing it, differs
@@ -19,5 +20,6 @@
 pub mod compiler;
 pub mod facts;
 pub mod gpu;
+pub mod journal;
 pub mod policy;
 pub mod versions;

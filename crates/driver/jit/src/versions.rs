@@ -22,6 +22,7 @@ use ferrocl_os::{clock, cores, settings};
 
 use crate::compiler::{Generator, Urgency, ahead_of_launch, companions, in_background};
 use crate::facts::LaunchFacts;
+use crate::journal::Timer;
 use crate::policy::{Accounting, Charge, Decision, Forced, MOST_NEEDED, MOST_OPTIONAL, Policy, Sample, prices};
 
 /// A device may turn down even the version that relies on nothing, and then needs it loaded in another way.
@@ -170,7 +171,9 @@ impl<L: Loader> Versions<L> {
     /// The version for a launch. This waits for the compiler if none of those at hand suits, or if the launch gains
     /// more than it waits.
     pub fn choose(&self, loader: L, launch: &LaunchFacts<'_>) -> Result<&Loaded<L::Native>> {
-        let Some(loaded) = self.best(loader, launch) else { return self.make_needed(loader, &Need::of::<L>(launch)) };
+        let Some(loaded) = self.best(loader, launch) else {
+            return self.make_needed(loader, &Need::of::<L>(launch), Urgency::Awaited);
+        };
         let compile_time = prices::compile_time(&loaded.headroom);
         let outlasts_compile = |time| time >= prices::worth_waiting_from(compile_time);
         if loaded.headroom.tier == Tier::Quick
@@ -189,14 +192,16 @@ impl<L: Loader> Versions<L> {
             let (versions, need) = (Arc::downgrade(self), Need::of::<L>(launch));
             ahead_of_launch(move || {
                 if let Some(versions) = versions.upgrade() {
-                    _ = versions.make_needed(loader, &need);
+                    _ = versions.make_needed(loader, &need, Urgency::Background);
                 }
             });
         }
     }
 
+    /// A launch will soon wait for it in any case, so `now` only tells the journal whether one does already.
     #[cold]
-    fn make_needed(&self, loader: L, need: &Need) -> Result<&Loaded<L::Native>> {
+    fn make_needed(&self, loader: L, need: &Need, now: Urgency) -> Result<&Loaded<L::Native>> {
+        let _timer = Timer::start(&self.kernel().name, now);
         let launch = &need.sample;
         let state = &mut *lock(self.state());
         // Another thread may have made one while this one waited for the lock.
@@ -222,6 +227,7 @@ impl<L: Loader> Versions<L> {
     /// None if the launch has to stay on quick code.
     #[cold]
     fn wait_for_full(&self, loader: L, launch: &Sample, compile_time: u64) -> Option<&Loaded<L::Native>> {
+        let _timer = Timer::start(&self.kernel().name, Urgency::Awaited);
         let state = &mut *lock(self.state());
         if let Some(loaded) = self.best_for_sample(loader, launch).filter(|best| best.version.tier == Tier::Full) {
             return Some(loaded);
@@ -444,6 +450,7 @@ fn run_in_background<L: Loader>(
     loader.prepare_background();
     let weak = Arc::downgrade(generator);
     in_background(move || {
+        let _timer = weak.upgrade().and_then(|generator| Timer::start(&generator.kernel().name, Urgency::Background));
         let Some(code) = weak.upgrade().map(|generator| make(&generator)) else { return };
         let Some(generator) = weak.upgrade() else { return };
         let headroom = code.as_ref().map(|code| code.headroom.clone()).unwrap_or_default();

@@ -90,15 +90,41 @@ fn wait_for(command: &mut Command) -> Result<ExitStatus> {
     Ok(status?)
 }
 
-/// Runs a program whose processes append records to the file that `variable` names. A torn last record is left out.
+/// A file that the processes of a program append records to.
+pub struct Records(NamedTempFile);
+
+impl Records {
+    /// The program finds it in `variable`.
+    pub fn new(command: &mut Command, variable: &str) -> Result<Self> {
+        let file = NamedTempFile::with_prefix("ferrocl-").context("cannot make a temporary file")?;
+        command.env(variable, std::path::absolute(file.path())?);
+        Ok(Self(file))
+    }
+
+    /// A torn last record is left out.
+    pub fn read<T: DeserializeOwned>(self) -> impl Iterator<Item = T> + use<T> {
+        let mut records: BufReader<File> = BufReader::new(self.0.into_file());
+        iter::from_fn(move || wire::receive(&mut records).ok())
+    }
+}
+
+/// Runs a program, and gives its [`Records`].
 pub fn record<T: DeserializeOwned>(
     mut command: Command,
     variable: &str,
 ) -> Result<(ExitStatus, impl Iterator<Item = T> + use<T>)> {
-    let file = NamedTempFile::with_prefix("ferrocl-").context("cannot make a temporary file")?;
-    let status = wait_for(command.env(variable, std::path::absolute(file.path())?))?;
-    let mut records: BufReader<File> = BufReader::new(file.into_file());
-    Ok((status, iter::from_fn(move || wire::receive(&mut records).ok())))
+    let records = Records::new(&mut command, variable)?;
+    Ok((wait_for(&mut command)?, records.read()))
+}
+
+/// The binaries in PyOpenCL's cache have no source.
+pub fn build_from_source(command: &mut Command) {
+    command.env("PYOPENCL_NO_CACHE", "1");
+}
+
+/// What a report calls a program.
+pub fn title(words: &[OsString]) -> String {
+    words.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
 }
 
 /// Puts `first` before the paths that a variable already lists.

@@ -1,8 +1,8 @@
 //! The `ferrocl` command. Each subcommand is a module with its `Arguments` and their `run`.
 //!
-//! `build` and `explain` talk to Ferrocl's compiler directly, so they need no device. `run`, `profile` and `check` start
-//! the user's program with variables that choose the driver, the profiling layer or checked kernels, and the last two
-//! then read the records that it left. `devices` and `doctor` look at all installed drivers.
+//! `build` and `explain` talk to Ferrocl's compiler directly, so a file needs no device. `run`, `explain`, `profile` and
+//! `check` start the user's program with variables that choose the driver, the layer or checked kernels, and the last
+//! three then read the records that it left. `devices` and `doctor` look at all installed drivers.
 
 mod build;
 mod cache;
@@ -15,6 +15,7 @@ mod hosts;
 mod install;
 mod output;
 mod profile;
+mod recording;
 mod run;
 mod serve;
 mod source;

@@ -68,6 +68,10 @@ pub struct Destination {
 }
 
 impl Destination {
+    pub fn new(json: Option<Option<PathBuf>>) -> Self {
+        Self { json }
+    }
+
     pub fn check(&self) -> Result<()> {
         self.json.iter().flatten().try_for_each(|path| check_writable(path))
     }

@@ -10,7 +10,7 @@ use ferrocl_abi::binary;
 use ferrocl_abi::code::{Code, Facts, Format, Tier, Version};
 use ferrocl_abi::message::{Compile, Failure, Generate, Source};
 use ferrocl_abi::program::{Argument, ArgumentKind, Kernel, Program};
-use ferrocl_abi::target::{CpuLevel, OLDEST_COMPUTE_CAPABILITY, Target};
+use ferrocl_abi::target::{CpuLevel, OLDEST_COMPUTE_CAPABILITY, Processor, Target};
 use ferrocl_abi::vulkan::Profile;
 use ferrocl_jit::compiler;
 
@@ -92,6 +92,10 @@ fn integer_argument<'a>(kernel: &'a Kernel, name: &str) -> Option<(u32, &'a Argu
         .find(|(_, it)| it.kind == ArgumentKind::Value { integer: true } && it.size <= 8 && is_named(it))
 }
 
+pub fn host_processor() -> Processor {
+    ferrocl_cpu::processor().unwrap_or(CpuLevel::BASELINE.into())
+}
+
 pub fn target_name(target: &Target) -> String {
     match target {
         Target::Cpu(processor) => processor.level.name().into(),
@@ -121,9 +125,14 @@ impl Input {
     }
 
     pub fn target_or_host(&self) -> Target {
-        self.target
-            .clone()
-            .unwrap_or_else(|| Target::Cpu(ferrocl_cpu::processor().unwrap_or(CpuLevel::BASELINE.into())))
+        self.target.clone().unwrap_or_else(|| Target::Cpu(host_processor()))
+    }
+
+    /// Whether it has build options, a local size or arguments.
+    pub fn shapes_the_code(&self) -> bool {
+        let lists =
+            [self.defines.len(), self.includes.len(), self.structs.len(), self.options.len(), self.arguments.len()];
+        lists != [0; 5] || self.local_size.is_some()
     }
 
     pub fn read(&self) -> Result<Content> {

@@ -1,10 +1,14 @@
 //! The one path that every call takes. All arguments and results in OpenCL are integers or pointers, so it sees words.
 
-use opencl_sys::{CL_BUILD_PROGRAM_FAILURE, CL_COMPILE_PROGRAM_FAILURE, CL_LINK_PROGRAM_FAILURE, CL_SUCCESS};
+use std::ffi::CStr;
+use std::ops::Range;
+use std::slice;
+
+use opencl_sys::CL_SUCCESS;
 
 use crate::commands::{self, Command};
 use crate::record::{Class, Record, now};
-use crate::{log, tables};
+use crate::{extensions, kernels, log, memory, objects, programs, tables, transfers};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
@@ -60,6 +64,8 @@ words! {
 pub enum Effect {
     /// A command, on the queue that is the first argument.
     Enqueues(Command),
+    /// A command on this queue.
+    EnqueuesOn(u64, Command),
     /// An object of so many bytes, which the call returns.
     Creates(Class, u64),
     Retains(u64),
@@ -68,6 +74,8 @@ pub enum Effect {
     Waits,
     /// Waits for all of a queue.
     Finishes(u64),
+    /// Returns the address of the extension function that has this name.
+    LooksUp(u64),
     Nothing,
 }
 
@@ -84,12 +92,82 @@ impl Function {
     }
 
     fn releases(&self) -> bool {
-        self.name.starts_with("clRelease") || self.name == "clSVMFree"
+        self.name.starts_with("clRelease") || self.name.ends_with("FreeINTEL") || self.name == "clSVMFree"
+    }
+}
+
+/// A call that has returned.
+pub struct Call<'a> {
+    pub function: &'a Function,
+    /// As the program passed them.
+    pub arguments: &'a [u64],
+    pub result: u64,
+    /// None for a function that has no error code.
+    pub code: Option<i32>,
+    pub time: Range<u64>,
+}
+
+impl Call<'_> {
+    /// Zero if the function has no such parameter.
+    pub fn get(&self, parameter: &str) -> u64 {
+        self.function.position(parameter).map_or(0, |at| self.arguments[at])
     }
 
-    fn builds(&self) -> bool {
-        matches!(self.name, "clBuildProgram" | "clCompileProgram" | "clLinkProgram")
+    pub fn has_succeeded(&self) -> bool {
+        self.code.map_or(self.function.result == Shape::Nothing || self.result != 0, |code| code == CL_SUCCESS)
     }
+
+    /// The handles in an array.
+    ///
+    /// # Safety
+    /// The driver must have accepted the array.
+    pub unsafe fn list(&self, array: &str, count: &str) -> &[u64] {
+        // SAFETY: the caller vouches for it.
+        unsafe { words(self.get(array), self.get(count)) }
+    }
+
+    fn waits(&self) -> bool {
+        matches!(self.function.name, "clFinish" | "clWaitForEvents" | "clMemBlockingFreeINTEL")
+            || self.get("blocking") != 0
+    }
+
+    /// A program may well ask for a function that the driver lacks.
+    fn record_failure(&self) {
+        if self.get("function_name") == 0 {
+            let name = Some(self.get("kernel_name")).filter(|&name| name != 0).and_then(memory::text);
+            let kernel = name.or_else(|| kernels::name(self.get("kernel")));
+            Record::Failed { call: self.function.name.into(), code: self.code, kernel, at: self.time.start }.write();
+        }
+    }
+}
+
+/// # Safety
+/// Unless it is null, `array` must hold so many words.
+pub unsafe fn words<'a>(array: u64, count: u64) -> &'a [u64] {
+    // SAFETY: the caller vouches for it.
+    if array == 0 { &[] } else { unsafe { slice::from_raw_parts(array as *const u64, count as usize) } }
+}
+
+/// The body of a function that stands for `$next`, and goes through [`observe`].
+macro_rules! observed_call {
+    ($next:expr, $name:ident($($parameter:ident: $type:ty),*) -> $result:ty $(=> $effect:expr)?) => {{
+        use $crate::call::{Function, Word, observe};
+        let parameters = const { &[$((stringify!($parameter), <$type as Word>::SHAPE)),*] };
+        let function = Function { name: stringify!($name), parameters, result: <$result as Word>::SHAPE };
+        let given: [u64; _] = [$($parameter.word()),*];
+        // SAFETY: the next function has this very type and is not null. The program vouches for its arguments, and an
+        // effect reads them only after the driver has accepted them.
+        unsafe {
+            let next: unsafe extern "C" fn($($type),*) -> $result = std::mem::transmute_copy(&$next);
+            let call = |passed: &[u64]| {
+                let [$($parameter),*] = *passed else { unreachable!("a call keeps its number of arguments") };
+                next($(Word::from_word($parameter)),*).word()
+            };
+            let [$($parameter),*] = given;
+            let effect = || None$(.or(Some($effect)))?;
+            <$result as Word>::from_word(observe(&function, &given, &call, &effect))
+        }
+    }};
 }
 
 /// Makes `observed`, which gives a table whose functions go through [`observe`].
@@ -97,21 +175,11 @@ macro_rules! functions {
     ($($name:ident($($parameter:ident),*) $(=> $effect:expr)?;)*) => {
         #[allow(non_camel_case_types, non_snake_case, unused_variables, unused_unsafe)]
         pub fn observed(mut table: opencl_sys::cl_icd::cl_icd_dispatch) -> opencl_sys::cl_icd::cl_icd_dispatch {
-            use $crate::call::{Function, Word, observe};
+            use $crate::call::Word;
             // Each parameter's name also stands for its type, which the table's field settles.
             $(
                 unsafe extern "C" fn $name<$($parameter: Word,)* R: Word>($($parameter: $parameter),*) -> R {
-                    let parameters = const { &[$((stringify!($parameter), $parameter::SHAPE)),*] };
-                    let function = Function { name: stringify!($name), parameters, result: R::SHAPE };
-                    // SAFETY: the field has this very type and is not null. The program vouches for its arguments,
-                    // and an effect reads them only after the driver has accepted them.
-                    unsafe {
-                        let next: unsafe extern "C" fn($($parameter),*) -> R =
-                            std::mem::transmute_copy(&$crate::tables().timed.$name);
-                        let call = |[$($parameter),*]: [u64; _]| next($(Word::from_word($parameter)),*).word();
-                        let effect = |[$($parameter),*]: [u64; _]| None$(.or(Some($effect)))?;
-                        R::from_word(observe(&function, [$($parameter.word()),*], call, effect))
-                    }
+                    observed_call!($crate::tables().timed.$name, $name($($parameter: $parameter),*) -> R $(=> $effect)?)
                 }
                 table.$name = table.$name.and(Some($name));
             )*
@@ -122,13 +190,13 @@ macro_rules! functions {
 
 /// # Safety
 /// The arguments must be as the function demands.
-pub unsafe fn observe<const N: usize>(
+pub unsafe fn observe(
     function: &Function,
-    given: [u64; N],
-    call: impl FnOnce([u64; N]) -> u64,
-    effect: impl Fn([u64; N]) -> Option<Effect>,
+    given: &[u64],
+    next: &dyn Fn(&[u64]) -> u64,
+    effect: &dyn Fn() -> Option<Effect>,
 ) -> u64 {
-    let (mut own_code, mut own_event, mut passed) = (CL_SUCCESS, 0u64, given);
+    let (mut own_code, mut own_event, mut passed) = (CL_SUCCESS, 0u64, given.to_vec());
     let mut supply = |name, own: u64| {
         let argument = &mut passed[function.position(name)?];
         *argument = if *argument == 0 { own } else { *argument };
@@ -138,35 +206,55 @@ pub unsafe fn observe<const N: usize>(
         (supply("error", &raw mut own_code as u64), supply("new_event", &raw mut own_event as u64));
     // Once a handle is released, another thread may be given the same one, so this is recorded first.
     if function.releases()
-        && let Some(Effect::Releases(handle)) = effect(given)
+        && let Some(Effect::Releases(handle)) = effect()
     {
-        Record::Released { handle }.write();
+        Record::Released { handle, at: now() }.write();
     }
     let start = now();
-    let result = call(passed);
+    let result = next(&passed);
+    let time = start..now();
     // SAFETY: the driver has written the code, and the event if it succeeded. The caller vouches for the rest.
     unsafe {
         let code =
             code_at.map(|at| *(at as *const i32)).or((function.result == Shape::Signed).then_some(result as i32));
-        let succeeded = code.map_or(function.result == Shape::Nothing || result != 0, |code| code == CL_SUCCESS);
-        let event = event_at.filter(|_| succeeded).map_or(0, |at| *(at as *const u64));
-        log::call(function, &given, result, code);
-        let refused_source = [CL_BUILD_PROGRAM_FAILURE, CL_COMPILE_PROGRAM_FAILURE, CL_LINK_PROGRAM_FAILURE].map(Some);
-        if function.builds() && (succeeded || refused_source.contains(&code)) {
-            Record::Built { start, end: now() }.write();
+        let mut call = Call { function, arguments: given, result, code, time };
+        if call.has_succeeded() {
+            let event = event_at.map_or(0, |at| *(at as *const u64));
+            if event != 0 && own_event == 0 {
+                objects::created(Class::Event, event, 0, &call);
+                tables().below.clRetainEvent.map(|retain| retain(event as _));
+            }
+            apply(effect().unwrap_or(Effect::Nothing), &mut call, event);
+        } else {
+            call.record_failure();
         }
-        if event != 0 && own_event == 0 {
-            Record::Created { class: Class::Event, handle: event, bytes: 0 }.write();
-            tables().below.clRetainEvent.map(|retain| retain(event as _));
+        programs::record_build(&call);
+        transfers::follow_reads(&call);
+        if call.waits() {
+            Record::Waited { call: function.name.into(), start, end: call.time.end }.write();
         }
-        match succeeded.then(|| effect(given)).flatten() {
-            Some(Effect::Enqueues(command)) => commands::enqueued(given[0], command, start, event),
-            Some(Effect::Creates(class, bytes)) => Record::Created { class, handle: result, bytes }.write(),
-            Some(Effect::Retains(handle)) => Record::Retained { handle }.write(),
-            Some(Effect::Waits) => commands::collect(None),
-            Some(Effect::Finishes(queue)) => commands::collect(Some(queue)),
-            Some(Effect::Releases(_) | Effect::Nothing) | None => {}
+        log::call(&call);
+        call.result
+    }
+}
+
+/// # Safety
+/// The call must have succeeded. The layer takes over one reference to `event`, unless that is null.
+unsafe fn apply(effect: Effect, call: &mut Call, event: u64) {
+    // SAFETY: the driver has accepted the arguments.
+    unsafe {
+        match effect {
+            Effect::Enqueues(command) => apply(Effect::EnqueuesOn(call.arguments[0], command), call, event),
+            Effect::EnqueuesOn(queue, mut command) => {
+                command.detail = command.detail.or_else(|| transfers::detail(call));
+                commands::enqueued(queue, command, call.time.start, event);
+            }
+            Effect::Creates(class, bytes) => objects::created(class, call.result, bytes, call),
+            Effect::Retains(handle) => Record::Retained { handle }.write(),
+            Effect::Waits => commands::collect(None),
+            Effect::Finishes(queue) => commands::collect(Some(queue)),
+            Effect::LooksUp(name) => call.result = extensions::observed(CStr::from_ptr(name as _), call.result),
+            Effect::Releases(_) | Effect::Nothing => {}
         }
     }
-    result
 }

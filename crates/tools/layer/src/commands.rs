@@ -13,7 +13,7 @@ use std::{mem, process};
 
 use opencl_sys::*;
 
-use crate::record::{Kind, Record};
+use crate::record::{Detail, Kind, Record};
 use crate::{next, tables};
 
 /// Commands pile up behind one that has no times. Beyond this many, that one is asked whether it has ended.
@@ -23,6 +23,7 @@ pub struct Command {
     pub kind: Kind,
     pub name: String,
     pub bytes: u64,
+    pub detail: Option<Detail>,
 }
 
 #[derive(Default)]
@@ -52,7 +53,7 @@ pub fn forget_queue(queue: u64) {
 
 /// # Safety
 /// `queue` must be alive. The layer takes over one reference to `event`, unless that is null.
-pub unsafe fn enqueued(queue: u64, Command { kind, name, bytes }: Command, at: u64, event: u64) {
+pub unsafe fn enqueued(queue: u64, Command { kind, name, bytes, detail }: Command, at: u64, event: u64) {
     static COMMANDS: AtomicU64 = AtomicU64::new(0);
     static AT_EXIT: Once = Once::new();
     // SAFETY: the layer is never unloaded. This comes after the driver's own handlers, and so runs before them.
@@ -66,7 +67,7 @@ pub unsafe fn enqueued(queue: u64, Command { kind, name, bytes }: Command, at: u
         }
     }
     let command = COMMANDS.fetch_add(1, Ordering::Relaxed);
-    Record::Enqueued { command, queue, kind, name, bytes, at }.write();
+    Record::Enqueued { command, queue, kind, name, bytes, at, detail }.write();
     if event != 0 {
         queues().entry(queue).or_default().pending.push_back((command, event));
     }
@@ -81,7 +82,9 @@ unsafe fn introduction(queue: u64) -> Record {
         let platform = next::number(below.clGetDeviceInfo, device, CL_DEVICE_PLATFORM).unwrap_or(0);
         let device_name = next::text(below.clGetDeviceInfo, device, CL_DEVICE_NAME);
         let platform_name = next::text(below.clGetPlatformInfo, platform, CL_PLATFORM_NAME);
-        Record::Queue { queue, device, device_name, platform_name }
+        let is_cpu =
+            next::number::<u64>(below.clGetDeviceInfo, device, CL_DEVICE_TYPE).unwrap_or(0) & CL_DEVICE_TYPE_CPU != 0;
+        Record::Queue { queue, device, device_name, platform_name, is_cpu }
     }
 }
 

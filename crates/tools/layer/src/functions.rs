@@ -4,24 +4,39 @@ use std::slice;
 
 use opencl_sys::*;
 
-use crate::call::Effect::{self, Creates, Enqueues, Finishes, Nothing, Releases, Retains, Waits};
+use crate::call::Effect::{self, Creates, Enqueues, Finishes, LooksUp, Nothing, Releases, Retains, Waits};
+use crate::call::words;
 use crate::commands::Command;
 use crate::record::Class::{self, Buffer, Context, Event, Image, Pipe, Program, Queue, Sampler, SvmAllocation};
-use crate::record::{Kind, Record};
-use crate::{next, tables};
+use crate::record::{Detail, Kind, Properties, Record, Value, now};
+use crate::{kernels, log, next, tables};
 
-fn transfer(name: &str, bytes: u64) -> Effect {
-    Enqueues(Command { kind: Kind::Transfer, name: name.into(), bytes })
+static ONE_ITEM: [u64; 1] = [1];
+
+pub fn transfer(name: &str, bytes: u64) -> Effect {
+    Enqueues(Command { kind: Kind::Transfer, name: name.into(), bytes, detail: None })
 }
 
-fn other(name: &str) -> Effect {
-    Enqueues(Command { kind: Kind::Other, name: name.into(), bytes: 0 })
+pub fn other(name: &str) -> Effect {
+    Enqueues(Command { kind: Kind::Other, name: name.into(), bytes: 0, detail: None })
 }
 
-unsafe fn launch(kernel: u64) -> Effect {
-    // SAFETY: the driver has accepted the kernel.
-    let name = unsafe { next::text(tables().below.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME) };
-    Enqueues(Command { kind: Kind::Kernel, name, bytes: 0 })
+unsafe fn launch(kernel: u64, dimensions: u64, global: u64, local: u64) -> Effect {
+    // SAFETY: the driver has accepted the kernel and the sizes.
+    let (name, launch) = unsafe { kernels::launch(kernel, dimensions, global, local) };
+    Enqueues(Command { kind: Kind::Kernel, name, bytes: 0, detail: Some(Detail::Launches(launch)) })
+}
+
+unsafe fn set_argument(kernel: u64, index: u64, size: u64, value: u64) -> Effect {
+    // SAFETY: the driver has read so many bytes.
+    let bytes = || unsafe { slice::from_raw_parts(value as *const u8, size as usize) }.to_vec().into();
+    kernels::set(kernel, index, if value == 0 { Value::Size(size) } else { Value::Bytes(bytes()) });
+    Nothing
+}
+
+pub fn set_pointer(kernel: u64, index: u64, pointer: u64) -> Effect {
+    kernels::set(kernel, index, Value::Pointer(pointer));
+    Nothing
 }
 
 unsafe fn volume(region: u64) -> u64 {
@@ -34,15 +49,10 @@ unsafe fn pixel_bytes(image: u64, region: u64) -> u64 {
     unsafe { volume(region) * next::number(tables().below.clGetImageInfo, image, CL_IMAGE_ELEMENT_SIZE).unwrap_or(0) }
 }
 
-unsafe fn handles<'a>(array: u64, count: u64) -> &'a [u64] {
-    // SAFETY: the driver has read or written so many handles.
-    if array == 0 { &[] } else { unsafe { slice::from_raw_parts(array as *const u64, count as usize) } }
-}
-
-fn created(class: Class, handles: &[u64]) {
-    for &handle in handles {
-        Record::Created { class, handle, bytes: 0 }.write();
-    }
+/// For the objects that a call does not return.
+fn created(class: Class, handle: u64) {
+    log::name(class, handle, 0);
+    Record::Created { class, handle, bytes: 0, start: 0, end: 0, properties: Properties::Nothing }.write();
 }
 
 functions! {
@@ -55,8 +65,8 @@ functions! {
     clReleaseDevice(device);
     clGetDeviceAndHostTimer(device, device_time, host_time);
     clGetHostTimer(device, host_time);
-    clGetExtensionFunctionAddress(function_name);
-    clGetExtensionFunctionAddressForPlatform(platform, function_name);
+    clGetExtensionFunctionAddress(function_name) => LooksUp(function_name);
+    clGetExtensionFunctionAddressForPlatform(platform, function_name) => LooksUp(function_name);
     clUnloadCompiler();
     clUnloadPlatformCompiler(platform);
 
@@ -120,14 +130,17 @@ functions! {
     clCreateKernel(program, kernel_name, error) => Creates(Class::Kernel, 0);
     clCreateKernelsInProgram(program, room, kernels, found) => {
         let count = next::number(tables().below.clGetProgramInfo, program, CL_PROGRAM_NUM_KERNELS);
-        created(Class::Kernel, handles(kernels, count.unwrap_or(0)));
+        for &kernel in words(kernels, count.unwrap_or(0)) {
+            created(Class::Kernel, kernel);
+            crate::kernels::created(kernel, 0);
+        }
         Nothing
     };
     clCloneKernel(kernel, error) => Creates(Class::Kernel, 0);
     clRetainKernel(kernel) => Retains(kernel);
     clReleaseKernel(kernel) => Releases(kernel);
-    clSetKernelArg(kernel, index, size, value);
-    clSetKernelArgSVMPointer(kernel, index, pointer);
+    clSetKernelArg(kernel, index, size, value) => set_argument(kernel, index, size, value);
+    clSetKernelArgSVMPointer(kernel, index, pointer) => set_pointer(kernel, index, pointer);
     clSetKernelExecInfo(kernel, query, size, value);
     clGetKernelInfo(kernel, query, room, value, needed);
     clGetKernelArgInfo(kernel, index, query, room, value, needed);
@@ -145,8 +158,9 @@ functions! {
 
     clEnqueueNDRangeKernel(
         queue, kernel, work_dim, global_offset, global_size, local_size, wait_count, waits, new_event
-    ) => launch(kernel);
-    clEnqueueTask(queue, kernel, wait_count, waits, new_event) => launch(kernel);
+    ) => launch(kernel, work_dim, global_size, local_size);
+    clEnqueueTask(queue, kernel, wait_count, waits, new_event)
+        => launch(kernel, 1, ONE_ITEM.as_ptr() as u64, ONE_ITEM.as_ptr() as u64);
     clEnqueueNativeKernel(queue, function, block, size, memory_count, memories, places, wait_count, waits, new_event)
         => other("native kernel");
 
@@ -202,8 +216,8 @@ functions! {
     clEnqueueSVMMigrateMem(queue, count, pointers, sizes, flags, wait_count, waits, new_event)
         => transfer("migrate SVM", 0);
     clEnqueueSVMFree(queue, count, pointers, callback, user_data, wait_count, waits, new_event) => {
-        for &handle in handles(pointers, count) {
-            Record::Released { handle }.write();
+        for &handle in words(pointers, count) {
+            Record::Released { handle, at: now() }.write();
         }
         other("free SVM")
     };
@@ -212,7 +226,7 @@ functions! {
     clEnqueueBarrierWithWaitList(queue, wait_count, waits, new_event) => other("barrier");
     // Here a null event is an error, so the layer must not supply its own.
     clEnqueueMarker(queue, marker) => {
-        created(Event, handles(marker, 1));
+        created(Event, words(marker, 1)[0]);
         other("marker")
     };
     clEnqueueBarrier(queue) => other("barrier");

@@ -1,19 +1,26 @@
-//! The OpenCL layer behind `ferrocl profile`: a library that the ICD loader puts between a program and any vendor's
+//! The OpenCL layer behind `ferrocl profile` and `ferrocl explain`: a library that the ICD loader puts between a program and any vendor's
 //! driver.
 //!
 //! It turns profiling on for each queue, gives each command an event, and asks for the event's times once the command
-//! has ended.
+//! has ended. It also notes sources, options, arguments, allocations, waits and failures.
 //!
 //! It writes [records](record) as things happen and adds nothing up, so a crash loses nothing that it knew.
 
 #[macro_use]
 mod call;
 mod commands;
+mod extensions;
 mod functions;
+mod kernels;
 mod log;
+mod memory;
 mod next;
+mod objects;
+mod programs;
 mod queues;
 pub mod record;
+mod transfers;
+pub mod values;
 
 use std::ffi::c_void;
 use std::sync::OnceLock;

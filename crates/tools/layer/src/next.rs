@@ -19,14 +19,22 @@ pub unsafe fn number<T: Default>(query: Query, handle: u64, name: u32) -> Option
 /// # Safety
 /// As for [`number`].
 pub unsafe fn text(query: Query, handle: u64, name: u32) -> String {
-    let Some(query) = query else { return String::new() };
-    let mut size = 0;
     // SAFETY: as in `number`.
-    let bytes = unsafe {
-        query(handle as _, name, 0, null_mut(), &mut size);
-        let mut bytes = vec![0u8; size];
-        query(handle as _, name, size, bytes.as_mut_ptr().cast(), null_mut());
-        bytes
-    };
-    String::from_utf8_lossy(&bytes).trim_end_matches('\0').trim().to_owned()
+    trimmed(&bytes(|room, value, needed| Some(unsafe { query?(handle as _, name, room, value, needed) })))
+}
+
+/// Asks for the size of an answer, and then for the answer. It is empty if there is none.
+pub fn bytes(ask: impl Fn(usize, *mut c_void, *mut usize) -> Option<i32>) -> Vec<u8> {
+    let mut size = 0;
+    if ask(0, null_mut(), &mut size) != Some(CL_SUCCESS) {
+        return Vec::new();
+    }
+    // Drivers store whole words through the pointer, so it must be aligned.
+    let mut words = vec![0u64; size.div_ceil(8)];
+    ask(size, words.as_mut_ptr().cast(), null_mut());
+    words.into_iter().flat_map(u64::to_ne_bytes).take(size).collect()
+}
+
+pub fn trimmed(text: &[u8]) -> String {
+    String::from_utf8_lossy(text).trim_end_matches('\0').trim().to_owned()
 }

@@ -86,8 +86,7 @@ impl Arguments {
         wire::send(&mut file, &settings).context("cannot write a temporary file")?;
         let mut command = run::on_ferrocl(&self.program)?;
         command.env(settings::VARIABLE, std::path::absolute(file.path())?);
-        // The binaries in PyOpenCL's cache were built without source lines.
-        command.env("PYOPENCL_NO_CACHE", "1");
+        child::build_from_source(&mut command);
         let (status, records) = child::record(command, CHECK_VARIABLE)?;
         drop(file);
 

@@ -1,8 +1,9 @@
 //! `ferrocl profile`: runs a program under the layer, and reports what the layer recorded.
 
+mod advice;
 mod csv;
+mod host;
 mod page;
-mod recording;
 mod summary;
 mod text;
 mod trace;
@@ -12,14 +13,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use ferrocl_layer::record::{CALLS_VARIABLE, FILE_VARIABLE, now};
-use recording::Recording;
+use ferrocl_layer::record::CALLS_VARIABLE;
 use summary::Summary;
 
+use crate::child;
 use crate::output::{self, Destination};
-use crate::{child, install};
+use crate::recording::Recording;
 
-/// Time a program's kernels and transfers, on whichever driver it chooses
+/// Time a program's kernels, transfers and waits, on whichever driver it chooses
 #[derive(clap::Args)]
 #[command(after_help = "The report goes to standard error, and the exit status is the program's.\n\n\
     Examples:\n  ferrocl profile --html profile.html -- ./simulate 1000\n  \
@@ -31,10 +32,10 @@ pub struct Arguments {
     /// Write the totals by kernel and transfer as CSV
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
-    /// Write one self-contained page with a timeline and the totals
+    /// Write one self-contained page with a timeline, the totals and, on Ferrocl, the kernels' annotated source
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Log each call of the API to standard error
+    /// Log each call of the API, with its values, to standard error
     #[arg(long)]
     calls: bool,
     #[command(flatten)]
@@ -49,21 +50,23 @@ impl Arguments {
         self.destination.check()?;
         [&self.trace, &self.csv, &self.html].into_iter().flatten().try_for_each(|path| output::check_writable(path))?;
         let mut command = child::command(&self.program);
-        child::prepend(&mut command, "OPENCL_LAYERS", &install::layer()?)?;
         if self.calls {
             command.env(CALLS_VARIABLE, "1");
         }
-        let start = now();
-        let (status, entries) = child::record(command, FILE_VARIABLE)?;
-        let recording = Recording::read(start..now(), entries);
-        let words: Vec<_> = self.program.iter().map(|word| word.to_string_lossy()).collect();
-        let summary = Summary::new(words.join(" "), &recording);
+        if self.html.is_some() {
+            child::build_from_source(&mut command);
+        }
+        let (status, recording) = Recording::make(command)?;
+        let summary = Summary::new(child::title(&self.program), &recording);
 
         // One file that cannot be written does not cost the others.
         let saved = [
             self.trace.map(|path| output::save(&path, |out| trace::write(out, &recording))),
             self.csv.map(|path| output::save(&path, |out| csv::write(out, &summary))),
-            self.html.map(|path| output::save(&path, |out| page::write(out, &summary, &recording))),
+            self.html.map(|path| {
+                let kernels = page::annotate(&recording);
+                output::save(&path, |out| page::write(out, &summary, &recording, &kernels))
+            }),
         ];
         self.destination.deliver(&summary, text::write)?;
         saved.into_iter().flatten().collect::<Result<()>>()?;

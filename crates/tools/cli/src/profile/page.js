@@ -1,6 +1,6 @@
 "use strict";
 const byId = (id) => document.getElementById(id);
-const { summary, facts, names, tracks } = JSON.parse(byId("data").textContent);
+const { summary, facts, shapes, names, tracks, memory, listings } = JSON.parse(byId("data").textContent);
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -24,16 +24,20 @@ function moment(nanoseconds, step) {
   return `${(nanoseconds / unit).toFixed(Math.max(0, Math.ceil(Math.log10(unit / step) - 1e-9)))} ${name}`;
 }
 
-// Turning by the golden angle keeps any number of hues apart.
-const colours = names.map(([kind], index) => `hsl(${210 + index * 137.5} ${kind === "kernel" || kind === "transfer" ? 62 : 0}% 68%)`);
+// Turning by the golden angle keeps any number of hues apart. What the host does has fixed, duller colours.
+const hostColours = { build: "#b9b2d6", "making code": "#e6b566", "making code in the background": "#ecd5ab", wait: "#c3cad3", other: "#adadad" };
+const colours = names.map(([kind], index) => hostColours[kind] ?? `hsl(${210 + index * 137.5} 62% 68%)`);
 const colourOf = new Map(names.map((name, index) => [name.join(), colours[index]]));
 
 // Tables
 
-function fillTable(table, rows, columns) {
+// A table without rows takes its section with it.
+function fillTable(id, rows, columns) {
+  const table = byId(id);
+  if (!rows.length) return table.closest("section").remove();
   const body = element("tbody");
   const style = (column) => ({ className: column.show ? "" : "text" });
-  const cell = (row, column) => element("td", style(column), (column.show ?? String)(row[column.key]));
+  const cell = (row, column) => element("td", style(column), (column.show ?? String)(row[column.key] ?? ""));
   const lines = rows.map((row) => {
     const line = element("tr", {}, ...columns.map((column) => cell(row, column)));
     if (row.colour) line.firstChild.prepend(element("span", { className: "swatch", style: `background: ${row.colour}` }));
@@ -44,7 +48,7 @@ function fillTable(table, rows, columns) {
     const heading = element("th", style(column), element("button", {}, column.title));
     heading.onclick = () => {
       const ascending = heading.ariaSort ? heading.ariaSort === "descending" : !column.show;
-      const order = (a, b) => (column.show ? a - b : a.localeCompare(b, "en", { numeric: true }));
+      const order = (a, b) => (column.show ? a - b : (a ?? "").localeCompare(b ?? "", "en", { numeric: true }));
       lines.sort((a, b) => order(a.row[column.key], b.row[column.key]) * (ascending ? 1 : -1));
       headings.forEach((other) => (other.ariaSort = null));
       heading.ariaSort = ascending ? "ascending" : "descending";
@@ -58,8 +62,8 @@ function fillTable(table, rows, columns) {
 
 const column = (title, key, show) => ({ title, key, show });
 const allTime = summary.commands.reduce((sum, total) => sum + total.total_ns, 0) || 1;
-const coloured = (total) => ({ ...total, colour: colourOf.get([total.kind, total.name].join()) });
-fillTable(byId("commands"), summary.commands.map(coloured), [
+const coloured = (total, index) => ({ ...total, shape: shapes[index], colour: colourOf.get([total.kind, total.name].join()), kind: total.kind.replace("_", " ") });
+fillTable("commands", summary.commands.map(coloured), [
   column("Name", "name"),
   column("Kind", "kind"),
   column("Count", "count", whole),
@@ -70,160 +74,84 @@ fillTable(byId("commands"), summary.commands.map(coloured), [
   column("Max", "max_ns", time),
   column("Bytes", "bytes", size),
   column("Bandwidth", "bytes_per_second", rate),
+  column("Size or content", "shape"),
 ]);
-fillTable(byId("queues"), summary.queues.map((load, index) => ({ ...load, title: tracks[index + 1].title })), [
+const queueTracks = tracks.filter((track) => track.is_queue);
+fillTable("queues", summary.queues.map((load, index) => ({ ...load, title: queueTracks[index].title })), [
   column("Queue", "title"),
   column("Commands", "commands", whole),
   column("Busy", "busy_ns", time),
   column("Idle", "idle_ns", time),
   column("Longest gap", "longest_gap_ns", time),
 ]);
+// The commands' table has told all of a kernel with one size.
+const sizeRows = Object.entries(summary.work_sizes).filter(([, sizes]) => sizes.distinct > 1).flatMap(([name, sizes]) =>
+  sizes.slowest.map((size) => ({ ...size, name, global: size.global.join("x"), local: size.local?.join("x") ?? "auto" })));
+fillTable("sizes", sizeRows, [
+  column("Kernel", "name"),
+  column("Global", "global"),
+  column("Local", "local"),
+  column("Launches", "count", whole),
+  column("Time", "total_ns", time),
+]);
+fillTable("code", summary.making_code.kernels, [
+  column("Kernel", "name"),
+  column("Waits", "waits", whole),
+  column("Waited", "awaited_ns", time),
+  column("In the background", "background_ns", time),
+]);
+fillTable("waits", summary.waits.calls, [
+  column("Call", "name"),
+  column("Count", "count", whole),
+  column("Time", "total_ns", time),
+  column("Max", "max_ns", time),
+]);
+fillTable("allocations", summary.allocations.map((all) => ({ ...all, class: all.class.replace("_", " ") })), [
+  column("Kind", "class"),
+  column("Count", "count", whole),
+  column("Bytes", "bytes", size),
+  column("Largest", "largest_bytes", size),
+  column("Time", "total_ns", time),
+]);
+fillTable("failures", summary.failed_calls, [
+  column("Call", "name"),
+  column("Error", "error"),
+  column("Kernel", "kernel"),
+  column("Count", "count", whole),
+  column("First at", "first_ns", time),
+]);
+
+// Source
+
+// Text in backquotes is code.
+const withCode = (text) => text.split("`").map((part, index) => (index % 2 ? element("code", {}, part) : part));
+
+function remark(note, hinted, offset) {
+  const made = element("div", { className: `remark ${note.is_costly ? "costly" : "fine"}` }, element("b", {}, note.label), ": ", ...withCode(note.text));
+  if (note.hint && !hinted.has(note.hint)) made.append(element("div", {}, element("i", {}, "hint"), ": ", ...withCode(note.hint)));
+  hinted.add(note.hint);
+  if (offset === undefined) return made;
+  return element("div", { className: "pointer" }, element("span", {}, `${" ".repeat(offset)}^ `), made);
+}
+
+function listing({ name, summary, facts, general, lines }, index) {
+  const hinted = new Set();
+  const costly = lines.flatMap((line) => line.notes).filter(([, note]) => note.is_costly).length;
+  const heading = element("summary", {}, element("b", {}, name), ` ${summary}`, costly ? `, ${costly} to look at` : "");
+  const known = facts.map(([name, value]) => element("div", { className: "remark" }, element("b", {}, name), `: ${value}`));
+  const about = [...known, ...general.map((note) => remark(note, hinted))];
+  const rows = lines.map((line, index) => {
+    const className = index && lines[index - 1].number + 1 < line.number ? "line after-gap" : "line";
+    const notes = line.notes.map(([offset, note]) => remark(note, hinted, offset));
+    const text = element("div", {}, element("pre", {}, line.text), ...notes);
+    return element("div", { className }, element("span", {}, line.number), text);
+  });
+  return element("details", { open: index === 0 }, heading, ...about, element("div", { className: "source" }, ...rows));
+}
+
+if (listings.length) byId("listings").append(...listings.map(listing));
+else byId("listings").remove();
+byId("advice").append(...summary.advice.map(({ text }) => element("li", {}, ...withCode(`${text[0].toUpperCase()}${text.slice(1)}.`))));
 document.title = `Profile of ${summary.program}`;
 byId("program").textContent = summary.program;
 for (const [name, value] of facts) byId("facts").append(element("div", {}, element("dt", {}, name), element("dd", {}, value)));
-
-// The timeline. Drawing takes a search for each pixel, however many commands there are.
-
-const [TITLE, LANE, AXIS, SHORTEST_VIEW] = [24, 26, 22, 100];
-const [scroller, canvas] = [byId("scroller"), byId("timeline")];
-let [height, duration, first, last] = [0, summary.wall_ns, Infinity, 0];
-for (const track of tracks) {
-  track.top = height;
-  height += TITLE;
-  for (const lane of track.lanes) {
-    let now = 0;
-    lane.ends = Float64Array.from(lane.gaps, (gap, index) => (now += gap + lane.durations[index]));
-    lane.top = height;
-    height += LANE;
-    duration = Math.max(duration, now);
-    if (track !== tracks[0] && lane.gaps.length) [first, last] = [Math.min(first, lane.gaps[0]), Math.max(last, now)];
-  }
-  height += 6;
-}
-byId("extent").style.height = `${height}px`;
-const lanes = tracks.flatMap((track) => track.lanes);
-const startOf = (lane, index) => lane.ends[index] - lane.durations[index];
-const view = { start: 0, span: duration };
-const perPixel = () => view.span / scroller.clientWidth;
-
-function firstEndingFrom(lane, instant) {
-  let [low, high] = [0, lane.ends.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (lane.ends[middle] < instant) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
-
-function cleared(surface, pixelsHigh) {
-  const [width, ratio] = [scroller.clientWidth, devicePixelRatio];
-  Object.assign(surface, { width: width * ratio, height: pixelsHigh * ratio });
-  Object.assign(surface.style, { width: `${width}px`, height: `${pixelsHigh}px` });
-  const pen = surface.getContext("2d");
-  pen.scale(ratio, ratio);
-  return Object.assign(pen, { font: "12px system-ui, sans-serif", textBaseline: "middle" });
-}
-
-function drawLane(pen, lane, scale, width) {
-  let index = firstEndingFrom(lane, view.start);
-  while (index < lane.ends.length) {
-    const left = Math.max(0, (startOf(lane, index) - view.start) / scale);
-    if (left > width) break;
-    const wide = Math.max(1, Math.min(width, (lane.ends[index] - view.start) / scale) - left);
-    pen.fillStyle = colours[lane.names[index]];
-    pen.fillRect(left, lane.top, wide > 4 ? wide - 1 : wide, LANE - 2);
-    const name = names[lane.names[index]][1];
-    if (wide > 24 && pen.measureText(name).width < wide - 8) {
-      pen.fillStyle = "#111";
-      pen.fillText(name, left + 4, lane.top + LANE / 2);
-    }
-    index = Math.max(index + 1, firstEndingFrom(lane, view.start + (left + wide) * scale));
-  }
-}
-
-function draw() {
-  const shown = Math.min(height, Math.ceil(innerHeight * 0.6));
-  const [pen, axis] = [cleared(canvas, shown), cleared(byId("axis"), AXIS)];
-  const [scale, width, top] = [perPixel(), scroller.clientWidth, scroller.scrollTop];
-  const [faint, line] = ["--faint", "--line"].map((name) => getComputedStyle(canvas).getPropertyValue(name));
-  const power = 10 ** Math.floor(Math.log10(Math.max(1, 120 * scale)));
-  const step = [1, 2, 5, 10].map((factor) => factor * power).find((tried) => tried >= 120 * scale);
-  [pen.fillStyle, axis.fillStyle] = [line, faint];
-  for (let tick = Math.ceil(view.start / step) * step; tick < view.start + view.span; tick += step) {
-    const x = Math.round((tick - view.start) / scale);
-    pen.fillRect(x, 0, 1, shown);
-    axis.fillText(moment(tick, step), x, AXIS / 2);
-  }
-  pen.translate(0, -top);
-  const isShown = (part) => part.top > top - LANE && part.top < top + shown;
-  pen.fillStyle = faint;
-  tracks.filter(isShown).forEach((track) => pen.fillText(track.title, 4, track.top + TITLE / 2 + 2));
-  lanes.filter(isShown).forEach((lane) => drawLane(pen, lane, scale, width));
-  byId("range").textContent = `${time(view.span)} from ${moment(view.start, step / 10)}`;
-}
-
-function look(start, span) {
-  view.span = Math.min(duration, Math.max(SHORTEST_VIEW, span));
-  view.start = Math.max(0, Math.min(duration - view.span, start));
-  draw();
-}
-
-function zoom(factor, x = scroller.clientWidth / 2) {
-  const span = Math.max(SHORTEST_VIEW, view.span * factor);
-  look(view.start + (view.span - span) * (x / scroller.clientWidth), span);
-}
-
-const fit = (start, end) => look(start - (end - start) / 50, (end - start) * 1.04);
-
-function commandAt({ offsetX, offsetY }) {
-  const y = offsetY + scroller.scrollTop;
-  const lane = lanes.find(({ top }) => top <= y && y < top + LANE);
-  if (!lane) return null;
-  const [instant, reach] = [view.start + offsetX * perPixel(), 3 * perPixel()];
-  const next = firstEndingFrom(lane, instant);
-  const distance = (index) => Math.max(startOf(lane, index) - instant, instant - lane.ends[index]);
-  const index = distance(next - 1) < distance(next) || next === lane.ends.length ? next - 1 : next;
-  return distance(index) <= reach ? { lane, index } : null;
-}
-
-function describe({ lane, index }) {
-  const [[kind, name], ran, bytes] = [names[lane.names[index]], lane.durations[index], lane.bytes[index]];
-  const parts = [` (${kind}) ran for ${time(ran)} from ${moment(startOf(lane, index), 1000)}`];
-  if (kind !== "build") parts.push(`${time(lane.waits[index])} after it was enqueued`);
-  if (index > 0) parts.push(`after a gap of ${time(lane.gaps[index])}`);
-  if (bytes) parts.push(ran ? `${size(bytes)} at ${rate((bytes / ran) * 1e9)}` : size(bytes));
-  byId("details").replaceChildren(element("b", {}, name), parts.join(", "));
-}
-
-let grip = null;
-canvas.onpointerdown = (event) => (grip = event.clientX);
-onpointerup = onpointercancel = () => (grip = null);
-onpointermove = (event) => {
-  if (grip === null) return;
-  look(view.start - (event.clientX - grip) * perPixel(), view.span);
-  grip = event.clientX;
-};
-canvas.onpointermove = canvas.onclick = (event) => {
-  const command = commandAt(event);
-  if (command) describe(command);
-};
-canvas.ondblclick = (event) => {
-  const command = commandAt(event);
-  if (command) fit(startOf(command.lane, command.index), command.lane.ends[command.index]);
-};
-canvas.onwheel = (event) => {
-  event.preventDefault();
-  if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) look(view.start + event.deltaX * perPixel(), view.span);
-  else zoom(2 ** (event.deltaY / 250), event.offsetX);
-};
-const [closer, further] = [() => zoom(0.5), () => zoom(2)];
-const shift = (part) => () => look(view.start + view.span * part, view.span);
-const keys = { "+": closer, "=": closer, "-": further, ArrowLeft: shift(-0.2), ArrowRight: shift(0.2) };
-scroller.onkeydown = (event) => keys[event.key]?.();
-byId("zoom-in").onclick = closer;
-byId("zoom-out").onclick = further;
-byId("reset").onclick = () => look(0, duration);
-scroller.onscroll = onresize = draw;
-if (first < last) fit(first, last);
-else draw();

@@ -7,7 +7,16 @@ use std::ops::Range;
 use ferrocl_layer::record::{Class, Kind};
 use serde::Serialize;
 
-use super::recording::{Command, Queue, Recording};
+use super::advice::{self, Advice};
+use super::host::{self, FailedCall, MakingCode, Waits};
+use crate::recording::launches::sides;
+use crate::recording::objects::{self, Allocations};
+use crate::recording::spans::{self, length};
+use crate::recording::{Activity, Command, Queue, Recording, command_buffer_name};
+use crate::units::count;
+
+/// For each kernel. A program may well use another in each launch.
+const MOST_SIZES: usize = 32;
 
 #[derive(Serialize)]
 pub struct Summary {
@@ -25,6 +34,40 @@ pub struct Summary {
     /// While two or more queues were busy.
     pub overlap_ns: u64,
     pub unreleased: Vec<Unreleased>,
+    /// By kernel.
+    pub work_sizes: BTreeMap<String, WorkSizes>,
+    /// What each holds, by its name among the commands.
+    pub command_buffers: BTreeMap<String, Vec<Held>>,
+    pub making_code: MakingCode,
+    pub waits: Waits,
+    pub allocations: Vec<Allocations>,
+    /// The most that one process had allocated at once.
+    pub peak_bytes: u64,
+    pub failed_calls: Vec<FailedCall>,
+    pub advice: Vec<Advice>,
+}
+
+#[derive(Serialize)]
+pub struct WorkSizes {
+    pub distinct: u64,
+    /// Those that took longest, in that order.
+    pub slowest: Vec<WorkSize>,
+}
+
+/// Launches from a command buffer count too, each with an equal share of its time.
+#[derive(Serialize)]
+pub struct WorkSize {
+    pub global: Vec<u64>,
+    /// None if the driver chose it.
+    pub local: Option<Vec<u64>>,
+    pub count: u64,
+    pub total_ns: u64,
+}
+
+#[derive(Serialize)]
+pub struct Held {
+    pub name: String,
+    pub count: u64,
 }
 
 #[derive(Serialize)]
@@ -60,37 +103,100 @@ pub struct Unreleased {
 
 impl Summary {
     pub fn new(program: String, recording: &Recording) -> Self {
-        let all = || recording.queues.iter().flat_map(|queue| &queue.commands);
-        let mut by_name = vec![Vec::new(); recording.names.len()];
-        for command in all() {
+        let mut by_name = vec![Vec::new(); recording.names.all.len()];
+        for command in recording.commands() {
             by_name[command.name].push(command);
         }
-        let mut commands: Vec<_> = recording.names.iter().zip(by_name).map(|(name, all)| total(name, &all)).collect();
+        let mut commands: Vec<_> =
+            recording.names.all.iter().zip(by_name).map(|(name, all)| total(name, &all)).collect();
         commands.sort_by_key(|total| Reverse(total.total_ns));
 
-        let spells: Vec<_> = recording.queues.iter().map(|queue| busy_spells(queue, &recording.names)).collect();
+        let spells: Vec<_> = recording.queues.iter().map(|queue| busy_spells(queue, &recording.names.all)).collect();
         let mut unreleased = BTreeMap::new();
-        for &(class, bytes) in &recording.unreleased {
-            let entry = unreleased.entry(class).or_insert(Unreleased { class, count: 0, bytes: 0 });
-            (entry.count, entry.bytes) = (entry.count + 1, entry.bytes + bytes);
+        for object in recording.objects.alive.values() {
+            let entry =
+                unreleased.entry(object.class).or_insert(Unreleased { class: object.class, count: 0, bytes: 0 });
+            (entry.count, entry.bytes) = (entry.count + 1, entry.bytes + object.bytes);
         }
         Self {
             format: 1,
             program,
             wall_ns: recording.duration,
-            builds: recording.builds.len() as u64,
-            build_ns: recording.builds.iter().map(length).sum(),
+            builds: recording.spans(Activity::Build).count() as u64,
+            build_ns: recording.spans(Activity::Build).map(|span| length(&span.run)).sum(),
             commands,
-            untimed: all().filter(|command| !command.is_timed).count() as u64,
+            untimed: recording.commands().filter(|command| !command.is_timed).count() as u64,
             queues: recording.queues.iter().zip(&spells).map(|(queue, spells)| load(queue, spells)).collect(),
-            overlap_ns: overlap(&spells),
+            overlap_ns: spans::overlap(&spells),
             unreleased: unreleased.into_values().collect(),
+            work_sizes: work_sizes(recording),
+            command_buffers: command_buffers(recording),
+            making_code: host::making_code(recording),
+            waits: host::waits(recording, spans::union(spells.concat())),
+            allocations: recording.objects.allocations.values().cloned().collect(),
+            peak_bytes: objects::peak(recording.objects.highest_levels()),
+            failed_calls: host::failed_calls(recording),
+            advice: advice::find(recording),
+        }
+    }
+
+    /// A kernel's work size, or what a command buffer holds.
+    pub fn shape_of(&self, total: &Total) -> String {
+        match (total.kind, self.work_sizes.get(&total.name), self.command_buffers.get(&total.name)) {
+            (Kind::Kernel, Some(WorkSizes { distinct, slowest }), _) => {
+                let WorkSize { global, local, .. } = &slowest[0];
+                let others =
+                    if *distinct > 1 { format!(", and {}", count(distinct - 1, "other")) } else { String::new() };
+                format!("{} / {}{others}", sides(global), local.as_deref().map_or("auto".into(), sides))
+            }
+            (Kind::CommandBuffer, _, Some(all)) => {
+                let describe =
+                    |Held { name, count }: &Held| if *count > 1 { format!("{count} x {name}") } else { name.clone() };
+                all.iter().map(describe).collect::<Vec<_>>().join(", ")
+            }
+            _ => String::new(),
         }
     }
 }
 
-fn length(span: &Range<u64>) -> u64 {
-    span.end - span.start
+fn work_sizes(recording: &Recording) -> BTreeMap<String, WorkSizes> {
+    // Kernels of one name from several programs share a row.
+    let mut by_kernel = BTreeMap::<_, BTreeMap<_, (u64, u64)>>::new();
+    for usage in recording.usage() {
+        let (kernel, size) = (&usage.group.kernel, &usage.group.size);
+        let sums = by_kernel.entry(kernel).or_default().entry((&size.global, &size.local)).or_default();
+        *sums = (sums.0 + usage.count, sums.1 + usage.nanoseconds);
+    }
+    let mut all = BTreeMap::new();
+    for (kernel, sizes) in by_kernel {
+        let distinct = sizes.len() as u64;
+        let sizes = sizes.into_iter().map(|((global, local), (count, total_ns))| WorkSize {
+            global: global.clone(),
+            local: Some(local.clone()).filter(|local| !local.is_empty()),
+            count,
+            total_ns,
+        });
+        let mut slowest: Vec<_> = sizes.collect();
+        slowest.sort_by_key(|size| Reverse(size.total_ns));
+        slowest.truncate(MOST_SIZES);
+        all.insert(kernel.clone(), WorkSizes { distinct, slowest });
+    }
+    all
+}
+
+fn command_buffers(recording: &Recording) -> BTreeMap<String, Vec<Held>> {
+    let mut all = BTreeMap::new();
+    for (number, commands) in recording.command_buffers.all.iter().enumerate() {
+        let mut held = Vec::<Held>::new();
+        for (name, _) in commands {
+            match held.iter_mut().find(|known| known.name == *name) {
+                Some(known) => known.count += 1,
+                None => held.push(Held { name: name.clone(), count: 1 }),
+            }
+        }
+        all.insert(command_buffer_name(number), held);
+    }
+    all
 }
 
 fn total((kind, name): &(Kind, String), commands: &[&Command]) -> Total {
@@ -113,14 +219,8 @@ fn total((kind, name): &(Kind, String), commands: &[&Command]) -> Total {
 
 /// Markers and barriers only wait, however long a driver says that they ran.
 fn busy_spells(queue: &Queue, names: &[(Kind, String)]) -> Vec<Range<u64>> {
-    let mut spells: Vec<Range<u64>> = Vec::new();
-    for command in queue.commands.iter().filter(|command| command.is_timed && names[command.name].0 != Kind::Other) {
-        match spells.last_mut() {
-            Some(last) if command.run.start <= last.end => last.end = last.end.max(command.run.end),
-            _ => spells.push(command.run.clone()),
-        }
-    }
-    spells
+    let working = queue.commands.iter().filter(|command| command.is_timed && names[command.name].0 != Kind::Other);
+    spans::union(working.map(|command| command.run.clone()))
 }
 
 fn load(queue: &Queue, spells: &[Range<u64>]) -> Load {
@@ -133,15 +233,4 @@ fn load(queue: &Queue, spells: &[Range<u64>]) -> Load {
         idle_ns: gaps().sum(),
         longest_gap_ns: gaps().max().unwrap_or(0),
     }
-}
-
-fn overlap(spells: &[Vec<Range<u64>>]) -> u64 {
-    let mut changes: Vec<_> = spells.iter().flatten().flat_map(|spell| [(spell.start, 1), (spell.end, -1)]).collect();
-    changes.sort();
-    let mut busy = 0;
-    let shared = changes.windows(2).map(|pair| {
-        busy += pair[0].1;
-        if busy > 1 { pair[1].0 - pair[0].0 } else { 0 }
-    });
-    shared.sum()
 }

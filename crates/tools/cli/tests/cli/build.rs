@@ -1,11 +1,11 @@
-//! `build`, `explain` and `cache`.
+//! `build` and `cache`.
 
 use std::fs;
 
 use ferrocl::{Buffer, ProgramBuilder};
 use serde_json::json;
 
-use crate::support::{Folder, call, ferrocl, inputs, list, run, snapshot};
+use crate::support::{Folder, call, ferrocl, run, snapshot};
 
 #[test]
 fn build_lists_the_kernels() {
@@ -135,44 +135,6 @@ fn bad_input_is_named() {
         &["build", &folder.write("whole.spv", b"\x03\x02\x23\x07"), "--emit", "rust"],
     ];
     snapshot("build_errors", &cases.map(|case| call(case).ends_with(1).err).concat().replace(folder.root(), "FOLDER"));
-}
-
-#[test]
-fn explain_annotates_the_source() {
-    let explain =
-        |file: &str| call(&["explain", file, "--target", "x86-64-v3"]).succeeds().out.replace(file, "shapes.cl");
-    let text = explain("shapes.cl");
-    // The shapes of gangs follow the cost model, which the vectorizer's own tests cover.
-    let line = |line: &str| {
-        line.split_once("gang: ").map_or(format!("{line}\n"), |(margin, _)| format!("{margin}gang: ...\n"))
-    };
-    snapshot("explain", &text.lines().map(line).collect::<String>());
-    let from_windows =
-        format!("\u{feff}{}", fs::read_to_string(inputs().join("shapes.cl")).unwrap().replace('\n', "\r\n"));
-    assert_eq!(explain(&Folder::new().write("shapes.cl", from_windows)), text);
-}
-
-#[test]
-fn code_from_a_header_is_explained_at_its_call() {
-    let folder = Folder::new();
-    folder.write("get.h", "float get(global float *x, global int *at) { return x[at[get_global_id(0)]]; }");
-    let source = "#include \"get.h\"\nkernel void f(global float *y, global float *x, global int *at) {\n\
-        y[get_global_id(0)] = get(x, at);\n}";
-    let report = call(&["explain", "--json", &folder.write("f.cl", source)]).succeeds().json();
-    let gathers = list(&report["kernels"][0]["remarks"]).iter().filter(|remark| remark["kind"] == "gather");
-    assert_eq!(gathers.map(|remark| &remark["line"]).collect::<Vec<_>>(), [3]);
-}
-
-#[test]
-fn a_known_argument_changes_the_choice() {
-    let folder = Folder::new();
-    let source =
-        "kernel void f(global int *y, global int *x, long step) { y[get_global_id(0)] = x[get_global_id(0) * step]; }";
-    let file = folder.write("f.cl", source);
-    let explain = |more: &[&str]| call(&[&["explain", &file], more].concat());
-    assert!(explain(&["--argument", "step=1000"]).succeeds().out.contains("gather"));
-    assert!(!explain(&["--argument", "step=1"]).succeeds().out.contains("gather"));
-    assert_eq!(explain(&["--argument", "x=1"]).ends_with(1).err, "ferrocl: no kernel has an integer argument `x`\n");
 }
 
 #[test]

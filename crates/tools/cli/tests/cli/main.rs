@@ -5,6 +5,8 @@ mod check;
 mod debugging;
 mod devices;
 mod doctor;
+mod explain;
+mod page;
 mod profile;
 mod programs;
 mod support;

@@ -1,4 +1,4 @@
-//! What `run`, `profile` and `check` have in common, and the help of all subcommands.
+//! What `run`, `explain`, `profile` and `check` have in common, and the help of all subcommands.
 
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use crate::support::{WORKLOAD, call, ferrocl, run, snapshot};
 
-const RUNNERS: [&str; 3] = ["run", "profile", "check"];
+const RUNNERS: [&str; 4] = ["run", "explain", "profile", "check"];
 
 #[test]
 fn every_subcommand_has_help_with_an_example() {
@@ -52,6 +52,6 @@ fn a_missing_program_gets_one_line() {
     for runner in RUNNERS {
         let ran = call(&[runner, "--", "./no such"]).ends_with(127);
         assert_eq!(ran.err, "ferrocl: cannot run ./no such: No such file or directory (os error 2)\n");
-        call(&[runner, "--", "./shapes.cl"]).ends_with(126);
+        call(&[runner, "--", "./shapes.cl", "first"]).ends_with(126);
     }
 }

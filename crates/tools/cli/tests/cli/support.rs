@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use serde_json::Value;
 use tempfile::TempDir;
 
+pub static HABITS: LazyLock<String> = LazyLock::new(|| compile("habits"));
 pub static LAUNCHER: LazyLock<String> = LazyLock::new(|| compile("launcher"));
 pub static SCENES: LazyLock<String> = LazyLock::new(|| compile("scenes"));
 pub static WORKLOAD: LazyLock<String> = LazyLock::new(|| compile("workload"));
