@@ -90,9 +90,10 @@ impl Checked {
             Operation::Access if self.is_plain_and_private(&access, request) => return ALLOWED.into(),
             // SAFETY: the caller vouches for the request.
             Operation::Access => return unsafe { self.access(&access, request, payload) }.into(),
-            // SAFETY: the payload holds three coordinates.
             Operation::Texel => {
-                return self.texel(stamp, request, unsafe { payload.cast::<[u32; 3]>().read() }).0.into();
+                // SAFETY: the payload holds three coordinates.
+                let coordinates = unsafe { payload.cast::<[u32; 3]>().read() };
+                return self.texel(stamp, request, coordinates).0.into();
             }
             Operation::BadIndex => self.reporter.bad_index(&self.order, &access, request.extra.cast_signed()),
             Operation::Use => self.unset.report(Label(request.label as u32), stamp, None, &self.order, &self.reporter),
@@ -276,8 +277,8 @@ impl Checked {
         };
         if let Some(space) = watched {
             let may_repeat = !self.has_same_value_races;
-            // SAFETY: the kernel is about to read the one side, and to write the other.
             self.watch(access, site, space, |address, bytes| {
+                // SAFETY: the kernel is about to read the one side, and to write the other.
                 may_repeat && unsafe { content.is_at(address, (address - access.address) as usize, bytes) }
             });
             // All lanes of a sub-group ask before any stores, and the next must find this value to compare its own with.
