@@ -148,3 +148,11 @@ fn a_counter_that_the_host_can_see_keeps_up() {
     unsafe { kernel.launch(&queue, WorkSize::new(LARGE), &[&count, &out]) }.unwrap();
     assert_eq!(count.to_vec(&queue).unwrap(), [LARGE as u32]);
 }
+
+#[test]
+fn an_endless_loop_that_no_work_item_enters_holds_up_none() {
+    let case = Case { body: "if (x == 12345) for (;;) {} out[i] = x;", ..Case::default() };
+    for items in [64, LARGE] {
+        assert_eq!(case.run(&[5], items, 64).unwrap(), vec![5; items]);
+    }
+}

@@ -177,6 +177,10 @@ impl Emitter<'_> {
     fn is_harmless(&self, number: usize) -> bool {
         let node = &self.body.cfg.nodes[number];
         let Some(block) = node.block.filter(|_| node.successors.len() <= 1) else { return false };
+        // A loop with no exit would never find that its mask is empty.
+        if node.successors.iter().any(|&next| self.body.cfg.is_header(next)) {
+            return false;
+        }
         let has_masks = self.library.target.has_mask_registers;
         let is_contiguous = |access: Value| {
             let access_group = self.plan.accesses.groups.get(&access);
