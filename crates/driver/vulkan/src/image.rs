@@ -218,13 +218,12 @@ impl Drop for Texture {
     }
 }
 
-/// The format with the same channels in their stored order.
+/// The format with the same channels in their stored order. Texture units filter `CL_SNORM_INT8` too coarsely.
 fn filterable(format: ImageFormat) -> Option<vk::Format> {
     use ash::vk::Format as F;
     use opencl_sys::*;
     let [one, two, four] = match format.data_type {
         CL_UNORM_INT8 => [F::R8_UNORM, F::R8G8_UNORM, F::R8G8B8A8_UNORM],
-        CL_SNORM_INT8 => [F::R8_SNORM, F::R8G8_SNORM, F::R8G8B8A8_SNORM],
         CL_UNORM_INT16 => [F::R16_UNORM, F::R16G16_UNORM, F::R16G16B16A16_UNORM],
         CL_SNORM_INT16 => [F::R16_SNORM, F::R16G16_SNORM, F::R16G16B16A16_SNORM],
         CL_HALF_FLOAT => [F::R16_SFLOAT, F::R16G16_SFLOAT, F::R16G16B16A16_SFLOAT],

@@ -1,0 +1,7 @@
+// Beside a division of 64 bits, NVIDIA's driver takes a lowest bit that is scaled for one that is set.
+// passes: hide-operands
+// target: vulkan
+// output: after hide-operands
+// check: and i64
+// not: and i64 {{}}, 1
+kernel void k(global long *x, long n, long m) { x[0] = n % m + (n & 1) * 12; }
