@@ -62,6 +62,18 @@ fn is_half(ty: Type) -> bool {
     ty.scalar().is_float() && ty.scalar().bits() == 16
 }
 
+/// Of two zeros, lavapipe's minimum and maximum give whichever it has put second. These forms order them.
+pub fn order_zeros(module: Module) {
+    for at in module.instructions() {
+        let ordered = match intrinsic_name(at).as_deref() {
+            Some("minnum") => "llvm.minimumnum",
+            Some("maxnum") => "llvm.maximumnum",
+            _ => continue,
+        };
+        at.replace_and_erase(Builder::before(at).math(ordered, &at.arguments()));
+    }
+}
+
 /// Computes in `float` what the GPU cannot in `half`. That has more than twice the digits, so rounding again is
 /// harmless.
 pub fn widen_halves(module: Module, profile: &Profile) {

@@ -101,10 +101,11 @@ fn optimizing<'a>() -> [Pass<Compilation<'a>>; 20] {
 }
 
 /// Takes out what SPIR-V lacks. LLVM's optimizer would bring much of it back, so it only tidies from here on.
-fn lowering<'a>() -> [Pass<Compilation<'a>>; 19] {
+fn lowering<'a>() -> [Pass<Compilation<'a>>; 20] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
         Step::new("expand-atomics", |it| memory::atomics::expand(it.entry.function, it.profile.abilities)),
+        Step::new("order-zeros", |it| floats::order_zeros(it.module)).when(|it| it.profile.lavapipe.is_some()),
         Step::new("expand-intrinsics", |it| legalize::intrinsics::expand(it.module)),
         Step::new("widen-halves", |it| floats::widen_halves(it.module, &it.profile)),
         Step::fallible("supply-arithmetic", |it| floats::supply(&it.entry, &it.profile, &it.machine)),
