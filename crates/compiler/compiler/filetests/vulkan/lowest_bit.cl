@@ -4,4 +4,4 @@
 // output: after hide-operands
 // check: and i64
 // not: and i64 {{}}, 1
-kernel void k(global long *x, long n, long m) { x[0] = n % m + (n & 1) * 12; }
+kernel void k(global int (*x)[3], long n, long m) { x[n % m][0] = x[n & 1][0]; }
