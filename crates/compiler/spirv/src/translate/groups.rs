@@ -162,7 +162,11 @@ impl Translator<'_> {
 
     pub fn async_copy(&mut self, operation: &mut Operation) -> Result<Value> {
         let [_scope, target, source, count, stride, event] = self.operands(operation)?;
-        let element = self.types.pointee(target.ty)?;
+        let mut element = self.types.pointee(target.ty)?;
+        // LLVM's back end passes a whole array for its first element.
+        while let Type::Array(_) = element {
+            element = self.types.element(element)?;
+        }
         let mut arguments =
             vec![Argument::pointer(&target, element, false)?, Argument::pointer(&source, element, true)?];
         arguments.push(Argument::unsigned(&self.resize(&count, 64, false)?)?);

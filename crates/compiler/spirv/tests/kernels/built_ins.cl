@@ -33,3 +33,13 @@ kernel void groups(global uint *out) {
     out[3] = sub_group_reduce_max(x), out[4] = sub_group_broadcast(x, 1), out[5] = get_sub_group_id();
     out[6] = get_num_groups(0) + get_local_size(0) + get_work_dim();
 }
+
+kernel void copies(global uint *out) {
+    local uint tile[32];
+    out += 16 * get_group_id(0) * get_local_size(0);
+    out[16 * get_local_id(0)] = get_global_id(0) + 1;
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    event_t event = async_work_group_strided_copy(tile, out, 32, 16, 0);
+    wait_group_events(1, &event);
+    out[16 * get_local_id(0) + 1] = tile[31 - get_local_id(0)];
+}
