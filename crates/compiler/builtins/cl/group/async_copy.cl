@@ -26,11 +26,11 @@
 #define WHOLE_8(U) U##8
 #define WHOLE_16(U) U##16
 
-// Both processors prefetch well enough by themselves.
+// A prefetch asks for the first line, and the processor foresees those that follow.
 #define COPIES(N, T, U)                                       \
     COPY(T##N, U, WHOLE_##N(U), local, global, i, i * stride) \
     COPY(T##N, U, WHOLE_##N(U), global, local, i * stride, i) \
-    BUILTIN void prefetch(const global T##N *from, size_t count) {}
+    BUILTIN void prefetch(const global T##N *from, size_t count) { __builtin_prefetch(from); }
 #define IN_ALL_WIDTHS(T, S, U, ...) EACH_WIDTH(COPIES, T, U)
 EACH_TYPE(IN_ALL_WIDTHS)
 

@@ -218,6 +218,7 @@ impl<'a> Emitter<'a> {
             return self.emit_primitive(primitive, instruction);
         }
         match effect(instruction) {
+            Effect::Hint if self.is_single_prefetch(instruction) => self.emit_once(instruction),
             Effect::Hint | Effect::Control => {}
             _ if self.gang.keeps_vectors && self.computes_with_whole(instruction) => self.emit_whole(instruction),
             Effect::Arithmetic => self.emit_arithmetic(instruction),

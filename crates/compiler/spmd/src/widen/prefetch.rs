@@ -1,7 +1,7 @@
 //! Software prefetching, for the lines of global memory that the processor would not foresee.
 //!
 //! There are three cases: a gang's scattered stores and atomics, later iterations of a loop that steps by the size of
-//! the range or of the group, and the rows that the next gang will walk.
+//! the range or of the group, and the rows that the next gang will walk. A kernel can also ask by itself.
 
 use ferrocl_abi::optimization::Optimization;
 use ferrocl_llvm::{Opcode, Value, pipeline};
@@ -11,7 +11,7 @@ use super::memory::{SMALL_BODY, Transfer};
 use crate::GLOBAL_SPACE;
 use crate::analysis::access::LINE_BYTES;
 use crate::analysis::address::object_of;
-use crate::analysis::effect::pointer_of;
+use crate::analysis::effect::{intrinsic_name, pointer_of};
 use crate::analysis::stride::Stride;
 
 /// How far ahead a grid-stride loop asks.
@@ -32,6 +32,14 @@ fn may_prefetch(access: Value) -> bool {
 }
 
 impl Emitter<'_> {
+    /// Whether this is a kernel's own prefetch, of one line for the whole gang. One for each lane costs more than it
+    /// saves, since those lines mostly follow each other.
+    pub(super) fn is_single_prefetch(&self, hint: Value) -> bool {
+        intrinsic_name(hint).as_deref() == Some("prefetch")
+            && self.plan.shapes.is_uniform(hint.operand(0))
+            && pipeline::allows("prefetch")
+    }
+
     fn prefetch(&self, address: Value, for_writing: bool, cache_level: i64) {
         self.record(Optimization::Prefetches);
         let [writes, locality, data] = [for_writing.into(), 4 - cache_level, 1].map(|flag| address.context().i32(flag));
