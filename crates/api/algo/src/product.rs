@@ -96,13 +96,16 @@ impl Algorithms {
 
 fn small_product<T: Number>(source: Source<'_>, [left, right, output]: [&Matrix<T>; 3]) -> Result<()> {
     const ROWS: usize = 4;
+    // In a narrower result, neighbours would no longer share whole sectors of memory.
+    let columns = if output.columns() >= 16 { 2 } else { 1 };
     let steps = |factor: &Matrix<T>| {
         let [row, column] = if factor.is_transposed() { [1, factor.rows()] } else { [factor.columns(), 1] };
         UInt4([step(factor), row, column, 0].map(|step| step as u32))
     };
-    let source = source.define("ROWS", ROWS);
+    let source = source.define("ROWS", ROWS).define("COLUMNS", columns);
+    let source = source.flag("IS_A_TRANSPOSED", left.is_transposed()).flag("IS_B_TRANSPOSED", right.is_transposed());
     let launch = source.kernel(template!("product_small"), "multiply")?;
     let launch = [left, right, output].map(Matrix::buffer).into_iter().fold(launch, Launch::slice);
     let launch = launch.value(steps(left)).value(steps(right)).small([left.rows(), left.columns(), right.columns()]);
-    launch.over_items(output.tiles(ROWS, 1)?)
+    launch.over_items(output.tiles(ROWS, columns)?)
 }

@@ -2,7 +2,7 @@
 
 use ferrocl::{Buffer, Error, Result};
 
-use crate::launch::template;
+use crate::launch::{Chunks, template};
 use crate::{Algorithms, GROUP, Integer, Number, check};
 
 /// The most keys that a work-group keeps in local memory, to take the first steps of all its searches there.
@@ -58,7 +58,11 @@ impl Algorithms {
         if sorted.is_empty() {
             return output.fill(self.queue(), I::ZERO).map(drop);
         }
-        let chunks = self.chunks(values.len(), 4 * GROUP);
+        let mut chunks = self.chunks(values.len(), 4 * GROUP);
+        if self.0.is_gpu {
+            // With half the groups, the lines of a search's last steps stay in the cache.
+            chunks = Chunks::of(chunks.len, 2 * chunks.size);
+        }
         // Few values would not repay many samples.
         let step = sorted.len().div_ceil(values.len().clamp(1, SAMPLES));
         let source =

@@ -25,7 +25,8 @@ GROUP_KERNEL transform(PASS_PARAMETERS) {
     STAGES
     NO_UNROLL for (uint at = 0; at < OUTPUT_LEN; at++) {
 #if KIND == FromReal
-        store_untangled(&pass, &line, at, copies[side][at % LEN], copies[side][(LEN - at) % LEN]);
+        value_t root = root_of(pass.circle, pass.shift, (places_t)at);
+        store(&pass, &line, at, untangled(copies[side][at % LEN], copies[side][(LEN - at) % LEN], root));
 #else
         store(&pass, &line, at, copies[side][at]);
 #endif

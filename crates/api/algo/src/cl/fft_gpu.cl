@@ -56,9 +56,16 @@ GROUP_KERNEL transform(PASS_PARAMETERS) {
     STAGES
 #if KIND == FromReal
     uint line, at;
-    for (uint turn = 0; assign(&pass, turn, OUTPUT_LEN, true, &line, &at); turn++) {
+    // Numbers k and -k are made of the same two, with mirrored roots. The middle number has no partner.
+    const uint pairs = (LEN + 1) / 2;
+    UNROLL for (uint turn = 0; turn < (LINES * pairs + GROUP - 1) / GROUP; turn++) {
+        if (!assign(&pass, turn, pairs, true, &line, &at)) continue;
         line_t place = locate(&pass, (uint)get_group_id(0) * LINES + line);
-        store_untangled(&pass, &place, at, spread(TILE(line, at % LEN)), spread(TILE(line, (LEN - at) % LEN)));
+        value_t number = spread(TILE(line, at)), opposite = spread(TILE(line, at ? LEN - at : 0));
+        value_t root = root_of(pass.circle, pass.shift, at);
+        store(&pass, &place, at, untangled(number, opposite, root));
+        store(&pass, &place, LEN - at, untangled(opposite, number, from_parts(-root.re, root.im)));
+        if (LEN % 2 == 0 && at == 0) store(&pass, &place, LEN / 2, conjugate(spread(TILE(line, LEN / 2))));
     }
 #endif
 }

@@ -138,9 +138,3 @@ INLINE value_t load(const pass_t *pass, const line_t *line, uint at) {
 INLINE void store(const pass_t *pass, const line_t *line, uint at, value_t value) {
     write_lanes(pass->output + at * pass->stride_out, line->to, line->writes_adjacent, scaled(value, pass->scale_out));
 }
-
-// Stores number `at` of a real signal's spectrum, from numbers `at` and `-at` of the line.
-INLINE void store_untangled(const pass_t *pass, const line_t *line, uint at, value_t number, value_t opposite) {
-    store(pass, line, at, untangled(number, opposite, root_of(pass->circle, pass->shift, (places_t)at)));
-}
-

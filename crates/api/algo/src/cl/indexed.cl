@@ -14,7 +14,19 @@ kernel void copy_indexed(BUFFERS, ulong len) {
     if (get_global_id(0) < len) COPY(get_global_id(0));
 }
 #else
+// Indices often stay near each other for a while, so one of each block, from this far ahead, tells which lines the
+// others will need.
+#define BLOCK 4
+#define LEAD 1024
+
 GROUP_KERNEL copy_indexed(BUFFERS, CHUNKS) {
-    UNROLL_FOUR for (ulong i = CHUNK_START, end = CHUNK_END; i < end; i++) COPY(i);
+    global const item_t *indexed = IS_GATHER ? input + input_offset : output + output_offset;
+    ulong i = CHUNK_START, end = CHUNK_END;
+    for (; i + BLOCK <= end && i + LEAD < len; i += BLOCK) {
+        ulong ahead = indices[indices_offset + i + LEAD];
+        if (ahead < limit) prefetch((global const uchar *)(indexed + ahead), 1);
+        UNROLL for (uint k = 0; k < BLOCK; k++) COPY(i + k);
+    }
+    for (; i < end; i++) COPY(i);
 }
 #endif

@@ -1,14 +1,10 @@
 // Binary searches with no branch. Each halves a range of a known length, so it stays within the keys whatever they are.
 
-// The searches that a work-item interleaves, so that their loads wait for memory together.
-#if GROUP > 1
-#define WAYS 4
-#define EACH_WAY(w) UNROLL for (uint w = 0; w < WAYS; w++)
-#else
+// The searches that a work-item interleaves, so that their loads wait for memory together. A GPU has enough of them
+// without that, and more would only evict each other's lines.
+#define WAYS (GROUP > 1 ? 1 : 32)
 // Unrolled, this loop runs at a third of the speed.
-#define WAYS 32
 #define EACH_WAY(w) NO_UNROLL for (uint w = 0; w < WAYS; w++)
-#endif
 #define GOES_BEFORE(key, value) (IS_UPPER ? (key) <= (value) : (key) < (value))
 
 // Adds to each of `places` how many of the `count` keys from there go before that one of `values`.
