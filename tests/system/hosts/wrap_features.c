@@ -289,6 +289,21 @@ static void images_of_every_shape(void)
     EACH(i, COUNT(expected)) REQUIRE(word_at(out, i) == expected[i]);
 }
 
+static void a_kernel_writes_the_layers_of_a_1d_array(void)
+{
+    session = open_session();
+    cl_kernel kernel = kernel_of("kernel void k(write_only image1d_array_t image) {"
+                                 "    for (int i = 0; i < 6; i++) write_imageui(image, (int2)(i % 3, i / 3), 10 + i);"
+                                 "}", "k");
+    cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE1D_ARRAY, .image_width = 3, .image_array_size = 2};
+    cl_mem image = MAKE(clCreateImage, session.context, 0, &words, &shape, NULL);
+    SET(kernel, 0, image);
+    launch(kernel, 1);
+    cl_uint pixels[6];
+    OK(clEnqueueReadImage(session.queue, image, CL_TRUE, TRIPLE(0), TRIPLE(3, 2, 1), 0, 0, pixels, NO_EVENTS));
+    EACH(i, COUNT(pixels)) REQUIRE(pixels[i] == 10 + i);
+}
+
 static void it_advertises_only_what_it_carries(void)
 {
     session = open_session();
@@ -336,4 +351,4 @@ SCENES(SCENE(a_buffer_passes_through_every_device), SCENE(arguments_of_every_kin
        SCENE(binaries_load_on_their_own_device_only), SCENE(objects_and_libraries_link),
        SCENE(the_drivers_log_is_passed_on), SCENE(kernels_print), SCENE(profiles_are_on_the_hosts_clock),
        SCENE(images_agree_with_their_buffer), SCENE(images_of_every_shape), SCENE(it_advertises_only_what_it_carries),
-       SCENE(sub_groups_are_the_drivers))
+       SCENE(a_kernel_writes_the_layers_of_a_1d_array), SCENE(sub_groups_are_the_drivers))

@@ -66,6 +66,8 @@ struct Shadow {
     image: Arc<Memory>,
     /// The driver's buffer under an image of a buffer.
     storage: Option<Memory>,
+    /// A 2D image through which the layers of a 1D array pass. NVIDIA's driver copies only the first to or from a buffer.
+    rows: Option<Memory>,
     /// As the driver counts them: the layers of a 1D array are rows.
     pixels: Extent,
     pixel_bytes: u64,
@@ -179,12 +181,16 @@ impl Shadow {
             (view.shape == ImageShape::Image1dBuffer).then(|| context.create_buffer(row_pitch)).transpose()?;
         let image =
             context.create_image(flags, format, image_type, [width, height, depth, layers], storage.as_ref())?;
+        let rows = (view.shape == ImageShape::Image1dArray)
+            .then(|| context.create_image(flags, format, CL_MEM_OBJECT_IMAGE2D, [width, layers, 1, 1], None))
+            .transpose()?;
         Ok(Self {
             token,
             is_viewed: true,
             pixel_bytes: image.value(CL_IMAGE_ELEMENT_SIZE)?,
             image: Arc::new(image),
             storage,
+            rows,
             pixels: pixels.map(u64::from),
             offset,
             row_pitch,
@@ -219,6 +225,18 @@ impl Shadow {
         }
     }
 
+    fn copy_packed(&self, queue: &mut Queue, packed: (&Memory, u64), to_image: bool) -> driver::Result<()> {
+        let Some(rows) = &self.rows else { return queue.copy_image(&self.image, self.pixels, packed, to_image) };
+        let [width, layers, _] = self.pixels;
+        if to_image {
+            queue.copy_image(rows, self.pixels, packed, true)?;
+            (0..layers).try_for_each(|layer| queue.copy_row(rows, &self.image, layer, width))
+        } else {
+            (0..layers).try_for_each(|layer| queue.copy_row(&self.image, rows, layer, width))?;
+            queue.copy_image(rows, self.pixels, packed, false)
+        }
+    }
+
     /// Copies from the newer side to the older. The driver moves only pixels without gaps.
     fn synchronize(&mut self, queue: &mut Queue, buffer: &Memory) -> Result<()> {
         let (extent, to_image) = (self.extent(), self.state == State::Stale);
@@ -230,14 +248,14 @@ impl Shadow {
             let (from, to) = if to_image { (pitched, packed) } else { (packed, pitched) };
             transfer::copy_between_buffers(queue, from, to, extent)?;
         } else if self.size() == packed_bytes && self.offset.is_multiple_of(self.pixel_bytes) {
-            queue.copy_image(&self.image, self.pixels, (buffer, self.offset), to_image)?;
+            self.copy_packed(queue, (buffer, self.offset), to_image)?;
         } else {
             let scratch = queue.context.create_buffer(packed_bytes)?;
             let packed = transfer::packed(&scratch, extent);
             if to_image {
                 transfer::copy_between_buffers(queue, pitched, packed, extent)?;
             }
-            queue.copy_image(&self.image, self.pixels, (&scratch, 0), to_image)?;
+            self.copy_packed(queue, (&scratch, 0), to_image)?;
             if !to_image {
                 transfer::copy_between_buffers(queue, packed, pitched, extent)?;
             }

@@ -46,7 +46,8 @@ scenes!(scheduling: user_events_hold_commands_back, failures_spread, barriers_or
 scenes!(extensions: command_buffers);
 scenes!(wrap_features: arguments_of_every_kind, binaries_load_on_their_own_device_only, objects_and_libraries_link,
     the_drivers_log_is_passed_on, profiles_are_on_the_hosts_clock, images_agree_with_their_buffer,
-    images_of_every_shape, it_advertises_only_what_it_carries, sub_groups_are_the_drivers);
+    images_of_every_shape, a_kernel_writes_the_layers_of_a_1d_array, it_advertises_only_what_it_carries,
+    sub_groups_are_the_drivers);
 scenes!(wrap_spy: the_driver_does_no_needless_work, a_failure_is_reported_and_the_queue_goes_on,
     a_ruined_context_loses_the_device, a_child_does_not_call_the_driver, exit_with_work_in_flight,
     a_driver_of_version_2_is_shown_as_1_2, a_driver_of_version_1_1_is_left_out, sub_buffers_keep_the_drivers_alignment,

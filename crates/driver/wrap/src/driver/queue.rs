@@ -228,6 +228,16 @@ impl Queue {
         })
     }
 
+    /// Copies one row, or one layer of a 1D array, to the same in another image.
+    pub fn copy_row(&mut self, from: &Memory, to: &Memory, row: u64, width: u64) -> Result<()> {
+        let (origin, region) = (sizes([0, row, 0]), sizes([width, 1, 1]));
+        let (origin, region) = (origin.as_ptr(), region.as_ptr());
+        // SAFETY: the origin and the region have three numbers each.
+        self.enqueue(false, |raw, event| unsafe {
+            call!(raw, clEnqueueCopyImage(raw, from.0.raw, to.0.raw, origin, origin, region, 0, null(), event))
+        })
+    }
+
     /// # Safety
     /// The objects that the kernel's arguments name must be alive, and its accesses valid.
     pub unsafe fn launch(&mut self, kernel: &Kernel, range: &NdRange) -> Result<()> {
