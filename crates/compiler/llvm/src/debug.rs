@@ -29,15 +29,6 @@ impl SourceFile {
 }
 
 impl Value {
-    /// The file and line of an instruction, and then those of each call that it was inlined through.
-    pub fn locations(self) -> Vec<(SourceFile, u32)> {
-        let present = |location: LLVMMetadataRef| (!location.is_null()).then_some(location);
-        let own = present(ffi!(LLVMInstructionGetDebugLoc(self.0)));
-        std::iter::successors(own, |&inner| present(ffi!(LLVMDILocationGetInlinedAt(inner))))
-            .map(|at| ffi!((SourceFile(LLVMDIScopeGetFile(LLVMDILocationGetScope(at))), LLVMDILocationGetLine(at))))
-            .collect()
-    }
-
     /// The line in the function's own file, or zero. Code from a header counts for the line that calls it.
     pub fn line(self) -> u32 {
         self.position().line

@@ -5,6 +5,7 @@
 //! results, so the best so far and a candidate that differs from it in one knob simply take turns at the launches. The
 //! outcome is kept in the cache.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use ferrocl_abi::code::{Facts, GpuNeeds, Tier, Version};
@@ -66,7 +67,7 @@ pub struct Autotuner<V: Variant> {
     candidate: Candidate<V>,
     /// The variants that have been asked for, each with its code once that has come. The losers stay too, since
     /// launches of them may still be under way.
-    ordered: Vec<(Version, Option<Result<Arc<V>>>)>,
+    ordered: HashMap<Version, Option<Result<Arc<V>>>>,
 }
 
 enum Candidate<V: Variant> {
@@ -218,10 +219,10 @@ impl<V: Variant, L: Loader<Native = Arc<V>>> Step<'_, L> {
     }
 
     fn order(&self, autotuner: &mut Autotuner<V>, version: &Version) {
-        if autotuner.ordered.iter().any(|(known, _)| known == version) {
+        if autotuner.ordered.contains_key(version) {
             return;
         }
-        autotuner.ordered.push((version.clone(), None));
+        autotuner.ordered.insert(version.clone(), None);
         let (baseline, key, own) = (Arc::downgrade(self.baseline), self.outcome_key(), version.clone());
         make_in_background(self.loader, self.generator, version.clone(), move |made| {
             if let Some(baseline) = baseline.upgrade() {
@@ -237,7 +238,7 @@ impl<V: Variant, L: Loader<Native = Arc<V>>> Step<'_, L> {
 
 impl<V: Variant> Default for Autotuner<V> {
     fn default() -> Self {
-        Self { tried: None, best: None, candidate: Candidate::Absent, ordered: Vec::new() }
+        Self { tried: None, best: None, candidate: Candidate::Absent, ordered: HashMap::new() }
     }
 }
 
@@ -249,9 +250,9 @@ impl<V: Variant> Autotuner<V> {
 
     /// `made` is None if the program was done with the device. The variant may then be ordered again.
     fn receive(&mut self, key: cache::Key, version: Version, made: Option<Result<Arc<V>>>) {
-        self.ordered.retain(|(known, _)| *known != version);
+        self.ordered.remove(&version);
         if made.is_some() {
-            self.ordered.push((version, made));
+            self.ordered.insert(version, made);
             self.start_timing(key);
         } else if matches!(&self.candidate, Candidate::Compiling { version: awaited, .. } if *awaited == version) {
             self.candidate = Candidate::Absent;
@@ -261,7 +262,7 @@ impl<V: Variant> Autotuner<V> {
     /// Does nothing until the candidate's code has come.
     fn start_timing(&mut self, key: cache::Key) {
         let Candidate::Compiling { change, ref version } = self.candidate else { return };
-        match self.ordered.iter().find(|(known, _)| known == version).and_then(|(_, made)| made.clone()) {
+        match self.ordered.get(version).cloned().flatten() {
             None => {}
             Some(Ok(code)) => self.candidate = Candidate::Timed { change, code, comparison: Comparison::new() },
             Some(Err(cause)) => {

@@ -294,10 +294,7 @@ impl QueueScheduler {
                 state = self.state();
             } else if state.unordered.is_none() && self.signals.has_finished(number) {
                 return state;
-            } else if state.pipeline.is_some()
-                && state.running > 0
-                && polling_since.get_or_insert_with(Instant::now).elapsed() < POLLING
-            {
+            } else if state.waits_for_stream() && polling_since.get_or_insert_with(Instant::now).elapsed() < POLLING {
                 drop(state);
                 thread::yield_now();
                 state = self.state();
@@ -431,6 +428,11 @@ impl State {
     /// Whether the device has all jobs, and nobody can be waiting to hear of their end.
     fn is_unwatched(&self) -> bool {
         self.wake_at.is_none() && self.pipeline.as_ref().is_some_and(|pipeline| pipeline.is_unwatched(self.jobs.len()))
+    }
+
+    /// Whether some thread is waiting for a job that the device has.
+    fn waits_for_stream(&self) -> bool {
+        self.pipeline.is_some() && self.running > 0
     }
 
     /// The event that keeps the next job from starting.

@@ -44,7 +44,7 @@ impl Access {
         let bulk = |operand, form, site| {
             let alignment = instruction.attribute_value(Place::Parameter(operand), "align").unwrap_or(1);
             // Code without lines may have been through an optimizer, which copies the padding of a struct by itself.
-            let site = Site { form, is_verbatim: instruction.locations().is_empty(), ..site };
+            let site = Site { form, is_verbatim: instruction.positions().is_empty(), ..site };
             new(operand, instruction.operand(LENGTH), alignment, site)
         };
         let (read, write) = (Site { reads: true, ..Site::default() }, Site { writes: true, ..Site::default() });
@@ -152,7 +152,7 @@ impl Instrumenter<'_> {
     fn check_subscripts(&mut self, builder: &Builder, access: &Access, is_allowed: Value, place: [Field; 3]) {
         let before = access.instruction;
         // An optimizer merges the steps of a pointer into subscripts, and its code comes without lines.
-        if access.site.form == Form::WriteBack || before.locations().is_empty() {
+        if access.site.form == Form::WriteBack || before.positions().is_empty() {
             return;
         }
         for subscript in Subscript::leading_to(access.pointer) {
