@@ -46,8 +46,27 @@ pub struct Profile {
     pub push_constant_bytes: u32,
     /// `maxComputeSharedMemorySize`.
     pub local_memory_bytes: u32,
-    /// The major version of Mesa, if the driver is its lavapipe. Code must avoid the faults that `docs/vulkan.md` lists.
-    pub lavapipe: Option<u32>,
+    pub driver: Driver,
+}
+
+/// The drivers whose faults code must avoid. `docs/vulkan.md` lists those.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Driver {
+    Nvidia,
+    /// With the major version of Mesa.
+    Lavapipe(u32),
+    Other,
+}
+
+impl Driver {
+    pub fn is_lavapipe(self) -> bool {
+        matches!(self, Self::Lavapipe(_))
+    }
+
+    /// Version 22 has faults that 26 has not.
+    pub fn is_old_lavapipe(self) -> bool {
+        matches!(self, Self::Lavapipe(..26))
+    }
 }
 
 /// Optional features of Vulkan.
@@ -124,7 +143,7 @@ impl Profile {
             sub_group_size: 32,
             push_constant_bytes: 128,
             local_memory_bytes: 32 << 10,
-            lavapipe: None,
+            driver: Driver::Other,
         }
     };
 
@@ -137,13 +156,8 @@ impl Profile {
         sub_group_size: 1,
         push_constant_bytes: 128,
         local_memory_bytes: 16 << 10,
-        lavapipe: None,
+        driver: Driver::Other,
     };
-
-    /// Version 22 has faults that 26 has not.
-    pub fn is_old_lavapipe(&self) -> bool {
-        self.lavapipe.is_some_and(|version| version < 26)
-    }
 
     /// What kernels may use.
     pub fn features(&self) -> Features {

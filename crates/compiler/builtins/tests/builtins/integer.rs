@@ -53,6 +53,28 @@ fn integer_functions() {
 }
 
 #[test]
+fn long_divisions() {
+    for ty in [integer_of(64, true), integer_of(64, false)] {
+        for width in [1, 2] {
+            let mut table = Table::new(&[ty; 2], width);
+            for (expression, is_quotient) in [("x / y", true), ("x % y", false)] {
+                table.exactly(ty, expression, move |v| {
+                    let (x, y) = (ty.integer(v[0]), ty.integer(v[1]));
+                    if is_quotient { x.checked_div(y) } else { x.checked_rem(y) }.map(|result| ty.wrap(result))
+                });
+            }
+            table.check();
+        }
+    }
+}
+
+/// There they are made of estimates in `float`.
+#[test]
+fn lavapipe_divides_longs_exactly() {
+    ferrocl_testkit::vulkan::repeat_tests("", &["long_divisions"]);
+}
+
+#[test]
 fn bit_fields() {
     for ty in INTEGERS {
         let mut table = Table::new(&[ty, ty, UINT, UINT], 1);

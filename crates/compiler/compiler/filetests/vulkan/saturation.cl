@@ -1,7 +1,7 @@
 // NVIDIA's driver recognizes a saturating sum of 64 bits by its bound, and then leaves the upper word unset.
-// passes: hide-operands
-// target: vulkan
-// output: after hide-operands
+// passes: avoid-nvidia-faults
+// target: vulkan nvidia
+// output: after avoid-nvidia-faults
 // count 2: select i1
 // not: select i1 {{}}, i64 0,
 // not: select i1 {{}}, i64 -1,

@@ -180,7 +180,9 @@ fn call_exact(at: Value, profile: &Profile) {
     let (name, operands) = match intrinsic.as_deref() {
         Some("sqrt") if lacks(Arithmetic::EXACT_SQRT) => ("sqrt", at.arguments()),
         Some("fma") if lacks(Arithmetic::FUSED_FMA) => ("fma", at.arguments()),
-        Some(name @ ("roundeven" | "floor" | "ceil" | "trunc")) if profile.is_old_lavapipe() && ty.bits() == 64 => {
+        Some(name @ ("roundeven" | "floor" | "ceil" | "trunc"))
+            if profile.driver.is_old_lavapipe() && ty.bits() == 64 =>
+        {
             (name, at.arguments())
         }
         None if at.is(Opcode::LLVMFDiv) && lacks(Arithmetic::EXACT_DIVISION) => ("divide", at.operands().collect()),

@@ -1,7 +1,7 @@
 //! Hides from the driver's optimizer the operands that would tempt it to change a result.
 //!
 //! Drivers are made for graphics, and not every GPU lets a module ask for more. Whatever the module declares,
-//! Mesa's lavapipe does the first five of these, and NVIDIA's driver the last three:
+//! Mesa's lavapipe does the first five of these, and NVIDIA's driver the last. Others may do the same.
 //!
 //! | It takes | For | Which loses |
 //! | --- | --- | --- |
@@ -11,8 +11,6 @@
 //! | `fma` of two constants | a sum | the single rounding |
 //! | an integer with few digits | exact in `half` | an overflow |
 //! | a number that was narrowed and widened again | the number itself | the rounding |
-//! | a sum of 64 bits, or else its bound | a saturating sum | the upper 32 bits |
-//! | `x & 1`, in a kernel with a division of 64 bits | one, in a product | the bit |
 
 use ferrocl_abi::vulkan::Profile;
 use ferrocl_llvm::{Opcode, Value};
@@ -25,14 +23,9 @@ use crate::portable::GLOBAL;
 
 pub fn hide_operands(entry: &Entry<'_>, profile: &Profile, floats: Floats) {
     let flushes = !floats.flushed_bits.is_empty();
-    let instructions = entry.function.instructions();
-    let divides_longs = instructions.iter().any(|&at| is_long_division(at));
-    for at in instructions {
+    for at in entry.function.instructions() {
         for index in 0..at.operand_count().min(3) {
-            if is_tempting(at, index, flushes)
-                || divides_longs && is_lowest_bit(at, index)
-                || profile.is_old_lavapipe() && may_turn_out_constant(at, index)
-            {
+            if is_tempting(at, index, flushes) || profile.driver.is_old_lavapipe() && may_turn_out_constant(at, index) {
                 hide_operand(entry, at, index);
             }
         }
@@ -61,15 +54,6 @@ fn is_narrowed(value: Value, depth: u32) -> bool {
             && (depth == 0 || sources.any(|source| source.ty().scalar().is_float() && is_narrowed(source, depth - 1)))
 }
 
-fn is_long_division(at: Value) -> bool {
-    use Opcode::*;
-    matches!(at.opcode(), Some(LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem)) && at.ty().scalar().bits() == 64
-}
-
-fn is_lowest_bit(at: Value, index: u32) -> bool {
-    at.is(Opcode::LLVMAnd) && at.ty() == at.context().int(64) && at.operand(index).as_int() == Some(1)
-}
-
 /// The driver finds constants of its own, as in an array of zeros or a loop that it unrolls. Only what comes from a
 /// buffer, or from arithmetic that has been through this pass, is safe from that.
 fn may_turn_out_constant(at: Value, index: u32) -> bool {
@@ -90,9 +74,6 @@ fn is_tempting(at: Value, index: u32, flushes: bool) -> bool {
         Some(LLVMFMul) => has(0.0) || has(1.0),
         Some(LLVMFPTrunc) => at.ty().scalar().bits() == 16 && matches!(operand.opcode(), Some(LLVMSIToFP | LLVMUIToFP)),
         Some(LLVMFCmp) => flushes && has(0.0),
-        Some(LLVMSelect) if index > 0 && at.ty() == at.context().int(64) => {
-            operand.is_constant() && matches!(at.operand(3 - index).opcode(), Some(LLVMAdd | LLVMSub))
-        }
         Some(LLVMSelect) => index > 0 && has(0.0) && numbers(at.operand(3 - index)).is_some(),
         Some(LLVMFPExt) => is_narrowed(operand, 6),
         Some(LLVMCall) if index == 1 && intrinsic_name(at).as_deref() == Some("fma") => {

@@ -9,7 +9,7 @@
 //! | [`floats`] | Arithmetic that the GPU would round wrongly |
 //! | [`flushing`] | Operations that keep denormals where others do not |
 //! | [`arguments`] | Parameters, which become push constants |
-//! | [`legalize`] | Intrinsics, copies, vectors, aggregates and wide integers |
+//! | [`legalize`] | Intrinsics, copies, long divisions, vectors, aggregates and wide integers |
 //! | [`memory`] | Pointers to anything but global memory, and the atomics that Vulkan lacks |
 //! | [`emit`] | Unstructured control flow, as it writes the module |
 
@@ -21,11 +21,12 @@ mod hiding;
 mod legalize;
 mod lockstep;
 mod memory;
+mod nvidia_faults;
 mod primitives;
 
 use ferrocl_abi::code::{Code, Format, Headroom, Needs};
 use ferrocl_abi::optimization::Optimization;
-use ferrocl_abi::vulkan::{Abilities, Arithmetic, Profile, VulkanNeeds};
+use ferrocl_abi::vulkan::{Abilities, Arithmetic, Driver, Profile, VulkanNeeds};
 use ferrocl_llvm::pipeline::{self, Pass};
 use ferrocl_llvm::{Effort, Machine, Module};
 use ferrocl_spmd::{Reach, applied, provenance};
@@ -101,15 +102,18 @@ fn optimizing<'a>() -> [Pass<Compilation<'a>>; 20] {
 }
 
 /// Takes out what SPIR-V lacks. LLVM's optimizer would bring much of it back, so it only tidies from here on.
-fn lowering<'a>() -> [Pass<Compilation<'a>>; 20] {
+fn lowering<'a>() -> [Pass<Compilation<'a>>; 22] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
         Step::new("expand-atomics", |it| memory::atomics::expand(it.entry.function, it.profile.abilities)),
-        Step::new("order-zeros", |it| floats::order_zeros(it.module)).when(|it| it.profile.lavapipe.is_some()),
+        Step::new("order-zeros", |it| floats::order_zeros(it.module)).when(|it| it.profile.driver.is_lavapipe()),
         Step::new("expand-intrinsics", |it| legalize::intrinsics::expand(it.module)),
         Step::new("widen-halves", |it| floats::widen_halves(it.module, &it.profile)),
         Step::fallible("supply-arithmetic", |it| floats::supply(&it.entry, &it.profile, &it.machine)),
+        Step::new("expand-divisions", |it| legalize::division::expand(it.entry.function, it.profile.driver)),
         Step::new("hide-operands", |it| hiding::hide_operands(&it.entry, &it.profile, it.floats)),
+        Step::new("avoid-nvidia-faults", |it| nvidia_faults::avoid(&it.entry))
+            .when(|it| it.profile.driver == Driver::Nvidia),
         Step::new("flush-by-fma", |it| flushing::flush_by_fma(&it.entry))
             .when(|it| it.profile.single.contains(Arithmetic::FUSED_FMA | Arithmetic::FLUSHES_IN_FMA_ALONE)),
         Step::new("flag-traps", |it| it.needs.gpu.may_trap = traps::lower(&it.entry)),
@@ -121,7 +125,7 @@ fn lowering<'a>() -> [Pass<Compilation<'a>>; 20] {
         }),
         Step::new("push-arguments", |it| arguments::push(&it.entry, &it.profile, &mut it.needs)),
         Step::new("replace-fences", |it| memory::fenceless::replace_fences(it.entry.function))
-            .when(|it| it.profile.is_old_lavapipe()),
+            .when(|it| it.profile.driver.is_old_lavapipe()),
         Step::new("combine-accesses", |it| legalize::accesses::combine(it.entry.function, &it.machine)),
         Step::new("scalarize", |it| legalize::scalarize::run(it.entry.function)),
         Step::new("split-generic-accesses", |it| memory::generic::split(it.entry.function)),
@@ -157,7 +161,7 @@ struct Compilation<'a> {
 
 pub fn generate(unit: Unit<'_>, mut profile: Profile, format: Format) -> Result<Code, String> {
     // Under that model, a volatile access brings a fence.
-    if profile.is_old_lavapipe() {
+    if profile.driver.is_old_lavapipe() {
         profile.abilities -= Abilities::MEMORY_MODEL;
     }
     let (module, kernel) = (unit.module, unit.kernel);
@@ -170,7 +174,7 @@ pub fn generate(unit: Unit<'_>, mut profile: Profile, format: Format) -> Result<
     module.strip_debug_info();
     let may_flush = kernel.flushes_denormals || !floats.flushed_bits.is_empty();
     // Vulkan allows a little more error than OpenCL's relaxed limits do, and lavapipe takes it.
-    let native_if_relaxed = if profile.lavapipe.is_some() { &[][..] } else { &approximate::RELAXED };
+    let native_if_relaxed = if profile.driver.is_lavapipe() { &[][..] } else { &approximate::RELAXED };
     pipeline::run_all(&retargeting(), module, &mut Retargeting { unit, may_flush, native_if_relaxed })?;
 
     // LLVM has no target for Vulkan's pointers. This one lends the optimizer the costs and address spaces of a GPU.

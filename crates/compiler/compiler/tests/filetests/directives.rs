@@ -3,7 +3,7 @@
 use ferrocl_abi::code::{Debugging, Tier, Version};
 use ferrocl_abi::program::Kernel;
 use ferrocl_abi::target::{CpuLevel, Processor, Target};
-use ferrocl_abi::vulkan::{Arithmetic, Profile};
+use ferrocl_abi::vulkan::{Arithmetic, Driver, Profile};
 
 #[derive(Default)]
 pub struct Directives {
@@ -65,8 +65,12 @@ impl Directives {
         }
         match name {
             "vulkan" => {
-                let lavapipe = words.next().map(|word| word.trim_start_matches("lavapipe=").parse().unwrap());
-                return Target::Vulkan(Profile { lavapipe, ..Profile::TYPICAL });
+                let driver = match words.next() {
+                    None => Driver::Other,
+                    Some("nvidia") => Driver::Nvidia,
+                    Some(word) => Driver::Lavapipe(word.trim_start_matches("lavapipe=").parse().unwrap()),
+                };
+                return Target::Vulkan(Profile { driver, ..Profile::TYPICAL });
             }
             "vulkan-flushing-fma" => {
                 let single = (Profile::TYPICAL.single - Arithmetic::KEEPS_DENORMALS) | Arithmetic::FLUSHES_IN_FMA_ALONE;

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use ash::{amd, arm, ext, khr, nv, vk};
-use ferrocl_abi::vulkan::{Abilities, Arithmetic, LARGEST_GROUP, Profile};
+use ferrocl_abi::vulkan::{Abilities, Arithmetic, Driver, LARGEST_GROUP, Profile};
 use ferrocl_device::PciAddress;
 use ferrocl_os::cores;
 
@@ -245,9 +245,12 @@ impl Physical {
             sub_group_size: if has_subgroups { self.version_1_1.subgroup_size } else { 1 },
             push_constant_bytes: limits.max_push_constants_size.min(MOST_PUSH_CONSTANT_BYTES),
             local_memory_bytes: limits.max_compute_shared_memory_size,
-            // The oldest versions give zero.
-            lavapipe: (self.version_1_2.driver_id == vk::DriverId::MESA_LLVMPIPE)
-                .then_some(vk::api_version_major(self.properties.driver_version)),
+            driver: match self.version_1_2.driver_id {
+                vk::DriverId::NVIDIA_PROPRIETARY => Driver::Nvidia,
+                // The oldest versions give zero.
+                vk::DriverId::MESA_LLVMPIPE => Driver::Lavapipe(vk::api_version_major(self.properties.driver_version)),
+                _ => Driver::Other,
+            },
         }
     }
 

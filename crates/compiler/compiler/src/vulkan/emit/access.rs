@@ -3,7 +3,7 @@
 //! Under Vulkan's memory model, an access that another invocation may depend on is *non-private*, and whatever releases
 //! or acquires also makes writes available and visible. Without that model, such memory is `Coherent`.
 
-use ferrocl_abi::vulkan::Abilities;
+use ferrocl_abi::vulkan::{Abilities, Driver};
 use ferrocl_llvm::{AtomicOp, Opcode, Ordering, Value, pipeline};
 use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Capability, Decoration, MemoryAccess, MemorySemantics, Op, Scope, StorageClass, Word};
@@ -72,7 +72,7 @@ impl Emitter<'_> {
             false => (is_shared && !self.has_memory_model()).then_some(Decoration::Coherent),
         };
         let mut address = self.value(access.pointer)?;
-        let loads_regardless = self.profile.lavapipe.is_some_and(|version| version > 22);
+        let loads_regardless = matches!(self.profile.driver, Driver::Lavapipe(23..));
         if loads_regardless && !access.writes() && pipeline::allows("diverge-loads") {
             address = self.as_divergent(address, 64);
         }
@@ -209,7 +209,10 @@ impl Emitter<'_> {
             self.out.require(Capability::AtomicFloat32AddEXT);
         }
         for mut value in self.operands(values)? {
-            if self.profile.is_old_lavapipe() && access.ty().is_int() && pipeline::allows("launder-atomic-operands") {
+            if self.profile.driver.is_old_lavapipe()
+                && access.ty().is_int()
+                && pipeline::allows("launder-atomic-operands")
+            {
                 value = self.as_divergent(value, access.ty().bits());
             }
             operands.push(Operand::IdRef(value));

@@ -170,7 +170,7 @@ impl Emitter<'_> {
         self.out.statement(Op::LoopMerge, [ids(&[merge, latch]), vec![LoopControl::NONE.into()]].concat());
         self.out.statement(Op::Branch, ids(&[start]));
         self.out.begin(start);
-        if self.profile.is_old_lavapipe() && pipeline::allows("pin-loop-results") {
+        if self.profile.driver.is_old_lavapipe() && pipeline::allows("pin-loop-results") {
             self.pin_results(flow, body, merge)?;
         }
         flow.exits.push((merge, false));

@@ -7,7 +7,6 @@ use ferrocl_llvm::{Builder, FloatPredicate, IntPredicate, Module, Opcode, Type, 
 use ferrocl_spmd::intrinsic_name;
 
 use super::bits::{as_integer, from_lanes, lanes};
-use super::wide;
 use crate::vulkan::primitives::call_pure;
 
 const NATIVE: [&str; 10] =
@@ -39,7 +38,7 @@ pub fn expand(module: Module) {
                     at.replace_and_erase(result);
                 }
             }
-            _ => wide::expand_division(at),
+            _ => {}
         }
     }
 }

@@ -5,6 +5,7 @@
 pub mod accesses;
 pub mod bits;
 pub mod copies;
+pub mod division;
 pub mod intrinsics;
 pub mod scalarize;
 mod wide;

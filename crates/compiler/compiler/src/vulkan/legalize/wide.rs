@@ -2,8 +2,7 @@
 
 use ferrocl_llvm::{Builder, IntPredicate, Opcode, Type, Value};
 
-use super::bits::{from_lanes, lanes, repack};
-use super::with_control_flow;
+use super::bits::repack;
 
 pub fn is_wide(ty: Type) -> bool {
     ty.is_int() && ty.bits() > 64
@@ -124,54 +123,4 @@ fn compare(builder: &Builder, predicate: IntPredicate, left: &[Value], right: &[
             builder.compare(if index + 1 == left.len() { predicate } else { unsigned }, left[index], right[index]);
         builder.select(builder.equal(left[index], right[index]), lower, own)
     })
-}
-
-/// Replaces a division or remainder of wide integers by a loop that finds one bit in each round.
-pub fn expand_division(at: Value) {
-    use Opcode::*;
-    let Some(opcode @ (LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem)) = at.opcode() else { return };
-    if !is_wide(at.ty().scalar()) {
-        return;
-    }
-    let result = with_control_flow(at, |builder| {
-        let (ty, is_signed) = (at.ty().scalar(), matches!(opcode, LLVMSDiv | LLVMSRem));
-        let is_negative = |value| match is_signed {
-            true => builder.compare(IntPredicate::LLVMIntSLT, value, ty.zero()),
-            false => builder.context().bool(false),
-        };
-        let negated_if = |condition, value| builder.select(condition, builder.sub(ty.zero(), value), value);
-        let divide = |(dividend, divisor)| {
-            let signs = [dividend, divisor].map(is_negative);
-            let [quotient, rest] =
-                long_division(builder, negated_if(signs[0], dividend), negated_if(signs[1], divisor));
-            match opcode {
-                LLVMUDiv | LLVMSDiv => negated_if(builder.xor(signs[0], signs[1]), quotient),
-                _ => negated_if(signs[0], rest),
-            }
-        };
-        let pairs = lanes(builder, at.operand(0)).into_iter().zip(lanes(builder, at.operand(1)));
-        from_lanes(builder, &pairs.map(divide).collect::<Vec<_>>(), at.ty())
-    });
-    at.replace_and_erase(result);
-}
-
-fn long_division(builder: &Builder, dividend: Value, divisor: Value) -> [Value; 2] {
-    let (context, ty, before) = (builder.context(), dividend.ty(), builder.block());
-    let [round, after] = [(); 2].map(|()| builder.new_block(""));
-    builder.jump(round);
-    builder.move_to_end(round);
-    let starts = [context.i32(ty.bits().into()), dividend, ty.zero()];
-    let [left, digits, rest] = starts.map(|start| builder.phi(start.ty(), &[(start, before)]));
-    let (one, top) = (ty.constant(1), ty.constant(i64::from(ty.bits()) - 1));
-    let longer = builder.or(builder.shl(rest, one), builder.lshr(digits, top));
-    let fits = builder.or(builder.is_not_zero(builder.lshr(rest, top)), builder.not(builder.below(longer, divisor)));
-    let next_rest = builder.select(fits, builder.sub(longer, divisor), longer);
-    let next_digits = builder.or(builder.shl(digits, one), builder.resize(fits, ty, false));
-    let next_left = builder.sub(left, context.i32(1));
-    for (phi, next) in [(left, next_left), (digits, next_digits), (rest, next_rest)] {
-        phi.add_incoming(next, round);
-    }
-    builder.branch(builder.is_not_zero(next_left), round, after);
-    builder.move_to_end(after);
-    [next_digits, next_rest]
 }

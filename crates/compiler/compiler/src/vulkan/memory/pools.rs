@@ -80,11 +80,13 @@ pub fn place(function: Value, profile: &Profile) -> Result<Locals, String> {
             Space::Local => module.add_variable("local", ty, LOCAL),
             Space::Private => Builder::before(function.entry().after_phis()).alloca(ty),
         };
+        let is_extended = pool.objects.iter().any(|&object| is_arguments(object));
         if pool.space == Space::Local {
             locals.bytes += module.size_of(ty);
-            locals.extended = pool.objects.iter().any(|&object| is_arguments(object)).then_some(array);
+            locals.extended = is_extended.then_some(array);
         }
-        let mut indexer = Indexer { offsets, start, known: HashMap::new() };
+        let bytes = (!is_extended).then(|| module.size_of(ty));
+        let mut indexer = Indexer { offsets, start, bytes, known: HashMap::new() };
         for &at in &pool.accesses {
             let access = Access::of(at).expect("it was an access");
             indexer.rewrite(at, access, (array, pool.space), if has_views { view(&access, abilities) } else { cell });
@@ -217,6 +219,8 @@ struct Indexer {
     offsets: HashMap<Value, u64>,
     /// The low bits of the pool's address.
     start: u64,
+    /// Unknown if the pool holds the local arguments.
+    bytes: Option<u64>,
     /// By pointer and size of the cells.
     known: HashMap<(Value, i64), Offset>,
 }
@@ -238,8 +242,11 @@ impl Indexer {
         let index = sum(&builder, cells, builder.binary(Opcode::LLVMAShr, bytes, context.i32(size.ilog2().into())));
         let element =
             builder.module().declare(ELEMENTS[space as usize], array.ty().function(&[array.ty(), index.ty()]));
+        // NVIDIA's driver reads zero from an array of one element by a variable index.
+        let has_one_cell = self.bytes == Some(size as u64);
         let address = |builder: &Builder, further: u32| {
-            let index = sum(builder, index, context.i32(constant.div_euclid(size) + i64::from(further)));
+            let further = context.i32(constant.div_euclid(size) + i64::from(further));
+            let index = if has_one_cell { context.i32(0) } else { sum(builder, index, further) };
             builder.call(element, &[array, index])
         };
         let sharers = (space == Space::Local).then(|| context.sync_scope("workgroup"));
