@@ -301,7 +301,7 @@ static void a_kernel_writes_the_layers_of_a_1d_array(void)
     launch(kernel, 1);
     cl_uint pixels[6];
     OK(clEnqueueReadImage(session.queue, image, CL_TRUE, TRIPLE(0), TRIPLE(3, 2, 1), 0, 0, pixels, NO_EVENTS));
-    EACH(i, COUNT(pixels)) REQUIRE(pixels[i] == 10 + i);
+    EACH(i, COUNT(pixels)) REQUIRE(pixels[i] == (10 + i) * 0x01010101);
 }
 
 static void it_advertises_only_what_it_carries(void)

@@ -39,16 +39,22 @@ HELPER T round_and_pack(U sign, U digits, int exponent) {
     return flushed(from_bits((sign & SIGN_MASK) | (biased > 2 * BIAS ? bits_of(INF) : bits)));
 }
 
-// Two steps of Newton's method take the bits of a `float` to those of a `double`.
+HELPER int exponent_of(T x) { return (int)((bits_of(x) & ~SIGN_MASK) >> FRACTION_BITS) - BIAS; }
+
+// What brings a `double` into the range of `float`.
+HELPER T scale_of(int exponent) { return BITS(T) == 32 ? 1 : from_bits((U)(BIAS - exponent) << FRACTION_BITS); }
+
+// Both start from `float`, for a number that is far from the ends of its own range. Two steps of Newton's method then
+// reach the bits of a `double`.
 HELPER T reciprocal(T x) {
-    T r = NAMED(__spirv_divide)(1, x);
+    T scale = scale_of(exponent_of(x)), r = __spirv_divide_f32(1, x * scale) * scale;
     _Pragma("unroll") for (int step = 0; step < NEWTON_STEPS; step++)
         r += r * (1 - x * r);
     return r;
 }
 
 HELPER T reciprocal_root(T x) {
-    T r = NAMED(__spirv_rsqrt)(x);
+    T scale = scale_of(exponent_of(x) >> 1), r = __spirv_rsqrt_f32(x * scale * scale) * scale;
     _Pragma("unroll") for (int step = 0; step < NEWTON_STEPS; step++)
         r += r * (T)0.5 * (1 - x * r * r);
     return r;

@@ -11,10 +11,7 @@ PURE int __profile_keeps_denormals(void);
 PURE int __profile_fuses_f32(void);
 PURE int __profile_fuses_f64(void);
 
-// These are within a few units of the last place of a `float`, for `double` too, and only for moderate operands.
-#define DECLARE_ESTIMATES(T, SUFFIX)          \
-    PURE T __spirv_divide_##SUFFIX(T x, T y); \
-    PURE T __spirv_sqrt_##SUFFIX(T x);        \
-    PURE T __spirv_rsqrt_##SUFFIX(T x);
-DECLARE_ESTIMATES(float, f32)
-DECLARE_ESTIMATES(double, f64)
+// These are within a few units of the last place, but only for moderate operands.
+PURE float __spirv_divide_f32(float x, float y);
+PURE float __spirv_sqrt_f32(float x);
+PURE float __spirv_rsqrt_f32(float x);

@@ -164,6 +164,9 @@ pub fn generate(unit: Unit<'_>, mut profile: Profile, format: Format) -> Result<
     if profile.driver.is_old_lavapipe() {
         profile.abilities -= Abilities::MEMORY_MODEL;
     }
+    if profile.driver == Driver::Nvidia {
+        profile = nvidia_faults::without_subroutines(profile);
+    }
     let (module, kernel) = (unit.module, unit.kernel);
     if let Some(size) = kernel.required_sub_group_size.filter(|size| !profile.sub_group_sizes().contains(size)) {
         return Err(format!("`{}` requires sub-groups of {size}, which this GPU does not have", kernel.name));

@@ -1,32 +1,34 @@
-//! Rewrites the integer arithmetic that NVIDIA's driver compiles wrongly.
+//! Avoids what NVIDIA's driver compiles wrongly.
 //!
-//! It takes a choice between a sum of 64 bits and a bound for a saturating sum, and leaves its upper word unset. And
-//! where it sees that only the lower bits of a value are used, it goes wrong in three ways:
+//! | It takes | For | Which loses |
+//! | --- | --- | --- |
+//! | a sum of 64 bits, or else its bound | a saturating sum | the upper word |
+//! | the lower word of a float converted to 64 bits | a saturating conversion to 32 | that word of a larger number |
 //!
-//! | Value | It takes |
-//! | --- | --- |
-//! | A float converted to 64 bits | a saturating conversion to 32 |
-//! | A count of set bits | as few bits of the operand for significant |
-//! | An index into private rows, which a product shifts out of 32 bits | the unused bits for part of the row's number |
+//! It also goes wrong in many ways in a shader where it has to call a subroutine of its own. It does that for divisions
+//! of 64 bits, which [`division`](super::legalize::division) expands, and for correctly rounded divisions and roots.
 
+use ferrocl_abi::vulkan::{Arithmetic, Profile};
 use ferrocl_llvm::{Builder, IntPredicate, Opcode, Value};
-use ferrocl_spmd::{gep_terms, intrinsic_name};
 
 use crate::gpu::approximate::{hidden, hide_operand};
 use crate::gpu::entry::Entry;
-use crate::portable::{GLOBAL, LOCAL};
+
+/// Leaves correct rounding to our own routines. The driver rounds `float` to even without being told to, and then
+/// divides by a reciprocal.
+pub fn without_subroutines(profile: Profile) -> Profile {
+    let exact = Arithmetic::EXACT_DIVISION | Arithmetic::EXACT_SQRT;
+    let single = profile.single - exact - Arithmetic::ROUND_TO_EVEN_MODE;
+    Profile { single, double: profile.double - exact, ..profile }
+}
 
 pub fn avoid(entry: &Entry<'_>) {
     use Opcode::*;
     let long = entry.function.context().int(64);
-    for at in entry.function.instructions() {
+    for at in entry.function.instructions().into_iter().filter(|at| at.ty().scalar() == long) {
         match at.opcode() {
-            Some(LLVMSelect) if at.ty().scalar() == long => hide_bound(entry, at),
-            Some(LLVMFPToUI | LLVMFPToSI) if at.ty().scalar().bits() > 32 => use_whole_result(entry, at),
-            Some(LLVMCall) if intrinsic_name(at).as_deref() == Some("ctpop") => use_whole_result(entry, at),
-            Some(LLVMGetElementPtr) if ![GLOBAL, LOCAL].contains(&at.ty().scalar().address_space()) => {
-                use_whole_rows(entry, at)
-            }
+            Some(LLVMSelect) => hide_bound(entry, at),
+            Some(LLVMFPToUI | LLVMFPToSI) => use_upper_word(entry, at),
             _ => {}
         }
     }
@@ -41,22 +43,12 @@ fn hide_bound(entry: &Entry<'_>, select: Value) {
     }
 }
 
-fn use_whole_result(entry: &Entry<'_>, at: Value) {
-    let users = at.users();
-    let same = with_all_bits_used(entry, &Builder::before(at.next().expect("a terminator follows")), at);
+/// Compares the result with a bound that only the launch knows to be the largest number.
+fn use_upper_word(entry: &Entry<'_>, conversion: Value) {
+    let (users, builder) = (conversion.users(), Builder::before(conversion.next().expect("a terminator follows")));
+    let largest = hidden(entry, &builder, conversion.ty().constant(-1));
+    let same = builder.select(builder.compare(IntPredicate::LLVMIntULE, conversion, largest), conversion, largest);
     for user in users {
-        user.replace_operand(at, same);
+        user.replace_operand(conversion, same);
     }
-}
-
-fn use_whole_rows(entry: &Entry<'_>, gep: Value) {
-    for (index, _) in gep_terms(gep).0.into_iter().filter(|&(_, bytes)| bytes > 4) {
-        gep.replace_operand(index, with_all_bits_used(entry, &Builder::before(gep), index));
-    }
-}
-
-/// The same value, after a comparison with a bound that only the launch knows to be the largest number.
-fn with_all_bits_used(entry: &Entry<'_>, builder: &Builder, value: Value) -> Value {
-    let largest = hidden(entry, builder, value.ty().constant(-1));
-    builder.select(builder.compare(IntPredicate::LLVMIntULE, value, largest), value, largest)
 }

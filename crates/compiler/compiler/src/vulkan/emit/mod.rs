@@ -156,13 +156,6 @@ impl Emitter<'_> {
         if !value.is_constant() {
             return Err(refusal());
         }
-        // LLVM leaves the cast of a vector of one element unfolded.
-        if value.constant_opcode() == Some(Opcode::LLVMBitCast)
-            && !ty.is_vector()
-            && value.operand(0).ty() == ty.vector(1)
-        {
-            return self.constant(value.operand(0).member(0).ok_or_else(refusal)?);
-        }
         if ty.is_vector() {
             let lane = |index| Ok(Operand::IdRef(self.constant(value.member(index).ok_or_else(refusal)?)?));
             let lanes = (0..ty.length() as u32).map(lane).collect::<Result<_>>()?;

@@ -1,7 +1,7 @@
 //! Expands divisions and remainders of more than 32 bits.
 //!
-//! SPIR-V has those of 64 bits, but no GPU has. NVIDIA's driver calls a subroutine, even for a constant divisor, and then
-//! takes the results of different calls for equal. Mesa multiplies where the divisor is a constant, and that is left to it.
+//! SPIR-V has those of 64 bits, but no GPU has. NVIDIA's driver calls a subroutine, even for a constant divisor, and that
+//! [misleads it](crate::vulkan::nvidia_faults). Mesa multiplies where the divisor is a constant, and that is left to it.
 
 use ferrocl_abi::vulkan::Driver;
 use ferrocl_llvm::{Builder, IntPredicate, Opcode, Value};

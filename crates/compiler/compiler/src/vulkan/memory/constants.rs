@@ -76,6 +76,11 @@ pub fn evaluate(module: Module, value: Value) -> Option<(Option<Value>, u64)> {
     let (variable, number) = match value.constant_opcode() {
         None if value.is_variable() => (Some(value), 0),
         None if value.is_zero() || value.is_undefined() => (None, 0),
+        // LLVM leaves some casts of vectors unfolded.
+        None if ty.is_vector() && ty.bits() <= 64 => {
+            let lane = |index: u32| Some(evaluate(module, value.member(index)?)?.1 << (index * ty.element().bits()));
+            (None, (0..ty.length() as u32).map(lane).sum::<Option<u64>>()?)
+        }
         None => (None, value.context().builder().bitcast(value, ty.context().int(ty.bits())).as_unsigned()?),
         Some(LLVMIntToPtr | LLVMPtrToInt | LLVMAddrSpaceCast | LLVMBitCast | LLVMTrunc) => operand(0)?,
         Some(opcode @ (LLVMAdd | LLVMSub | LLVMXor)) => match (opcode, operand(0)?, operand(1)?) {
@@ -100,4 +105,19 @@ pub fn evaluate(module: Module, value: Value) -> Option<(Option<Value>, u64)> {
         Some(_) => return None,
     };
     Some((variable, number & u64::MAX >> (64 - ty.bits().min(64))))
+}
+
+#[cfg(test)]
+mod tests {
+    use ferrocl_llvm::OwnedContext;
+
+    use super::*;
+
+    #[test]
+    fn a_cast_of_a_vector_has_the_bits_of_its_lanes() {
+        let context = OwnedContext::new();
+        let lanes = Value::vector(&[1, 2, 3, -4].map(|lane| context.int(16).constant(lane)));
+        let cast = context.builder().bitcast(lanes, context.double());
+        assert_eq!(evaluate(context.module("test"), cast), Some((None, 0xfffc_0003_0002_0001)));
+    }
 }
