@@ -23,7 +23,15 @@ EACH_FLOAT(ROUNDINGS)
 HELPER double to_double(double x, Rounding mode) { return x; }
 HELPER double to_double(float x, Rounding mode) { return x; }
 HELPER double to_double(half x, Rounding mode) { return (float)x; }
-HELPER float to_float(double x, Rounding mode) { return redirect((float)x, (float)x > x, (float)x < x, mode); }
+
+// The nearest `float` may be flushed to zero, and then tells nothing. So a denormal is counted in its own units.
+HELPER float to_float(double x, Rounding mode) {
+    bool is_tiny = mode != TO_EVEN && ABS(x) < FLT_MIN;
+    uint units = ABS(whole((is_tiny ? x : 0) * 0x1p149, mode));
+    float denormal = as_float(units | (as_long(x) < 0 ? 0x80000000 : 0));
+    return is_tiny ? denormal : redirect((float)x, (float)x > x, (float)x < x, mode);
+}
+
 HELPER float to_float(float x, Rounding mode) { return x; }
 HELPER float to_float(half x, Rounding mode) { return x; }
 HELPER half to_half(half x, Rounding mode) { return x; }

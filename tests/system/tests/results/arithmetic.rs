@@ -113,6 +113,12 @@ fn a_built_in_function_that_flushes_takes_denormals_for_zero_throughout() {
 }
 
 #[test]
+fn rounding_a_double_up_finds_the_right_denormal_where_floats_are_flushed() {
+    let body = "out[i] = as_uint(convert_float_rtp((x + 0.25) * 0x1p-149));";
+    Case { body, options: "-cl-denorms-are-zero", ..Case::default() }.gives(&[0, 77, 0x7f_ffff], |x| x + 1);
+}
+
+#[test]
 fn a_comparison_flushes_its_operands_and_not_what_it_selects() {
     let inputs = [64, 0x8000_0040, 1.5_f32.to_bits()];
     let options = "-cl-denorms-are-zero";
