@@ -25,7 +25,7 @@ NATIVE_KERNELGEN = ROOT / "target/debug/kernelgen"
 TESTS = "-p ferrocl-runtime -p ferrocl-builtins -p ferrocl-spmd --test runtime --test builtins --test kernels"
 UNIT_TESTS = "-p ferrocl-os -p ferrocl-cpu -p ferrocl-runtime --lib"
 # These start programs for the same processor, which an emulated program cannot do, or do not use the driver at all.
-SKIPPED = ["older_processors", "sharing::", "library::"]
+SKIPPED = ["older_processors", "lavapipe", "sharing::", "library::"]
 
 
 def run(*command: str | Path, **settings: str) -> bool:
