@@ -63,6 +63,11 @@ fn long_divisions() {
                     if is_quotient { x.checked_div(y) } else { x.checked_rem(y) }.map(|result| ty.wrap(result))
                 });
             }
+            if ty.is_signed && width == 1 {
+                table.exactly(ty, "(int)x % y", move |v| {
+                    i128::from(v[0] as i32).checked_rem(ty.integer(v[1])).map(|rest| ty.wrap(rest))
+                });
+            }
             table.check();
         }
     }

@@ -4,7 +4,7 @@
 //! [misleads it](crate::vulkan::nvidia_faults). Mesa multiplies where the divisor is a constant, and that is left to it.
 
 use ferrocl_abi::vulkan::Driver;
-use ferrocl_llvm::{Builder, IntPredicate, Opcode, Value};
+use ferrocl_llvm::{Builder, Opcode, Value};
 
 use super::bits::{from_lanes, lanes};
 use super::wide::is_wide;
@@ -35,12 +35,13 @@ pub fn expand(function: Value, driver: Driver) {
 fn by_magnitudes(builder: &Builder, at: Value, divide: fn(&Builder, Value, Value) -> [Value; 2]) -> Value {
     use Opcode::*;
     let (ty, is_quotient) = (at.ty().scalar(), at.is(LLVMUDiv) || at.is(LLVMSDiv));
-    let negated_if = |condition, value| builder.select(condition, builder.sub(ty.zero(), value), value);
+    let sign_of = |value| builder.binary(LLVMAShr, value, ty.constant(i64::from(ty.bits()) - 1));
+    let negated_if = |sign, value| builder.sub(builder.xor(value, sign), sign);
     let in_lane = |(dividend, divisor)| {
         if at.is(LLVMUDiv) || at.is(LLVMURem) {
             return divide(builder, dividend, divisor)[usize::from(!is_quotient)];
         }
-        let signs = [dividend, divisor].map(|value| builder.compare(IntPredicate::LLVMIntSLT, value, ty.zero()));
+        let signs = [dividend, divisor].map(sign_of);
         let [quotient, rest] = divide(builder, negated_if(signs[0], dividend), negated_if(signs[1], divisor));
         if is_quotient { negated_if(builder.xor(signs[0], signs[1]), quotient) } else { negated_if(signs[0], rest) }
     };

@@ -115,7 +115,7 @@ mod tests {
 
     #[test]
     fn a_cast_of_a_vector_has_the_bits_of_its_lanes() {
-        let context = OwnedContext::new();
+        let context = OwnedContext::default();
         let lanes = Value::vector(&[1, 2, 3, -4].map(|lane| context.int(16).constant(lane)));
         let cast = context.builder().bitcast(lanes, context.double());
         assert_eq!(evaluate(context.module("test"), cast), Some((None, 0xfffc_0003_0002_0001)));
