@@ -3,10 +3,12 @@
 use ferrocl::{Buffer, Element, Result};
 
 use crate::launch::{Chunks, template};
-use crate::{Algorithms, Integer, check};
+use crate::{Algorithms, GROUP, Integer, check};
 
 /// What a CPU's core takes at a time. The cost of an element varies with its index, so large shares would end unevenly.
 const CHUNK: usize = 1 << 14;
+/// What a GPU's work-item holds at a time.
+const GPU_BYTES: usize = 32;
 
 impl Algorithms {
     /// Sets `output[i]` to `input[indices[i]]`. Where the index is out of range, such as -1, the element is left as it
@@ -44,12 +46,10 @@ impl Algorithms {
     ) -> Result<()> {
         check::apart(input, output)?;
         let source = self.source().alias::<T>("item_t").alias::<I>("index_t").flag("IS_GATHER", is_gather);
+        let ways = (GPU_BYTES / size_of::<T>()).clamp(1, 4);
+        let source = source.define("WAYS", ways);
         let launch = source.kernel(template!("indexed"), "copy_indexed")?.slice(input).slice(indices).slice(output);
         let launch = launch.size(if is_gather { input.len() } else { output.len() });
-        if self.0.is_gpu {
-            launch.over_items(indices.len())
-        } else {
-            launch.over_chunks(Chunks::of(indices.len(), CHUNK))
-        }
+        launch.over_chunks(Chunks::of(indices.len(), if self.0.is_gpu { ways * GROUP } else { CHUNK }))
     }
 }

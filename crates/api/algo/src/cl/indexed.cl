@@ -1,19 +1,27 @@
 // Copies through indices. One that is `limit` or more is skipped, and so is a negative one, which converts to such.
 
+#define BUFFERS SLICE(const item_t, input), SLICE(const index_t, indices), SLICE(item_t, output), ulong limit
+
+#if GROUP > 1
+// A work-item's WAYS loads of each kind wait for memory together.
+GROUP_KERNEL copy_indexed(BUFFERS, CHUNKS) {
+    const ulong first = CHUNK_START + get_local_id(0);
+    ulong places[WAYS];
+    item_t items[WAYS];
+#define EACH_WAY UNROLL for (ulong w = 0, i = first; w < WAYS; w++, i += GROUP)
+    EACH_WAY places[w] = i < len ? (ulong)indices[indices_offset + i] : limit;
+    EACH_WAY if (places[w] < limit) items[w] = input[input_offset + (IS_GATHER ? places[w] : i)];
+    EACH_WAY if (places[w] < limit) output[output_offset + (IS_GATHER ? i : places[w])] = items[w];
+}
+#else
 INLINE void copy_one(global const item_t *input, global const index_t *indices, global item_t *output, ulong limit,
                      ulong i) {
     ulong index = indices[i];
     if (index < limit) output[IS_GATHER ? i : index] = input[IS_GATHER ? index : i];
 }
 
-#define BUFFERS SLICE(const item_t, input), SLICE(const index_t, indices), SLICE(item_t, output), ulong limit
 #define COPY(i) copy_one(input + input_offset, indices + indices_offset, output + output_offset, limit, i)
 
-#if GROUP > 1
-kernel void copy_indexed(BUFFERS, ulong len) {
-    if (get_global_id(0) < len) COPY(get_global_id(0));
-}
-#else
 // Indices often stay near each other for a while, so one of each block, from this far ahead, tells which lines the
 // others will need.
 #define BLOCK 4
