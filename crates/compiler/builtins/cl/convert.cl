@@ -37,10 +37,12 @@ HELPER float to_float(half x, Rounding mode) { return x; }
 HELPER half to_half(half x, Rounding mode) { return x; }
 HELPER half to_half(float x, Rounding mode) { return redirect((half)x, (half)x > x, (half)x < x, mode); }
 
-// Rounding to an odd `float` first does no harm to the second rounding.
+// Rounding to an odd `float` first does no harm to the second rounding. A denormal one may be flushed, and any tiny
+// number serves in its place.
 HELPER half to_half(double x, Rounding mode) {
-    float cut = to_float(x, TO_ZERO);
-    return to_half(as_float(as_uint(cut) | (cut != x)), mode);
+    float cut = redirect((float)x, (float)x > x, (float)x < x, TO_ZERO);
+    float tiny = x < 0 ? -FLT_MIN : FLT_MIN, odd = as_float(as_uint(cut) | (cut != x));
+    return to_half(x != 0 && ABS(x) < FLT_MIN ? tiny : odd, mode);
 }
 
 // The power of two just above the integer type's range.

@@ -116,6 +116,8 @@ fn a_built_in_function_that_flushes_takes_denormals_for_zero_throughout() {
 fn rounding_a_double_up_finds_the_right_denormal_where_floats_are_flushed() {
     let body = "out[i] = as_uint(convert_float_rtp((x + 0.25) * 0x1p-149));";
     Case { body, options: "-cl-denorms-are-zero", ..Case::default() }.gives(&[0, 77, 0x7f_ffff], |x| x + 1);
+    let body = "out[i] = as_ushort(convert_half_rtp(x * 0x1p-300));";
+    Case { body, options: "-cl-denorms-are-zero", ..Case::default() }.gives(&[0, 77], |x| x.min(1));
 }
 
 #[test]
