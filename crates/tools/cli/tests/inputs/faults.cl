@@ -301,3 +301,12 @@ kernel void flag_without_barrier(global int *out) {
         found = 1;   // ! data_race
     out[ID] = found; // ! data_race
 }
+
+// launch misaligned_element 1 1 b64 i1
+kernel void misaligned_element(global float *data, int one) {
+    local float tile[8];
+    float own[8] = {0};
+    *(local float2 *)&tile[one] = 1;                   // ! misaligned_access
+    data[0] = (*(float4 *)&own[one]).x;                // ! misaligned_access
+    data[1] = vload4(0, &own[one]).x + (*(float4 *)&own[4 * one]).x;
+}

@@ -4,7 +4,7 @@ use ferrocl_builtins::shard_of;
 use ferrocl_llvm::{Builder, Module, Opcode, Place, Value};
 use ferrocl_spmd::{is_division, is_harmless_divisor};
 
-use super::images;
+use super::{images, origins};
 use crate::middle::builtins::BY_COMPONENTS;
 use crate::middle::inline;
 use crate::native;
@@ -24,6 +24,7 @@ pub fn flatten(kernel: Value) {
     mark_barriers(module);
     mark_asynchronous_copies(module);
     hide_divisors(module);
+    module.instructions().for_each(restore_alignment);
     for function in module.defined_functions().filter(|&function| stays_a_call(function)) {
         function.remove_attribute(Place::Function, "alwaysinline");
     }
@@ -66,6 +67,28 @@ fn mark_asynchronous_copies(module: Module) {
     let copies = named(module, &["_Z21async_work_group_copy", "_Z29async_work_group_strided_copy"]);
     for store in copies.flat_map(Value::instructions).filter(|instruction| instruction.is(Opcode::LLVMStore)) {
         store.set_metadata(VERBATIM, Some(module.context().metadata_node(&[])));
+    }
+}
+
+/// Clang gives `*(float4 *)&array[i]` the alignment of the array's elements, and so forgives what a GPU may not. After
+/// inlining, that could not be told from `vload4`.
+fn restore_alignment(at: Value) {
+    let (pointer, value) = match at.opcode() {
+        Some(Opcode::LLVMLoad) => (at.operand(0), at),
+        Some(Opcode::LLVMStore) => (at.operand(1), at.operand(0)),
+        _ => return,
+    };
+    let mut element = match origins::root(pointer) {
+        object if object.is_variable() => object.content_type(),
+        object if object.is(Opcode::LLVMAlloca) => object.allocated_type(),
+        _ => return,
+    };
+    while element.is_array() {
+        element = element.element();
+    }
+    // A struct may be packed, and code without lines may have been optimized.
+    if !element.is_struct() && !at.positions().is_empty() {
+        at.aligned(at.alignment().max(at.block().function().module().alignment_of(value.ty())));
     }
 }
 
