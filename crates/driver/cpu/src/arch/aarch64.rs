@@ -1,6 +1,6 @@
 //! AArch64: the processor's features, its floating-point modes, the call of a kernel, and copies and fills.
 
-use std::arch::{asm, is_aarch64_feature_detected as has};
+use std::arch::{asm, is_aarch64_feature_detected as has, naked_asm};
 use std::ops::Range;
 use std::{fs, ptr};
 
@@ -84,7 +84,7 @@ pub unsafe fn call_kernel(
     flushes_denormals: bool,
 ) {
     let modes = STANDARD_MODES | if flushes_denormals { FLUSH_DENORMALS } else { 0 };
-    // SAFETY: the entry follows the C convention, and so keeps x20 to x23. The modes, the exception flags and the stack
+    // SAFETY: the entry follows the C convention, and so keeps x21 to x23. The modes, the exception flags and the stack
     // pointer are put back when it returns. The Rust code that it calls meanwhile sets its own modes, and has room on
     // the stack.
     unsafe {
@@ -96,30 +96,54 @@ pub unsafe fn call_kernel(
             "b.eq 2f",
             "msr fpcr, x23",
             "2:",
-            "mov x20, sp",
-            "cmp x4, #0",
-            "csel x4, x4, x20, ne",
-            "mov sp, x4",
-            "blr x5",
-            "mov sp, x20",
+            "bl {call_on_stack}",
             "msr fpsr, x22",
             "cmp x21, x23",
             "b.eq 3f",
             "msr fpcr, x21",
             "3:",
+            call_on_stack = sym call_on_stack,
             in("x0") launch,
             in("x1") tiles.start,
             in("x2") tiles.end,
             in("x3") memory,
             in("x4") stack_top,
             in("x5") entry,
-            out("x20") _,
             out("x21") _,
             out("x22") _,
             in("x23") modes,
             clobber_abi("C"),
         );
     }
+}
+
+/// Calls x5 with the stack pointer at x4, unless that is null. Its unwind table leads a debugger or a profiler back to
+/// the thread's stack.
+///
+/// # Safety
+/// Only [`call_kernel`] calls this.
+#[unsafe(naked)]
+unsafe extern "C" fn call_on_stack() {
+    naked_asm!(
+        ".cfi_startproc",
+        "stp x29, x30, [sp, #-16]!",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset x29, -16",
+        ".cfi_offset x30, -8",
+        "mov x29, sp",
+        ".cfi_def_cfa_register x29",
+        "cmp x4, #0",
+        "csel x4, x4, x29, ne",
+        "mov sp, x4",
+        "blr x5",
+        "mov sp, x29",
+        "ldp x29, x30, [sp], #16",
+        ".cfi_def_cfa sp, 0",
+        ".cfi_restore x29",
+        ".cfi_restore x30",
+        "ret",
+        ".cfi_endproc",
+    )
 }
 
 /// Arm's cores notice a stream of stores by themselves, and stop reading its lines into the cache.
