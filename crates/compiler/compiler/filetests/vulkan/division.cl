@@ -3,7 +3,7 @@
 // target: vulkan
 // output: after supply-arithmetic
 // not: fdiv
-// check: call {{}}double @__spirv_divide_f64
+// check: call {{}}float @__spirv_divide_f32
 // check: @llvm.fma.f64
 // count 1: define
 kernel void k(global double *x) { x[0] = x[1] / x[2]; }
