@@ -138,6 +138,25 @@ static void rectangles_stay_within_their_pitches(void)
     }
 }
 
+static cl_int tell_of_a_small_cpu(cl_device_id device, cl_uint name, size_t room, void *value, size_t *size)
+{
+    cl_int code = REAL(clGetDeviceInfo)(device, name, room, value, size);
+    if (value && name == CL_DEVICE_TYPE)
+        *(cl_device_type *)value = CL_DEVICE_TYPE_CPU;
+    if (value && (name == CL_DEVICE_GLOBAL_MEM_SIZE || name == CL_DEVICE_MAX_MEM_ALLOC_SIZE))
+        *(cl_ulong *)value = 1 << 30;
+    return code;
+}
+
+static void a_cpu_offers_no_more_memory_than_images_can_fill(void)
+{
+    spy_on_driver();
+    REPLACE(clGetDeviceInfo, tell_of_a_small_cpu);
+    session = open_session();
+    REQUIRE(ASK(cl_ulong, clGetDeviceInfo, session.device, CL_DEVICE_GLOBAL_MEM_SIZE) == 1 << 29);
+    REQUIRE(ASK(cl_ulong, clGetDeviceInfo, session.device, CL_DEVICE_MAX_MEM_ALLOC_SIZE) == 1 << 29);
+}
+
 static int is_available(void)
 {
     return ASK(cl_bool, clGetDeviceInfo, session.device, CL_DEVICE_AVAILABLE);
@@ -301,4 +320,4 @@ SCENES(SCENE(the_driver_does_no_needless_work), SCENE(a_failure_is_reported_and_
        SCENE(exit_with_work_in_flight),
        SCENE(a_driver_of_version_2_is_shown_as_1_2), SCENE(a_driver_of_version_1_1_is_left_out),
        SCENE(sub_buffers_keep_the_drivers_alignment), SCENE(a_kernel_that_is_not_described_is_refused),
-       SCENE(rectangles_stay_within_their_pitches))
+       SCENE(rectangles_stay_within_their_pitches), SCENE(a_cpu_offers_no_more_memory_than_images_can_fill))

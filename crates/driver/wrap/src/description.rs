@@ -117,9 +117,12 @@ fn limits(id: DeviceId, language: &Language) -> driver::Result<Limits> {
         sub_group_sizes.retain(|&size| size > 0);
         sub_group_sizes.sort_unstable();
     }
+    // An image takes its memory twice, and a process that exhausts the host's is killed with no error.
+    let is_halved = id.is_set(CL_DEVICE_IMAGE_SUPPORT) && kind(id.value(CL_DEVICE_TYPE)?) == DeviceKind::Cpu;
+    let global_memory_bytes = id.value::<u64>(CL_DEVICE_GLOBAL_MEM_SIZE)? / if is_halved { 2 } else { 1 };
     Ok(Limits {
-        global_memory_bytes: id.value(CL_DEVICE_GLOBAL_MEM_SIZE)?,
-        max_allocation_bytes: id.value(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
+        global_memory_bytes,
+        max_allocation_bytes: global_memory_bytes.min(id.value(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?),
         cache_bytes: id.value(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)?,
         cache_line_bytes: id.value(CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE)?,
         local_memory_bytes: id.value(CL_DEVICE_LOCAL_MEM_SIZE)?,

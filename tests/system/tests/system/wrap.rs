@@ -51,7 +51,8 @@ scenes!(wrap_features: arguments_of_every_kind, binaries_load_on_their_own_devic
 scenes!(wrap_spy: the_driver_does_no_needless_work, a_failure_is_reported_and_the_queue_goes_on,
     a_ruined_context_loses_the_device, a_child_does_not_call_the_driver, exit_with_work_in_flight,
     a_driver_of_version_2_is_shown_as_1_2, a_driver_of_version_1_1_is_left_out, sub_buffers_keep_the_drivers_alignment,
-    a_kernel_that_is_not_described_is_refused, rectangles_stay_within_their_pitches);
+    a_kernel_that_is_not_described_is_refused, rectangles_stay_within_their_pitches,
+    a_cpu_offers_no_more_memory_than_images_can_fill);
 
 #[test]
 fn kernels_print() {
