@@ -41,8 +41,14 @@ pub fn unfenced(value: Value) -> Value {
     if intrinsic_name(value).as_deref() == Some("arithmetic.fence") { unfenced(value.operand(0)) } else { value }
 }
 
+/// The numbers of a constant, in any order. A fenced vector has been taken apart into fenced lanes.
 fn numbers(value: Value) -> Option<Vec<f64>> {
-    unfenced(value).as_floats()
+    let value = unfenced(value);
+    if !value.is(Opcode::LLVMInsertElement) {
+        return value.as_floats();
+    }
+    let others = if value.operand(0).is_undefined() { Vec::new() } else { numbers(value.operand(0))? };
+    Some([others, numbers(value.operand(1))?].concat())
 }
 
 /// Whether a number may come straight from a wider one. It is followed through so many moves.
