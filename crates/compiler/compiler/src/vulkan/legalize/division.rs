@@ -5,6 +5,7 @@
 
 use ferrocl_abi::vulkan::Driver;
 use ferrocl_llvm::{Builder, Opcode, Value};
+use ferrocl_spmd::is_division;
 
 use super::bits::{from_lanes, lanes};
 use super::wide::is_wide;
@@ -17,11 +18,7 @@ const UNDERESTIMATE: f64 = 1.0 - 8.0 * f32::EPSILON as f64;
 const ESTIMATES: usize = 4;
 
 pub fn expand(function: Value, driver: Driver) {
-    use Opcode::*;
-    for at in function.instructions() {
-        if !matches!(at.opcode(), Some(LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem)) {
-            continue;
-        }
+    for at in function.instructions().into_iter().filter(|at| at.opcode().is_some_and(is_division)) {
         let ty = at.ty().scalar();
         if is_wide(ty) {
             at.replace_and_erase(with_control_flow(at, |builder| by_magnitudes(builder, at, long_division)));
