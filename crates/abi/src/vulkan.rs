@@ -31,6 +31,8 @@ pub const LARGEST_GROUP: u32 = 1024;
 /// A GPU with wider sub-groups runs several of this size in each.
 pub const WIDEST_SUB_GROUP: u32 = 64;
 pub const MOST_TEXTURES: usize = 4;
+/// What a kernel leaves at [`Grid::trap_flag`] if the driver has ended its loops early.
+pub const LOOPS_CUT_SHORT: u32 = 2;
 
 /// What a GPU has. The device enables every feature that this names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -131,6 +131,6 @@ fn parts(statement: &mut Statement) -> (Vec<&mut Expression>, Vec<&mut Block>) {
         Statement::Labelled(_, body) => (vec![], vec![body]),
         Statement::Call { arguments, .. } => (arguments.iter_mut().collect(), vec![]),
         Statement::SubGroup { operand, guard, .. } => ([operand].into_iter().chain(guard).collect(), vec![]),
-        Statement::Jump(_) | Statement::Barrier | Statement::Fence(_) => (vec![], vec![]),
+        Statement::Jump(_) | Statement::Barrier | Statement::SubGroupBarrier | Statement::Fence(_) => (vec![], vec![]),
     }
 }

@@ -181,6 +181,21 @@ static void a_trap_fails_its_own_launch(void)
     REQUIRE(word_at(buffer, 1) == expected);
 }
 
+/* An old lavapipe ends every loop after 65,535 rounds. */
+static void a_long_loop_is_right_or_fails(void)
+{
+    set_up();
+    cl_kernel count = kernel_of("kernel void k(global uint *x, uint n) { while (x[1] < n) atomic_inc(x + 1); }", "k");
+    for (cl_uint rounds = 60000; rounds <= 120000; rounds *= 2) {
+        cl_mem counter = zeroed_buffer(8);
+        SET(count, 0, counter);
+        SET(count, 1, rounds);
+        launch(count, 1);
+        const cl_int status = clFinish(session.queue);
+        REQUIRE(status == CL_SUCCESS ? word_at(counter, 1) == rounds : status == CL_OUT_OF_RESOURCES && rounds > 65535);
+    }
+}
+
 static void a_refused_submission_fails_its_commands(void)
 {
     set_up();
@@ -236,4 +251,4 @@ SCENES(SCENE(a_long_run_goes_out_in_batches), SCENE(only_dependent_launches_get_
        SCENE(profiles_are_in_order_and_on_the_hosts_clock), SCENE(a_settled_command_buffer_is_recorded),
        SCENE(arguments_beyond_the_push_constants), SCENE(a_trap_fails_its_own_launch),
        SCENE(a_refused_submission_fails_its_commands), SCENE(kernels_print), SCENE(a_pipeline_comes_from_the_cache),
-       SCENE(odd_ranges_share_pipelines))
+       SCENE(odd_ranges_share_pipelines), SCENE(a_long_loop_is_right_or_fails))

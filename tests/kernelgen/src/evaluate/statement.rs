@@ -1,5 +1,7 @@
 //! Runs statements for a set of work-items, and gives back those that reach the end.
 
+use std::collections::BTreeSet;
+
 use super::{Machine, Undefined};
 use crate::tree::{Arm, Collective, Expression, Jump, Loop, Place, Statement};
 
@@ -40,6 +42,13 @@ impl Machine<'_> {
                     return Err(Undefined::Divergence);
                 }
                 self.epoch += 1;
+            }
+            Statement::SubGroupBarrier => {
+                let size = self.device.sub_group_size;
+                let sub_groups: BTreeSet<_> = active.iter().map(|item| item / size).collect();
+                if sub_groups.iter().map(|id| size.min(self.items() - id * size)).sum::<usize>() != active.len() {
+                    return Err(Undefined::Divergence);
+                }
             }
             Statement::Call { result, function, arguments } => self.call(*result, *function, arguments, &active)?,
             Statement::Atomic { result, operation, pointer, operand, .. } => {

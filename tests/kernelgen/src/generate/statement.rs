@@ -71,6 +71,7 @@ impl Generator {
         match feature {
             Feature::Barriers if scope.converged && self.random.percent(25) => Some(self.guarded_step(scope)),
             Feature::Barriers if scope.converged => Some(self.exchange(scope)),
+            Feature::SubGroups if scope.converged && self.random.percent(25) => Some(self.uneven_rounds(scope)),
             Feature::SubGroups if scope.converged => Some(self.collective(scope)),
             Feature::Tiles if scope.converged && scope.loops < 2 => Some(self.tile(scope)),
             Feature::Waits if scope.converged && scope.loops == 0 => Some(self.handover(scope)),
@@ -414,6 +415,16 @@ impl Generator {
             block.extend(self.with_result(scope, ULONG, |result| Statement::Call { result, function, arguments }));
         }
         block
+    }
+
+    /// A loop around a sub-group barrier, whose count differs from one sub-group to the next.
+    fn uneven_rounds(&mut self, scope: &Scope) -> Block {
+        let counter = self.variable(Element::Plain(INT), None, Role::Counter { uniform: false, most: 4 });
+        let rounds = Expression::query(Query::SubGroupId, 0).to(INT).with_number(Rem, self.random.between(2, 4));
+        let mut inner = Scope { jumps: Vec::new(), loops: scope.loops + 1, ..scope.nested(false) };
+        inner.visible.push(counter);
+        let head = [vec![Statement::SubGroupBarrier], self.statement(&inner)].concat();
+        vec![Statement::Loop(Box::new(Loop { head, ..self.count_up(counter, rounds) }))]
     }
 
     fn collective(&mut self, scope: &Scope) -> Block {

@@ -45,6 +45,7 @@ impl Printer<'_> {
             Statement::Jump(Jump::Goto(label)) => format!("goto after{label};"),
             Statement::Jump(Jump::Return) => self.result.map_or("return;".into(), |id| format!("return v{id};")),
             Statement::Barrier => BARRIER.into(),
+            Statement::SubGroupBarrier => format!("sub_group_{BARRIER}"),
             Statement::Call { result, function, arguments } => {
                 let shared = self.shared().map(|id| format!("v{id}"));
                 format!("v{result} = f{function}({});", listed(arguments.iter().map(ToString::to_string).chain(shared)))

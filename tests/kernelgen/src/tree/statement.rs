@@ -16,6 +16,8 @@ pub enum Statement {
     Labelled(usize, Block),
     Jump(Jump),
     Barrier,
+    /// No kernel counts on it to order memory.
+    SubGroupBarrier,
     Call {
         result: usize,
         function: usize,

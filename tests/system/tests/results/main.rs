@@ -2,6 +2,7 @@
 
 mod aliasing;
 mod arithmetic;
+mod barriers;
 mod language;
 mod private;
 mod support;
@@ -10,6 +11,6 @@ mod waits;
 #[test]
 fn some_hold_on_lavapipe() {
     use ferrocl_testkit::vulkan::{MODEST, STAGED, repeat_tests};
-    repeat_tests(STAGED, &["language::", "a_pointer_", "an_index_wraps", "a_narrow_store"]);
+    repeat_tests(STAGED, &["barriers::", "language::", "a_pointer_", "an_index_wraps", "a_narrow_store"]);
     repeat_tests(MODEST, &["a_tie_between", "long_division", "a_constant_converts"]);
 }

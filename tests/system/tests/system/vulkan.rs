@@ -40,7 +40,8 @@ scenes!(vulkan_memory, ["", STAGED]; fills_of_any_pattern_and_place, large_recta
 scenes!(vulkan_queues, [STAGED]; a_long_run_goes_out_in_batches, only_dependent_launches_get_barriers,
     split_launches_cover_their_range_once, queues_wait_for_each_other, profiles_are_in_order_and_on_the_hosts_clock,
     a_settled_command_buffer_is_recorded, arguments_beyond_the_push_constants, a_trap_fails_its_own_launch,
-    a_refused_submission_fails_its_commands, kernels_print, a_pipeline_comes_from_the_cache, odd_ranges_share_pipelines);
+    a_refused_submission_fails_its_commands, kernels_print, a_pipeline_comes_from_the_cache, odd_ranges_share_pipelines,
+    a_long_loop_is_right_or_fails);
 scenes!(vulkan_guest, [""]; a_lost_device_fails_its_events, fork_with_work_on_the_gpu, exit_with_work_in_flight,
     exit_during_a_compile, release_in_an_exit_handler, take_no_signals);
 

@@ -13,13 +13,12 @@ const TRAPS: [&str; 2] = ["llvm.trap", "llvm.debugtrap"];
 
 /// Returns whether the kernel may trap. It runs last, so that the optimizer still sees paths that do not return.
 pub fn lower(entry: &Entry<'_>) -> bool {
-    let (module, context) = (entry.function.module(), entry.function.context());
+    let module = entry.function.module();
     let calls = TRAPS.into_iter().flat_map(|name| module.calls(name));
     let calls: Vec<_> = calls.filter(|call| call.block().function() == entry.function).collect();
     for &call in &calls {
         let (builder, end) = (Builder::before(call), call.block().terminator());
-        let field = builder.offset_by(entry.grid(), offset_of!(Grid, trap_flag) as i64);
-        builder.store(context.int(32).constant(1), builder.load(context.pointer(GLOBAL), field));
+        set_flag(entry, &builder, 1);
         call.erase();
         if end.is(Opcode::LLVMUnreachable) {
             Builder::before(end).ret(None);
@@ -27,4 +26,9 @@ pub fn lower(entry: &Entry<'_>) -> bool {
         }
     }
     !calls.is_empty()
+}
+
+pub fn set_flag(entry: &Entry<'_>, builder: &Builder, value: u32) {
+    let (context, field) = (builder.context(), builder.offset_by(entry.grid(), offset_of!(Grid, trap_flag) as i64));
+    builder.store(context.i32(value.into()), builder.load(context.pointer(GLOBAL), field));
 }

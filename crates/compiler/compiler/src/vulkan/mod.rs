@@ -18,6 +18,7 @@ mod emit;
 mod floats;
 mod flushing;
 mod hiding;
+mod lavapipe;
 mod legalize;
 mod lockstep;
 mod memory;
@@ -102,7 +103,7 @@ fn optimizing<'a>() -> [Pass<Compilation<'a>>; 20] {
 }
 
 /// Takes out what SPIR-V lacks. LLVM's optimizer would bring much of it back, so it only tidies from here on.
-fn lowering<'a>() -> [Pass<Compilation<'a>>; 22] {
+fn lowering<'a>() -> [Pass<Compilation<'a>>; 25] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
         Step::new("expand-atomics", |it| memory::atomics::expand(it.entry.function, it.profile.abilities)),
@@ -119,12 +120,18 @@ fn lowering<'a>() -> [Pass<Compilation<'a>>; 22] {
         Step::new("flag-traps", |it| it.needs.gpu.may_trap = traps::lower(&it.entry)),
         Step::new("expand-copies", |it| legalize::copies::expand(it.entry.function)),
         Step::new("mark-invariant-loads", |it| memory::ordering::mark_invariant_loads(&it.entry, &it.unwritten)),
+        Step::new("await-group", |it| lavapipe::early_exits::await_group(it.entry.function))
+            .when(|it| it.profile.driver.is_lavapipe()),
+        Step::new("check-loop-limit", |it| it.needs.gpu.may_trap |= lavapipe::loop_limit::check(&it.entry))
+            .when(|it| it.profile.driver.is_old_lavapipe()),
+        Step::new("end-padding-lanes", |it| lavapipe::padding::return_at_once(it.entry.function))
+            .when(|it| it.profile.driver.is_old_lavapipe()),
         Step::fallible("place-constants", |it| {
             it.needs.constants = memory::constants::place(&it.entry)?;
             Ok(())
         }),
         Step::new("push-arguments", |it| arguments::push(&it.entry, &it.profile, &mut it.needs)),
-        Step::new("replace-fences", |it| memory::fenceless::replace_fences(it.entry.function))
+        Step::new("replace-fences", |it| lavapipe::fenceless::replace_fences(it.entry.function))
             .when(|it| it.profile.driver.is_old_lavapipe()),
         Step::new("combine-accesses", |it| legalize::accesses::combine(it.entry.function, &it.machine)),
         Step::new("scalarize", |it| legalize::scalarize::run(it.entry.function)),

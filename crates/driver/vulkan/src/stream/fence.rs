@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
+use ferrocl_abi::vulkan::LOOPS_CUT_SHORT;
 use ferrocl_device::{ALIGNMENT, Error, Fence, Result};
 use ferrocl_os::clock;
 use ferrocl_os::process::lock;
@@ -40,11 +41,17 @@ impl Segment {
     /// Its commands must have ended.
     fn outcome(&self) -> Result<()> {
         let mut trap = lock(&self.trap);
-        if let Some((flag, kernels)) = trap.take()
+        if let Some((flag, kernels)) = trap.take() {
             // SAFETY: the allocation holds the word, and no kernel writes it any more.
-            && unsafe { flag.pointer().cast::<u32>().read_unaligned() } != 0
-        {
-            self.failure.get_or_init(|| Error::Fault(format!("a work-item of `{}` trapped", kernels.join("` or `"))));
+            let cause = match unsafe { flag.pointer().cast::<u32>().read_unaligned() } {
+                0 => None,
+                LOOPS_CUT_SHORT => Some("loops for longer than this version of lavapipe allows: 65,535 rounds"),
+                _ => Some("trapped"),
+            };
+            if let Some(cause) = cause {
+                self.failure
+                    .get_or_init(|| Error::Fault(format!("a work-item of `{}` {cause}", kernels.join("` or `"))));
+            }
         }
         self.failure.get().cloned().map_or(Ok(()), Err)
     }

@@ -244,8 +244,13 @@ impl Emitter<'_> {
 
     pub fn barrier(&mut self, call: Value, scope: Scope) {
         let memory = if ordering::orders_global_memory(call) { ALL_MEMORY } else { MemorySemantics::WORKGROUP_MEMORY };
-        let operands = vec![self.scope(scope), self.scope(scope), self.semantics([true; 2], memory)];
-        self.out.statement(Op::ControlBarrier, operands);
+        let (semantics, group) = (self.semantics([true; 2], memory), self.scope(scope));
+        // Lavapipe takes any barrier for one of the work-group. Its subgroups run in lockstep, and need only a fence.
+        if scope == Scope::Subgroup && self.profile.driver.is_lavapipe() && pipeline::allows("fence-sub-groups") {
+            self.out.statement(Op::MemoryBarrier, vec![group, semantics]);
+        } else {
+            self.out.statement(Op::ControlBarrier, vec![group.clone(), group, semantics]);
+        }
     }
 }
 

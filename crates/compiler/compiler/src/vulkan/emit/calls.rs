@@ -9,6 +9,7 @@ use super::assembler::ids;
 use super::{Emitter, Result};
 use crate::gpu::calls;
 use crate::native::demangle;
+use crate::vulkan::lavapipe::padding::IS_INVOCATION;
 use crate::vulkan::memory::pools;
 
 pub fn uses_sub_group(at: Value) -> bool {
@@ -32,6 +33,9 @@ impl Emitter<'_> {
         }
         if let Some(name) = symbol.strip_prefix("__launch_") {
             return self.interface.id(&mut self.out, name).ok_or_else(unknown).map(Some);
+        }
+        if symbol == IS_INVOCATION {
+            return Ok(Some(self.is_in_ballot_of_all()));
         }
         let name = symbol.strip_prefix("__spirv_").ok_or_else(unknown)?;
         if let Some(group) = name.strip_prefix("barrier_of_") {
@@ -102,6 +106,17 @@ impl Emitter<'_> {
         };
         let result = self.out.extended(function, ty, &x);
         Ok(Some(if call.ty().is_float() { self.as_written(result) } else { result }))
+    }
+
+    fn is_in_ballot_of_all(&mut self) -> Word {
+        let out = &mut self.out;
+        out.require(Capability::GroupNonUniform);
+        out.require(Capability::GroupNonUniformBallot);
+        let (bool, word, vote) = (out.bool(), out.int(32), out.truth(true));
+        let (bits, scope) = (out.vector(word, 4), out.word(Scope::Subgroup as u32));
+        let ballot =
+            out.instruction(Op::GroupNonUniformBallot, bits, vec![Operand::IdScope(scope), Operand::IdRef(vote)]);
+        out.instruction(Op::GroupNonUniformInverseBallot, bool, vec![Operand::IdScope(scope), Operand::IdRef(ballot)])
     }
 
     fn on_subgroup(&mut self, call: Value, name: &str) -> Result<Word> {

@@ -19,7 +19,6 @@ pub mod alignment;
 pub mod atomics;
 pub mod cells;
 pub mod constants;
-pub mod fenceless;
 pub mod generic;
 pub mod ordering;
 mod origins;

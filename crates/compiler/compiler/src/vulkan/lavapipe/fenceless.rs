@@ -4,12 +4,12 @@
 //! There every read-modify-write is a full fence of the CPU, and a subgroup runs in lockstep. So it is enough that what
 //! orders memory is such an operation, and that the driver's optimizer leaves the other accesses where they are.
 
-use ferrocl_llvm::{AtomicOp, Builder, Linkage, Opcode, Value};
+use ferrocl_llvm::{AtomicOp, Builder, Opcode, Value};
 
-use super::access::{self, Access, Kind};
-use super::atomics::RELAXED;
+use super::add_local_word;
 use crate::gpu::calls;
-use crate::portable::LOCAL;
+use crate::vulkan::memory::access::{self, Access, Kind};
+use crate::vulkan::memory::atomics::RELAXED;
 
 pub fn replace_fences(function: Value) {
     let (module, context) = (function.module(), function.context());
@@ -18,9 +18,7 @@ pub fn replace_fences(function: Value) {
     if !function.instructions().into_iter().any(orders) {
         return;
     }
-    let word = module.add_variable("fence", context.int(32), LOCAL).aligned(4);
-    word.set_initializer(context.int(32).undef());
-    word.set_linkage(Linkage::LLVMInternalLinkage);
+    let word = add_local_word(module, "fence");
     for at in function.instructions() {
         let builder = Builder::before(at);
         match Access::of(at) {
