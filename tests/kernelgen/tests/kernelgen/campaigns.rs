@@ -179,7 +179,7 @@ fn lavapipe_agrees_with_the_host() {
     for (without, first_seed) in [("", "0"), (least, "100")] {
         let mut command = Command::new(crate::KERNELGEN);
         command.args(["run", "--vulkan", "--seed", first_seed, "--count", "16", "--no-shrink"]);
-        // Debian's lavapipe gives up on a lock whose holder is held up for long.
+        // On Debian's lavapipe, a launch fails if a lock's holder is held up for long.
         command.args(["--without", "long,large,wide-vectors,locks"]).envs(ferrocl_testkit::vulkan::settings(without));
         let output = command.output().unwrap();
         let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();

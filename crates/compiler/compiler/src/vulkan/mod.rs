@@ -11,6 +11,7 @@
 //! | [`arguments`] | Parameters, which become push constants |
 //! | [`legalize`] | Intrinsics, copies, long divisions, vectors, aggregates and wide integers |
 //! | [`memory`] | Pointers to anything but global memory, and the atomics that Vulkan lacks |
+//! | [`lavapipe`] | What Mesa's software driver would run wrongly |
 //! | [`emit`] | Unstructured control flow, as it writes the module |
 
 mod arguments;
