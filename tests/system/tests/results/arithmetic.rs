@@ -85,6 +85,8 @@ fn denormals_are_flushed_by_operations_that_an_optimizer_would_remove() {
         let body = format!("float f = as_float(x); out[i] = as_uint({operation});");
         Case { body: &body, options: "-cl-denorms-are-zero", ..Case::default() }.gives(&inputs, flushed);
     }
+    let body = "out[i] = as_uint(as_float(x) * (get_local_id(1) ? in[0] : 1));";
+    Case { body, options: "-cl-denorms-are-zero", ..Case::default() }.gives(&inputs, flushed);
     let body = "float2 f = as_float(x); out[i] = (f * one == (float2)(0, 1)).x & 1 | as_ushort(one * 3e-5h) << 1
         | (as_ulong(one * 1e-200 * 1e-120) == 0) << 20;";
     let expected = |x| u32::from(flushed(x) << 1 == 0) | 0x1f7 << 1 | u32::from(!is_gpu()) << 20;

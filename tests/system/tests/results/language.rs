@@ -62,3 +62,21 @@ fn a_vector_of_bytes_initializes_a_variable() {
     let body = "out[i] = zeros.s3 + ones.sf + (*second).s0;";
     Case { before, body, options: "-cl-std=CL3.0" }.gives(&words(), |_| 2);
 }
+
+#[test]
+fn a_value_outlives_a_jump_that_only_some_paths_take() {
+    let body = "int first = in[0];
+        ulong sum = 0;
+        uint term = 1;
+        if (x < 4) {
+            if (x == 3) goto end;
+        } else {
+            term = in[x - 4] * in[x - 3];
+        }
+        sum = (ulong)in[1] + first + term;
+    end:
+        if (zero) *(global long *)out = first;
+        out[i] = sum + (sum + first >> 32);";
+    let term = |x| if x < 4 { 1 } else { (x - 2) * (x - 1) };
+    case(body).gives(&[2, 3, 4, 5, 6, 7, 8], |x| if x == 3 { 0 } else { 5 + term(x) });
+}

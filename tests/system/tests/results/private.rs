@@ -17,6 +17,11 @@ fn an_array_may_be_cast_to_wider_types_at_any_index() {
 }
 
 #[test]
+fn the_only_element_that_is_set_may_be_read_by_a_variable_index() {
+    case("uint a[8]; a[5] = one; out[i] = a[x];").gives(&[5], |_| 1);
+}
+
+#[test]
 fn arrays_share_memory_only_with_those_that_are_dead() {
     let function = |name: &str, ty: &str, pause: &str| {
         format!(

@@ -25,10 +25,13 @@ use crate::portable::GLOBAL;
 pub fn hide_operands(entry: &Entry<'_>, profile: &Profile, floats: Floats) {
     let flushes = !floats.flushed_bits.is_empty();
     let is_old_lavapipe = profile.driver.is_old_lavapipe();
+    // A newer one keeps the signs of zeros, but still drops a product with a one that it has found.
+    let must_find_no_constant = is_old_lavapipe || profile.driver.is_lavapipe() && flushes;
     for at in entry.function.instructions() {
         for index in 0..at.operand_count().min(3) {
             if is_tempting(at, index, flushes)
-                || is_old_lavapipe && (may_turn_out_constant(at, index) || is_signed_bound(at, index))
+                || must_find_no_constant && may_turn_out_constant(at, index)
+                || is_old_lavapipe && is_signed_bound(at, index)
             {
                 hide_operand(entry, at, index);
             }

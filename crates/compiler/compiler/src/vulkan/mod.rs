@@ -104,7 +104,7 @@ fn optimizing<'a>() -> [Pass<Compilation<'a>>; 20] {
 }
 
 /// Takes out what SPIR-V lacks. LLVM's optimizer would bring much of it back, so it only tidies from here on.
-fn lowering<'a>() -> [Pass<Compilation<'a>>; 25] {
+fn lowering<'a>() -> [Pass<Compilation<'a>>; 26] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
         Step::new("expand-atomics", |it| memory::atomics::expand(it.entry.function, it.profile.abilities)),
@@ -141,6 +141,8 @@ fn lowering<'a>() -> [Pass<Compilation<'a>>; 25] {
             it.locals = memory::pools::place(it.entry.function, &it.profile)?;
             Ok(())
         }),
+        Step::new("fold-only-indices", |it| nvidia_faults::fold_only_indices(it.entry.function))
+            .when(|it| it.profile.driver == Driver::Nvidia),
         Step::new("widen-narrow-accesses", |it| memory::cells::widen_global(it.entry.function, it.profile.abilities)),
         Step::new("flatten-addresses", |it| memory::addresses::flatten(it.entry.function)),
         Step::new("narrow-barriers", |it| memory::ordering::narrow_barriers(it.entry.function)),

@@ -4,6 +4,7 @@
 //! | --- | --- | --- |
 //! | a sum of 64 bits, or else its bound | a saturating sum | the upper word |
 //! | the lower word of a float converted to 64 bits | a saturating conversion to 32 | that word of a larger number |
+//! | a private array whose only store is of an argument | an empty one, if the index is variable | that argument |
 //!
 //! It also goes wrong in many ways in a shader where it has to call a subroutine of its own. It does that for divisions
 //! of 64 bits, which [`division`](super::legalize::division) expands, and for correctly rounded divisions and roots.
@@ -11,6 +12,7 @@
 use ferrocl_abi::vulkan::{Arithmetic, Profile};
 use ferrocl_llvm::{Builder, IntPredicate, Opcode, Value};
 
+use super::memory::access::Access;
 use crate::gpu::approximate::{hidden, hide_operand};
 use crate::gpu::entry::Entry;
 
@@ -51,4 +53,26 @@ fn use_upper_word(entry: &Entry<'_>, conversion: Value) {
     for user in users {
         user.replace_operand(conversion, same);
     }
+}
+
+/// Gives constant indices to each private array of which only one element is ever set. No other has a value to read.
+/// The arrays must have been [placed](super::memory::pools).
+pub fn fold_only_indices(function: Value) {
+    for array in function.entry().instructions().into_iter().filter(|at| at.is(Opcode::LLVMAlloca)) {
+        if let Some(index) = only_written_index(array) {
+            for element in array.users() {
+                element.set_operand(1, index);
+            }
+        }
+    }
+}
+
+fn only_written_index(array: Value) -> Option<Value> {
+    if array.allocated_type().length() == 1 {
+        return Some(array.context().i32(0));
+    }
+    let is_written = |element: &Value| element.users().into_iter().filter_map(Access::of).any(|it| it.writes());
+    let mut indices = array.users().into_iter().filter(is_written).map(|element| element.operand(1));
+    let first = indices.next()?;
+    (first.is_constant() && indices.all(|index| index == first)).then_some(first)
 }

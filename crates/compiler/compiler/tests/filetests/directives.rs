@@ -63,21 +63,20 @@ impl Directives {
         if let Some(number) = name.strip_prefix("sm_") {
             return Target::Nvidia { compute_capability: number.parse().unwrap() };
         }
-        match name {
-            "vulkan" => {
-                let driver = match words.next() {
-                    None => Driver::Other,
-                    Some("nvidia") => Driver::Nvidia,
-                    Some(word) => Driver::Lavapipe(word.trim_start_matches("lavapipe=").parse().unwrap()),
-                };
-                return Target::Vulkan(Profile { driver, ..Profile::TYPICAL });
-            }
-            "vulkan-flushing-fma" => {
-                let single = (Profile::TYPICAL.single - Arithmetic::KEEPS_DENORMALS) | Arithmetic::FLUSHES_IN_FMA_ALONE;
-                return Target::Vulkan(Profile { single, ..Profile::TYPICAL });
-            }
-            "vulkan-minimal" => return Target::Vulkan(Profile::MINIMAL),
-            _ => {}
+        let flushing = (Profile::TYPICAL.single - Arithmetic::KEEPS_DENORMALS) | Arithmetic::FLUSHES_IN_FMA_ALONE;
+        let profile = match name {
+            "vulkan" => Some(Profile::TYPICAL),
+            "vulkan-flushing-fma" => Some(Profile { single: flushing, ..Profile::TYPICAL }),
+            "vulkan-minimal" => Some(Profile::MINIMAL),
+            _ => None,
+        };
+        if let Some(profile) = profile {
+            let driver = match words.next() {
+                None => profile.driver,
+                Some("nvidia") => Driver::Nvidia,
+                Some(word) => Driver::Lavapipe(word.trim_start_matches("lavapipe=").parse().unwrap()),
+            };
+            return Target::Vulkan(Profile { driver, ..profile });
         }
         let level = CpuLevel::ALL.into_iter().find(|level| level.name() == name).expect("a known target");
         Target::Cpu(Processor { level, has_fast_gathers: words.next() == Some("fast-gathers") })

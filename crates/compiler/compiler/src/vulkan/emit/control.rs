@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 
+use ferrocl_abi::vulkan::Driver;
 use ferrocl_llvm::{Opcode, Value, pipeline};
 use ferrocl_spmd::Cfg;
 use rspirv::dr::Operand;
@@ -75,14 +76,23 @@ impl Emitter<'_> {
             false => is_outside(user.block()),
         };
         if at.is(Opcode::LLVMPHI) {
-            let ty = self.type_of(at)?;
-            self.phis.insert(at, self.out.variable(StorageClass::Function, ty, None));
+            let variable = self.variable_for(at)?;
+            self.phis.insert(at, variable);
         }
         if !at.is(Opcode::LLVMAlloca) && at.users().into_iter().any(is_used_outside) {
-            let ty = self.type_of(at)?;
-            self.spilled.insert(at, self.out.variable(StorageClass::Function, ty, None));
+            let variable = self.variable_for(at)?;
+            self.spilled.insert(at, variable);
         }
         Ok(())
+    }
+
+    /// A driver cannot tell which paths the flags rule out, so it finds the variable unset on some. NVIDIA's then takes
+    /// it for a copy of the value from the other paths, and reads it in place of that value.
+    fn variable_for(&mut self, value: Value) -> Result<Word> {
+        let ty = self.type_of(value)?;
+        let needs_zero = self.profile.driver == Driver::Nvidia && pipeline::allows("zero-variables");
+        let zero = needs_zero.then(|| self.out.declare(Op::ConstantNull, Some(ty), Vec::new()));
+        Ok(self.out.variable(StorageClass::Function, ty, zero))
     }
 
     /// Tells whether control may fall out of them. If not, the last block has been ended.

@@ -85,8 +85,7 @@ pub fn place(function: Value, profile: &Profile) -> Result<Locals, String> {
             locals.bytes += module.size_of(ty);
             locals.extended = is_extended.then_some(array);
         }
-        let bytes = (!is_extended).then(|| module.size_of(ty));
-        let mut indexer = Indexer { offsets, start, bytes, known: HashMap::new() };
+        let mut indexer = Indexer { offsets, start, known: HashMap::new() };
         for &at in &pool.accesses {
             let access = Access::of(at).expect("it was an access");
             indexer.rewrite(at, access, (array, pool.space), if has_views { view(&access, abilities) } else { cell });
@@ -219,8 +218,6 @@ struct Indexer {
     offsets: HashMap<Value, u64>,
     /// The low bits of the pool's address.
     start: u64,
-    /// Unknown if the pool holds the local arguments.
-    bytes: Option<u64>,
     /// By pointer and size of the cells.
     known: HashMap<(Value, i64), Offset>,
 }
@@ -242,12 +239,9 @@ impl Indexer {
         let index = sum(&builder, cells, builder.binary(Opcode::LLVMAShr, bytes, context.i32(size.ilog2().into())));
         let element =
             builder.module().declare(ELEMENTS[space as usize], array.ty().function(&[array.ty(), index.ty()]));
-        // NVIDIA's driver reads zero from an array of one element by a variable index.
-        let has_one_cell = self.bytes == Some(size as u64);
         let address = |builder: &Builder, further: u32| {
             let further = context.i32(constant.div_euclid(size) + i64::from(further));
-            let index = if has_one_cell { context.i32(0) } else { sum(builder, index, further) };
-            builder.call(element, &[array, index])
+            builder.call(element, &[array, sum(builder, index, further)])
         };
         let sharers = (space == Space::Local).then(|| context.sync_scope("workgroup"));
         let first_byte = builder.and(bytes, context.i32(size - 1));
