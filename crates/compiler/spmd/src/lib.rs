@@ -53,7 +53,8 @@ pub use self::analysis::progress::is_poll;
 pub use self::analysis::provenance::{self, Reach};
 pub use self::arena::stack_bytes;
 pub use self::edit::{
-    by_components, detach_head, either, expected, is_division, is_harmless_divisor, repeat, split_before, when,
+    by_components, copy_with, detach_head, either, expected, is_division, is_harmless_divisor, repeat, split_before,
+    when,
 };
 use self::phases::Vectorizer;
 use self::remarks::Names;

@@ -353,6 +353,12 @@ impl Generator {
         let mut block = Vec::new();
         if matches!(self.roles[id], Role::Owned { .. }) {
             block.push(self.assign_to(scope, id));
+            // What a work-item writes just before it leaves the kernel must reach the others too.
+            let may_leave = self.function.parameters.is_empty() && scope.jumps.contains(&(Jump::Return, false));
+            if may_leave && self.random.percent(60) {
+                let last = vec![self.assign_to(&scope.nested(false), id), Statement::Jump(Jump::Return)];
+                block.push(Statement::If(self.condition(scope, false, 1), last, Vec::new()));
+            }
         }
         let mut inner = Scope { jumps: Vec::new(), ..scope.nested(true) };
         inner.published.push(id);

@@ -78,6 +78,20 @@ fn a_tie_between_zeros_goes_one_way() {
 }
 
 #[test]
+fn a_chosen_zero_keeps_its_sign() {
+    for (zero, one) in [(0.0_f32, -1.0_f32), (-0.0, 1.0)].map(|(zero, one)| (zero.to_bits(), one.to_bits())) {
+        let expected = |x| if x == 0 { zero } else { one };
+        case(&format!("out[i] = x ? {one}u : {zero}u;")).gives(&[0, 1], expected);
+        let body = format!(
+            "float chosen = as_float({zero}u);
+            if (x) {{ chosen = as_float({one}u); x = i * i * one / 7 + one; }} else {{ x = (one ^ i) * one % 9; }}
+            ((global float *)out)[i + x * zero] = chosen;"
+        );
+        case(&body).gives(&[0, 1], expected);
+    }
+}
+
+#[test]
 fn denormals_are_flushed_by_operations_that_an_optimizer_would_remove() {
     let inputs = [64, 0x8000_0040, 1.5_f32.to_bits()];
     let flushed = |x: u32| if f32::from_bits(x).is_normal() { x } else { x & 1 << 31 };

@@ -22,6 +22,28 @@ fn a_group_goes_on_without_those_that_have_returned() {
 }
 
 #[test]
+fn a_barrier_waits_for_what_is_stored_before_a_return() {
+    let inputs: Vec<_> = (100..164).collect();
+    let at_once = "if (own) { slots[own] = x; return; }
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        for (int other = 1; other < 64; other++) x += slots[other];
+        out[i] = x;";
+    let in_turn = "for (int round = 1; round < 64 * one; round++) {
+            if (own == round) { slots[own] = x; return; }
+            barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+            x += own ? 0 : slots[round];
+        }
+        out[i] = x;";
+    for slots in ["local uint slots[64];", "global uint *slots = out + i - own;"] {
+        for (steps, items) in [at_once, in_turn].into_iter().flat_map(|steps| [(steps, 64), (steps, LARGE)]) {
+            let body = format!("int own = get_local_id(0); {slots} {steps}");
+            let results = case(&body).run(&inputs, items, 64).unwrap();
+            assert!(results.iter().step_by(64).all(|&sum| sum == inputs.iter().sum()), "{body}");
+        }
+    }
+}
+
+#[test]
 fn each_sub_group_may_pass_another_number_of_its_own_barriers() {
     let body = "local uint values[64];
         int own = get_local_id(0);

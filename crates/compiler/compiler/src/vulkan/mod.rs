@@ -11,10 +11,13 @@
 //! | [`arguments`] | Parameters, which become push constants |
 //! | [`legalize`] | Intrinsics, copies, long divisions, vectors, aggregates and wide integers |
 //! | [`memory`] | Pointers to anything but global memory, and the atomics that Vulkan lacks |
+//! | [`early_returns`] | Returns that a barrier would not wait for |
 //! | [`lavapipe`] | What Mesa's software driver would run wrongly |
 //! | [`emit`] | Unstructured control flow, as it writes the module |
 
 mod arguments;
+mod divergence;
+mod early_returns;
 mod emit;
 mod floats;
 mod flushing;
@@ -104,7 +107,7 @@ fn optimizing<'a>() -> [Pass<Compilation<'a>>; 20] {
 }
 
 /// Takes out what SPIR-V lacks. LLVM's optimizer would bring much of it back, so it only tidies from here on.
-fn lowering<'a>() -> [Pass<Compilation<'a>>; 26] {
+fn lowering<'a>() -> [Pass<Compilation<'a>>; 28] {
     type Step<'a> = Pass<Compilation<'a>>;
     [
         Step::new("expand-atomics", |it| memory::atomics::expand(it.entry.function, it.profile.abilities)),
@@ -114,6 +117,8 @@ fn lowering<'a>() -> [Pass<Compilation<'a>>; 26] {
         Step::fallible("supply-arithmetic", |it| floats::supply(&it.entry, &it.profile, &it.machine)),
         Step::new("expand-divisions", |it| legalize::division::expand(it.entry.function, it.profile.driver)),
         Step::new("hide-operands", |it| hiding::hide_operands(&it.entry, &it.profile, it.floats)),
+        Step::new("hide-choices", |it| lavapipe::choices::hide_negative_constants(&it.entry))
+            .when(|it| it.profile.driver.is_old_lavapipe()),
         Step::new("avoid-nvidia-faults", |it| nvidia_faults::avoid(&it.entry))
             .when(|it| it.profile.driver == Driver::Nvidia),
         Step::new("flush-by-fma", |it| flushing::flush_by_fma(&it.entry))
@@ -121,6 +126,7 @@ fn lowering<'a>() -> [Pass<Compilation<'a>>; 26] {
         Step::new("flag-traps", |it| it.needs.gpu.may_trap = traps::lower(&it.entry)),
         Step::new("expand-copies", |it| legalize::copies::expand(it.entry.function)),
         Step::new("mark-invariant-loads", |it| memory::ordering::mark_invariant_loads(&it.entry, &it.unwritten)),
+        Step::new("finish-early-returns", |it| early_returns::finish_first(&it.entry)),
         Step::new("await-group", |it| lavapipe::early_exits::await_group(it.entry.function))
             .when(|it| it.profile.driver.is_lavapipe()),
         Step::new("check-loop-limit", |it| it.needs.gpu.may_trap |= lavapipe::loop_limit::check(&it.entry))

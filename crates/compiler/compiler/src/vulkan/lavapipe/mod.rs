@@ -1,5 +1,6 @@
 //! Passes for Mesa's software driver alone, which runs each subgroup as a coroutine that is suspended at barriers.
 
+pub mod choices;
 pub mod early_exits;
 pub mod fenceless;
 pub mod loop_limit;
