@@ -22,6 +22,21 @@ fn the_only_element_that_is_set_may_be_read_by_a_variable_index() {
 }
 
 #[test]
+fn arrays_of_constants_may_be_copied_over_each_other() {
+    let before = "typedef union { uint m[8]; int n[8]; } Row;";
+    let body = "Row a = {}, b = {}, c = {{1, 2, 3, 4, 5, 6, 7, 8}};
+        c = a;
+        uint sum = c.m[1] + b.m[(x ^ 1) & 7] + a.m[(x ^ 2) & 7];
+        b.m[(x ^ 1) & 7] = 1;
+        c.m[(x ^ 2) & 7] = 2;
+        a = b;
+        sum += a.m[1];
+        a = c;
+        out[i] = sum + a.m[1];";
+    Case { before, body, ..Case::default() }.gives(&[0, 1, 2, 3], |x| u32::from(x == 0) + 2 * u32::from(x == 3));
+}
+
+#[test]
 fn arrays_share_memory_only_with_those_that_are_dead() {
     let function = |name: &str, ty: &str, pause: &str| {
         format!(

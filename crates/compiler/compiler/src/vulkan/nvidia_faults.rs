@@ -12,7 +12,9 @@
 use ferrocl_abi::vulkan::{Arithmetic, Profile};
 use ferrocl_llvm::{Builder, IntPredicate, Opcode, Value};
 
+use super::memory::Space;
 use super::memory::access::Access;
+use super::memory::pools::element_of;
 use crate::gpu::approximate::{hidden, hide_operand};
 use crate::gpu::entry::Entry;
 
@@ -75,4 +77,20 @@ fn only_written_index(array: Value) -> Option<Value> {
     let mut indices = array.users().into_iter().filter(is_written).map(|element| element.operand(1));
     let first = indices.next()?;
     (first.is_constant() && indices.all(|index| index == first)).then_some(first)
+}
+
+/// Whether a private array is copied to or from another as a whole. The driver's compiler may crash on that, unless the
+/// array has an initializer.
+pub fn is_copied_whole(array: Value) -> bool {
+    use Opcode::*;
+    let is_private = |pointer: Value| element_of(pointer) == Some(Space::Private);
+    let is_copy = |store: Value| {
+        store.is(LLVMStore)
+            && is_private(store.operand(1))
+            && store.operand(0).is(LLVMLoad)
+            && is_private(store.operand(0).operand(0))
+    };
+    let accesses = array.users().into_iter().flat_map(Value::users);
+    let copies = accesses.filter(|&at| is_copy(at) || at.users().into_iter().any(is_copy));
+    copies.count() as u64 >= array.allocated_type().length()
 }

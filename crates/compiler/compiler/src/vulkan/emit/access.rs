@@ -15,6 +15,7 @@ use crate::vulkan::ISA;
 use crate::vulkan::memory::access::{Access, Kind};
 use crate::vulkan::memory::atomics::RELAXED;
 use crate::vulkan::memory::{Space, ordering, pools};
+use crate::vulkan::nvidia_faults::is_copied_whole;
 
 const ALL_MEMORY: MemorySemantics = MemorySemantics::UNIFORM_MEMORY.union(MemorySemantics::WORKGROUP_MEMORY);
 
@@ -116,7 +117,12 @@ impl Emitter<'_> {
         }
         if !is_view {
             let ty = out.declare(Op::TypeArray, None, ids(&[element, length]));
-            return out.variable(class, ty, None);
+            let needs_zeros = self.profile.driver == Driver::Nvidia
+                && class == StorageClass::Function
+                && is_copied_whole(pool)
+                && pipeline::allows("zero-copied-arrays");
+            let zeros = needs_zeros.then(|| out.declare(Op::ConstantNull, Some(ty), Vec::new()));
+            return out.variable(class, ty, zeros);
         }
         out.require(WorkgroupMemoryExplicitLayoutKHR);
         out.capabilities.extend(narrow.map(|(_, of_view)| of_view));
