@@ -96,7 +96,7 @@ fn main() {
         .define("NDEBUG", None)
         .flags(["-fno-exceptions", "-isystem", &llvm_config("--includedir")])
         .files(
-            ["clang", "debug", "ir", "lld", "loops", "outline", "spaces", "variables"]
+            ["clang", "debug", "ir", "lld", "loops", "optimizer", "outline", "spaces", "variables"]
                 .map(|name| format!("native/{name}.cpp")),
         )
         .file(out.join("absent_targets.cpp"))

@@ -3,7 +3,8 @@
 use std::ffi::{CString, c_char, c_void};
 
 use ferrocl_llvm::sys::prelude::{LLVMContextRef, LLVMModuleRef, LLVMValueRef};
-use ferrocl_llvm::{Context, Module, Value};
+use ferrocl_llvm::sys::target_machine::LLVMTargetMachineRef;
+use ferrocl_llvm::{Context, Machine, Module, Value};
 
 use crate::front::clang::{Files, extensions};
 
@@ -42,6 +43,7 @@ unsafe extern "C" {
     fn ferrocl_renumber_spaces(module: LLVMModuleRef, spaces: *const u32, count: usize);
     fn ferrocl_choose_unrolling(function: LLVMValueRef, budget: u64, array_budget: u64, largest_array: u64);
     fn ferrocl_keep_wrapping_loops_scalar(function: LLVMValueRef);
+    fn ferrocl_optimize_without_vector_loops(module: LLVMModuleRef, machine: LLVMTargetMachineRef);
     fn ferrocl_copy_function(function: LLVMValueRef) -> LLVMValueRef;
     fn ferrocl_promote_variables(function: LLVMValueRef);
     fn ferrocl_outline(function: LLVMValueRef, piece: u64, block_weight: u64);
@@ -145,6 +147,13 @@ pub fn choose_unrolling(function: Value, budget: u64, array_budget: u64, largest
 pub fn keep_wrapping_loops_scalar(function: Value) {
     // SAFETY: the handle is that of a live function.
     unsafe { ferrocl_keep_wrapping_loops_scalar(function.0) };
+}
+
+/// Runs `default<O3>` without the loop vectorizer. A GPU gains nothing from it, and it may
+/// [lose an index that wraps round](keep_wrapping_loops_scalar).
+pub fn optimize_without_vector_loops(module: Module, machine: &Machine) {
+    // SAFETY: the handles are those of a live module and machine.
+    unsafe { ferrocl_optimize_without_vector_loops(module.0, machine.raw()) };
 }
 
 pub fn copy_function(function: Value) -> Value {

@@ -51,8 +51,6 @@ fn register_aarch64() {
 
 fn run_passes(passes: &str, run: impl FnOnce(&CStr, LLVMPassBuilderOptionsRef) -> LLVMErrorRef) {
     let options = ffi!(LLVMCreatePassBuilderOptions());
-    // A standard pipeline must not vectorize loops: that pass can lose its test for an index that wraps round.
-    ffi!(LLVMPassBuilderOptionsSetLoopVectorization(options, 0));
     let error = run(&c_string(passes), options);
     ffi!(LLVMDisposePassBuilderOptions(options));
     if !error.is_null() {
@@ -93,6 +91,10 @@ impl Machine {
     pub fn without_global_isel(self) -> Self {
         ffi!(LLVMSetTargetMachineGlobalISel(self.raw, 0));
         self
+    }
+
+    pub fn raw(&self) -> LLVMTargetMachineRef {
+        self.raw
     }
 
     /// Gives the module this machine's triple and data layout.

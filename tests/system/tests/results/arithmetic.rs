@@ -172,6 +172,26 @@ fn an_index_wraps_round_in_its_own_type() {
 }
 
 #[test]
+fn an_index_wraps_round_in_a_loop_of_narrow_stores() {
+    let body = "uint start = i * 512;
+        if (i < 9) for (uint j = 0; j < 512 * one; j++) ((global ushort *)out)[start + (j + 3) % 512] = j + 1;";
+    let expected = |at: u32| if at < 9 * 512 { (at + 509) % 512 + 1 } else { 0 };
+    let words = case(body).run(&[0], LARGE, 64).unwrap();
+    assert!((0..).zip(words).all(|(at, word)| word == expected(2 * at + 1) << 16 | expected(2 * at)));
+}
+
+#[test]
+fn a_short_loop_keeps_its_last_remainder() {
+    let body = "float divisor = (ushort)in[0];
+        global ushort *own = (global ushort *)(out + i);
+        for (int left = i & 7; left; left--) {
+            own[0] += left;
+            own[1] = convert_long_sat(divisor) > 0 ? 1 % convert_long_sat(divisor) : 1;
+        }";
+    case(body).gives(&[8, 1, 2, 3, 4, 5, 6, 7], |x| if x == 8 { 0 } else { (1 << 16) + x * (x + 1) / 2 });
+}
+
+#[test]
 fn a_narrow_store_takes_the_bits_of_a_sum() {
     let body = "float f = (x & 0xffff) + 0.3f;
         ((global ushort *)out)[2 * i] = as_uint(f * 3);

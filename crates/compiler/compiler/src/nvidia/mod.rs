@@ -99,7 +99,7 @@ fn finishing<'a>() -> [Pass<Compilation<'a>>; 16] {
         Step::new("narrow-fences", |it| fences::narrow(it.entry.function)),
         Step::new("choose-unrolling", |it| optimize::choose_unrolling(it.entry.function, &it.machine, u64::MAX)),
         Step::fallible("coarsen", |it| coarsen::run(&it.entry, &it.machine)).when(|it| it.entry.coarsening_factor > 1),
-        Step::new("optimize", |it| it.machine.optimize(it.module, "default<O3>")),
+        Step::new("optimize", |it| native::optimize_without_vector_loops(it.module, &it.machine)),
         Step::new("make-reducible", |it| workarounds::make_reducible(it.module, &it.machine)),
         Step::new("scalarize-short-integers", |it| workarounds::scalarize_short_integers(it.module, &it.machine))
             .when(Compilation::is_hopper),

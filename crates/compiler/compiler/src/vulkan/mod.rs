@@ -100,7 +100,7 @@ fn optimizing<'a>() -> [Pass<Compilation<'a>>; 20] {
         }),
         Step::new("choose-unrolling", |it| optimize::choose_unrolling(it.entry.function, &it.machine, REGISTER_BYTES)),
         Step::fallible("coarsen", |it| coarsen::run(&it.entry, &it.machine)).when(|it| it.entry.coarsening_factor > 1),
-        Step::new("optimize", |it| it.machine.optimize(it.module, "default<O3>")),
+        Step::new("optimize", |it| native::optimize_without_vector_loops(it.module, &it.machine)),
         Step::new("finish-denormals", |it| prepare::denormals::finish(it.module, it.floats)),
         Step::new("hide-constants", |it| approximate::hide_constants(&it.entry, floats::is_approximation)),
     ]
