@@ -64,6 +64,19 @@ fn a_vector_of_bytes_initializes_a_variable() {
 }
 
 #[test]
+fn lanes_keep_what_they_loaded_in_an_inner_loop_that_others_go_on_with() {
+    let body = "uint last = 0;
+        for (int round = i % 64; round < 636 * one; round += 381) {
+            uint sum = 0, count = get_local_id(0) < 1 && x == 3 ? in[0] % 4 : x == 3 ? 3 : 1;
+            for (global const uint *at = in + 4; at < in + 4 + count; at++) sum = sum * 31 + *at;
+            last = sum * 31;
+            if (zero) out[round] = last;
+        }
+        out[i] = last;";
+    case(body).gives(&[3, 5, 7, 9], |x| 31 * if x == 3 { (3 * 31 + 5) * 31 + 7 } else { 3 });
+}
+
+#[test]
 fn a_value_outlives_a_jump_that_only_some_paths_take() {
     let body = "int first = in[0];
         ulong sum = 0;

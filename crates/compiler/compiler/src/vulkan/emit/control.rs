@@ -204,7 +204,9 @@ impl Emitter<'_> {
         if results.is_empty() {
             return Ok(());
         }
-        let (word, bool, impossible) = (self.out.int(32), self.out.bool(), self.out.word(u32::MAX));
+        // Each loop has a test of its own. Inside another loop, the driver would know the answer to that one's.
+        let impossible = self.out.word(u32::MAX - header as u32);
+        let (word, bool) = (self.out.int(32), self.out.bool());
         let index = self.interface.built_in(&mut self.out, BuiltIn::LocalInvocationIndex, word);
         let never = self.out.op(Op::IEqual, bool, &[index, impossible]);
         let [leave, stay] = [(); 2].map(|()| self.out.id());
