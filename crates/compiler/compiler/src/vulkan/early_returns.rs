@@ -78,6 +78,9 @@ impl Exit {
     fn at(cfg: &Cfg, block: Block, is_before_a_barrier: impl Fn(&Block) -> bool) -> Option<Self> {
         let sides = block.successors();
         let side = sides.iter().position(|side| !is_before_a_barrier(side))?;
+        if !is_before_a_barrier(&sides[1 - side]) {
+            return None;
+        }
         let from = |first: Block| {
             let mut blocks = reachable([first], Block::successors);
             blocks.insert(first);
@@ -90,7 +93,7 @@ impl Exit {
 
         let conflicts = |space| write(&tail, space).zip(write(&others, space)).is_some_and(|(own, other)| own || other);
         let must_meet = instructions(&tail).any(|at| calls(at, "__spirv_subgroup_") || calls(at, ISA.any_barrier));
-        let is_copied = is_before_a_barrier(&sides[1 - side]) && !must_meet && (conflicts(GLOBAL) || conflicts(LOCAL));
+        let is_copied = !must_meet && (conflicts(GLOBAL) || conflicts(LOCAL));
         is_copied.then(|| Self { branch: block.terminator(), side, tail })
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use ferrocl_abi::program::ArgumentKind;
 use ferrocl_llvm::{Block, Opcode, Place, Value};
-use ferrocl_spmd::object_of;
+use ferrocl_spmd::{object_of, reachable};
 
 use super::access::Access;
 use super::pools;
@@ -61,7 +61,8 @@ pub fn narrow_barriers(function: Value) {
         Access::of(at).is_some_and(|access| !access.is_invariant && pools::element_of(access.pointer).is_none())
     };
     let accessing: Vec<_> = function.instructions().into_iter().filter(needs_order).map(Value::block).collect();
-    let (after_one, before_one) = (reached(&accessing, Block::successors), reached(&accessing, Block::predecessors));
+    let after_one = reachable(accessing.iter().copied(), Block::successors);
+    let before_one = reachable(accessing, Block::predecessors);
     for barrier in barriers {
         let has_one = |step: fn(Value) -> Option<Value>| {
             std::iter::successors(Some(barrier), |&at| step(at)).any(|at| needs_order(&at))
@@ -71,14 +72,4 @@ pub fn narrow_barriers(function: Value) {
             barrier.set_metadata(LOCAL_ONLY, Some(function.context().metadata_node(&[])));
         }
     }
-}
-
-/// The blocks that one or more steps lead to.
-fn reached(starts: &[Block], step: fn(Block) -> Vec<Block>) -> HashSet<Block> {
-    let (mut pending, mut seen) = (starts.to_vec(), HashSet::new());
-    pending.dedup();
-    while let Some(block) = pending.pop() {
-        pending.extend(step(block).into_iter().filter(|&next| seen.insert(next)));
-    }
-    seen
 }
